@@ -1,0 +1,111 @@
+"""The values that travel between the gRPC edge and a provider.
+
+They are immutable, so any thread may read them, and they name no cloud.
+"""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+Resources = Mapping[str, Decimal]
+"""Amounts by Kubernetes resource name, in base units: cores, bytes or pieces."""
+
+
+class InstanceState(enum.Enum):
+    RUNNING = "running"
+    CREATING = "creating"
+    DELETING = "deleting"
+
+
+@dataclass(frozen=True, slots=True)
+class CreationFailure:
+    code: str
+    message: str
+    out_of_resources: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    id: str
+    """Spelled exactly as the provider id of its node."""
+    name: str
+    """The machine's name, which is the node's name up to its first dot."""
+    state: InstanceState
+    failure: CreationFailure | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    key: str
+    value: str
+    effect: str
+
+
+@dataclass(frozen=True, slots=True)
+class NodeTemplate:
+    """The node that a group's next machine is expected to become."""
+
+    name: str
+    labels: Mapping[str, str]
+    taints: tuple[Taint, ...]
+    capacity: Resources
+    allocatable: Resources
+    unschedulable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class GroupOptions:
+    """Autoscaler settings that one group overrides. None keeps the default; times are seconds."""
+
+    scale_down_utilization_threshold: float | None = None
+    scale_down_gpu_utilization_threshold: float | None = None
+    scale_down_unneeded_time: float | None = None
+    scale_down_unready_time: float | None = None
+    max_node_provision_time: float | None = None
+    zero_or_max_node_scaling: bool | None = None
+    ignore_daemonsets_utilization: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeGroup:
+    """All that is known of one group at one moment."""
+
+    id: str
+    name: str
+    entry: str
+    """Identifies the configuration entry that selected the group; several groups may share one."""
+    min_size: int
+    max_size: int
+    target_size: int
+    instances: tuple[Instance, ...]
+    template: NodeTemplate
+    options: GroupOptions = GroupOptions()
+    hourly_price: float = 0.0
+    """USD for one node."""
+    notes: tuple[str, ...] = ()
+    """Why the limits differ from the configured ones, and any trouble."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A node as the autoscaler describes it. The protocol carries no capacity."""
+
+    provider_id: str
+    name: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    requests: Resources = field(default_factory=dict)
+    limits: Resources = field(default_factory=dict)
+    sidecar: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    overhead: Resources = field(default_factory=dict)
+    pod_level: Container = Container()
