@@ -1,0 +1,178 @@
+"""A rate for anything, anywhere: the table's own, or the best estimate that the table allows.
+
+The price expander stops on an error and always picks a price of zero, so there must be an answer.
+In order of preference, it is the listed rate, the same rate in the nearest region, or the rate of
+the nearest relative. `regions` decides which region is nearest, and this module which relative.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from providers.gce.prices.regions import Regions
+from providers.gce.prices.table import TYPICAL_GIB_PER_VCPU, Key, Kind, Rate, RateTable, kind_of
+
+PLAIN_FAMILY = "n2"
+PLAIN_GPU = "nvidia-l4"
+
+_CUSTOM_PREMIUM = 1.05  # What custom E2, N1, N2 and N2D cost in the shipped table.
+_EXTENDED_PREMIUM = 2.25  # A guess, over the family's ordinary memory.
+_GIB_IN_VCPUS = 0.12  # A guess: a GiB costs 0.11 to 0.13 of a vCPU in general-purpose families.
+
+# NVIDIA numbers its dearest cards in hundreds, so a new name like theirs is no L4.
+_FLAGSHIP_NAME = re.compile(r"nvidia-[a-z]{1,2}[1-9]00(?:-.*)?")
+_FLAGSHIP_GPU = "nvidia-h100-80gb"
+# Guesses, from each GPU's place in the range: its closest relative, and how much dearer it is.
+_GPU_RELATIVES = {
+    "nvidia-h200-141gb": (_FLAGSHIP_GPU, 1.1),
+    "nvidia-b200": (_FLAGSHIP_GPU, 1.5),
+    "nvidia-gb200": (_FLAGSHIP_GPU, 1.75),
+    "nvidia-gb300": (_FLAGSHIP_GPU, 2.0),
+}
+_DISK_RELATIVES = {"hyperdisk-throughput": "pd-standard"}
+# A family's letter is its class. These have few members, and resemble a larger class.
+_CLASS_RELATIVES = {"x": "m", "h": "c", "z": "c"}
+# Guesses near us-central1's prices, for a table that has nothing of the kind.
+_LAST_RESORT = {
+    Kind.MACHINE: {"vcpu": 0.03, "gib": 0.004},
+    Kind.GPU: {"gpu": 0.6},
+    Kind.DISK: {"gib_month": 0.1},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    rate: Rate
+    estimate: str = ""
+    """What the rate was worked out from; empty when it is listed."""
+
+    def times(self, factor: float, basis: str) -> "Quote":
+        """This quote as the basis of an estimate for something else."""
+        basis += "" if factor == 1 else f" x {factor:.3g}"
+        estimate = f"{basis}, itself from {self.estimate}" if self.estimate else basis
+        return Quote(self.rate.times(factor), estimate)
+
+
+class Estimator:
+    def __init__(self, table: RateTable) -> None:
+        self._table = table
+        self._regions = Regions(table)
+        self._names = {key.name for key in table.rates if not key.spot}
+        self._bundles = {name.partition("+")[2]: name for name in self._names if "+" in name}
+        # A family whose vCPU rate includes memory would misprice any shape but its own.
+        self._model_families = sorted(
+            {
+                key.name
+                for key, rate in table.rates.items()
+                if not key.spot and rate.vcpu and rate.gib and "-" not in key.name
+            }
+        )
+
+    def has(self, key: Key) -> bool:
+        """Whether the rate is listed here, or can be borrowed from another region."""
+        return key in self._table.rates or key.name in self._names
+
+    def listed(self, key: Key) -> Quote | None:
+        """The rate under this very name: from this region, or else scaled from another."""
+        if rate := self._table.rates.get(key):
+            return Quote(rate)
+        region = self._regions.known(key.region)
+        if region != key.region:
+            nearby = self.listed(key._replace(region=region))
+            return nearby and nearby.times(1, region)
+        if key.spot:
+            full = self.listed(key._replace(spot=False))
+            return full and full.times(self._regions.spot_share(region, key.name), "on-demand")
+        if borrowed := self._regions.borrow(region, key.name):
+            return Quote(borrowed[0], f"{borrowed[1]}, scaled to the region")
+        return None
+
+    def family(self, key: Key) -> Quote:
+        """The vCPUs and memory of a family's predefined shapes."""
+        if quote := self._listed_as(Kind.MACHINE, key):
+            return quote
+        relative = min(self._model_families, key=lambda f: _distance(key.name, f), default="")
+        return self._like(key, relative, Kind.MACHINE)
+
+    def custom(self, key: Key) -> Quote:
+        """The vCPUs and memory of a family's custom shapes."""
+        if rate := self._table.rates.get(key._replace(name=f"{key.name}-custom")):
+            return Quote(rate)
+        return _unfolded(self.family(key)).times(_CUSTOM_PREMIUM, f"predefined {key.name}")
+
+    def extended(self, key: Key) -> Quote:
+        """Memory beyond what a family's custom shapes ordinarily allow."""
+        if quote := self.listed(key._replace(name=f"{key.name}-extended")):
+            return quote
+        return _unfolded(self.family(key)).times(_EXTENDED_PREMIUM, f"{key.name} memory")
+
+    def gpu(self, key: Key) -> Quote:
+        """A GPU or TPU without its host."""
+        if quote := self._listed_as(Kind.GPU, key):
+            return quote
+        relative, factor = _gpu_relative(key.name)
+        if not self._listed_as(Kind.GPU, Key(key.region, False, relative)):
+            relative, factor = PLAIN_GPU, 1.0
+        return self._like(key, relative, Kind.GPU, factor)
+
+    def bundle(self, key: Key) -> Quote | None:
+        """A GPU together with its host, or None where the two are better priced apart."""
+        gpu, factor = key.name, 1.0
+        if gpu not in self._bundles and not self.has(key):
+            gpu, factor = _gpu_relative(gpu)
+        if gpu not in self._bundles:
+            return None
+        bundle = key._replace(name=self._bundles[gpu])
+        apart = all(self.has(key._replace(name=name)) for name in bundle.name.split("+"))
+        quote = None if apart and bundle not in self._table.rates else self.listed(bundle)
+        return quote.times(factor, gpu) if quote and gpu != key.name else quote
+
+    def disk(self, key: Key) -> Quote:
+        if quote := self._listed_as(Kind.DISK, key):
+            return quote
+        usual = "local-ssd" if key.name.startswith("local-") else "pd-balanced"
+        return self._like(key, _DISK_RELATIVES.get(key.name, usual), Kind.DISK)
+
+    def _listed_as(self, kind: Kind, key: Key) -> Quote | None:
+        """Names may come from labels, so a GPU called n2 must not get the family's rate."""
+        return self.listed(key) if kind_of(key.name) is kind else None
+
+    def _like(self, key: Key, relative: str, kind: Kind, factor: float = 1.0) -> Quote:
+        # A relative's spot rate reflects the demand for that relative, so it is not used.
+        if found := self._listed_as(kind, Key(key.region, False, relative)):
+            quote = found.times(factor, relative)
+        else:
+            quote = Quote(Rate(self._table.date, **_LAST_RESORT[kind]), "a guess")
+        if not key.spot:
+            return quote
+        share = self._regions.spot_share(self._regions.known(key.region), key.name)
+        return quote.times(share, "on-demand")
+
+
+def _gpu_relative(name: str) -> tuple[str, float]:
+    card = name.removesuffix("-vws")  # The same card with a workstation licence.
+    relative = _FLAGSHIP_GPU if _FLAGSHIP_NAME.fullmatch(card) else card
+    return _GPU_RELATIVES.get(card, (relative, 1.0))
+
+
+def _unfolded(quote: Quote) -> Quote:
+    """Splits a vCPU rate that includes memory, so that it can price another shape."""
+    if quote.rate.gib:
+        return quote
+    vcpu = quote.rate.vcpu / (1 + TYPICAL_GIB_PER_VCPU * _GIB_IN_VCPUS)
+    return replace(quote, rate=replace(quote.rate, vcpu=vcpu, gib=vcpu * _GIB_IN_VCPUS))
+
+
+def _distance(family: str, other: str) -> tuple[bool, bool, int, int]:
+    """Orders relatives by class, then processor maker, then generation, the newer first."""
+    letters, generation, maker = _traits(family)
+    other_letters, other_generation, other_maker = _traits(other)
+    gap = abs(generation - other_generation)
+    return letters != other_letters, maker != other_maker, gap, -other_generation
+
+
+def _traits(family: str) -> tuple[str, int, str]:
+    match = re.fullmatch(r"([a-z]+)([0-9]{1,3})([a-z]*)", family)
+    if not match:
+        return _traits(PLAIN_FAMILY)
+    letters = _CLASS_RELATIVES.get(match[1], match[1])
+    return letters if letters in ("c", "m") else "n", int(match[2]), match[3]

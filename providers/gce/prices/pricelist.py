@@ -1,0 +1,208 @@
+"""Prices of machines and pods, part by part. Every answer is above zero, and none is an error."""
+
+import datetime
+import difflib
+import logging
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from cloudprovider.model import Pod
+from cloudprovider.pods import effective_requests
+from cloudprovider.units import GIB
+from providers.gce import machines
+from providers.gce.prices.estimates import PLAIN_FAMILY, PLAIN_GPU, Estimator, Quote
+from providers.gce.prices.nodes import hardware_of
+from providers.gce.prices.table import Key, RateTable
+from providers.gce.resources import Accelerator, Hardware, MachineType
+
+log = logging.getLogger(__name__)
+
+HOURS_A_MONTH = 730
+_LEAST_VCPUS = 0.001  # One millicore, the least that Kubernetes counts.
+_MOST_NOTICES = 2000  # Labels come from callers, so what has been said must not grow for ever.
+_POD_ACCELERATORS = ("nvidia.com/gpu", "google.com/tpu")
+_M1_BY_ITS_OLD_NAME = ("n1-megamem-", "n1-ultramem-")
+_TPU_MACHINE = re.compile(r"(?:ct|tpu)[0-9].*-([0-9]{1,3})t")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    name: str
+    quantity: str
+    hourly: float
+    """USD. Negative for a discount."""
+    date: datetime.date
+    estimate: str = ""
+    """What the rate was estimated from; empty when it is listed."""
+
+    @property
+    def estimated(self) -> bool:
+        return bool(self.estimate)
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    parts: tuple[Part, ...]
+
+    @property
+    def hourly(self) -> float:
+        """USD."""
+        return sum(part.hourly for part in self.parts)
+
+    @property
+    def date(self) -> datetime.date:
+        """The date of the oldest rate that went into the price."""
+        return min(part.date for part in self.parts)
+
+    @property
+    def estimated(self) -> bool:
+        return any(part.estimated for part in self.parts)
+
+
+class PriceList:
+    """One table and one set of discounts, which are fractions by family. Any thread may use it."""
+
+    def __init__(self, table: RateTable, discounts: Mapping[str, float]) -> None:
+        self.table = table
+        self._discounts = dict(discounts)
+        self._rates = Estimator(table)
+        self._said: set[str] = set()
+        self._lock = threading.Lock()
+        _warn_of_misspelled_families(self._discounts, table)
+
+    def of_machine(self, hardware: Hardware) -> Price:
+        """The price of one VM with its GPUs and disks."""
+        family = machines.family_of(hardware.machine.name)
+        parts = list(self._compute(hardware))
+        if not hardware.spot and (discount := self._discounts.get(family)):
+            listed = Price(tuple(parts))
+            saving = -listed.hourly * discount
+            parts.append(Part(f"{family} discount", f"{discount * 100:g}%", saving, listed.date))
+        return Price((*parts, *self._storage(hardware, family)))
+
+    def of_labels(self, labels: Mapping[str, str], region: str, gpu_label: str) -> Price:
+        """The price of a node that is in no group. `region` serves if its labels name none."""
+        hardware, guessed = hardware_of(labels, region, gpu_label)
+        price = self.of_machine(hardware)
+        if not guessed:
+            return price
+        machine = hardware.machine
+        guess = f"a guess at the machine: {machine.name} with {machine.memory_mib // 1024} GiB"
+        self._say_once(f"A node is in no group and of no known type; its price rests on {guess}")
+        return Price(tuple(replace(part, estimate=guess) for part in price.parts))
+
+    def of_pod(self, pod: Pod, region: str) -> float:
+        """USD an hour for a pod's requests, on an ordinary on-demand machine.
+
+        The autoscaler compares this with the price of each node that could hold the pod, so it
+        must not depend on the node.
+        """
+        asked = {name: max(float(amount), 0) for name, amount in effective_requests(pod).items()}
+        host = Key(region, False, PLAIN_FAMILY)
+        rate = self._noted(host, self._rates.family(host)).rate
+        hourly = max(asked.get("cpu", 0), _LEAST_VCPUS) * rate.vcpu
+        hourly += asked.get("memory", 0) / GIB * rate.gib
+        if count := sum(asked.get(name, 0) for name in _POD_ACCELERATORS):
+            gpu = Key(region, False, PLAIN_GPU)
+            hourly += count * self._noted(gpu, self._rates.gpu(gpu)).rate.gpu
+        return hourly
+
+    def _compute(self, hardware: Hardware) -> Iterator[Part]:
+        """vCPUs, memory and accelerators."""
+        bundle = None
+        chips = []
+        for accelerator in _accelerators(hardware):
+            key = Key(hardware.region, hardware.spot, accelerator.type)
+            with_host = self._rates.bundle(key)
+            bundle = bundle or with_host
+            quote = self._noted(key, with_host or self._rates.gpu(key))
+            count = accelerator.count * machines.billed_gpu_share(hardware.machine)
+            name = f"{key.name} with host" if with_host else key.name
+            chips.append(_part(name, count, "", quote.rate.gpu, quote))
+        yield from (part for part in self._host(hardware, bundle) if part.hourly)
+        yield from chips
+
+    def _host(self, hardware: Hardware, bundle: Quote | None) -> Iterator[Part]:
+        machine = hardware.machine
+        key = Key(hardware.region, hardware.spot, _billed_family(machine))
+        quote = bundle or self._host_rate(key, machine)
+        cpus = max(machines.billed_cpus(machine), _LEAST_VCPUS)
+        extended = _extended_gib(machine)
+        gib = machine.memory_mib / 1024 - extended
+        name = "vCPUs" if bundle or quote.rate.gib else "vCPUs with memory"
+        yield _part(name, cpus, "", quote.rate.vcpu, quote)
+        yield _part("memory", gib, " GiB", quote.rate.gib, quote)
+        if extended:
+            quote = self._noted(
+                key._replace(name=f"{key.name}-extended"), self._rates.extended(key)
+            )
+            yield _part("extended memory", extended, " GiB", quote.rate.gib, quote)
+
+    def _host_rate(self, family: Key, machine: MachineType) -> Quote:
+        own = family._replace(name=machine.name)
+        if self._rates.has(own):
+            return self._noted(own, self._rates.family(own))
+        if machines.is_custom(machine.name):
+            custom = family._replace(name=f"{family.name}-custom")
+            return self._noted(custom, self._rates.custom(family))
+        return self._noted(family, self._rates.family(family))
+
+    def _storage(self, hardware: Hardware, family: str) -> Iterator[Part]:
+        ssd = Key(hardware.region, hardware.spot, f"local-ssd-{family}")
+        if not self._rates.has(ssd):
+            ssd = ssd._replace(name="local-ssd")
+        # Persistent disks cost the same under a spot VM.
+        disks = [
+            (Key(hardware.region, False, d.type or "disk"), d.size_gib) for d in hardware.disks
+        ]
+        for key, gib in [(ssd, hardware.local_ssd_gib), *disks]:
+            if gib > 0:
+                quote = self._noted(key, self._rates.disk(key))
+                yield _part(key.name, gib, " GiB", quote.rate.gib_month / HOURS_A_MONTH, quote)
+
+    def _noted(self, key: Key, quote: Quote) -> Quote:
+        if quote.estimate:
+            self._say_once(f"No rate is listed for {key}; estimated from {quote.estimate}")
+        return quote
+
+    def _say_once(self, notice: str) -> None:
+        with self._lock:
+            if notice in self._said or len(self._said) >= _MOST_NOTICES:
+                return
+            self._said.add(notice)
+        log.warning("%s", notice)
+
+
+def _part(name: str, amount: float, unit: str, each: float, quote: Quote) -> Part:
+    return Part(name, f"{amount:g}{unit}", amount * each, quote.rate.date, quote.estimate)
+
+
+def _billed_family(machine: MachineType) -> str:
+    is_m1 = machine.name.startswith(_M1_BY_ITS_OLD_NAME)
+    return "m1" if is_m1 else machines.family_of(machine.name)
+
+
+def _accelerators(hardware: Hardware) -> list[Accelerator]:
+    """Those stated or, since a TPU machine may state none, the chips that its name counts."""
+    stated = [accelerator for accelerator in hardware.accelerators if accelerator.count > 0]
+    tpu = _TPU_MACHINE.fullmatch(hardware.machine.name)
+    return [Accelerator("tpu", int(tpu[1]))] if tpu and int(tpu[1]) and not stated else stated
+
+
+def _extended_gib(machine: MachineType) -> float:
+    if not machine.name.endswith("-ext"):
+        return 0
+    # Where ordinary memory ends. For families newer than N4, 8 GiB a vCPU is a guess.
+    ordinary = 6.5 if machines.family_of(machine.name) == "n1" else 8
+    return max(machine.memory_mib / 1024 - machine.cpus * ordinary, 0)
+
+
+def _warn_of_misspelled_families(discounts: Mapping[str, float], table: RateTable) -> None:
+    """Only a warning, because the family may be newer than the table."""
+    families = {name.partition("+")[0] for name in {key.name for key in table.rates}}
+    for family in sorted(discounts.keys() - families):
+        close = difflib.get_close_matches(family, sorted(families), n=1)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        log.warning("prices.discounts names %s, a family with no listed rates%s", family, hint)
