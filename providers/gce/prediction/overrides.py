@@ -1,0 +1,124 @@
+"""A group's `template:` and `options:` blocks: the last word on its node.
+
+Most distributions write nothing about the kubelet into the instance template, so for them this is
+also the only word.
+"""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from cloudprovider.schema import (
+    Count,
+    Duration,
+    LabelKey,
+    LabelValue,
+    Quantity,
+    Section,
+    TaintText,
+    from_text,
+)
+from providers.gce.prediction.settings import Settings, Sourced, Threshold, sourced
+
+_SOURCE = "configuration"
+_KUBELET_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")
+
+
+def _resource_name(name: str) -> str:
+    if name not in _KUBELET_RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+        raise ValueError(
+            f"must be {', '.join(_KUBELET_RESOURCES)}, hugepages-SIZE, "
+            "or a name with a domain, such as nvidia.com/gpu"
+        )
+    return name
+
+
+def _above_zero(seconds: float) -> float:
+    if not seconds:
+        raise ValueError("must be above zero, or every new VM counts as failed; try 15m")
+    return seconds
+
+
+_ResourceName = Annotated[LabelKey, AfterValidator(_resource_name)]
+_Reservable = Literal["cpu", "memory", "ephemeral-storage", "pid"]
+_Signal = Literal[
+    "memory.available",
+    "nodefs.available",
+    "nodefs.inodesFree",
+    "imagefs.available",
+    "imagefs.inodesFree",
+    "containerfs.available",
+    "containerfs.inodesFree",
+    "pid.available",
+]
+_Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class NodeOverrides(Section):
+    """What the group's nodes look like. It describes them, and changes nothing on them."""
+
+    labels: dict[LabelKey, LabelValue] = Field(default_factory=dict)
+    """Labels that the nodes register with."""
+    taints: tuple[TaintText, ...] = ()
+    """Taints that the nodes keep, each `key=value:Effect` or `key:Effect`."""
+    remove_labels: tuple[LabelKey, ...] = ()
+    """Keys of labels that are predicted, but that the real nodes lack."""
+    remove_taints: tuple[LabelKey, ...] = ()
+    """Keys of taints in the metadata that the nodes lose once they have started."""
+    resources: dict[_ResourceName, Quantity] = Field(default_factory=dict)
+    """Capacities: extended resources, huge pages, or a real figure in place of an estimate."""
+    kube_reserved: dict[_Reservable, Quantity] = Field(default_factory=dict)
+    """The kubelet's `kubeReserved`."""
+    system_reserved: dict[_Reservable, Quantity] = Field(default_factory=dict)
+    """The kubelet's `systemReserved`. Add the requests of static pods here."""
+    eviction_hard: dict[_Signal, Annotated[Threshold, from_text(Threshold.parse)]] = Field(
+        default_factory=dict
+    )
+    """The kubelet's `evictionHard`, as quantities or percentages."""
+    max_pods: Annotated[Count, Field(ge=1)] | None = None
+    """The kubelet's `maxPods`; 110 unless the metadata says otherwise."""
+    ephemeral_ssds: Count | None = None
+    """How many local SSDs back ephemeral storage. 0 means that the boot disk does."""
+
+    def lay_over(self, settings: Settings) -> None:
+        """Write these values over all others. Labels are removed later, once all are known."""
+        settings.labels |= sourced(self.labels, _SOURCE)
+        for key, effect in list(settings.taints):
+            if key in self.remove_taints:
+                del settings.taints[key, effect]
+        for taint in self.taints:
+            settings.add_taint(taint, _SOURCE)
+        settings.resources |= sourced(self.resources, _SOURCE)
+        settings.kube_reserved.update(sourced(self.kube_reserved, _SOURCE).items())
+        settings.system_reserved.update(sourced(self.system_reserved, _SOURCE).items())
+        settings.eviction_hard.update(sourced(self.eviction_hard, _SOURCE).items())
+        if self.max_pods is not None:
+            settings.resources["pods"] = Sourced(Decimal(self.max_pods), _SOURCE)
+        if self.ephemeral_ssds is not None:
+            settings.ephemeral_ssds = self.ephemeral_ssds
+            settings.boot_disk_is_ephemeral = True
+
+
+class OptionOverrides(Section):
+    """Autoscaler settings for this group alone. An absent one keeps the autoscaler's flag."""
+
+    scale_down_utilization_threshold: _Fraction | None = None
+    """A node whose requests are below this share of its allocatable may be removed."""
+    scale_down_gpu_utilization_threshold: _Fraction | None = None
+    """The same for a GPU node, which is judged by its GPUs alone."""
+    scale_down_unneeded_time: Duration | None = None
+    """How long a node is unneeded before it is removed."""
+    scale_down_unready_time: Duration | None = None
+    """How long an unready node is unneeded before it is removed."""
+    max_node_provision_time: Annotated[Duration, AfterValidator(_above_zero)] | None = None
+    """How long a new VM has to register as a node."""
+    zero_or_max_node_scaling: bool | None = None
+    """Scale only to zero or to `max`, all at once. Needs cluster-autoscaler 1.33 or later."""
+    ignore_daemonsets_utilization: bool | None = None
+    """Leave DaemonSet pods out of utilization. Needs cluster-autoscaler 1.33 or later."""
+
+    def lay_over(self, settings: Settings, source: str = _SOURCE) -> None:
+        """Write the options that are set over all others."""
+        given = {name: value for name, value in self if value is not None}
+        settings.options |= sourced(given, source)
