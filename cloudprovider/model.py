@@ -85,6 +85,11 @@ class NodeGroup:
     """USD for one node."""
     notes: tuple[str, ...] = ()
     """Why the limits differ from the configured ones, and any trouble."""
+    departed: tuple[str, ...] = ()
+    """Ids of instances that have just left without ever becoming a node.
+
+    The autoscaler goes on asking about those, and skips its loop if no group owns them.
+    """
 
 
 @dataclass(frozen=True, slots=True)

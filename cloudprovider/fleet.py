@@ -1,0 +1,130 @@
+"""The node groups as the autoscaler should see them now.
+
+A provider puts groups in, signals raise their minimums, and the gRPC edge watches.
+"""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from cloudprovider.model import Node, NodeGroup
+
+_TEMPLATE_PREFIX = "template-node-for-"
+
+
+@dataclass(frozen=True, slots=True)
+class Floor:
+    """A minimum that demand asks for, on top of the configured one."""
+
+    size: int
+    reason: str
+
+
+class Watcher(Protocol):
+    """Hears of each change in order, before the call that made it returns."""
+
+    def group_changed(self, group: NodeGroup) -> None: ...
+
+    def group_removed(self, group_id: str) -> None: ...
+
+    def fleet_ready(self) -> None: ...
+
+
+def held_at_size(group: NodeGroup, reason: str) -> NodeGroup:
+    """The group with its size as its minimum, so that the autoscaler drains none of its nodes."""
+    return replace(
+        group,
+        min_size=max(group.min_size, group.target_size),
+        max_size=max(group.max_size, group.target_size),
+        notes=(*group.notes, reason),
+    )
+
+
+class Fleet:
+    def __init__(self, *, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
+        self._lock = threading.Lock()
+        self._provided: dict[str, NodeGroup] = {}
+        self._floors: dict[str, Floor] = {}
+        self._reported: dict[str, NodeGroup] = {}
+        self._watchers: list[Watcher] = []
+        self._ready = False
+
+    @property
+    def ready(self) -> bool:
+        """False until the provider has heard from its cloud: before that, empty means unknown."""
+        return self._ready
+
+    def groups(self) -> list[NodeGroup]:
+        """Every group, by id, with the minimum in force."""
+        with self._lock:
+            return [group for _, group in sorted(self._reported.items())]
+
+    def get(self, group_id: str) -> NodeGroup | None:
+        return self._reported.get(group_id)
+
+    def group_like(self, node: Node) -> NodeGroup | None:
+        """The group that a node belongs to, or that the autoscaler imagines it in."""
+        # An imagined node is named after the group's id, followed by one or more suffixes.
+        stem = node.name.removeprefix(_TEMPLATE_PREFIX) if len(node.name) < 1000 else ""
+        while stem := stem.rpartition("-")[0]:
+            if node.name.startswith(_TEMPLATE_PREFIX) and (found := self.get(stem)):
+                return found
+        for group in self.groups():
+            if any(instance.id == node.provider_id for instance in group.instances):
+                return group
+        return None
+
+    def watch(self, watcher: Watcher) -> None:
+        """Tell `watcher` the present state, and then every change."""
+        with self._lock:
+            self._watchers.append(watcher)
+            for group in self._reported.values():
+                watcher.group_changed(group)
+            if self._ready:
+                watcher.fleet_ready()
+
+    def put(self, group: NodeGroup) -> None:
+        with self._lock:
+            self._provided[group.id] = group
+            self._report(group.id)
+
+    def remove(self, group_id: str) -> None:
+        with self._lock:
+            self._floors.pop(group_id, None)
+            if self._provided.pop(group_id, None):
+                del self._reported[group_id]
+                for watcher in self._watchers:
+                    watcher.group_removed(group_id)
+
+    def set_floor(self, group_id: str, floor: Floor | None) -> None:
+        """Raise a group's reported minimum, or stop doing so. Its provider never sees this."""
+        with self._lock:
+            if group_id not in self._provided or self._floors.get(group_id) == floor:
+                return
+            if floor is None:
+                del self._floors[group_id]
+            else:
+                self._floors[group_id] = floor
+            self._report(group_id)
+
+    def mark_ready(self) -> None:
+        with self._lock:
+            if not self._ready:
+                self._ready = True
+                for watcher in self._watchers:
+                    watcher.fleet_ready()
+
+    def _report(self, group_id: str) -> None:
+        group = self._provided[group_id]
+        floor = self._floors.get(group_id)
+        # The autoscaler grows a group to its minimum without looking at its maximum.
+        if floor and (size := min(floor.size, group.max_size)) > group.min_size:
+            note = f"minimum {size} held by {floor.reason}"
+            group = replace(group, min_size=size, notes=(note, *group.notes))
+        if self._dry_run:
+            group = held_at_size(group, "dry run: the size is reported as the minimum")
+        if self._reported.get(group_id) != group:
+            self._reported[group_id] = group
+            for watcher in self._watchers:
+                watcher.group_changed(group)

@@ -1,0 +1,42 @@
+"""What a cloud must supply.
+
+There are no read methods. A provider puts each group into a `Fleet` whenever it changes, and every
+read is answered from there.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from cloudprovider.model import Node, Pod
+
+
+class Provider(Protocol):
+    """Methods are called from many threads at once.
+
+    A change puts its effect into the fleet before it returns, or raises ProviderError. It starts
+    nothing after its `deadline`, an instant on `Clock.monotonic`.
+    """
+
+    @property
+    def gpu_label(self) -> str: ...
+
+    @property
+    def gpu_types(self) -> Collection[str]: ...
+
+    def refresh(self) -> None:
+        """A hint that the autoscaler has begun a loop. Returns at once."""
+
+    def increase(self, group_id: str, count: int, deadline: float) -> None:
+        """Add `count` machines."""
+
+    def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
+        """Delete exactly these machines, or none."""
+
+    def decrease(self, group_id: str, count: int, deadline: float) -> None:
+        """Cancel `count` machines that were asked for and do not exist."""
+
+    def node_price(self, node: Node) -> float:
+        """USD an hour for a node that is in no group. Never zero."""
+
+    def pod_price(self, pod: Pod) -> float:
+        """USD an hour for what a pod requests. Never zero."""

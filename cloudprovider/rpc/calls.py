@@ -1,0 +1,107 @@
+"""Carries out the calls that the front forwards, and writes the audit line for each change."""
+
+import logging
+from collections.abc import Callable
+
+from google.protobuf.message import DecodeError
+
+from cloudprovider.errors import (
+    InvalidArgumentError,
+    NotFoundError,
+    ProviderError,
+    UnavailableError,
+)
+from cloudprovider.fleet import Fleet
+from cloudprovider.logs import fields
+from cloudprovider.provider import Provider
+from cloudprovider.rpc import codec
+from cloudprovider.rpc.link import Call, Outcome
+from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+
+log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(self, provider: Provider, fleet: Fleet) -> None:
+        self._provider = provider
+        self._fleet = fleet
+        self._methods: dict[str, Callable[[Call, dict[str, object]], bytes]] = {
+            "NodeGroupIncreaseSize": self._increase,
+            "NodeGroupDeleteNodes": self._delete,
+            "NodeGroupDecreaseTargetSize": self._decrease,
+            "PricingNodePrice": self._node_price,
+            "PricingPodPrice": self._pod_price,
+        }
+
+    def carry_out(self, call: Call) -> Outcome:
+        change: dict[str, object] = {}
+        try:
+            outcome = Outcome(call.number, reply=self._methods[call.method](call, change))
+        except ProviderError as error:
+            outcome = Outcome(call.number, error.code, message=str(error))
+        except DecodeError:
+            message = "the request is not valid protobuf for this method"
+            outcome = Outcome(call.number, InvalidArgumentError.code, message=message)
+        except Exception:
+            log.exception("%s hit a bug in migscaler; please report this line", call.method)
+            outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
+        if change:
+            reason = {"reason": outcome.message} if outcome.message else {}
+            log.log(
+                logging.INFO if outcome.code == "OK" else logging.WARNING,
+                "audit: %s",
+                call.method,
+                extra=fields(caller=call.caller, **change, outcome=outcome.code, **reason),
+            )
+        return outcome
+
+    def _increase(self, call: Call, change: dict[str, object]) -> bytes:
+        request = pb.NodeGroupIncreaseSizeRequest.FromString(call.request)
+        change.update(group=request.id[:300], delta=request.delta)
+        if request.delta <= 0:
+            raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
+        self._provider.increase(self._known(request.id), request.delta, call.deadline)
+        return b""
+
+    def _delete(self, call: Call, change: dict[str, object]) -> bytes:
+        request = pb.NodeGroupDeleteNodesRequest.FromString(call.request)
+        provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
+        change.update(group=request.id[:300], nodes=[each[:300] for each in provider_ids[:1000]])
+        group_id = self._known(request.id)
+        if "" in provider_ids:
+            raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
+        if provider_ids:
+            self._provider.delete(group_id, provider_ids, call.deadline)
+        return b""
+
+    def _decrease(self, call: Call, change: dict[str, object]) -> bytes:
+        request = pb.NodeGroupDecreaseTargetSizeRequest.FromString(call.request)
+        change.update(group=request.id[:300], delta=request.delta)
+        if request.delta >= 0:
+            raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
+        self._provider.decrease(self._known(request.id), -request.delta, call.deadline)
+        return b""
+
+    def _node_price(self, call: Call, _: dict[str, object]) -> bytes:
+        request = pb.PricingNodePriceRequest.FromString(call.request)
+        node = codec.decode_node(request.node)
+        group = self._fleet.group_like(node)
+        hourly = group.hourly_price if group else self._provider.node_price(node)
+        price = hourly * codec.decode_hours(request)
+        return pb.PricingNodePriceResponse(price=price).SerializeToString()
+
+    def _pod_price(self, call: Call, _: dict[str, object]) -> bytes:
+        request = pb.PricingPodPriceRequest.FromString(call.request)
+        price = self._provider.pod_price(codec.decode_pod(request)) * codec.decode_hours(request)
+        return pb.PricingPodPriceResponse(price=price).SerializeToString()
+
+    def _known(self, group_id: str) -> str:
+        if not group_id:
+            raise InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
+        if not self._fleet.ready:
+            raise UnavailableError("migscaler has not read its node groups yet; nothing changed")
+        if self._fleet.get(group_id) is None:
+            raise NotFoundError(
+                f"no node group has the id {group_id[:300]!r}; NodeGroups lists the ids"
+            )
+        return group_id

@@ -1,0 +1,169 @@
+"""Between the model and the wire. Reads either generation of the protocol, and writes both."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+from cloudprovider.errors import InvalidArgumentError
+from cloudprovider.manifest import node_manifest
+from cloudprovider.model import (
+    Container,
+    GroupOptions,
+    Instance,
+    InstanceState,
+    Node,
+    NodeGroup,
+    NodeTemplate,
+    Pod,
+    Resources,
+)
+from cloudprovider.rpc.link import Replies
+from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
+from cloudprovider.units import parse_quantity
+
+_STATES = {
+    InstanceState.RUNNING: pb.InstanceStatus.instanceRunning,
+    InstanceState.CREATING: pb.InstanceStatus.instanceCreating,
+    InstanceState.DELETING: pb.InstanceStatus.instanceDeleting,
+}
+_OUT_OF_RESOURCES, _OTHER_ERROR = 1, 99
+
+# Our name, the old field, the new field, and the autoscaler's own default in seconds.
+_DURATIONS = (
+    ("scale_down_unneeded_time", "scaleDownUnneededTime", "scaleDownUnneededDuration", 600),
+    ("scale_down_unready_time", "scaleDownUnreadyTime", "scaleDownUnreadyDuration", 1200),
+    ("max_node_provision_time", "MaxNodeProvisionTime", "MaxNodeProvisionDuration", 900),
+)
+_SCALARS = {
+    "scale_down_utilization_threshold": "scaleDownUtilizationThreshold",
+    "scale_down_gpu_utilization_threshold": "scaleDownGpuUtilizationThreshold",
+    "zero_or_max_node_scaling": "zeroOrMaxNodeScaling",
+    "ignore_daemonsets_utilization": "ignoreDaemonSetsUtilization",
+}
+_DEFAULT_THRESHOLD = 0.5
+
+
+def encode_group(group: NodeGroup) -> Replies:
+    limits = f"{group.name} ({group.min_size}:{group.max_size})"
+    described = pb.NodeGroup(
+        id=group.id,
+        minSize=group.min_size,
+        maxSize=group.max_size,
+        debug="; ".join((limits, *group.notes)),
+    )
+    nodes = pb.NodeGroupNodesResponse(instances=map(_instance, group.instances))
+    size = pb.NodeGroupTargetSizeResponse(targetSize=group.target_size)
+    return Replies(
+        group_id=group.id,
+        group=pb.NodeGroupForNodeResponse(nodeGroup=described).SerializeToString(),
+        target_size=size.SerializeToString(),
+        nodes=nodes.SerializeToString(),
+        template=_template(group.template),
+        options=None if group.options == GroupOptions() else group.options,
+        provider_ids=(*(instance.id for instance in group.instances), *group.departed),
+        machine_names=tuple(instance.name for instance in group.instances),
+    )
+
+
+def _instance(instance: Instance) -> pb.Instance:
+    status = pb.InstanceStatus(instanceState=_STATES[instance.state])
+    if failure := instance.failure:
+        status.errorInfo.errorCode = failure.code
+        status.errorInfo.errorMessage = failure.message
+        status.errorInfo.instanceErrorClass = (
+            _OUT_OF_RESOURCES if failure.out_of_resources else _OTHER_ERROR
+        )
+    return pb.Instance(id=instance.id, status=status)
+
+
+def _template(template: NodeTemplate) -> bytes:
+    manifest = node_manifest(template)
+    for kind in ("capacity", "allocatable"):
+        amounts = manifest["status"][kind]
+        manifest["status"][kind] = {name: k8s.Quantity(string=amounts[name]) for name in amounts}
+    node = k8s.Node(**manifest)
+    reply = pb.NodeGroupTemplateNodeInfoResponse(nodeInfo=node, nodeBytes=node.SerializeToString())
+    return reply.SerializeToString()
+
+
+def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOptionsRequest) -> bytes:
+    """The caller's defaults under the group's overrides.
+
+    Every duration is filled in, since the autoscaler crashes on an absent one.
+    """
+    reply = pb.NodeGroupAutoscalingOptionsResponse()
+    merged = reply.nodeGroupAutoscalingOptions
+    if request.HasField("defaults"):
+        merged.CopyFrom(request.defaults)
+    else:
+        merged.scaleDownUtilizationThreshold = _DEFAULT_THRESHOLD
+        merged.scaleDownGpuUtilizationThreshold = _DEFAULT_THRESHOLD
+    for ours, theirs in _SCALARS.items():
+        if (value := getattr(options, ours)) is not None:
+            setattr(merged, theirs, value)
+    for ours, old, new, usual in _DURATIONS:
+        if (seconds := getattr(options, ours)) is not None:
+            nanos = round(seconds * 1e9)
+        elif merged.HasField(new):
+            nanos = max(0, min(getattr(merged, new).ToNanoseconds(), 2**63 - 1))
+        elif merged.HasField(old):
+            nanos = getattr(merged, old).duration
+        else:
+            nanos = usual * 10**9
+        getattr(merged, old).duration = nanos
+        getattr(merged, new).FromNanoseconds(nanos)
+    return reply.SerializeToString()
+
+
+def encode_gpu_types(names: Iterable[str]) -> bytes:
+    reply = pb.GetAvailableGPUTypesResponse()
+    for name in names:
+        reply.gpuTypes[name].Clear()  # Naming a key creates it.
+    return reply.SerializeToString()
+
+
+def decode_node(node: pb.ExternalGrpcNode) -> Node:
+    return Node(node.providerID, node.name, dict(node.labels))
+
+
+def decode_pod(request: pb.PricingPodPriceRequest) -> Pod:
+    spec = (k8s.Pod.FromString(request.pod_bytes) if request.pod_bytes else request.pod).spec
+    return Pod(
+        containers=tuple(_container(each.resources) for each in spec.containers),
+        init_containers=tuple(
+            _container(each.resources, sidecar=each.restartPolicy == "Always")
+            for each in spec.initContainers
+        ),
+        overhead=_resources(spec.overhead),
+        pod_level=_container(spec.resources),
+    )
+
+
+def _container(resources: k8s.ResourceRequirements, *, sidecar: bool = False) -> Container:
+    return Container(_resources(resources.requests), _resources(resources.limits), sidecar)
+
+
+def _resources(quantities: Mapping[str, k8s.Quantity]) -> Resources:
+    amounts: dict[str, Decimal] = {}
+    for name, quantity in quantities.items():
+        try:
+            # proto2 hands over text that is not UTF-8 as bytes.
+            amounts[str(name)] = parse_quantity(str(quantity.string))
+        except ValueError as error:
+            raise InvalidArgumentError(f"the pod's {name[:100]!r} {error}") from error
+    return amounts
+
+
+def decode_hours(request: pb.PricingNodePriceRequest | pb.PricingPodPriceRequest) -> float:
+    """The length of the period to price; one hour if the request names none."""
+    if request.HasField("startTimestamp") and request.HasField("endTimestamp"):
+        start, end = request.startTimestamp, request.endTimestamp
+        seconds = end.seconds - start.seconds + (end.nanos - start.nanos) / 1e9
+    elif request.HasField("startTime") and request.HasField("endTime"):
+        first, last = request.startTime, request.endTime
+        seconds = last.seconds - first.seconds + (last.nanos - first.nanos) / 1e9
+    else:
+        return 1.0
+    if seconds < 0:
+        raise InvalidArgumentError("the period ends before it starts; swap the two times")
+    return seconds / 3600

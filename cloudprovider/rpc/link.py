@@ -1,0 +1,129 @@
+"""The messages between the main process and the front, and how they are framed.
+
+They travel in order over one private socket pair. That order is why a read shows every
+acknowledged change: a group's new `Replies` are sent before the change's `Outcome`.
+"""
+
+import pickle
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cloudprovider.model import GroupOptions
+
+HEADER = struct.Struct("!I")
+LATENCY_BUCKETS = (0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return HEADER.pack(len(body)) + body
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    chain: bytes
+    key: bytes = field(repr=False)
+    authorities: bytes
+    allowed_clients: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """The first message to the front."""
+
+    address: str
+    credentials: Credentials | None
+    gpu_label: str
+    gpu_types: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """The first message from the front."""
+
+    port: int | None
+    """None if it could not listen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replies:
+    """One group's encoded reply to each read."""
+
+    group_id: str
+    group: bytes
+    """A NodeGroup as field 1: NodeGroupForNode's reply, and one item of NodeGroups'."""
+    target_size: bytes
+    nodes: bytes
+    template: bytes
+    options: GroupOptions | None
+    provider_ids: tuple[str, ...]
+    machine_names: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    group_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """Every group has been sent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Finish the calls in flight and exit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call that the front cannot answer by itself."""
+
+    number: int
+    method: str
+    request: bytes
+    deadline: float
+    """On the monotonic clock, which the two processes share."""
+    caller: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    number: int
+    code: str = "OK"
+    reply: bytes = b""
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class LoopBegan:
+    """The autoscaler called Refresh."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lookalike:
+    """A node that has the name of one of a group's machines, but another provider id."""
+
+    group_id: str
+    name: str
+    provider_id: str
+
+
+@dataclass(slots=True)
+class Tally:
+    """One method's calls so far."""
+
+    failures: dict[str, int] = field(default_factory=dict)
+    buckets: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class TalliesWanted:
+    """Asks for `Tallies`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tallies:
+    by_method: Mapping[str, Tally]

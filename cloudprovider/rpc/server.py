@@ -1,0 +1,141 @@
+"""The gRPC server as the main process sees it: starts the front, feeds it and answers it."""
+
+import contextlib
+import logging
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+
+from cloudprovider.errors import InputError
+from cloudprovider.fleet import Fleet
+from cloudprovider.model import NodeGroup
+from cloudprovider.provider import Provider
+from cloudprovider.rpc import codec, link
+from cloudprovider.rpc.calls import Calls
+from cloudprovider.tls import Identity, certificates_pem
+
+log = logging.getLogger(__name__)
+
+_EXIT_WAIT = 25.0  # Longer than the longest call, and shorter than Kubernetes' 30 s of grace.
+
+
+class Server:
+    """Listens from the moment it is made. With no `identity` it speaks plaintext."""
+
+    def __init__(
+        self, address: str, identity: Identity | None, provider: Provider, fleet: Fleet
+    ) -> None:
+        self._provider = provider
+        self._calls = Calls(provider, fleet)
+        self._sending = threading.Lock()
+        self._tallies: Mapping[str, link.Tally] = {}
+        self._tallies_arrived = threading.Event()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "cloudprovider.rpc.front", str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                # gRPC's own lines have another format, and one comes with each port scan.
+                env={"GRPC_VERBOSITY": "NONE", **os.environ},
+            )
+        credentials = _credentials(identity) if identity else None
+        gpu_types = tuple(sorted(provider.gpu_types))
+        self._send(link.Start(address, credentials, provider.gpu_label, gpu_types))
+        messages = self._messages()
+        started = next(messages, None)
+        self._reader = threading.Thread(target=self._follow, args=[messages], daemon=True)
+        self._reader.start()
+        if not isinstance(started, link.Started) or started.port is None:
+            self.close()
+            raise InputError(
+                f"server.listen: cannot listen on {address}; "
+                "choose a free port, on an address that this machine has"
+            )
+        self.port = started.port
+        fleet.watch(self)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def use_identity(self, identity: Identity) -> None:
+        """New connections get these certificates; open ones carry on."""
+        self._send(_credentials(identity))
+
+    def tallies(self) -> Mapping[str, link.Tally]:
+        """The calls so far, by method."""
+        self._tallies_arrived.clear()
+        self._send(link.TalliesWanted())
+        self._tallies_arrived.wait(2)
+        return self._tallies
+
+    def close(self) -> None:
+        """Refuse new calls, finish those in flight, and stop."""
+        self._send(link.Stop())
+        try:
+            self._process.wait(_EXIT_WAIT)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._reader.join()
+        self._socket.close()
+
+    def group_changed(self, group: NodeGroup) -> None:
+        self._send(codec.encode_group(group))
+
+    def group_removed(self, group_id: str) -> None:
+        self._send(link.Removed(group_id))
+
+    def fleet_ready(self) -> None:
+        self._send(link.Ready())
+
+    def _send(self, message: object) -> None:
+        data = link.frame(message)
+        # A front that has gone shows in `alive`; whoever is sending can do nothing about it.
+        with self._sending, contextlib.suppress(OSError):
+            self._socket.sendall(data)
+
+    def _messages(self) -> Iterator[object]:
+        with self._socket.makefile("rb") as stream, contextlib.suppress(OSError):
+            while len(header := stream.read(link.HEADER.size)) == link.HEADER.size:
+                (size,) = link.HEADER.unpack(header)
+                if len(body := stream.read(size)) == size:
+                    yield pickle.loads(body)
+
+    def _follow(self, messages: Iterator[object]) -> None:
+        for message in messages:
+            match message:
+                case link.Call():
+                    # A thread each: in a pool, one stuck group's calls would starve the others.
+                    threading.Thread(target=self._answer, args=[message], daemon=True).start()
+                case link.LoopBegan():
+                    self._provider.refresh()
+                case link.Tallies():
+                    self._tallies = message.by_method
+                    self._tallies_arrived.set()
+                case link.Lookalike():
+                    log.warning(
+                        "node %.300r has the name of a machine in %s, but its provider id %.300r "
+                        "is not that machine's. If they are the same, correct the provider_id "
+                        "setting now: the autoscaler deletes machines that seem to have no node",
+                        message.name,
+                        message.group_id,
+                        message.provider_id,
+                    )
+
+    def _answer(self, call: link.Call) -> None:
+        self._send(self._calls.carry_out(call))
+
+
+def _credentials(identity: Identity) -> link.Credentials:
+    return link.Credentials(
+        certificates_pem(*identity.chain),
+        identity.key_pem,
+        certificates_pem(*identity.authorities),
+        identity.allowed_clients,
+    )

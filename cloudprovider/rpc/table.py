@@ -1,0 +1,71 @@
+"""The front's memory: ready-made replies, indexed the ways that calls ask for them."""
+
+from cloudprovider.errors import InvalidArgumentError, NotFoundError, UnavailableError
+from cloudprovider.rpc.link import Replies
+
+
+class Table:
+    def __init__(self) -> None:
+        self.ready = False
+        self.by_provider_id: dict[str, Replies] = {}
+        self.by_machine_name: dict[str, Replies] = {}
+        self._listed: dict[str, Replies] = {}
+        self._listing: bytes | None = None
+        # The autoscaler abandons its loop if a group that it was told of fails a read. So a
+        # group that goes away answers as it last did, until the next loop begins.
+        self._promised: set[str] = set()
+        self._retired: dict[str, Replies] = {}
+
+    def put(self, replies: Replies) -> None:
+        self._unindex(replies.group_id)
+        self._listed[replies.group_id] = replies
+        self.by_provider_id.update(dict.fromkeys(replies.provider_ids, replies))
+        self.by_machine_name.update(dict.fromkeys(replies.machine_names, replies))
+
+    def remove(self, group_id: str) -> None:
+        last = self._unindex(group_id)
+        if last and group_id in self._promised:
+            self._retired[group_id] = last
+
+    def begin_loop(self) -> None:
+        self.require_ready()
+        self._retired.clear()
+        self._promised = set(self._listed)
+
+    def listing(self) -> bytes:
+        self.require_ready()
+        if self._listing is None:
+            # Encoded messages laid end to end read as one whose repeated field has them all.
+            self._listing = b"".join(self._listed[key].group for key in sorted(self._listed))
+            self._promised.update(self._listed)
+        return self._listing
+
+    def group(self, group_id: str) -> Replies:
+        self.require_ready()
+        if replies := self._listed.get(group_id) or self._retired.get(group_id):
+            return replies
+        if not group_id:
+            raise InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
+        name = group_id.rpartition("/")[2]
+        similar = next((key for key in self._listed if key.endswith(f"/{name}")), None)
+        hint = f"did you mean {similar}?" if similar else "NodeGroups lists the ids"
+        raise NotFoundError(f"no node group has the id {group_id[:300]!r}; {hint}")
+
+    def require_ready(self) -> None:
+        if not self.ready:
+            raise UnavailableError(
+                "migscaler has not read its node groups yet; if this lasts, its log says why"
+            )
+
+    def _unindex(self, group_id: str) -> Replies | None:
+        self._listing = None
+        old = self._listed.pop(group_id, None)
+        if old:
+            for index, keys in (
+                (self.by_provider_id, old.provider_ids),
+                (self.by_machine_name, old.machine_names),
+            ):
+                for key in keys:
+                    if index.get(key) is old:
+                        del index[key]
+        return old
