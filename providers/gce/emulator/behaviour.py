@@ -1,0 +1,77 @@
+"""What can be switched while the emulator runs.
+
+Google's documentation leaves a good deal open, such as when a change becomes readable. Each open
+point is a switch, so that a client can be shown to work whichever way the real service goes. The
+defaults are the likeliest reading.
+"""
+
+from typing import Literal
+
+from providers.gce.emulator.schema import Block, Positive, Seconds
+
+
+class Behaviour(Block):
+    """One switch for each behaviour of Compute Engine that is not confirmed."""
+
+    # When a change shows.
+    visibility: Literal["accepted", "done", "after"] = "accepted"
+    """When reads show a change: at once, when its operation is DONE, or `lag` after that."""
+    members_lag: bool = False
+    """The member list shows a change `lag` later than targetSize does."""
+    lag: Seconds = 2.0
+    wait_returns_at_once: bool = False
+    fingerprint_follows_size: bool = False
+
+    # How a change is refused.
+    repeated_request: Literal["first", "conflict", "noop"] = "first"
+    """The reply to a known requestId: the first operation, a 409, or a new one with no effect."""
+    create_precondition: Literal["strict", "narrow"] = "strict"
+    """Strict is as documented. Narrow refuses only proactive updates that substitute VMs."""
+    precondition_error: Literal["operation", "http"] = "operation"
+    duplicate_name_error: Literal["operation", "http"] = "http"
+    invalid_member_error: Literal["operation", "http", "conflict"] = "http"
+    """How deleteInstances fails with the skip flag off: in the operation, as 400 or as 409."""
+    refuse_overlapping: bool = False
+    """A change to a group whose last operation is not DONE gets 400 resourceNotReady."""
+    autoscaler_overrides: bool = True
+    """GCE's autoscaler undoes a zonal resize after `lag`. When off, the resize gets a 412."""
+
+    # Members.
+    url_before_vm: bool = True
+    """A regional group's member has its URL before it has a VM."""
+    delete_without_url: bool = True
+    """A member with no URL can be deleted by naming it in any zone of the group's region."""
+    retry_in_another_zone: bool = False
+    """A BALANCED or ANY group moves a failing member from zone to zone, keeping its name."""
+    errors_linger: bool = False
+    """A member keeps its last creation error after it has got a VM."""
+    names_are_stateful: bool = False
+    """Members made by createInstances set the group's hasStatefulConfig."""
+
+    # Lists.
+    regional_in_aggregated: bool = True
+    unreachable_signs: Literal["both", "unreachables", "warning", "none"] = "both"
+    short_pages: bool = False
+    """Every other page is empty, and the rest are half full."""
+    page_size: Positive | None = None
+    field_mask_header: bool = True
+    """X-Goog-FieldMask is honoured. The `fields` parameter always is."""
+
+    # Fields that may be missing.
+    omit_empty_arrays: bool = True
+    omit_target_status: bool = False
+    omit_default_redistribution: bool = False
+    omit_architecture: bool = False
+    omit_accelerators: bool = False
+
+
+class Settings(Block):
+    """How long things take, and whether callers need a token."""
+
+    boot_time: Seconds = 0.0
+    """From the start of work until a member runs. Its VM exists for the second half."""
+    delete_time: Seconds = 0.0
+    operation_time: Seconds = 0.0
+    latency: Seconds = 0.0
+    """Added to each API call. It is real time, because a caller's timeouts are."""
+    require_auth: bool = False

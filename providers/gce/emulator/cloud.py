@@ -1,0 +1,143 @@
+"""All the groups there are, and the changes that someone other than the client makes to them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from providers.gce.emulator import scaling
+from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec, region_of
+from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.records import Vm
+from providers.gce.emulator.templates import Template, Templates
+from providers.gce.emulator.world import World
+
+_FIXED_KEYS = {"name", "project", "zone", "region", "zones", "size", "stopped", "suspended"}
+
+
+class Cloud:
+    """Not safe for threads; the emulator holds one lock around every use."""
+
+    def __init__(self, fleet: Fleet, clock: Callable[[], float]) -> None:
+        self.fleet = fleet
+        self.world = World(fleet, clock)
+        self.templates = Templates(self.world)
+        self.unreachable: frozenset[str] = frozenset()
+        self.zones = {fleet.zone}
+        """Every zone that a group has used."""
+        self._scopes: dict[tuple[str, str], dict[str, Group]] = {}
+        self._by_name: dict[str, list[Group]] = {}
+        for spec in fleet.migs:
+            self.add(spec)
+
+    def groups(self) -> list[Group]:
+        return [group for groups in self._by_name.values() for group in groups]
+
+    def scopes(self, project: str) -> list[str]:
+        return [scope for owner, scope in self._scopes if owner == project]
+
+    def groups_in(self, project: str, scope: str) -> dict[str, Group]:
+        return self._scopes.get((project, scope), {})
+
+    def zones_of(self, region: str) -> list[str]:
+        usual = {f"{region}-{letter}" for letter in "abc"}
+        return sorted(usual | {zone for zone in self.zones if region_of(zone) == region})
+
+    def named(self, name: str) -> Group:
+        """The group `NAME`, or where that is ambiguous `[PROJECT/]LOCATION/NAME`."""
+        *place, bare = name.split("/")
+        found = [
+            group
+            for group in self._by_name.get(bare, ())
+            if set(place) <= {group.project, group.scope.partition("/")[2]}
+        ]
+        if not found:
+            raise LookupError(f"there is no group {name}")
+        if len(found) > 1:
+            raise ValueError(f"several groups are called {name}; write [PROJECT/]LOCATION/{bare}")
+        return found[0]
+
+    def add(self, spec: MigSpec) -> None:
+        project, scope = spec.place(self.fleet)
+        if spec.name in self.groups_in(project, scope):
+            raise ValueError(f"there is already a group {spec.name} in {scope}")
+        zones: tuple[str, ...] = (spec.zone or self.fleet.zone,)
+        if spec.region:
+            zones = spec.zones or tuple(f"{spec.region}-{letter}" for letter in "abc")
+        template = self._template(spec, TemplateSpec(**spec.template_keys()), redefine=False)
+        canary = self._canary(spec, template)
+        world = self.world
+        group = Group(
+            world, spec, project, scope, zones, template, canary, world.new_id(), world.now
+        )
+        group.populate()
+        self.zones.update(zones)
+        self._scopes.setdefault((project, scope), {})[spec.name] = group
+        self._by_name.setdefault(spec.name, []).append(group)
+
+    def delete(self, group: Group) -> None:
+        """The group goes at once, and its VMs with it."""
+        for member in group.members.values():
+            if not member.deleting:
+                group.remove(member, "outside", Schedule(self.world.now, self.world.now))
+        del self._scopes[group.project, group.scope][group.spec.name]
+        self._by_name[group.spec.name].remove(group)
+        group.touch()
+
+    def resize(self, group: Group, size: int) -> None:
+        if not 0 <= size <= group.spec.size_limit:
+            raise ValueError(f"the size must be from 0 to {group.spec.size_limit}")
+        with group.change() as when:
+            scaling.resize(group, size, "outside", when)
+
+    def delete_member(self, group: Group, name: str) -> None:
+        if name not in group.members:
+            raise LookupError(f"{group.spec.name} has no member {name}")
+        if not group.members[name].deleting:
+            with group.change() as when:
+                scaling.delete(group, [group.members[name]], "outside", when)
+
+    def update(self, group: Group, changes: dict[str, Any]) -> None:
+        """Edit a group. Existing members stay on the template they were made from."""
+        if fixed := sorted(changes.keys() & _FIXED_KEYS):
+            raise ValueError(f"{', '.join(fixed)} cannot be updated; resize or replace the group")
+        shape = {key: changes[key] for key in changes.keys() & TemplateSpec.model_fields.keys()}
+        # Unless it is told a name, a new template gets its own and leaves a shared one alone.
+        spec = group.spec.updated(**({"template": None} if shape else {}) | changes)
+        previous = group.template
+        if shape or changes.keys() & {"template", "regional_template"}:
+            wanted = previous.spec.updated(**shape)
+            group.template = self._template(spec, wanted, redefine=bool(shape))
+        if "canary" in changes or group.template is not previous:
+            group.canary = self._canary(spec, group.template)
+        group.spec = spec
+        group.edits += 1
+        if changes.keys() & {"creation_error", "queued"}:
+            group.retry()
+        group.touch()
+
+    def vms(self) -> list[Vm]:
+        return [
+            Vm(g.project, m.zone, m.name, m.running, m.machine_type, m.template.spec, g.spec.node)
+            for g in self.groups()
+            for m in g.members.values()
+            if m.status in ("STAGING", "RUNNING")
+        ]
+
+    def _template(self, spec: MigSpec, shape: TemplateSpec, *, redefine: bool) -> Template:
+        home = spec.template_home(self.fleet)
+        name = spec.template or self.templates.unused_name(home, spec.name)
+        template = self.templates.by_path.get(f"{home}/{name}")
+        if template is None or redefine:
+            users = template.users if template else set()
+            template = self.templates.add(home, name, shape)
+            template.users.update(users)
+        template.users.add(spec.name)
+        return template
+
+    def _canary(self, spec: MigSpec, main: Template) -> Template | None:
+        if spec.canary is None:
+            return None
+        home = spec.template_home(self.fleet)
+        name = self.templates.unused_name(home, f"{spec.name[:48]}-canary")
+        template = self.templates.add(home, name, main.spec.updated(**spec.canary.template_keys()))
+        template.users.add(spec.name)
+        return template

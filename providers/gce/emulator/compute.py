@@ -1,0 +1,217 @@
+"""The Compute Engine REST API: which path is which call, and the calls that only read."""
+
+import re
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+
+from providers.gce.emulator import filters, machines, mutations, paging, render
+from providers.gce.emulator.cloud import Cloud
+from providers.gce.emulator.fleet import REGION, ZONE
+from providers.gce.emulator.group import Group
+from providers.gce.emulator.operations import Operations
+from providers.gce.emulator.wire import (
+    LINK,
+    ApiError,
+    Call,
+    Json,
+    Request,
+    Sabotage,
+    invalid,
+    not_found,
+    present,
+)
+
+PREFIX = "/compute/v1/"
+
+_SCOPE = r"(?P<scope>(?:zones|regions)/[^/]+)"
+_MIG = rf"{_SCOPE}/instanceGroupManagers/(?P<mig>[^/]+)"
+_ROUTES = [
+    (method, verb, re.compile(rf"(?P<path>projects/(?P<project>[^/]+)/{path}){action}"))
+    for method, verb, path, action in [
+        ("get", "GET", _MIG, ""),
+        ("list", "GET", rf"{_SCOPE}/instanceGroupManagers", ""),
+        ("aggregatedList", "GET", "aggregated/instanceGroupManagers", ""),
+        ("listManagedInstances", "POST", _MIG, "/listManagedInstances"),
+        ("resize", "POST", _MIG, "/resize"),
+        ("createInstances", "POST", _MIG, "/createInstances"),
+        ("deleteInstances", "POST", _MIG, "/deleteInstances"),
+        ("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+", ""),
+        ("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait"),
+        ("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+", ""),
+        ("machineTypes.get", "GET", "(?P<scope>zones/[^/]+)/machineTypes/[^/]+", ""),
+        ("images.get", "GET", "global/images/(?:family/)?[^/]+", ""),
+        ("regions.get", "GET", "(?P<scope>regions/[^/]+)", ""),
+    ]
+]
+METHODS = frozenset(method for method, _, _ in _ROUTES)
+MUTATIONS = frozenset({"resize", "createInstances", "deleteInstances"})
+
+_LONGEST_WAIT = 120
+
+Target = dict[str, str]
+"""The parts of a request's path: `path` and `project`, and where it has them `scope` and `mig`."""
+
+
+class Compute:
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._world = cloud.world
+        self._operations = Operations(cloud.world)
+        self._reads: dict[str, Callable[[Request, Target], Json]] = {
+            "get": lambda _, target: render.group(self._group(target)),
+            "list": self._list,
+            "aggregatedList": self._aggregated_list,
+            "listManagedInstances": self._members,
+            "operations.get": self._operation,
+            "operations.wait": self._operation,
+            "instanceTemplates.get": self._template,
+            "machineTypes.get": self._machine_type,
+            "images.get": self._image,
+            "regions.get": self._region,
+        }
+
+    def route(self, request: Request) -> Call | None:
+        for method, verb, pattern in _ROUTES:
+            if verb == request.verb and (match := pattern.fullmatch(request.path, len(PREFIX))):
+                return self._call(method, request, match.groupdict())
+        return None
+
+    def _call(self, method: str, request: Request, target: Target) -> Call:
+        def run(sabotage: Sabotage) -> Json:
+            self._check_scope(target)
+            if method not in MUTATIONS:
+                return self._reads[method](request, target)
+            group = self._group(target)
+            started = mutations.mutate(self._operations, group, method, request, sabotage)
+            return self._operations.render(started)
+
+        if template := self._cloud.templates.by_path.get(target["path"]):
+            return Call(method, run, template.users)
+        if operation := self._operations.find(target["path"]):
+            waits = method == "operations.wait" and not self._world.behaviour.wait_returns_at_once
+            until = min(operation.done, self._world.now + _LONGEST_WAIT)
+            return Call(method, run, [operation.mig], until if waits else None)
+        return Call(method, run, [target["mig"]] if "mig" in target else [])
+
+    def _check_scope(self, target: Target) -> None:
+        if "scope" not in target:
+            return
+        kind, _, name = target["scope"].partition("/")
+        if not re.fullmatch(ZONE if kind == "zones" else REGION, name):
+            raise invalid(kind[:-1], name, f"Unknown {kind[:-1]}.")
+        if name in self._cloud.unreachable:
+            raise ApiError(503, "backendError", f"The {kind[:-1]} '{name}' is unavailable.")
+
+    def _group(self, target: Target) -> Group:
+        group = self._cloud.groups_in(target["project"], target["scope"]).get(target["mig"])
+        if group is None:
+            raise not_found(target["path"])
+        return group
+
+    def _list(self, request: Request, target: Target) -> Json:
+        if request.query.get("filter") and request.query.get("orderBy"):
+            raise invalid("orderBy", request.query["orderBy"], "Cannot be used with a filter.")
+        groups = self._cloud.groups_in(target["project"], target["scope"]).values()
+        served, token = self._page(request, list(groups))
+        regional = target["scope"].startswith("regions/")
+        return present(
+            kind=f"compute#{'regionInstance' if regional else 'instance'}GroupManagerList",
+            id=target["path"],
+            items=self._array([render.group(group) for group in served]),
+            nextPageToken=token,
+            selfLink=LINK + target["path"],
+        )
+
+    def _aggregated_list(self, request: Request, target: Target) -> Json:
+        cloud, behaviour, project = self._cloud, self._world.behaviour, target["project"]
+        lost = sorted(
+            f"{'zones' if re.fullmatch(ZONE, name) else 'regions'}/{name}"
+            for name in cloud.unreachable
+        )
+        scopes = {*cloud.scopes(project), *lost, *(f"zones/{zone}" for zone in cloud.zones)}
+        if not behaviour.regional_in_aggregated:
+            scopes = {scope for scope in scopes if scope.startswith("zones/")}
+        groups = [g for s in scopes.difference(lost) for g in cloud.groups_in(project, s).values()]
+        served, token = self._page(request, groups)
+
+        found: dict[str, list[Json]] = {}
+        for group in served:
+            found.setdefault(group.scope, []).append(render.group(group))
+        warned = lost if behaviour.unreachable_signs in ("both", "warning") else []
+        named = lost if behaviour.unreachable_signs in ("both", "unreachables") else []
+        return present(
+            kind="compute#instanceGroupManagerAggregatedList",
+            id=target["path"],
+            items={
+                scope: {"instanceGroupManagers": found[scope]}
+                if scope in found
+                else _empty_scope(scope, unreachable=scope in warned)
+                for scope in sorted(scopes)
+            },
+            nextPageToken=token,
+            selfLink=LINK + target["path"],
+            unreachables=self._array(named),
+        )
+
+    def _members(self, request: Request, target: Target) -> Json:
+        group, behaviour = self._group(target), self._world.behaviour
+        members: Sequence[Json] = render.members(group)
+        token = None
+        if group.spec.paginated:
+            members, token = paging.listing(
+                request, members, itemgetter("name"), lambda member: member, behaviour
+            )
+        elif text := request.query.get("filter"):
+            members = list(filter(filters.parse(text), members))
+        return present(managedInstances=self._array(members), nextPageToken=token)
+
+    def _operation(self, _: Request, target: Target) -> Json:
+        operation = self._operations.find(target["path"])
+        if operation is None:
+            raise not_found(target["path"])
+        return self._operations.render(operation)
+
+    def _template(self, _: Request, target: Target) -> Json:
+        template = self._cloud.templates.by_path.get(target["path"])
+        if template is None:
+            raise not_found(target["path"])
+        return template.document
+
+    def _image(self, _: Request, target: Target) -> Json:
+        image = self._cloud.templates.images.get(target["path"])
+        if image is None:
+            raise not_found(target["path"])
+        return image
+
+    def _machine_type(self, _: Request, target: Target) -> Json:
+        zone_path, _sep, name = target["path"].partition("/machineTypes/")
+        machine = machines.find(name)
+        if machine is None:
+            raise not_found(target["path"])
+        return render.machine_type(machine, zone_path, self._world)
+
+    def _region(self, _: Request, target: Target) -> Json:
+        name, home = target["scope"].partition("/")[2], f"{LINK}projects/{target['project']}"
+        return {
+            "kind": "compute#region",
+            "name": name,
+            "status": "UP",
+            "zones": [f"{home}/zones/{zone}" for zone in self._cloud.zones_of(name)],
+            "selfLink": LINK + target["path"],
+        }
+
+    def _page(self, request: Request, groups: list[Group]) -> tuple[Sequence[Group], str | None]:
+        return paging.listing(
+            request, groups, lambda group: group.path, render.group, self._world.behaviour
+        )
+
+    def _array(self, items: Sequence[object]) -> list[object] | None:
+        return list(items) if items or not self._world.behaviour.omit_empty_arrays else None
+
+
+def _empty_scope(scope: str, *, unreachable: bool) -> Json:
+    code, message = "NO_RESULTS_ON_PAGE", f"There are no results for scope '{scope}' on this page."
+    if unreachable:
+        code, message = "UNREACHABLE", f"The scope '{scope}' could not be reached."
+    data = [{"key": "scope", "value": scope}]
+    return {"warning": {"code": code, "message": message, "data": data}}

@@ -1,0 +1,128 @@
+"""Faults: which calls go wrong, and how."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import pydantic
+
+from providers.gce.emulator import compute
+from providers.gce.emulator.schema import Count, Positive, Seconds, suggestion
+from providers.gce.emulator.wire import ApiError, Call
+
+_METHODS = compute.METHODS | {"skus.list", "token", "metadata"}
+_REASONS = {
+    400: "invalid",
+    401: "authError",
+    403: "forbidden",
+    404: "notFound",
+    409: "alreadyExists",
+    412: "conditionNotMet",
+    429: "rateLimitExceeded",
+    500: "internalError",
+    502: "backendError",
+    503: "backendError",
+    504: "backendError",
+}
+_MESSAGES = {
+    "authError": "Request had invalid authentication credentials.",
+    "forbidden": "Required '{permission}' permission for '{path}'",
+    "insufficientPermissions": "Request had insufficient authentication scopes.",
+    "notFound": "The resource '{path}' was not found",
+    "rateLimitExceeded": "Quota exceeded for quota metric 'Queries' and limit 'Queries per minute'",
+    "resourceNotReady": "The resource '{path}' is not ready",
+}
+_PERMISSIONS = {
+    "get": "instanceGroupManagers.get",
+    **dict.fromkeys(
+        ("list", "aggregatedList", "listManagedInstances"), "instanceGroupManagers.list"
+    ),
+    **dict.fromkeys(compute.MUTATIONS, "instanceGroupManagers.update"),
+    **dict.fromkeys(("operations.get", "operations.wait"), "zoneOperations.get"),
+}
+
+
+def _known_method(method: str) -> str:
+    if method not in _METHODS:
+        raise ValueError(f"unknown method; {suggestion(method, _METHODS)}")
+    return method
+
+
+def _known_status(status: int) -> int:
+    if status not in _REASONS:
+        raise ValueError(f"must be one of {', '.join(map(str, _REASONS))}")
+    return status
+
+
+@pydantic.dataclasses.dataclass(frozen=True, config=pydantic.ConfigDict(extra="forbid"))
+class Fault:
+    """A rule that spoils calls. docs/emulator.md describes each kind."""
+
+    kind: Literal[
+        "status", "hang", "drop", "truncate", "garbage", "empty", "operation_error", "skip"
+    ]
+    method: Annotated[str, pydantic.AfterValidator(_known_method)] | None = None
+    """The API's short name for the call. None stands for every call to Compute Engine."""
+    mig: str | None = None
+    """Only calls about the group of this name, its templates and its operations."""
+    times: Positive | None = None
+    """How many calls to spoil. None means until the faults are cleared."""
+    skip: Count = 0
+    """How many matching calls to let through first."""
+    applied: bool | Literal["after"] = False
+    """Whether the call takes effect although its reply is spoiled: before a hang, or after it."""
+    status: Annotated[int, pydantic.AfterValidator(_known_status)] = 503
+    reason: str | None = None
+    """The reason of an HTTP error or the code of an operation's. By default it fits the status."""
+    message: str | None = None
+    seconds: Seconds = 60.0
+    """How long a hang lasts, in real time."""
+
+    def matches(self, call: Call) -> bool:
+        if self.kind == "operation_error" and call.method not in compute.MUTATIONS:
+            return False
+        if self.kind == "skip" and call.method != "deleteInstances":
+            return False
+        methods = compute.METHODS if self.method is None else (self.method,)
+        return call.method in methods and (self.mig is None or self.mig in call.migs)
+
+    def error(self, method: str, path: str) -> ApiError:
+        reason = self.reason or _REASONS[self.status]
+        wording = _MESSAGES.get(reason, "The request failed ({reason}).")
+        permission = f"compute.{_PERMISSIONS.get(method, method)}"
+        message = wording.format(permission=permission, path=path, reason=reason)
+        return ApiError(self.status, reason, self.message or message)
+
+
+@dataclass
+class _Armed:
+    fault: Fault
+    matched: int = 0
+
+
+class Faults:
+    """The faults in force. Of those that match a call, the oldest one that is due strikes."""
+
+    def __init__(self) -> None:
+        self._armed: list[_Armed] = []
+
+    def add(self, fault: Fault) -> None:
+        self._armed.append(_Armed(fault))
+
+    def clear(self) -> None:
+        self._armed.clear()
+
+    def in_force(self) -> list[Fault]:
+        return [armed.fault for armed in self._armed]
+
+    def take(self, call: Call) -> Fault | None:
+        for index, armed in enumerate(self._armed):
+            fault = armed.fault
+            if not fault.matches(call):
+                continue
+            armed.matched += 1
+            if armed.matched <= fault.skip:
+                continue
+            if fault.times is not None and armed.matched == fault.skip + fault.times:
+                del self._armed[index]
+            return fault
+        return None

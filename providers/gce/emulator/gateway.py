@@ -1,0 +1,136 @@
+"""The way of every API request: routing, latency, authentication, faults, then the call itself.
+
+One lock guards all state, and it is never held while a request waits.
+"""
+
+import contextlib
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from providers.gce.emulator import billing, compute, masks
+from providers.gce.emulator.cloud import Cloud
+from providers.gce.emulator.faults import Fault, Faults
+from providers.gce.emulator.identity import Identity
+from providers.gce.emulator.wire import ApiError, Call, Reply, Request, Sabotage, not_found
+
+_GARBAGE = Reply(b"<html><body>Please sign in to the proxy.</body></html>", 200, "text/html")
+_GLANCE = 0.02  # Real seconds between looks at the clock while operations.wait holds a caller.
+
+
+class Gateway:
+    def __init__(self, cloud: Cloud) -> None:
+        self.identity = Identity(cloud.fleet)
+        self.faults = Faults()
+        self.calls: Counter[str] = Counter()
+        self.skus = billing.sample()
+        self.hanging = 0
+        self._cloud = cloud
+        self._world = cloud.world
+        self._compute = compute.Compute(cloud)
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        self._released = threading.Event()
+
+    @contextlib.contextmanager
+    def state(self) -> Iterator[Cloud]:
+        """Sole use of the state, brought up to the clock."""
+        with self._lock:
+            self._world.catch_up()
+            yield self._cloud
+
+    def release_hangs(self) -> None:
+        with self._lock:
+            self._released.set()
+            if not self._closed.is_set():
+                self._released = threading.Event()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.release_hangs()
+
+    def answer(self, request: Request) -> Reply | None:
+        """The reply, or None if the connection is to be dropped without one."""
+        with self.state():
+            call = self._route(request)
+            if call is None:
+                return not_found(request.path).reply()
+            self.calls[call.method] += 1
+            is_local = call.method in ("token", "metadata")
+            one_way = 0 if is_local else self._world.settings.latency / 2
+        self._closed.wait(one_way)
+        try:
+            with self.state():
+                has_key = call.method == "skus.list" and "key" in request.query
+                if self._world.settings.require_auth and not is_local and not has_key:
+                    self.identity.authenticate(request)
+                fault = self.faults.take(call)
+        except ApiError as error:
+            return error.reply()
+        reply = self._spoil(request, call, fault) if fault else self._run(request, call)
+        self._closed.wait(one_way)
+        return reply
+
+    def _route(self, request: Request) -> Call | None:
+        if request.path.startswith(compute.PREFIX):
+            return self._compute.route(request)
+        if (request.verb, request.path) == ("GET", billing.PATH):
+            return Call(
+                "skus.list", lambda _: billing.list_skus(self.skus, request, self._world.behaviour)
+            )
+        return self.identity.route(request)
+
+    def _run(self, request: Request, call: Call, sabotage: Sabotage | None = None) -> Reply | None:
+        if call.ready_at is not None:
+            self._hold(call.ready_at)
+        with self.state():
+            if self._closed.is_set():
+                return None
+            mask = request.query.get("fields")
+            if not mask and self._world.behaviour.field_mask_header:
+                mask = request.headers.get("x-goog-fieldmask")
+            try:
+                paths = masks.parse(mask) if mask else None
+                result = call.run(sabotage or Sabotage())
+            except ApiError as error:
+                return error.reply()
+            if isinstance(result, Reply):
+                return result
+            return Reply.of(masks.select(result, paths) if paths else result)
+
+    def _spoil(self, request: Request, call: Call, fault: Fault) -> Reply | None:
+        error = fault.error(call.method, request.path.removeprefix(compute.PREFIX))
+        if fault.kind == "operation_error":
+            return self._run(request, call, Sabotage(error=error))
+        if fault.kind == "skip":
+            return self._run(request, call, Sabotage(skip_deletions=True))
+        may_run = bool(fault.applied) or call.method not in compute.MUTATIONS
+        if fault.kind == "hang":
+            early = self._run(request, call) if fault.applied is True else None
+            self._hang(fault.seconds)
+            return early or (self._run(request, call) if may_run else None)
+        reply = self._run(request, call) if may_run else None
+        return {
+            "status": error.reply(),
+            "drop": None,
+            "truncate": replace(reply or Reply.of({"kind": "compute#operation"}), truncated=True),
+            "garbage": _GARBAGE,
+            "empty": Reply(b""),
+        }[fault.kind]
+
+    def _hang(self, seconds: float) -> None:
+        with self._lock:
+            released = self._released
+            self.hanging += 1
+        released.wait(seconds)
+        with self._lock:
+            self.hanging -= 1
+
+    def _hold(self, until: float) -> None:
+        """Wait for the clock. If it stands still it is a fake one, and waiting would never end."""
+        before = None
+        while (now := self._world.clock()) < until and now != before:
+            before = now
+            if self._closed.wait(min(_GLANCE, until - now)):
+                return

@@ -1,0 +1,275 @@
+"""One managed instance group: its members, and how they come and go over time.
+
+A group has two faces. `members` is the truth, which a change alters the moment it is accepted.
+`listed` and `shown` are what the API reports, and they catch up at the times in the change's
+`Schedule`. Changes are validated against the truth, so a client that acts on a stale read meets
+the same trouble as it would in production.
+"""
+
+import contextlib
+import itertools
+import re
+import string
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from providers.gce.emulator.fleet import NUMBERED, MigSpec
+from providers.gce.emulator.records import Cause, Deletion, Member
+from providers.gce.emulator.templates import Template
+from providers.gce.emulator.world import World
+
+Standby = Literal["STOPPED", "SUSPENDED"]
+
+_RETRY_SECONDS = 30  # A guess at how often a group tries a failed creation again.
+_QUEUED_ERROR = "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS"
+_PARKED = {"STOPPED": "TERMINATED", "SUSPENDED": "SUSPENDED"}
+
+
+class Sizes(NamedTuple):
+    target: int
+    stopped: int
+    suspended: int
+
+
+class Schedule(NamedTuple):
+    """When the work on a change starts, and when the member list shows it."""
+
+    start: float
+    listed: float
+
+
+@dataclass(eq=False, slots=True)
+class Instance:
+    name: str
+    zone: str
+    template: Template
+    machine_type: str
+    named: bool = False
+    """It came from createInstances, so it has a per-instance config."""
+    standby: Standby | None = None
+    id: str | None = None
+    action: str = "CREATING"
+    status: str | None = None
+    error: str | None = None
+    deleting: bool = False
+    shown_deleting: bool = False
+
+    @property
+    def has_vm(self) -> bool:
+        return self.status not in (None, "PENDING")
+
+    @property
+    def running(self) -> bool:
+        return self.status == "RUNNING" and not self.deleting
+
+    def record(self) -> Member:
+        standby = self.standby is not None
+        return Member(self.name, self.zone, self.has_vm, self.running, self.deleting, standby)
+
+
+@dataclass(eq=False)
+class Group:
+    world: World
+    spec: MigSpec
+    project: str
+    scope: str
+    zones: tuple[str, ...]
+    template: Template
+    canary: Template | None
+    id: str
+    created: float
+    members: dict[str, Instance] = field(default_factory=dict)
+    listed: dict[str, Instance] = field(default_factory=dict)
+    shown: Sizes = field(default_factory=lambda: Sizes(0, 0, 0))
+    edits: int = 0
+    unfinished: int = 0
+    """Accepted changes that are not both DONE and fully shown."""
+    busy_until: float = float("-inf")
+    rendered: dict[str, Any] = field(default_factory=dict)
+    """Replies made from the present state. Emptied by every change."""
+    _sizes_due: float = float("-inf")
+    _list_due: float = float("-inf")
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.project}/{self.scope}/instanceGroupManagers/{self.spec.name}"
+
+    @property
+    def base_name(self) -> str:
+        return self.spec.base_instance_name or self.spec.name[:58]
+
+    def active(self) -> list[Instance]:
+        """The members that targetSize counts."""
+        return [m for m in self.members.values() if not m.deleting and not m.standby]
+
+    def sizes(self) -> Sizes:
+        counts = Counter(m.standby for m in self.members.values() if not m.deleting)
+        return Sizes(counts[None], counts["STOPPED"], counts["SUSPENDED"])
+
+    def canary_size(self, total: int) -> int:
+        canary = self.spec.canary
+        if canary is None:
+            return 0
+        return min(total, canary.size if canary.percent is None else total * canary.percent // 100)
+
+    def has_url(self, member: Instance) -> bool:
+        if member.status == "PENDING":
+            return False
+        return member.has_vm or not self.spec.region or self.world.behaviour.url_before_vm
+
+    def touch(self) -> None:
+        self.rendered.clear()
+        self.world.revision += 1
+
+    @contextlib.contextmanager
+    def change(self, done: float | None = None) -> Iterator[Schedule]:
+        """Frame a change whose operation ends at `done`, or without that an outside change.
+
+        Changes show in the order they were accepted, even if the switches move in between.
+        """
+        now, behaviour = self.world.now, self.world.behaviour
+        start = sizes_due = list_due = now
+        if done is not None:
+            start = now if behaviour.visibility == "accepted" else done
+            sizes_due = start + (behaviour.lag if behaviour.visibility == "after" else 0)
+            list_due = sizes_due + (behaviour.lag if behaviour.members_lag else 0)
+            self.busy_until = max(self.busy_until, done)
+        self._sizes_due = max(self._sizes_due, sizes_due)
+        self._list_due = max(self._list_due, list_due)
+        yield Schedule(start, self._list_due)
+        sizes = self.sizes()
+
+        def show() -> None:
+            self.shown = sizes
+
+        def finish() -> None:
+            self.unfinished -= 1
+
+        self.unfinished += 1
+        self._at(self._sizes_due, show)
+        self._at(max(self._list_due, now if done is None else done), finish)
+        self.touch()
+
+    def populate(self) -> None:
+        """Give a new group its first members, already booted."""
+        pools: dict[Standby | None, int] = {
+            None: self.spec.size,
+            "STOPPED": self.spec.stopped,
+            "SUSPENDED": self.spec.suspended,
+        }
+        for standby, count in pools.items():
+            for member in self._admit([None] * count, standby):
+                member.id, member.action = self.world.new_id(), "NONE"
+                member.status = _PARKED[standby] if standby else "RUNNING"
+                self.listed[member.name] = member
+        self.shown = self.sizes()
+        self.touch()
+
+    def add(self, names: list[str | None], when: Schedule, standby: Standby | None = None) -> None:
+        """Add members. The group names those that are None."""
+        added = self._admit(names, standby)
+        self._at(when.listed, lambda: self.listed.update({m.name: m for m in added}))
+        for member in added:
+            self._step(when.start + self.world.settings.boot_time / 2, self._attempt, member)
+
+    def wake(self, member: Instance, when: Schedule) -> None:
+        """Put a standby member to work."""
+        action = "RESUMING" if member.standby == "SUSPENDED" else "STARTING"
+        member.standby, member.action = None, action
+        self._step(when.start + self.world.settings.boot_time / 2, self._boot, member)
+
+    def remove(self, member: Instance, cause: Cause, when: Schedule) -> None:
+        log = self.world.deletions
+        serial = log[-1].serial + 1 if log else 1
+        log.append(Deletion(serial, self.spec.name, member.name, member.has_vm, cause))
+        member.deleting = True
+        gone = when.start + (self.world.settings.delete_time if member.has_vm else 0)
+
+        def show() -> None:
+            member.shown_deleting = True
+
+        def unlist() -> None:
+            self.listed.pop(member.name, None)
+            self.world.vm_names.discard((self.project, member.name))
+
+        self._at(when.listed, show)
+        self._at(gone, lambda: self.members.pop(member.name, None))
+        self._at(max(gone, when.listed), unlist)
+
+    def retry(self) -> None:
+        """Try again to create the members that have failed or are queued."""
+        for member in self.members.values():
+            if member.error and not member.has_vm:
+                self._step(self.world.now, self._attempt, member)
+
+    def _admit(self, names: list[str | None], standby: Standby | None) -> list[Instance]:
+        peers = [m for m in self.members.values() if not m.deleting and m.standby == standby]
+        single = self.spec.target_shape == "ANY_SINGLE_ZONE"
+        load = Counter(member.zone for member in peers)
+        canaries = self.canary_size(len(peers) + len(names))
+        canaries -= sum(member.template is self.canary for member in peers)
+        fresh_names, added = self._fresh_names(), []
+        for index, given in enumerate(names):
+            zone = self.zones[0] if single else min(self.zones, key=load.__getitem__)
+            load[zone] += 1
+            template = self.canary if self.canary and index < canaries else self.template
+            machine_type = (*self.spec.instance_flexibility, template.spec.machine_type)[0]
+            name = given or next(fresh_names)
+            self.world.vm_names.add((self.project, name))
+            self.members[name] = Instance(name, zone, template, machine_type, bool(given), standby)
+            added.append(self.members[name])
+        return added
+
+    def _fresh_names(self) -> Iterator[str]:
+        numbered = re.fullmatch(NUMBERED, self.base_name)
+        for number in itertools.count(int(numbered[3] or 1) if numbered else 0):
+            if numbered:
+                name = f"{numbered[1]}-{number:0{len(numbered[2])}}"
+            else:
+                suffix = self.world.random.choices(string.ascii_lowercase + string.digits, k=4)
+                name = f"{self.base_name}-{''.join(suffix)}"
+            if (self.project, name) not in self.world.vm_names:
+                yield name
+
+    def _attempt(self, member: Instance) -> None:
+        if member.has_vm:
+            return
+        behaviour = self.world.behaviour
+        roams = behaviour.retry_in_another_zone and self.spec.target_shape in ("BALANCED", "ANY")
+        if roams and member.error and member.status is None and member.zone in self.zones:
+            member.zone = self.zones[(self.zones.index(member.zone) + 1) % len(self.zones)]
+        if self.spec.creation_error:
+            member.id, member.status, member.error = None, None, self.spec.creation_error
+            if roams:  # Otherwise a retry changes nothing that can be seen.
+                self._step(self.world.now + _RETRY_SECONDS, self._attempt, member)
+            return
+        member.id = member.id or self.world.new_id()
+        if self.spec.queued:
+            member.status, member.error = "PENDING", _QUEUED_ERROR
+            return
+        member.status = "STAGING"
+        member.error = member.error if behaviour.errors_linger else None
+        self._step(self.world.now + self.world.settings.boot_time / 2, self._boot, member)
+
+    def _boot(self, member: Instance) -> None:
+        member.status, member.action = "RUNNING", "NONE"
+        if member.standby:
+            member.action = "STOPPING" if member.standby == "STOPPED" else "SUSPENDING"
+            self._step(self.world.now + self.spec.standby_delay, self._park, member)
+
+    def _park(self, member: Instance) -> None:
+        assert member.standby is not None
+        member.status, member.action = _PARKED[member.standby], "NONE"
+
+    def _step(self, when: float, step: Callable[[Instance], None], member: Instance) -> None:
+        """Schedule the next step in a member's life, which its deletion calls off."""
+        self._at(when, lambda: None if member.deleting else step(member))
+
+    def _at(self, when: float, event: Callable[[], object]) -> None:
+        def happen() -> None:
+            event()
+            self.touch()
+
+        self.world.at(when, happen)

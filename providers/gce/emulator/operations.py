@@ -1,0 +1,86 @@
+"""Operations, and the memory of which request started each."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from providers.gce.emulator.group import Group
+from providers.gce.emulator.wire import LINK, ApiError, Json, present
+from providers.gce.emulator.world import HISTORY, World
+
+_LIFETIME = 3600  # After it is DONE. The shortest time that Google promises.
+
+
+@dataclass(slots=True)
+class Operation:
+    path: str
+    id: str
+    method: str
+    mig: str
+    target: str
+    target_id: str
+    request_id: str | None
+    started: float
+    done: float
+    error: ApiError | None = None
+    warnings: list[Json] = field(default_factory=list)
+
+
+class Operations:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._by_path: OrderedDict[str, Operation] = OrderedDict()
+        self._by_request: dict[tuple[str, str | None], Operation] = {}
+
+    def start(self, group: Group, method: str, request_id: str | None) -> Operation:
+        world, number = self._world, self._world.new_id()
+        done = world.now + world.settings.operation_time
+        path = f"projects/{group.project}/{group.scope}/operations/operation-{int(number):016x}"
+        operation = Operation(
+            path, number, method, group.spec.name, group.path, group.id, request_id, world.now, done
+        )
+        self._by_path[path] = operation
+        if request_id:
+            self._by_request.setdefault((group.project, request_id), operation)
+        if len(self._by_path) > HISTORY:
+            _, oldest = self._by_path.popitem(last=False)
+            self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
+        return operation
+
+    def find(self, path: str) -> Operation | None:
+        operation = self._by_path.get(path)
+        return operation if operation and self._world.now <= operation.done + _LIFETIME else None
+
+    def started_by(self, project: str, request_id: str | None) -> Operation | None:
+        return self._by_request.get((project, request_id))
+
+    def render(self, operation: Operation) -> Json:
+        world = self._world
+        scope, _, name = operation.path.partition("/operations/")
+        document = present(
+            kind="compute#operation",
+            id=operation.id,
+            name=name,
+            clientOperationId=operation.request_id,
+            operationType=f"compute.instanceGroupManagers.{operation.method}",
+            targetLink=LINK + operation.target,
+            targetId=operation.target_id,
+            status="RUNNING",
+            progress=0,
+            insertTime=world.timestamp(operation.started),
+            startTime=world.timestamp(operation.started),
+            selfLink=LINK + operation.path,
+        )
+        document["zone" if scope.split("/")[2] == "zones" else "region"] = LINK + scope
+        if world.now < operation.done:
+            return document
+        document |= {"status": "DONE", "progress": 100, "endTime": world.timestamp(operation.done)}
+        if operation.warnings or not world.behaviour.omit_empty_arrays:
+            document["warnings"] = operation.warnings
+        if error := operation.error:
+            document |= {
+                "error": {"errors": [{"code": error.code, "message": error.message}]},
+                "httpErrorStatusCode": error.status,
+                "httpErrorMessage": HTTPStatus(error.status).phrase.upper(),
+            }
+        return document

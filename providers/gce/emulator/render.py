@@ -1,0 +1,195 @@
+"""Groups, members and machine types as the API writes them.
+
+A group's documents are kept until the group changes, which makes listing an idle fleet little
+more than joining strings.
+"""
+
+import base64
+import hashlib
+import zlib
+from collections import Counter
+
+from providers.gce.emulator.group import Group, Instance
+from providers.gce.emulator.machines import LOCAL_SSD_GIB, Machine
+from providers.gce.emulator.wire import LINK, Document, Json, present
+from providers.gce.emulator.world import World
+
+_ACTIONS = {
+    "none": "NONE",
+    "creating": "CREATING",
+    "creatingWithoutRetries": "CREATING_WITHOUT_RETRIES",
+    "verifying": "VERIFYING",
+    "recreating": "RECREATING",
+    "deleting": "DELETING",
+    "abandoning": "ABANDONING",
+    "restarting": "RESTARTING",
+    "refreshing": "REFRESHING",
+    "suspending": "SUSPENDING",
+    "resuming": "RESUMING",
+    "stopping": "STOPPING",
+    "starting": "STARTING",
+}
+
+
+def group(mig: Group) -> Document:
+    if "group" not in mig.rendered:
+        mig.rendered["group"] = Document(_group(mig))
+    document: Document = mig.rendered["group"]
+    return document
+
+
+def members(mig: Group) -> list[Document]:
+    if "members" not in mig.rendered:
+        listed = (mig.listed[name] for name in sorted(mig.listed))
+        mig.rendered["members"] = [Document(_member(mig, member)) for member in listed]
+    documents: list[Document] = mig.rendered["members"]
+    return documents
+
+
+def machine_type(machine: Machine, zone_path: str, world: World) -> Json:
+    path = f"{zone_path}/machineTypes/{machine.name}"
+    gpus = {"guestAcceleratorType": machine.gpu_type, "guestAcceleratorCount": machine.gpus}
+    # The API gives no size for a partition. Those of Z3 are eight times the usual one.
+    partition = LOCAL_SSD_GIB * (8 if machine.name.startswith("z3-") else 1)
+    ssds = {"defaultInterface": "NVME", "partitionCount": machine.local_ssd_gib // partition}
+    return present(
+        kind="compute#machineType",
+        id=str(zlib.crc32(machine.name.encode())),
+        creationTimestamp="1969-12-31T16:00:00.000-08:00",
+        name=machine.name,
+        description=f"{machine.cpus} vCPUs, {machine.memory_mib / 1024:g} GB RAM",
+        guestCpus=machine.cpus,
+        memoryMb=machine.memory_mib,
+        maximumPersistentDisks=128,
+        maximumPersistentDisksSizeGb="263168",
+        zone=zone_path.rpartition("/")[2],
+        selfLink=LINK + path,
+        isSharedCpu=machine.shared,
+        architecture=None if world.behaviour.omit_architecture else machine.architecture,
+        accelerators=[gpus] if machine.gpus and not world.behaviour.omit_accelerators else None,
+        bundledLocalSsds=ssds if machine.local_ssd_gib else None,
+    )
+
+
+def _group(mig: Group) -> Json:
+    spec, home = mig.spec, f"{LINK}projects/{mig.project}"
+    actions = Counter(_action(member) for member in mig.listed.values())
+    selections = {
+        f"choice-{rank}": {"machineTypes": [name], "rank": rank}
+        for rank, name in enumerate(spec.instance_flexibility, 1)
+    }
+    overrides = {"properties": {"metadata": spec.all_instances_metadata}}
+    zones = [{"zone": f"{home}/zones/{zone}"} for zone in mig.zones]
+    return present(
+        kind="compute#instanceGroupManager",
+        id=mig.id,
+        creationTimestamp=mig.world.timestamp(mig.created),
+        name=spec.name,
+        description=spec.description,
+        zone=None if spec.region else f"{home}/{mig.scope}",
+        region=f"{home}/{mig.scope}" if spec.region else None,
+        distributionPolicy=(
+            {"zones": zones, "targetShape": spec.target_shape} if spec.region else None
+        ),
+        instanceTemplate=None if mig.canary else LINK + mig.template.path,
+        versions=_versions(mig),
+        allInstancesConfig=overrides if spec.all_instances_metadata else None,
+        instanceFlexibilityPolicy={"instanceSelections": selections} if selections else None,
+        instanceGroup=f"{home}/{mig.scope}/instanceGroups/{spec.name}",
+        baseInstanceName=mig.base_name,
+        fingerprint=_fingerprint(mig),
+        currentActions={key: actions[action] for key, action in _ACTIONS.items()},
+        status=_status(mig, idle=actions.keys() <= {"NONE"}),
+        targetSize=mig.shown.target,
+        targetStoppedSize=mig.shown.stopped,
+        targetSuspendedSize=mig.shown.suspended,
+        standbyPolicy={"mode": spec.standby_mode, "initialDelaySec": int(spec.standby_delay)},
+        listManagedInstancesResults="PAGINATED" if spec.paginated else "PAGELESS",
+        selfLink=LINK + mig.path,
+        updatePolicy=_update_policy(mig),
+        instanceLifecyclePolicy={"defaultActionOnFailure": "REPAIR"},
+    )
+
+
+def _versions(mig: Group) -> list[Json]:
+    canaries = mig.canary_size(mig.shown.target)
+    main = {
+        "instanceTemplate": LINK + mig.template.path,
+        "targetSize": {"calculated": mig.shown.target - canaries},
+    }
+    if mig.canary is None or mig.spec.canary is None:
+        return [main]
+    percent = mig.spec.canary.percent
+    share = {"fixed": mig.spec.canary.size} if percent is None else {"percent": percent}
+    canary = {
+        "name": "canary",
+        "instanceTemplate": LINK + mig.canary.path,
+        "targetSize": share | {"calculated": canaries},
+    }
+    return [canary, main]  # No order is promised, and this one catches a client that assumes it.
+
+
+def _status(mig: Group, *, idle: bool) -> Json:
+    stateful = mig.world.behaviour.names_are_stateful and any(m.named for m in mig.listed.values())
+    autoscaler = f"{LINK}projects/{mig.project}/{mig.scope}/autoscalers/{mig.spec.name}"
+    return present(
+        isStable=idle and not mig.unfinished,
+        versionTarget={
+            "isReached": all(m.template in (mig.template, mig.canary) for m in mig.listed.values())
+        },
+        stateful={"hasStatefulConfig": stateful, "perInstanceConfigs": {"allEffective": True}},
+        autoscaler=autoscaler if mig.spec.autoscaler else None,
+    )
+
+
+def _update_policy(mig: Group) -> Json:
+    spec = mig.spec
+    implied = spec.redistributes and mig.world.behaviour.omit_default_redistribution
+    return present(
+        type=spec.update_type,
+        minimalAction="REPLACE",
+        replacementMethod=spec.replacement_method,
+        instanceRedistributionType=spec.redistribution if spec.region and not implied else None,
+    )
+
+
+def _fingerprint(mig: Group) -> str:
+    sizes = mig.shown if mig.world.behaviour.fingerprint_follows_size else None
+    digest = hashlib.blake2b(repr((mig.id, mig.edits, sizes)).encode(), digest_size=8).digest()
+    return base64.urlsafe_b64encode(digest).decode()
+
+
+def _member(mig: Group, member: Instance) -> Json:
+    url = f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
+    target = "DELETED" if member.shown_deleting else member.standby or "RUNNING"
+    stopping = member.shown_deleting and member.status in ("STAGING", "RUNNING")
+    flexible = {"machineType": member.machine_type} if mig.spec.instance_flexibility else None
+    return present(
+        name=member.name,
+        instance=url if mig.has_url(member) else None,
+        id=member.id,
+        instanceStatus="STOPPING" if stopping else member.status,
+        currentAction=_action(member),
+        targetStatus=None if mig.world.behaviour.omit_target_status else target,
+        version=present(
+            name="canary" if member.template is mig.canary else None,
+            instanceTemplate=LINK + member.template.path,
+        ),
+        lastAttempt={"errors": {"errors": [_failure(member)]}} if member.error else None,
+        propertiesFromFlexibilityPolicy=flexible,
+    )
+
+
+def _action(member: Instance) -> str:
+    return "DELETING" if member.shown_deleting else member.action
+
+
+def _failure(member: Instance) -> Json:
+    code = member.error or ""
+    if "RESOURCE_POOL_EXHAUSTED" in code or "CAPACITY" in code:
+        why = f"The zone '{member.zone}' does not have enough resources available."
+    elif "QUOTA" in code:
+        why = "Quota 'CPUS' exceeded."
+    else:
+        why = f"{code.replace('_', ' ').capitalize()}."
+    return {"code": code, "message": f"Instance '{member.name}' creation failed: {why}"}

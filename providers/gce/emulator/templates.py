@@ -1,0 +1,111 @@
+"""Instance templates and the images that they boot from. Neither changes once it is made."""
+
+import re
+from dataclasses import dataclass, field
+
+from providers.gce.emulator import machines
+from providers.gce.emulator.fleet import IMAGE, TemplateSpec
+from providers.gce.emulator.wire import LINK, Document, Json, present
+from providers.gce.emulator.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    path: str
+    spec: TemplateSpec
+    document: Document
+    users: set[str] = field(default_factory=set)
+    """The names of the groups that have used it, whose faults it shares."""
+
+
+class Templates:
+    def __init__(self, world: World) -> None:
+        self.by_path: dict[str, Template] = {}
+        self.images: dict[str, Document] = {}
+        self._world = world
+
+    def add(self, home: str, name: str, spec: TemplateSpec) -> Template:
+        """Make a template. One of the same name is replaced, as if deleted and made again."""
+        _, project, scope = home.removesuffix("/instanceTemplates").split("/", 2)
+        path = f"{home}/{name}"
+        document = self._resource("instanceTemplate", path) | present(
+            properties=_properties(spec, project),
+            region=None if scope == "global" else f"{LINK}projects/{project}/{scope}",
+        )
+        self._add_image(spec, project)
+        self.by_path[path] = Template(path, spec, Document(document))
+        return self.by_path[path]
+
+    def unused_name(self, home: str, stem: str) -> str:
+        version = 1
+        while f"{home}/{stem[:55]}-v{version}" in self.by_path:
+            version += 1
+        return f"{stem[:55]}-v{version}"
+
+    def _add_image(self, spec: TemplateSpec, own_project: str) -> None:
+        match = re.fullmatch(IMAGE, spec.image)
+        assert match is not None
+        home, reference = f"projects/{match[1] or own_project}/global/images", match[2]
+        family = reference.removeprefix("family/") if "/" in reference else None
+        path = f"{home}/{family}-v20260101" if family else f"{home}/{reference}"
+        image = self._resource("image", path) | present(
+            family=family,
+            status="READY",
+            diskSizeGb=str(spec.image_size_gb),
+            architecture="ARM64" if "arm64" in reference else "X86_64",
+        )
+        # Many templates boot one image. The one that states its size decides it.
+        if path not in self.images or "image_size_gb" in spec.model_fields_set:
+            self.images[path] = Document(image)
+        self.images[f"{home}/{reference}"] = self.images[path]
+
+    def _resource(self, kind: str, path: str) -> Json:
+        return {
+            "kind": f"compute#{kind}",
+            "id": self._world.new_id(),
+            "creationTimestamp": self._world.timestamp(self._world.now),
+            "name": path.rpartition("/")[2],
+            "selfLink": LINK + path,
+        }
+
+
+def _properties(spec: TemplateSpec, project: str) -> Json:
+    interruptible = spec.spot or spec.preemptible
+    has_gpus = spec.gpu_type or machines.get(spec.machine_type).gpus
+    items = [{"key": key, "value": value} for key, value in spec.metadata.items()]
+    accelerator = {"acceleratorType": spec.gpu_type, "acceleratorCount": spec.gpu_count}
+    features = present(threadsPerCore=spec.threads_per_core, visibleCoreCount=spec.visible_cores)
+    return present(
+        machineType=spec.machine_type,
+        disks=_disks(spec),
+        networkInterfaces=[{"network": f"{LINK}projects/{project}/global/networks/default"}],
+        metadata=present(kind="compute#metadata", items=items or None),
+        scheduling={
+            "onHostMaintenance": "TERMINATE" if interruptible or has_gpus else "MIGRATE",
+            "automaticRestart": not interruptible,
+            "preemptible": spec.preemptible,
+            "provisioningModel": "SPOT" if spec.spot else "STANDARD",
+        },
+        guestAccelerators=[accelerator] if spec.gpu_type else None,
+        advancedMachineFeatures=features or None,
+    )
+
+
+def _disks(spec: TemplateSpec) -> list[Json]:
+    size = str(spec.disk_size_gb) if spec.disk_size_gb else None
+    boot = {
+        "type": "PERSISTENT",
+        "boot": True,
+        "initializeParams": present(
+            sourceImage=spec.image, diskSizeGb=size, diskType=spec.disk_type
+        ),
+    }
+    scratch = {
+        "type": "SCRATCH",
+        "boot": False,
+        "interface": "NVME",
+        "initializeParams": {"diskType": "local-ssd"},
+    }
+    common = {"kind": "compute#attachedDisk", "mode": "READ_WRITE", "autoDelete": True}
+    disks = [boot, *[scratch] * spec.local_ssds]
+    return [common | {"index": index} | disk for index, disk in enumerate(disks)]

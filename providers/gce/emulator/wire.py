@@ -1,0 +1,139 @@
+"""Requests, replies and errors as they travel, and the JSON encoding of replies."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+LINK = "https://www.googleapis.com/compute/v1/"
+"""Links in replies start with this, whichever host served them."""
+
+Json = dict[str, Any]
+_dumps = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Document(Json):
+    """A resource that is never changed once made, so that it is encoded only once."""
+
+    @cached_property
+    def text(self) -> str:
+        return _dumps(self)
+
+    @cached_property
+    def parts(self) -> dict[object, "Document"]:
+        """Partial responses made from this document, by field mask."""
+        return {}
+
+
+def encode(value: Any) -> str:
+    if isinstance(value, Document):
+        return value.text
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_dumps(k)}:{encode(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(encode, value)) + "]"
+    return _dumps(value)
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value. The API leaves the others out; it never writes null."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    verb: str
+    path: str
+    query: Mapping[str, str]
+    headers: Mapping[str, str]
+    """With names in lower case."""
+    body: bytes
+
+    def json(self) -> Json:
+        try:
+            value = json.loads(self.body or b"{}")
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise ApiError(400, "parseError", "Invalid JSON payload received.")
+        return value
+
+    def number(self, parameter: str, default: int) -> int:
+        """A query parameter that is a whole number, zero or more."""
+        text = self.query.get(parameter, str(default))
+        if not (text.isascii() and text.isdigit() and len(text) <= 10):
+            raise invalid(parameter, text, "Must be a whole number, zero or more.")
+        return int(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    body: bytes
+    status: int = 200
+    content_type: str = "application/json; charset=UTF-8"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    truncated: bool = False
+    """The connection is to close halfway through the body."""
+
+    @classmethod
+    def of(cls, value: Json, status: int = 200) -> "Reply":
+        return cls(encode(value).encode(), status)
+
+
+class ApiError(Exception):
+    """A refusal, which can be sent as an HTTP error or as the result of an operation."""
+
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+        self.message = message
+
+    @property
+    def code(self) -> str:
+        """The reason as operations spell it: CONDITION_NOT_MET for conditionNotMet."""
+        if self.reason.isupper():
+            return self.reason
+        return "".join(f"_{c}" if c.isupper() else c for c in self.reason).upper()
+
+    def reply(self) -> Reply:
+        throttled = self.reason == "rateLimitExceeded"
+        domain = "usageLimits" if throttled or self.reason == "quotaExceeded" else "global"
+        error: Json = {
+            "code": self.status,
+            "message": self.message,
+            "errors": [{"message": self.message, "domain": domain, "reason": self.reason}],
+        }
+        if throttled:
+            kind = "type.googleapis.com/google.rpc.ErrorInfo"
+            error["details"] = [{"@type": kind, "reason": self.code, "domain": "googleapis.com"}]
+        return Reply.of({"error": error}, self.status)
+
+
+def not_found(path: str) -> ApiError:
+    return ApiError(404, "notFound", f"The resource '{path}' was not found")
+
+
+def invalid(name: str, value: object, why: str) -> ApiError:
+    return ApiError(400, "invalid", f"Invalid value for field '{name}': '{value}'. {why}")
+
+
+@dataclass(frozen=True, slots=True)
+class Sabotage:
+    """What a fault does to a change from the inside, where the reply itself looks fine."""
+
+    error: ApiError | None = None
+    skip_deletions: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request that has been routed but not run, so that a fault can come between."""
+
+    method: str
+    run: Callable[[Sabotage], Json | Reply]
+    migs: Collection[str] = ()
+    """The names of the groups that it concerns."""
+    ready_at: float | None = None
+    """The time on the emulator's clock until which the caller is willing to be held."""

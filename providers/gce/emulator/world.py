@@ -1,0 +1,62 @@
+"""What all groups share: time, settings, chance, and the record of what was done.
+
+Nothing runs in the background. Whatever takes time is an event in one queue, and each request
+first plays the events that have come due. A fake clock therefore drives the emulator without
+sleeping, and an idle group costs nothing.
+"""
+
+import heapq
+import itertools
+import random
+from collections import deque
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from providers.gce.emulator.behaviour import Settings
+from providers.gce.emulator.fleet import Fleet
+from providers.gce.emulator.records import Change, Deletion
+
+HISTORY = 20_000
+"""How many changes, deletions, operations and request ids are kept."""
+
+_PACIFIC = ZoneInfo("America/Los_Angeles")
+
+
+class World:
+    def __init__(self, fleet: Fleet, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self.now = clock()
+        self.settings = Settings(**{key: getattr(fleet, key) for key in Settings.model_fields})
+        self.behaviour = fleet.behaviour
+        self.random = random.Random(fleet.seed)
+        self.changes: deque[Change] = deque(maxlen=HISTORY)
+        self.deletions: deque[Deletion] = deque(maxlen=HISTORY)
+        self.vm_names: set[tuple[str, str]] = set()
+        """The project and name of every member, since a name may not repeat in a project."""
+        self.revision = 0
+        """Rises whenever any group changes."""
+        self._events: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = itertools.count()
+        self._clock_zero = datetime.now(UTC) - timedelta(seconds=self.now)
+
+    def at(self, when: float, event: Callable[[], None]) -> None:
+        """Schedule an event. Those due at the same time happen in the order they were added."""
+        heapq.heappush(self._events, (when, next(self._order), event))
+
+    def catch_up(self) -> None:
+        """Play every event that is due, each at its own time, so that follow-ups are on time."""
+        present = max(self.now, self.clock())
+        while self._events and self._events[0][0] <= present:
+            when, _, event = heapq.heappop(self._events)
+            self.now = max(self.now, when)
+            event()
+        self.now = present
+
+    def timestamp(self, when: float) -> str:
+        moment = self._clock_zero + timedelta(seconds=when)
+        return moment.astimezone(_PACIFIC).isoformat(timespec="milliseconds")
+
+    def new_id(self) -> str:
+        """An unsigned 64-bit id. Half of them overflow a signed integer, as real ones may."""
+        return str(self.random.getrandbits(64))
