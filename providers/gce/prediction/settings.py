@@ -1,6 +1,7 @@
 """What the sources say about a node, laid over one another, with the origin of each value."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,6 +15,8 @@ K = TypeVar("K")
 
 ARCH_LABEL = "kubernetes.io/arch"
 OS_LABEL = "kubernetes.io/os"
+
+_PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,20})?)%")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +56,14 @@ class Threshold:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read `100Mi` or `10%`. Raises ValueError, which never quotes the text."""
-        text = text.strip()
+        if match := _PERCENTAGE.fullmatch(text.strip()):
+            if Decimal(match[1]) > 100:
+                raise ValueError("must be 100% at most")
+            return cls(Decimal(match[1]), percent=True)
         try:
-            threshold = cls(parse_amount(text.removesuffix("%")), text.endswith("%"))
+            return cls(parse_amount(text))
         except ValueError:
             raise ValueError("must be a quantity or a percentage, such as 100Mi or 10%") from None
-        if threshold.percent and threshold.amount > 100:
-            raise ValueError("must be 100% at most")
-        return threshold
 
     def of(self, capacity: Decimal) -> Decimal:
         if not self.percent:
