@@ -8,6 +8,7 @@ from providers.gce.prices.files import load_rates, save_rates, shipped_rates
 from providers.gce.prices.pricelist import Part, Price, PriceList
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.table import RateTable
+from providers.gce.prices.update import RateUpdate, update_rates
 
 __all__ = [
     "Part",
@@ -15,7 +16,9 @@ __all__ = [
     "PriceList",
     "PriceSettings",
     "RateTable",
+    "RateUpdate",
     "load_rates",
     "save_rates",
     "shipped_rates",
+    "update_rates",
 ]

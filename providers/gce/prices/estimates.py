@@ -29,7 +29,7 @@ _GPU_RELATIVES = {
     "nvidia-gb300": (_FLAGSHIP_GPU, 2.0),
 }
 _DISK_RELATIVES = {"hyperdisk-throughput": "pd-standard"}
-# A family's letter is its class. These have few members, and resemble a larger class.
+# A family's letter is its class. A class without rates resembles this one, or else n.
 _CLASS_RELATIVES = {"x": "m", "h": "c", "z": "c"}
 # Guesses near us-central1's prices, for a table that has nothing of the kind.
 _LAST_RESORT = {
@@ -162,17 +162,20 @@ def _unfolded(quote: Quote) -> Quote:
     return replace(quote, rate=replace(quote.rate, vcpu=vcpu, gib=vcpu * _GIB_IN_VCPUS))
 
 
-def _distance(family: str, other: str) -> tuple[bool, bool, int, int]:
+def _distance(family: str, other: str) -> tuple[bool, bool, bool, int, int]:
     """Orders relatives by class, then processor maker, then generation, the newer first."""
     letters, generation, maker = _traits(family)
     other_letters, other_generation, other_maker = _traits(other)
-    gap = abs(generation - other_generation)
-    return letters != other_letters, maker != other_maker, gap, -other_generation
+    return (
+        other_letters != letters,
+        other_letters != _CLASS_RELATIVES.get(letters, "n"),
+        other_maker != maker,
+        abs(other_generation - generation),
+        -other_generation,
+    )
 
 
 def _traits(family: str) -> tuple[str, int, str]:
+    """For c4a: its class c, its generation 4, and the a of Arm."""
     match = re.fullmatch(r"([a-z]+)([0-9]{1,3})([a-z]*)", family)
-    if not match:
-        return _traits(PLAIN_FAMILY)
-    letters = _CLASS_RELATIVES.get(match[1], match[1])
-    return letters if letters in ("c", "m") else "n", int(match[2]), match[3]
+    return (match[1], int(match[2]), match[3]) if match else _traits(PLAIN_FAMILY)

@@ -14,12 +14,11 @@ from cloudprovider.units import GIB
 from providers.gce import machines
 from providers.gce.prices.estimates import PLAIN_FAMILY, PLAIN_GPU, Estimator, Quote
 from providers.gce.prices.nodes import hardware_of
-from providers.gce.prices.table import Key, RateTable
+from providers.gce.prices.table import HOURS_A_MONTH, Key, RateTable
 from providers.gce.resources import Accelerator, Hardware, MachineType
 
 log = logging.getLogger(__name__)
 
-HOURS_A_MONTH = 730
 _LEAST_VCPUS = 0.001  # One millicore, the least that Kubernetes counts.
 _MOST_NOTICES = 2000  # Labels come from callers, so what has been said must not grow for ever.
 _POD_ACCELERATORS = ("nvidia.com/gpu", "google.com/tpu")

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from providers.gce import names
 
 FAMILY = r"[a-z]+[0-9]+[a-z]*"
+HOURS_A_MONTH = 730
 TYPICAL_GIB_PER_VCPU = 4
 
 
