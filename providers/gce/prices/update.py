@@ -99,11 +99,12 @@ def _pages(settings: PriceSettings, get: Get) -> Iterator[list[Any]]:
     tokens: set[str] = set()
     while len(tokens) < _MOST_PAGES:
         page = _fetch(get, url, params)
-        skus, token = page.get("skus"), page.get("nextPageToken") or ""
-        # Google leaves out an empty list, which is believable only if more is to come.
-        if not (isinstance(skus, list) or (skus is None and token)) or not isinstance(token, str):
+        # An empty list may be left out, but a reply with neither key may be a catalog cut short.
+        skus = page.get("skus", [] if "nextPageToken" in page else None)
+        token = page.get("nextPageToken") or ""
+        if not isinstance(skus, list) or not isinstance(token, str):
             raise ProviderError(f"page {len(tokens) + 1} of the catalog lists no SKUs; try again")
-        yield skus or []
+        yield skus
         if not token:
             return
         if token in tokens:
