@@ -12,6 +12,7 @@ from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet, MigSpec
 from providers.gce.emulator.records import Change, Deletion, Member
+from providers.gce.emulator.registrar import NodeRegistrar
 
 SAMPLE_FLEET = Path(__file__).with_name("sample_fleet.yaml")
 
@@ -25,4 +26,5 @@ __all__ = [
     "Fleet",
     "Member",
     "MigSpec",
+    "NodeRegistrar",
 ]

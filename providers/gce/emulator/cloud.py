@@ -78,6 +78,7 @@ class Cloud:
         for member in group.members.values():
             if not member.deleting:
                 group.remove(member, "outside", Schedule(self.world.now, self.world.now))
+        group.exists = False
         del self._scopes[group.project, group.scope][group.spec.name]
         self._by_name[group.spec.name].remove(group)
         group.touch()

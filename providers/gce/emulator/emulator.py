@@ -141,9 +141,8 @@ class Emulator:
 
     @property
     def calls(self) -> Counter[str]:
-        """How many requests have arrived so far, by method. A copy, so two can be subtracted."""
-        with self._state():
-            return self._gateway.calls.copy()
+        """How many requests have arrived so far, by method. It goes on counting."""
+        return self._gateway.calls
 
     @property
     def changes(self) -> list[Change]:

@@ -83,6 +83,7 @@ class Group:
     members: dict[str, Instance] = field(default_factory=dict)
     listed: dict[str, Instance] = field(default_factory=dict)
     shown: Sizes = field(default_factory=lambda: Sizes(0, 0, 0))
+    exists: bool = True
     edits: int = 0
     unfinished: int = 0
     """Accepted changes that are not both DONE and fully shown."""

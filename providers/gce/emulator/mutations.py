@@ -83,7 +83,7 @@ def _apply(group: Group, plan: _Plan, operation: Operation, when: Schedule) -> N
 
 def _override(group: Group, size: int) -> None:
     """GCE's own autoscaler puts the size back."""
-    if group.spec.autoscaler and group.members:
+    if group.spec.autoscaler and group.exists:
         with group.change() as when:
             scaling.resize(group, size, "outside", when)
 

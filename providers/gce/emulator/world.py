@@ -20,6 +20,7 @@ from providers.gce.emulator.records import Change, Deletion
 HISTORY = 20_000
 """How many changes, deletions, operations and request ids are kept."""
 
+_ROUNDING = 1e-9  # So that two half steps are over when a fake clock has made the whole one.
 _PACIFIC = ZoneInfo("America/Los_Angeles")
 
 
@@ -47,9 +48,9 @@ class World:
     def catch_up(self) -> None:
         """Play every event that is due, each at its own time, so that follow-ups are on time."""
         present = max(self.now, self.clock())
-        while self._events and self._events[0][0] <= present:
+        while self._events and self._events[0][0] <= present + _ROUNDING:
             when, _, event = heapq.heappop(self._events)
-            self.now = max(self.now, when)
+            self.now = min(present, max(self.now, when))
             event()
         self.now = present
 
