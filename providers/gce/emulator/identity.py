@@ -1,6 +1,7 @@
 """Where a client learns who and where it is: the metadata server and the two token endpoints.
 
-No signature is checked. A token is valid if this emulator gave it out and has not expired it.
+A token is valid if this emulator gave it out and has not expired it. So is any JWT: given a service
+account's key, Google's clients sign their own and ask no endpoint. No signature is checked.
 """
 
 import re
@@ -14,6 +15,7 @@ from providers.gce.emulator.wire import ApiError, Call, Json, Reply, Request
 
 _METADATA = "/computeMetadata/v1/"
 _ACCOUNT = re.compile(r"instance/service-accounts/[^/]+/(token|email|)")
+_SELF_SIGNED = re.compile(r"Bearer eyJ[-\w=]+\.[-\w=]+\.[-\w=]+")
 _PROJECT_NUMBER = "123456789012"
 _LIFETIME = 3599
 _FLAVOR = {"Metadata-Flavor": "Google"}
@@ -33,7 +35,8 @@ class Identity:
         self._token = f"emulated.{secrets.token_urlsafe(24)}"
 
     def authenticate(self, request: Request) -> None:
-        if request.headers.get("authorization") != f"Bearer {self._token}":
+        given = request.headers.get("authorization", "")
+        if given != f"Bearer {self._token}" and not _SELF_SIGNED.fullmatch(given):
             raise ApiError(401, "authError", "Request had invalid authentication credentials.")
 
     def route(self, request: Request) -> Call | None:
