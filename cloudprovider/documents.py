@@ -47,10 +47,12 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 class Document:
     """A parsed file that remembers where each key stood."""
 
-    path: Path
+    path: Path | None
     data: Any
     lines: Mapping[Location, int] = field(default_factory=dict)
     duplicates: tuple[tuple[int, str], ...] = ()
+    flags: Mapping[Location, str] = field(default_factory=dict)
+    """The values that came from the command line instead, and the flag that gave each."""
 
     def line(self, location: Location) -> int:
         """The line of a key or, if the key is absent, of the nearest block around it."""
@@ -58,17 +60,25 @@ class Document:
             location = location[:-1]
         return self.lines.get(location, 1)
 
+    def origin(self, location: Location) -> str:
+        """`FILE:LINE`, or the flag that gave the value."""
+        for length in range(len(location), 0, -1):
+            if flag := self.flags.get(location[:length]):
+                return flag
+        return f"{self.path}:{self.line(location)}" if self.path else "flags"
+
     def place(self, location: Location) -> str:
         """`FILE:LINE: KEY`, the way every message about the file starts."""
         key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
-        return f"{self.path}:{self.line(location)}: {key or 'the file'}"
+        return f"{self.origin(location)}: {key or 'the file'}"
 
     def validate(self, model: type[ModelT], **context: object) -> ModelT:
         """The file as a `model`. Raises InputError with every mistake, in the file's order."""
         problems = list(self.duplicates)
         try:
             data = {} if self.data is None else self.data
-            result = model.model_validate(data, context={"base": self.path.parent, **context})
+            base = self.path.parent if self.path else Path()
+            result = model.model_validate(data, context={"base": base, **context})
         except ValidationError as error:
             for detail in error.errors(include_input=False):
                 location = tuple(part for part in detail["loc"] if part != "[key]")

@@ -62,28 +62,41 @@ def configure(level: str = "info", *, as_json: bool = False) -> None:
 
 
 class Troubles:
-    """Lasting conditions, each logged once when it begins and once when it ends."""
+    """Lasting conditions, each logged once when it begins and once when it ends.
+
+    One is known by its subject, such as a group, and its topic, such as that group's template.
+    """
 
     def __init__(self, log: logging.Logger) -> None:
         self._log = log
         self._lock = threading.Lock()
-        self._open: dict[Hashable, tuple[Hashable, str]] = {}
+        self._open: dict[Hashable, dict[str, tuple[Hashable, str]]] = {}
 
-    def report(self, key: Hashable, message: str, *, cause: Hashable = None) -> None:
-        """Log unless `key` is open with the same `cause`, which is the message by default."""
+    def report(
+        self, subject: Hashable, topic: str, message: str, *, cause: Hashable = None
+    ) -> None:
+        """Log unless it is open with the same `cause`, which is the message by default."""
         cause = message if cause is None else cause
         with self._lock:
-            earlier = self._open.get(key)
-            self._open[key] = cause, message
-        if earlier is None or earlier[0] != cause:
-            self._log.warning("%s", message)
+            topics = self._open.setdefault(subject, {})
+            if topic in topics and topics[topic][0] == cause:
+                return
+            topics[topic] = cause, message
+        self._log.warning("%s", message)
 
-    def clear(self, key: Hashable, message: str = "") -> None:
+    def clear(self, subject: Hashable, topic: str, message: str = "") -> None:
         with self._lock:
-            was_open = self._open.pop(key, None)
+            was_open = self._open.get(subject, {}).pop(topic, None)
+            if not self._open.get(subject):
+                self._open.pop(subject, None)
         if was_open and message:
             self._log.info("%s", message)
 
-    def current(self) -> dict[Hashable, str]:
+    def forget(self, subject: Hashable) -> None:
         with self._lock:
-            return {key: message for key, (_, message) in self._open.items()}
+            self._open.pop(subject, None)
+
+    def about(self, subject: Hashable) -> dict[str, str]:
+        """The message of each open topic."""
+        with self._lock:
+            return {topic: text for topic, (_, text) in self._open.get(subject, {}).items()}

@@ -91,6 +91,17 @@ class Mig:
     """Deleting one VM can make the MIG delete others to even out its zones."""
     grows_from_standby: bool = False
     grows_in_bulk: bool = False
+    project_id: str = ""
+    """The project as Compute Engine spells it, where `ref` has the project's number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    migs: tuple[Mig, ...]
+    unreachable: frozenset[str] = frozenset()
+    """Zones and regions that did not answer."""
+    partial: bool = False
+    """Something is missing, and Compute Engine did not say what."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,63 @@
+"""Notices that files have changed, also when Kubernetes swaps the symlink above them.
+
+It polls, since inotify follows the old target of a swapped link and misses network mounts.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from cloudprovider.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_CHECKS_BETWEEN_RETRIES = 30  # A certificate that is not valid yet mends itself.
+
+
+class Reloader:
+    """Calls `load` when the files change. If that raises InputError, it changed nothing."""
+
+    def __init__(
+        self, name: str, paths: Callable[[], Iterable[Path]], load: Callable[[], None]
+    ) -> None:
+        self.name = name
+        self.successes = 0
+        self.failures = 0
+        self.problem = ""
+        """Why the files on disk are not the ones in use."""
+        self._paths = paths
+        self._load = load
+        self._last_seen = self._tried = self._signature()
+        self._checks_since_try = 0
+
+    def check(self) -> None:
+        """Call about once a second. Files are loaded once they have held still for two checks."""
+        seen = self._signature()
+        is_settled, self._last_seen = seen == self._last_seen, seen
+        self._checks_since_try += 1
+        is_retry_due = self.problem and self._checks_since_try >= _CHECKS_BETWEEN_RETRIES
+        if not is_settled or (seen == self._tried and not is_retry_due):
+            return
+        is_news, self._tried, self._checks_since_try = seen != self._tried, seen, 0
+        try:
+            self._load()
+        except InputError as error:
+            self.problem = "; ".join(error.problems)
+            if is_news:
+                self.failures += 1
+                log.error("kept the old %s: %s", self.name, self.problem)
+        else:
+            self.problem = ""
+            self.successes += 1
+            log.info("reloaded the %s", self.name)
+
+    def _signature(self) -> list[tuple[object, ...]]:
+        return [(path, *_identity(path)) for path in self._paths()]
+
+
+def _identity(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,3 @@
+from migscaler.cli import main
+
+main()

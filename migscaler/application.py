@@ -1,0 +1,138 @@
+"""The running server: starts its parts, applies changed files to them, and stops them."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from cloudprovider import logs
+from cloudprovider.clock import Clock
+from cloudprovider.errors import UnavailableError
+from cloudprovider.rpc.server import Server
+from cloudprovider.tls import Identity, TlsFiles, load_identity
+from cloudprovider.watching import Reloader
+from migscaler.config import Config
+from migscaler.rates import RateKeeper
+from migscaler.sources import Loaded, Sources
+from migscaler.wiring import rates_for, selector_for, wire
+
+log = logging.getLogger(__name__)
+
+_FIXED_AT_START = (
+    "server.listen",
+    "server.http_listen",
+    "server.insecure",
+    "gce.credentials",
+    "gce.api_endpoint",
+    "gce.provider_id",
+    "gce.gpu_label",
+    "gce.calls_per_minute",
+)
+
+
+class Application:
+    """Raises InputError if it cannot start, and then leaves nothing running."""
+
+    def __init__(self, sources: Sources, loaded: Loaded, *, dry_run: bool = False) -> None:
+        self._sources = sources
+        self._first = self._config = config = loaded.config
+        self._dry_run = dry_run
+        self._clock = clock = Clock()
+        self._tls = config.server.tls
+        self.identity = load_identity(self._tls, clock.now()) if self._tls else None
+        self.reloaders = [
+            Reloader("configuration", lambda: _present(sources.file), self._reload_config),
+            Reloader("certificates", lambda: _tls_paths(self._tls), self._reload_certificates),
+            Reloader("prices", lambda: _present(self._config.prices.file), self._reload_prices),
+        ]
+        self._wiring = wiring = wire(loaded, clock, dry_run=dry_run)
+        self.fleet = wiring.fleet
+        self._rates = RateKeeper(config.prices, wiring, clock)
+        self._closing = contextlib.ExitStack()
+        with self._closing as closing:
+            self._server = Server(
+                str(config.server.listen), self.identity, wiring.provider, wiring.fleet
+            )
+            closing.callback(self._server.close)
+            self._closing = closing.pop_all()
+
+    def run(self, stop: threading.Event, when_ready: Callable[[], None] = lambda: None) -> None:
+        """Serve until `stop` is set, then finish the calls in flight."""
+        finished = threading.Event()
+        upkeep = threading.Thread(target=self._wiring.provider.run, args=[finished], daemon=True)
+        try:
+            self._announce()
+            upkeep.start()
+            announced, next_step = False, 0.0
+            while not stop.wait(0.25):
+                if not self._server.alive or not upkeep.is_alive():
+                    raise UnavailableError("a part of the server died; stopping, to be restarted")
+                if self.fleet.ready and not announced:
+                    announced = True
+                    log.info("ready, with %d node groups", len(self.fleet.groups()))
+                    when_ready()
+                if self._clock.monotonic() >= next_step:
+                    next_step = self._clock.monotonic() + 1
+                    self._step()
+            log.info("stopping")
+        finally:
+            self._closing.close()
+            finished.set()
+
+    def _step(self) -> None:
+        for reloader in self.reloaders:
+            reloader.check()
+        self._rates.step()
+
+    def _announce(self) -> None:
+        listen = replace(self._config.server.listen, port=self._server.port)
+        log.info("listening on %s, %s", listen, "with mutual TLS" if self._tls else "in plaintext")
+        if not self._tls and not listen.is_loopback:
+            log.warning("anyone who can reach %s can delete your VMs; set server.tls", listen)
+        if not self._config.node_groups:
+            log.warning("node_groups is empty, so nothing will scale")
+        if self._dry_run:
+            log.warning("dry run: changes are logged and not made")
+
+    def _reload_config(self) -> None:
+        # Everything that can fail comes first, so that a bad file changes nothing.
+        loaded = self._sources.load(serving=True)
+        config = loaded.config
+        selector = selector_for(loaded, self._wiring.access)
+        rates = rates_for(config.prices) if config.prices != self._config.prices else None
+        if self._tls and (files := config.server.tls) and files != self._tls:
+            self._use_identity(load_identity(files, self._clock.now()))
+            self._tls = files
+        self._config = config
+        logs.configure(config.log.level, as_json=config.log.format == "json")
+        self._wiring.provider.discovery.reselect(selector)
+        if rates:
+            self._rates.use(config.prices, rates)
+        if stuck := [k for k in _FIXED_AT_START if _value(config, k) != _value(self._first, k)]:
+            log.warning("restart the server to apply the new %s", ", ".join(stuck))
+
+    def _reload_certificates(self) -> None:
+        if self._tls:
+            self._use_identity(load_identity(self._tls, self._clock.now()))
+
+    def _reload_prices(self) -> None:
+        self._rates.reload()
+
+    def _use_identity(self, identity: Identity) -> None:
+        self.identity = identity
+        self._server.use_identity(identity)
+
+
+def _present(path: Path | None) -> list[Path]:
+    return [path] if path else []
+
+
+def _tls_paths(files: TlsFiles | None) -> list[Path]:
+    return [files.cert, files.key, files.cacert] if files else []
+
+
+def _value(config: Config, key: str) -> object:
+    section, _, name = key.partition(".")
+    return getattr(getattr(config, section), name)

@@ -1,0 +1,251 @@
+"""The commands and their flags.
+
+Each imports its work only when it runs, since Google's client takes over a second to load.
+"""
+
+import enum
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cloudprovider import logs
+from cloudprovider.errors import InputError, ProviderError
+from migscaler.stopping import stop_on_signal
+
+if TYPE_CHECKING:
+    from migscaler.sources import Loaded
+
+app = typer.Typer(
+    help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+prices_app = typer.Typer(help="Show and refresh prices.", no_args_is_help=True)
+app.add_typer(prices_app, name="prices")
+
+
+class Output(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", "-c", metavar="FILE", help="The configuration file.")
+]
+Nodes = Annotated[
+    list[str] | None, typer.Option(metavar="MIN:MAX:URL", help="A MIG to scale. May repeat.")
+]
+Discovery = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--node-group-auto-discovery",
+        metavar="SPEC",
+        help="MIGs to find, as mig:namePrefix=PREFIX,min=MIN,max=MAX. May repeat.",
+    ),
+]
+Regional = Annotated[
+    bool, typer.Option("--regional", help="Search the whole region, not only the zone.")
+]
+CloudConfig = Annotated[Path | None, typer.Option(metavar="FILE", help="A gce.conf file.")]
+Format = Annotated[Output, typer.Option("--output", "-o", help="json is for scripts.")]
+Kubeconfig = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Register a Node for each running VM in this test cluster."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"migscaler {version('migscaler')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    logs.configure("warning")
+
+
+@app.command()
+def serve(
+    config: ConfigFile = None,
+    nodes: Nodes = None,
+    discovery: Discovery = None,
+    regional: Regional = False,
+    cloud_config: CloudConfig = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Log each change, and make none.")
+    ] = False,
+    listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="server.listen")] = None,
+    http_listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="server.http_listen")
+    ] = None,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cert")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.key")] = None,
+    cacert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cacert")] = None,
+    insecure: Annotated[bool, typer.Option("--insecure", help="server.insecure")] = False,
+    log_format: Annotated[str | None, typer.Option(metavar="text|json", help="log.format")] = None,
+    log_level: Annotated[str | None, typer.Option(metavar="LEVEL", help="log.level")] = None,
+) -> None:
+    """Run the server. A flag wins over its key in the file; groups from flags are added."""
+    stop = stop_on_signal()
+
+    from migscaler.commands.serve import serve
+    from migscaler.sources import Sources
+
+    settings: dict[str, object] = {
+        "--listen": listen,
+        "--http-listen": http_listen,
+        "--cert": cert,
+        "--key": key,
+        "--cacert": cacert,
+        "--insecure": insecure or None,
+        "--log-format": log_format,
+        "--log-level": log_level,
+    }
+    sources = Sources(config, nodes or (), discovery or (), regional, cloud_config, settings)
+    serve(sources, stop, dry_run=dry_run)
+
+
+@app.command()
+def demo(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Absent: 8086, or a free one.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Serve a sample fleet from the emulator, with throwaway certificates, on loopback."""
+    stop = stop_on_signal()
+
+    from migscaler.commands.demo import demo
+
+    demo(port, kubeconfig, stop)
+
+
+@app.command()
+def emulate(
+    fleet: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: the sample.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1.")] = 9000,
+    kubeconfig: Kubeconfig = None,
+    provider_id: Annotated[
+        str, typer.Option(metavar="PATTERN", help="How the Nodes spell their provider ids.")
+    ] = "gce://{project}/{zone}/{name}",
+) -> None:
+    """Run the Compute Engine emulator alone."""
+    from migscaler.commands.emulate import emulate
+
+    emulate(fleet, port, kubeconfig, provider_id, stop_on_signal())
+
+
+@app.command()
+def certs(
+    directory: Annotated[Path, typer.Argument(metavar="DIR")],
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name or address of the server. May repeat."),
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The server's port.")] = 8086,
+    days: Annotated[int, typer.Option(min=1, max=3650, help="How long the pairs last.")] = 730,
+    renew: Annotated[bool, typer.Option("--renew", help="Keep the CA that is in DIR.")] = False,
+) -> None:
+    """Write a CA, a server pair, a client pair and the autoscaler's --cloud-config file."""
+    from cloudprovider import pki
+    from cloudprovider.clock import Clock
+
+    now = Clock().now()
+    for path in pki.write_set(directory, now, hosts=host or (), port=port, days=days, renew=renew):
+        print(f"wrote {path}")
+
+
+@app.command()
+def template(
+    group: Annotated[str, typer.Argument(metavar="GROUP", help="Its name, ZONE/NAME or URL.")],
+    config: ConfigFile = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show where each value came from.")
+    ] = False,
+    nodes: Nodes = None,
+    discovery: Discovery = None,
+    regional: Regional = False,
+    cloud_config: CloudConfig = None,
+) -> None:
+    """Print the Node that a group's next VM is predicted to become."""
+    loaded = _load(config, nodes, discovery, regional, cloud_config)
+
+    from migscaler.commands.template import template
+
+    template(loaded, group, explain=explain)
+
+
+@prices_app.command("show")
+def prices_show(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    nodes: Nodes = None,
+    discovery: Discovery = None,
+    regional: Regional = False,
+    cloud_config: CloudConfig = None,
+) -> None:
+    """Show each group's price, part by part."""
+    loaded = _load(config, nodes, discovery, regional, cloud_config)
+
+    from migscaler.commands.prices import show
+
+    show(loaded, as_json=output is Output.JSON)
+
+
+@prices_app.command("update")
+def prices_update(
+    config: ConfigFile = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: prices.file.")] = None,
+) -> None:
+    """Read today's rates from the Cloud Billing Catalog into a price file."""
+    loaded = _load(config)
+
+    from migscaler.commands.prices import update
+
+    update(loaded, out)
+
+
+def _load(
+    config: Path | None,
+    nodes: list[str] | None = None,
+    discovery: list[str] | None = None,
+    regional: bool = False,
+    cloud_config: Path | None = None,
+) -> "Loaded":
+    from migscaler.sources import Sources
+
+    return Sources(config, nodes or (), discovery or (), regional, cloud_config).load()
+
+
+def main() -> None:
+    # Go programs take --regional=true, and manifests that move over from one will say so.
+    arguments = [
+        re.sub(r"(?i)^(--regional)=(?:true|t|1)$", r"\1", argument)
+        for argument in sys.argv[1:]
+        if not re.fullmatch(r"(?i)--regional=(?:false|f|0)", argument)
+    ]
+    try:
+        app(arguments, prog_name="migscaler")
+    except InputError as error:
+        _exit(2, *error.problems)
+    except ProviderError as error:
+        _exit(1, str(error))
+
+
+def _exit(status: int, *problems: str) -> None:
+    for problem in problems:
+        print(f"error: {logs.printable(problem)}", file=sys.stderr)
+    sys.exit(status)

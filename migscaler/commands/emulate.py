@@ -1,0 +1,57 @@
+"""`migscaler emulate`."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from cloudprovider import documents, logs
+from cloudprovider.errors import InputError
+from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar
+from providers.gce.names import ProviderIds
+
+
+@contextlib.contextmanager
+def emulating(
+    fleet_file: Path | None,
+    port: int = 0,
+    kubeconfig: Path | None = None,
+    provider_id: str = ProviderIds().pattern,
+) -> Iterator[tuple[Emulator, Fleet]]:
+    fleet = documents.load(fleet_file or SAMPLE_FLEET, Fleet)
+    try:
+        ProviderIds(provider_id)
+    except ValueError as error:
+        raise InputError(f"--provider-id: {error}") from error
+    with contextlib.ExitStack() as stack:
+        try:
+            emulator = stack.enter_context(Emulator(fleet, port=port))
+        except OSError as error:
+            raise InputError(f"--port {port}: {error.strerror}; choose another") from error
+        try:
+            if kubeconfig:
+                stack.enter_context(NodeRegistrar(emulator, kubeconfig, provider_id))
+        except ValueError as error:
+            raise InputError(f"--kubeconfig: {error}") from error
+        yield emulator, fleet
+
+
+def emulate(
+    fleet_file: Path | None,
+    port: int,
+    kubeconfig: Path | None,
+    provider_id: str,
+    stop: threading.Event,
+) -> None:
+    logs.configure()
+    with emulating(fleet_file, port, kubeconfig, provider_id) as (emulator, fleet):
+        print(
+            f"Emulating Compute Engine at {emulator.url}, with {len(fleet.migs)} MIGs.\n\n"
+            "In migscaler's configuration:\n"
+            f"  gce: {{project: '{fleet.project}', locations: [{fleet.zone}], "
+            f"credentials: anonymous, api_endpoint: '{emulator.url}'}}\n\n"
+            "To use its metadata server for the default credentials, project and zone:\n"
+            f"  export GCE_METADATA_HOST={emulator.address} GCE_METADATA_IP={emulator.address}",
+            flush=True,
+        )
+        stop.wait()

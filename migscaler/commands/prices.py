@@ -1,0 +1,73 @@
+"""`migscaler prices show` and `migscaler prices update`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cloudprovider.clock import Clock
+from cloudprovider.errors import InputError
+from cloudprovider.logs import printable
+from migscaler.commands.output import print_json, print_table
+from migscaler.rates import read_catalog
+from migscaler.sources import Loaded
+from migscaler.wiring import connect, look
+from providers.gce.group import Group
+from providers.gce.prices import Price, load_rates, save_rates, shipped_rates
+
+
+def show(loaded: Loaded, *, as_json: bool) -> None:
+    groups = sorted(look(loaded).provider.discovery.groups(), key=lambda group: group.ref)
+    reports = [_report(group, group.forecast.price) for group in groups if group.forecast]
+    if as_json:
+        print_json(reports)
+    else:
+        rows = (row for report in reports for row in _rows(report))
+        print_table(("GROUP", "PART", "QUANTITY", "USD/HOUR", "DATE", "NOTE"), rows)
+
+
+def _report(group: Group, price: Price) -> dict[str, Any]:
+    return {
+        "id": group.ref.id,
+        "name": group.ref.name,
+        "location": group.ref.location,
+        "hourly": group.entry.price or price.hourly,
+        "overridden": group.entry.price is not None,
+        "estimated": price.estimated,
+        "date": price.date,
+        "parts": [asdict(part) for part in price.parts],
+    }
+
+
+def _rows(report: dict[str, Any]) -> Iterator[Sequence[object]]:
+    name = f"{report['location']}/{report['name']}"
+    for part in report["parts"]:
+        note = part["estimate"] and f"estimated from {part['estimate']}"
+        yield name, part["name"], part["quantity"], f"{part['hourly']:.4f}", part["date"], note
+    date, note = ("", "set by `price`") if report["overridden"] else (report["date"], "")
+    yield name, "total", "", f"{report['hourly']:.4f}", date, note
+
+
+def update(loaded: Loaded, out: Path | None) -> None:
+    settings, clock = loaded.config.prices, Clock()
+    path = out or settings.file
+    if path is None:
+        raise InputError("say where to write: give --out FILE, or set prices.file")
+    existing = next((each for each in (path, settings.file) if each and each.exists()), None)
+    old = load_rates(existing) if existing else shipped_rates()
+
+    def progress(count: int) -> None:
+        print(f"read {count} SKUs", file=sys.stderr, flush=True)
+
+    result = read_catalog(old, settings, connect(loaded, clock)[0], clock, progress)
+    save_rates(result.table, path)
+    for title, lines in (
+        ("SKUs not understood", result.not_understood),
+        ("Rates read but not taken", result.rejected),
+    ):
+        if lines:
+            print(f"{title} ({len(lines)}):", *(f"  {printable(each)}" for each in lines), sep="\n")
+    print(f"Wrote {path}: {result.refreshed} rates from the catalog, {result.kept} as they were.")
+    if path.absolute() != settings.file:
+        print("Set prices.file to that path for the server to use it.")

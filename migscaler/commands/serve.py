@@ -1,0 +1,22 @@
+"""`migscaler serve`."""
+
+import threading
+from collections.abc import Callable
+
+from cloudprovider import logs
+from migscaler.sources import Sources
+
+
+def serve(
+    sources: Sources,
+    stop: threading.Event,
+    *,
+    dry_run: bool = False,
+    when_ready: Callable[[], None] = lambda: None,
+) -> None:
+    loaded = sources.load(serving=True)
+    logs.configure(loaded.config.log.level, as_json=loaded.config.log.format == "json")
+    # Only now, so that a mistake in the file is reported without waiting for Google's client.
+    from migscaler.application import Application
+
+    Application(sources, loaded, dry_run=dry_run).run(stop, when_ready)

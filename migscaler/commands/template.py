@@ -1,0 +1,41 @@
+"""`migscaler template`."""
+
+import contextlib
+import difflib
+
+import yaml
+
+from cloudprovider.errors import InputError, UnavailableError
+from cloudprovider.manifest import node_manifest
+from migscaler.commands.output import print_table
+from migscaler.sources import Loaded
+from migscaler.wiring import look
+from providers.gce.group import Group
+from providers.gce.names import MigRef
+
+
+def template(loaded: Loaded, name: str, *, explain: bool) -> None:
+    group = _find(name, look(loaded).provider.discovery.groups())
+    prediction = group.forecast.prediction if group.forecast else None
+    if prediction is None:
+        raise UnavailableError(f"{group.ref}: its node cannot be predicted; see the warning above")
+    if explain:
+        rows = [(step.subject, step.value, step.source) for step in prediction.explanation]
+        print_table(("WHAT", "VALUE", "SOURCE"), rows)
+    else:
+        node = {"apiVersion": "v1", "kind": "Node", **node_manifest(prediction.node)}
+        print(yaml.safe_dump(node, sort_keys=False), end="")
+
+
+def _find(name: str, groups: list[Group]) -> Group:
+    """By name, by LOCATION/NAME, or by any spelling of the MIG's URL."""
+    with contextlib.suppress(ValueError):
+        name = str(MigRef.parse(name))
+    found = [group for group in groups if f"/{group.ref}".endswith(f"/{name}")]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{name}: is ambiguous; say {' or '.join(str(g.ref) for g in found)}")
+    near = difflib.get_close_matches(name.rpartition("/")[2], {g.ref.name for g in groups}, n=1)
+    hint = f"did you mean {near[0]}?" if near else "`migscaler groups` lists them"
+    raise InputError(f"{name}: is not one of the configured groups; {hint}")

@@ -1,0 +1,263 @@
+"""The calls that migscaler makes to Compute Engine. Every one raises only ComputeError.
+
+A `deadline` marks a call as part of a change; without one it is a background read.
+"""
+
+import contextlib
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from google.api_core.exceptions import from_http_response
+from google.auth.transport.requests import AuthorizedSession
+from google.cloud import compute_v1
+
+from cloudprovider.clock import Clock
+from providers.gce import resources
+from providers.gce.compute import translate
+from providers.gce.compute.budget import Budget
+from providers.gce.compute.credentials import Access
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.compute.retry import Caller
+from providers.gce.names import MigRef
+
+_T = TypeVar("_T")
+
+# Google compresses a reply only if the user agent says gzip too.
+_HEADERS = (("user-agent", "migscaler (gzip)"),)
+_MOST_PAGES = 1000
+_INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
+_TEMPLATE_URL = re.compile(
+    r"(?:.*projects/([^/]+)/)?(?:global|regions/([^/]+))/instanceTemplates/([^/]+)"
+)
+_IMAGE_URL = re.compile(r"(?:.*?projects/([^/]+)/|([^/]+)/)?global/images/(family/)?([^/]+)")
+
+
+class Compute:
+    def __init__(
+        self, access: Access, endpoint: str | None, calls_per_minute: int, clock: Clock
+    ) -> None:
+        self.budget = Budget(calls_per_minute, clock)
+        self.caller = Caller(self.budget, clock)
+        self._access = access
+        self._options = {"api_endpoint": endpoint} if endpoint else None
+        self._idle: defaultdict[type, deque[Any]] = defaultdict(deque)
+
+    def close(self) -> None:
+        for clients in list(self._idle.values()):
+            while clients:
+                clients.pop().transport.close()
+
+    def list_migs(self, project: str) -> Iterator[resources.Listing]:
+        """Every MIG in a project, a page at a time, so that a break costs only the rest."""
+
+        def read(page: Any) -> resources.Listing:
+            scopes = page.items.items()
+            silent = [key for key, scope in scopes if scope.warning.code == "UNREACHABLE"]
+            unreachable = frozenset(map(translate.last_part, (*page.unreachables, *silent)))
+            migs = tuple(
+                translate.mig(each, project, translate.last_part(key))
+                for key, scope in scopes
+                for each in scope.instance_group_managers
+            )
+            codes = {page.warning.code, *(scope.warning.code for _, scope in scopes)}
+            partial = not unreachable and not codes.isdisjoint(_INCOMPLETE)
+            return resources.Listing(migs, unreachable, partial)
+
+        kind = compute_v1.InstanceGroupManagersClient
+        return self._pages(kind, "aggregated_list", {"project": project}, read)
+
+    def list_regional_migs(self, project: str, region: str) -> Iterator[resources.Listing]:
+        def read(page: Any) -> resources.Listing:
+            return resources.Listing(tuple(translate.mig(m, project, region) for m in page.items))
+
+        kind = compute_v1.RegionInstanceGroupManagersClient
+        return self._pages(kind, "list", {"project": project, "region": region}, read)
+
+    def get_mig(self, ref: MigRef, deadline: float | None = None) -> resources.Mig:
+        def read(message: Any) -> resources.Mig:
+            return translate.mig(message, ref.project, ref.location)
+
+        return self._read(_mig_client(ref), "get", _mig_request(ref), read, deadline)
+
+    def list_members(
+        self, ref: MigRef, deadline: float | None = None
+    ) -> tuple[resources.Member, ...]:
+        def read(page: Any) -> list[resources.Member]:
+            return [translate.member(each) for each in page.managed_instances]
+
+        request = _mig_request(ref)
+        pages = self._pages(_mig_client(ref), "list_managed_instances", request, read, deadline)
+        return tuple(member for page in pages for member in page)
+
+    def create_members(
+        self, ref: MigRef, names: Sequence[str], request_id: str, deadline: float
+    ) -> resources.Operation:
+        body = {"instances": [{"name": name} for name in names]}
+        fields = {_body_field(ref, "create_instances"): body, "request_id": request_id}
+        return self._change(ref, "create_instances", fields, deadline)
+
+    def delete_members(
+        self, ref: MigRef, places: Sequence[tuple[str, str]], request_id: str, deadline: float
+    ) -> resources.Operation:
+        """Delete by zone and name. One that is already gone does not stop the others."""
+        body = {
+            "instances": [f"zones/{zone}/instances/{name}" for zone, name in places],
+            "skip_instances_on_validation_error": True,
+        }
+        fields = {_body_field(ref, "delete_instances"): body, "request_id": request_id}
+        return self._change(ref, "delete_instances", fields, deadline)
+
+    def resize(
+        self, ref: MigRef, before: int, size: int, request_id: str, deadline: float
+    ) -> resources.Operation:
+        """Set an absolute size. A retry is given up if someone else has changed it meanwhile."""
+
+        def check() -> None:
+            if not before <= self.get_mig(ref, deadline).target_size <= size:
+                raise ComputeError(Cause.REFUSED, "someone else resized the MIG at the same time")
+
+        fields = {"size": size, "request_id": request_id}
+        return self._change(ref, "resize", fields, deadline, check)
+
+    def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
+        kind = (
+            compute_v1.RegionOperationsClient if ref.regional else compute_v1.ZoneOperationsClient
+        )
+        return self._read(kind, "get", {**_place(ref), "operation": name}, translate.operation)
+
+    def get_template(self, url: str, project: str) -> resources.InstanceTemplate:
+        match = _TEMPLATE_URL.fullmatch(url.replace("%3A", ":"))
+        if not match:
+            raise ComputeError(Cause.MISSING, "the MIG names no instance template")
+        request = {"project": match[1] or project, "instance_template": match[3]}
+        kind: type = compute_v1.InstanceTemplatesClient
+        if match[2]:
+            kind, request["region"] = compute_v1.RegionInstanceTemplatesClient, match[2]
+        return self._read(kind, "get", request, translate.template)
+
+    def get_machine_type(self, project: str, zone: str, name: str) -> resources.MachineType:
+        request = {"project": project, "zone": zone, "machine_type": name}
+        return self._read(compute_v1.MachineTypesClient, "get", request, translate.machine_type)
+
+    def get_image(self, url: str, project: str) -> resources.Image:
+        match = _IMAGE_URL.fullmatch(url)
+        owner, family, name = (match[1] or match[2], match[3], match[4]) if match else ("", "", url)
+        request = {"project": owner or project, "family" if family else "image": name}
+        method = "get_from_family" if family else "get"
+        return self._read(compute_v1.ImagesClient, method, request, translate.image)
+
+    def get_json(self, url: str, parameters: Mapping[str, str]) -> Mapping[str, Any]:
+        """One page from another Google API, such as the Cloud Billing Catalog."""
+
+        def send(timeout: float) -> Mapping[str, Any]:
+            with AuthorizedSession(self._access.credentials) as session:
+                self._access.renew(timeout)
+                reply = session.get(url, params=parameters, headers=dict(_HEADERS), timeout=timeout)
+            if not reply.ok:
+                raise from_http_response(reply)
+            return {**reply.json()}
+
+        return self.caller.call("catalog.list", send, None)
+
+    def _change(
+        self,
+        ref: MigRef,
+        method: str,
+        fields: Mapping[str, object],
+        deadline: float,
+        before_retry: Callable[[], None] = lambda: None,
+    ) -> resources.Operation:
+        kind, request = _mig_client(ref), {**_mig_request(ref), **fields}
+        is_retry = False
+
+        def send(timeout: float) -> resources.Operation:
+            nonlocal is_retry
+            if is_retry:
+                before_retry()
+            is_retry = True
+            # The plain methods start a poller that ignores the endpoint and every deadline.
+            return translate.operation(self._send(kind, f"{method}_unary", request, timeout))
+
+        return self.caller.call(_label(kind, method), send, deadline, mutates=True)
+
+    def _pages(
+        self,
+        kind: type,
+        method: str,
+        request: Mapping[str, object],
+        read: Callable[[Any], _T],
+        deadline: float | None = None,
+    ) -> Iterator[_T]:
+        # Paged by hand, so that each page is retried, budgeted and timed by itself.
+        paging: dict[str, str] = {}
+        for _ in range(_MOST_PAGES):
+            value, paging["page_token"] = self._read(
+                kind,
+                method,
+                {**request, **paging},
+                lambda p: (read(p), p.next_page_token),
+                deadline,
+            )
+            yield value
+            if not paging["page_token"]:
+                return
+        raise ComputeError(Cause.BROKEN, f"a listing went on for over {_MOST_PAGES} pages")
+
+    def _read(
+        self,
+        kind: type,
+        method: str,
+        request: Mapping[str, object],
+        read: Callable[[Any], _T],
+        deadline: float | None = None,
+    ) -> _T:
+        def send(timeout: float) -> _T:
+            return read(self._send(kind, method, request, timeout))
+
+        return self.caller.call(_label(kind, method), send, deadline)
+
+    def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
+        self._access.renew(timeout)
+        with self._client(kind) as client:
+            reply = getattr(client, method)(
+                request=request, retry=None, timeout=timeout, metadata=_HEADERS
+            )
+        message = next(reply.pages) if hasattr(type(reply), "pages") else reply
+        return type(message).pb(message)
+
+    @contextlib.contextmanager
+    def _client(self, kind: type) -> Iterator[Any]:
+        """Lends a client to one thread: none is promised to be safe for several."""
+        idle = self._idle[kind]
+        try:
+            client = idle.pop()
+        except IndexError:
+            client = kind(credentials=self._access.credentials, client_options=self._options)
+        try:
+            yield client
+        finally:
+            idle.append(client)
+
+
+def _label(kind: type, method: str) -> str:
+    return f"{kind.__name__.removesuffix('Client')}.{method}"
+
+
+def _mig_client(ref: MigRef) -> type:
+    if ref.regional:
+        return compute_v1.RegionInstanceGroupManagersClient
+    return compute_v1.InstanceGroupManagersClient
+
+
+def _place(ref: MigRef) -> dict[str, str]:
+    return {"project": ref.project, "region" if ref.regional else "zone": ref.location}
+
+
+def _mig_request(ref: MigRef) -> dict[str, str]:
+    return {**_place(ref), "instance_group_manager": ref.name}
+
+
+def _body_field(ref: MigRef, method: str) -> str:
+    return f"{'region_' if ref.regional else ''}instance_group_managers_{method}_request_resource"

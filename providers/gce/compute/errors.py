@@ -1,0 +1,36 @@
+"""What can go wrong in a call to Google, in the terms that callers act on."""
+
+import enum
+
+
+class Cause(enum.Enum):
+    MISSING = "missing"
+    FORBIDDEN = "forbidden"
+    REFUSED = "refused"
+    THROTTLED = "throttled"
+    NOT_TAKEN = "not_taken"
+    """The request did not get through: no connection, no token, or a busy resource."""
+    BROKEN = "broken"
+    """A 5xx, or a reply that was dropped or made no sense."""
+    TIMEOUT = "timeout"
+
+
+_LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED)
+
+
+class ComputeError(Exception):
+    """A failed call. Its text is safe to log: it never quotes a reply's body or a token."""
+
+    def __init__(self, cause: Cause, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.reason = reason
+        """Compute Engine's own word for it, such as `conditionNotMet`."""
+
+    @property
+    def transient(self) -> bool:
+        return self.cause not in _LASTING
+
+
+class OutcomeUnknownError(ComputeError):
+    """A change that may have been applied. With the cause TIMEOUT it may still be on its way."""

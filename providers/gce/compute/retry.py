@@ -1,0 +1,176 @@
+"""The one retry policy, and the one place where the libraries' errors become ours."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+
+import requests
+import tenacity
+import urllib3
+from google.api_core import exceptions as api_errors
+from google.auth import exceptions as auth_errors
+from google.protobuf import json_format
+
+from cloudprovider.clock import Clock
+from providers.gce.compute.budget import Budget
+from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
+
+_T = TypeVar("_T")
+
+_ATTEMPTS_FOR_CHANGE = 8
+_ATTEMPTS_FOR_READ = 3  # The next poll is another try.
+_READ_SECONDS = 30.0
+_LEAST_USEFUL_TIME = 0.05
+_PATIENCE = 2.5  # A guess at the slowest healthy reply. Only past it is an attempt cut short.
+_RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
+
+
+class Caller:
+    def __init__(self, budget: Budget, clock: Clock) -> None:
+        self._budget = budget
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def counts(self) -> dict[tuple[str, str], int]:
+        """Attempts so far, by method and result."""
+        with self._lock:
+            return dict(self._counts)
+
+    def call(
+        self,
+        method: str,
+        send: Callable[[float], _T],
+        deadline: float | None,
+        *,
+        mutates: bool = False,
+    ) -> _T:
+        """Try `send(timeout)` until it works, cannot work, or time is up. Raises ComputeError.
+
+        A `deadline` marks a call that serves a change, which the autoscaler is waiting for.
+        """
+        for_change = deadline is not None
+        end = self._clock.monotonic() + _READ_SECONDS if deadline is None else deadline
+        attempts = _ATTEMPTS_FOR_CHANGE if for_change else _ATTEMPTS_FOR_READ
+        doubts: list[ComputeError] = []
+
+        def attempt() -> _T:
+            self._budget.spend(end, for_change=for_change)
+            left = end - self._clock.monotonic()
+            if left < _LEAST_USEFUL_TIME:
+                raise ComputeError(Cause.NOT_TAKEN, "the deadline left no time to call")
+            try:
+                # Leave time for another try after one that hangs.
+                timeout = min(left, max(_PATIENCE, left / 2))
+                return self._once(method, send, timeout)
+            except ComputeError as error:
+                if error.cause in (Cause.BROKEN, Cause.TIMEOUT):
+                    doubts.append(error)
+                raise
+
+        def is_over(state: tenacity.RetryCallState) -> bool:
+            resumes = self._clock.monotonic() + state.upcoming_sleep
+            return state.attempt_number >= attempts or resumes + 2 * _LEAST_USEFUL_TIME > end
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(
+                lambda e: isinstance(e, ComputeError) and e.transient
+            ),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=1),
+            stop=is_over,
+            sleep=self._clock.sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except ComputeError as error:
+            # Even a refusal settles nothing: it may be a refusal to apply the change again.
+            if mutates and doubts:
+                worst = next((d for d in doubts if d.cause is Cause.TIMEOUT), doubts[0])
+                raise OutcomeUnknownError(worst.cause, str(worst)) from error
+            raise
+
+    def _once(self, method: str, send: Callable[[float], _T], timeout: float) -> _T:
+        result = "ok"
+        try:
+            return send(timeout)
+        except _FAILURES as error:
+            ours = _translate(error)
+            result = ours.cause.value
+            if ours is error:
+                raise
+            raise ours from error
+        finally:
+            with self._lock:
+                self._counts[method, result] += 1
+
+
+_FAILURES = (
+    ComputeError,
+    api_errors.GoogleAPICallError,
+    auth_errors.GoogleAuthError,
+    requests.RequestException,
+    json_format.ParseError,
+    # An error reply that is JSON of the wrong shape trips the libraries' own parsing.
+    ValueError,
+    AttributeError,
+    TypeError,
+)
+
+
+def _translate(error: Exception) -> ComputeError:
+    """The libraries' own texts are left out: they quote URLs with keys, and bodies with secrets."""
+    match error:
+        case ComputeError():
+            return error
+        case api_errors.GoogleAPICallError():
+            return _from_reply(error)
+        case auth_errors.InvalidOperation():
+            return ComputeError(
+                Cause.FORBIDDEN, "the API wants credentials; set gce.credentials to default"
+            )
+        case auth_errors.GoogleAuthError():
+            return ComputeError(
+                Cause.NOT_TAKEN,
+                "no access token could be had; check gce.credentials, and that its key is valid",
+            )
+        case requests.RequestException() if _never_connected(error):
+            return ComputeError(
+                Cause.NOT_TAKEN, "cannot connect to the API; check the network and api_endpoint"
+            )
+        case requests.Timeout():
+            return ComputeError(Cause.TIMEOUT, "the API did not answer in time")
+        case _:
+            return ComputeError(Cause.BROKEN, "the API's reply was cut off or unreadable")
+
+
+def _never_connected(error: requests.RequestException) -> bool:
+    reason = getattr(error.args[0], "reason", None) if error.args else None
+    return isinstance(reason, urllib3.exceptions.ConnectTimeoutError)  # Refusals included.
+
+
+def _from_reply(error: api_errors.GoogleAPICallError) -> ComputeError:
+    status = int(error.code or 0)
+    try:
+        body = json.loads(error.response.content)["error"]
+        message = f"HTTP {status}: {str(body['message'])[:500]}"
+        details = [*body.get("errors", ()), *body.get("details", ())]
+        reasons = [str(detail["reason"]) for detail in details if "reason" in detail]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        # Not Google's own words, but a proxy's: so a 404 does not prove that anything is gone.
+        cause = {429: Cause.THROTTLED, 401: Cause.NOT_TAKEN}.get(status, Cause.BROKEN)
+        return ComputeError(cause, f"HTTP {status} that is not from the API; check api_endpoint")
+    reason = reasons[0] if reasons else ""
+    if status == 429 or any(each in _RATE_REASONS for each in reasons):
+        cause = Cause.THROTTLED
+    elif status >= 500 or status == 408:
+        cause = Cause.BROKEN
+    elif status == 401 or reason == "resourceNotReady":
+        cause = Cause.NOT_TAKEN
+    elif status == 403 and reason != "quotaExceeded":
+        cause = Cause.FORBIDDEN
+    else:
+        cause = Cause.MISSING if status == 404 else Cause.REFUSED
+    return ComputeError(cause, message, reason)

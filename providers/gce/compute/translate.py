@@ -1,0 +1,161 @@
+"""Google's messages as our own small values.
+
+Each function takes the raw protobuf message, which is some 20 times faster to walk than the
+proto-plus wrapper around it.
+"""
+
+import re
+from collections.abc import Iterable
+from sys import intern
+from typing import Any
+
+from google.cloud import compute_v1
+
+from providers.gce import resources
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.names import MigRef
+
+_ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
+_PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
+_ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
+
+
+def last_part(url: str) -> str:
+    return intern(url.rpartition("/")[2])
+
+
+def _require_name(message: Any) -> str:
+    """Any JSON object parses as any message, so `{}` from a broken proxy would look like one."""
+    if not message.name:
+        raise ComputeError(Cause.BROKEN, "the API's reply was empty")
+    return str(message.name)
+
+
+def mig(message: Any, project: str, location: str) -> resources.Mig:
+    ref = MigRef(project, location, _require_name(message))
+    spread, updates = message.distribution_policy, message.update_policy
+    zones = tuple(sorted(last_part(each.zone) for each in spread.zones)) if ref.regional else ()
+    in_link = _PROJECT_IN_URL.search(message.self_link)
+    choices = message.instance_flexibility_policy.instance_selections
+    return resources.Mig(
+        ref=ref,
+        zones=zones or (location,),
+        base_name=message.base_instance_name or ref.name,
+        target_size=message.target_size,
+        standby_size=message.target_stopped_size + message.target_suspended_size,
+        stable=message.status.is_stable,
+        fingerprint=message.fingerprint,
+        template=_main_template(message),
+        metadata=_kept(message.all_instances_config.properties.metadata.items()),
+        selections=tuple(
+            resources.Selection(
+                tuple(map(last_part, choices[name].machine_types)),
+                tuple(map(_disk, choices[name].disks)),
+            )
+            for name in sorted(choices)
+        ),
+        autoscaled=bool(message.status.autoscaler),
+        proactive_updates=updates.type_ == "PROACTIVE",
+        # Where a field is absent, assume the default that can cost a VM.
+        redistributes=len(zones) > 1
+        and (
+            updates.instance_redistribution_type == "PROACTIVE"
+            or (not updates.instance_redistribution_type and spread.target_shape in ("", "EVEN"))
+        ),
+        grows_from_standby=message.standby_policy.mode == "SCALE_OUT_POOL",
+        grows_in_bulk=message.target_size_policy.mode == "BULK",
+        project_id=in_link[1].replace("%3A", ":") if in_link and project.isdigit() else "",
+    )
+
+
+def _main_template(message: Any) -> str:
+    """The version with no size of its own takes the remainder, so it gets the next VM."""
+    for version in message.versions:
+        size = version.target_size
+        if not size.HasField("fixed") and not size.HasField("percent"):
+            return str(version.instance_template or message.instance_template)
+    return str(message.instance_template)
+
+
+def member(message: Any) -> resources.Member:
+    zone = _ZONE_IN_URL.search(message.instance)
+    return resources.Member(
+        name=message.name or last_part(message.instance),
+        zone=intern(zone[1]) if zone else "",
+        action=intern(message.current_action or "NONE"),
+        status=intern(message.instance_status),
+        target_status=intern(message.target_status),
+        errors=tuple(
+            (each.code, each.message[:500]) for each in message.last_attempt.errors.errors
+        ),
+    )
+
+
+def operation(message: Any) -> resources.Operation:
+    errors = [(each.code or "UNKNOWN", each.message[:500]) for each in message.error.errors]
+    if message.http_error_status_code >= 400:
+        errors.append((f"HTTP_{message.http_error_status_code}", message.http_error_message))
+    return resources.Operation(
+        name=_require_name(message),
+        done=message.status == compute_v1.Operation.Status.DONE,
+        error=errors[0] if errors else None,
+        skipped=frozenset(
+            datum.value.rpartition("/")[2]
+            for warning in message.warnings
+            for datum in warning.data
+            if datum.key == "instance"
+        ),
+    )
+
+
+def template(message: Any) -> resources.InstanceTemplate:
+    properties = message.properties
+    scheduling, features = properties.scheduling, properties.advanced_machine_features
+    return resources.InstanceTemplate(
+        name=_require_name(message),
+        machine_type=last_part(properties.machine_type),
+        disks=tuple(map(_disk, properties.disks)),
+        accelerators=tuple(
+            resources.Accelerator(last_part(each.accelerator_type), each.accelerator_count)
+            for each in properties.guest_accelerators
+        ),
+        spot=scheduling.preemptible or scheduling.provisioning_model == "SPOT",
+        threads_per_core=features.threads_per_core,
+        visible_cores=features.visible_core_count,
+        metadata=_kept((item.key, item.value) for item in properties.metadata.items),
+    )
+
+
+def _disk(message: Any) -> resources.Disk:
+    new = message.initialize_params
+    return resources.Disk(
+        boot=message.boot,
+        scratch=message.type_ == "SCRATCH",
+        type=last_part(new.disk_type),
+        size_gib=new.disk_size_gb or message.disk_size_gb,
+        source_image=new.source_image,
+    )
+
+
+def _kept(items: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {key: value for key, value in items if key in resources.METADATA_KEYS}
+
+
+def machine_type(message: Any) -> resources.MachineType:
+    return resources.MachineType(
+        name=_require_name(message),
+        cpus=message.guest_cpus,
+        memory_mib=message.memory_mb,
+        shared_cpu=message.is_shared_cpu,
+        architecture=_ARCHITECTURES.get(message.architecture, ""),
+        accelerators=tuple(
+            resources.Accelerator(each.guest_accelerator_type, each.guest_accelerator_count)
+            for each in message.accelerators
+        ),
+        local_ssd_count=message.bundled_local_ssds.partition_count,
+    )
+
+
+def image(message: Any) -> resources.Image:
+    architecture = _ARCHITECTURES.get(message.architecture, "")
+    return resources.Image(_require_name(message), message.disk_size_gb, architecture)

@@ -1,0 +1,262 @@
+"""Keeps the set of groups, and each one's size, in step with Compute Engine.
+
+One listing a project covers every MIG in it. But a listing can omit a MIG that exists: a zone is
+down, a page breaks, or pages shift under it. So absence from a listing removes nothing. It only
+prompts a read of that MIG, and a group goes when that read says "not found".
+"""
+
+import itertools
+import logging
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from cloudprovider.clock import Clock
+from cloudprovider.fleet import Fleet
+from cloudprovider.logs import Troubles
+from cloudprovider.workers import Workers
+from providers.gce import advice
+from providers.gce.compute.client import Compute
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.group import Group
+from providers.gce.names import MigRef, ProviderIds, is_zone
+from providers.gce.resources import Listing, Mig
+from providers.gce.scaling.ledger import Stamp
+from providers.gce.selection import Selector
+
+log = logging.getLogger(__name__)
+
+_THOROUGH_EVERY = 30.0
+_MOST_READS_IN_OUTAGE = 50
+
+
+@dataclass
+class Project:
+    """What the listings of one project have shown."""
+
+    began: float = float("-inf")
+    thorough_at: float = float("-inf")
+    whole: bool = False
+    """The last listing covered everywhere that matters."""
+    error: ComputeError | None = None
+    existing: set[MigRef] = field(default_factory=set)
+    lists_regional: bool = False
+    """Its listing has been seen to include regional MIGs, which Google does not promise."""
+
+
+class Discovery:
+    def __init__(
+        self,
+        selector: Selector,
+        spelling: ProviderIds,
+        fleet: Fleet,
+        compute: Compute,
+        workers: Workers,
+        troubles: Troubles,
+        clock: Clock,
+    ) -> None:
+        self.selector = selector
+        self.projects: dict[str, Project] = {name: Project() for name in selector.projects}
+        self.unread: dict[MigRef, ComputeError] = {}
+        """Why the last read of each MIG by itself failed."""
+        self._spelling = spelling
+        self._fleet = fleet
+        self._compute = compute
+        self._workers = workers
+        self._troubles = troubles
+        self._clock = clock
+        self.lock = threading.RLock()
+        self._groups: dict[MigRef, Group] = {}
+        self._idle_entries: set[str] = set()
+
+    def groups(self) -> list[Group]:
+        return list(self._groups.values())
+
+    def group(self, ref: MigRef) -> Group | None:
+        return self._groups.get(ref)
+
+    def reselect(self, selector: Selector) -> None:
+        """Switch to new entries. Groups that stay keep their state, and the next poll adds more."""
+        with self.lock:
+            self.selector = selector
+            for name in self.projects.keys() - selector.projects:
+                self._troubles.clear(name, "listing")
+            self.projects = {name: self.projects.get(name, Project()) for name in selector.projects}
+            for project in self.projects.values():
+                project.began = project.thorough_at = float("-inf")
+            for ref in self.unread.keys() - selector.named.keys():
+                self._mark_read(ref)
+            self._admit({}, Stamp(self._clock.monotonic()))
+
+    def poll(self, older_than: float) -> None:
+        """List each project whose last listing began more than `older_than` seconds ago."""
+        now = self._clock.monotonic()
+        for name, project in self.projects.items():
+            if now - project.began >= older_than:
+                job = partial(self._survey, name, project)
+                self._workers.submit(("survey", name), job, jump_queue=True)
+
+    def confirm(self, ref: MigRef) -> None:
+        """Read one MIG by itself, to learn whether it exists."""
+        self._workers.submit(("read", ref), partial(self._read_one, ref))
+
+    def _drop(self, ref: MigRef) -> None:
+        """Compute Engine has said that this MIG does not exist."""
+        with self.lock:
+            if project := self.projects.get(ref.project):
+                project.existing.discard(ref)
+            self._retire(ref, "its MIG no longer exists")
+
+    def _survey(self, name: str, project: Project) -> None:
+        stamp = Stamp(self._clock.monotonic())
+        project.began = stamp.time
+        if thorough := stamp.time - project.thorough_at >= _THOROUGH_EVERY:
+            project.thorough_at = stamp.time
+        found: dict[MigRef, Mig] = {}
+        down: set[str] = set()
+        error, partial_reply = None, False
+        try:
+            for page in self._pages(name, project, thorough or not project.whole):
+                found.update((mig.ref, mig) for mig in page.migs)
+                down |= {each for each in page.unreachable if self.selector.cares_about(name, each)}
+                partial_reply |= page.partial
+        except ComputeError as failure:
+            error = failure
+        with self.lock:
+            if self.projects.get(name) is not project:
+                return
+            whole = not (error or down or partial_reply)
+            # Regional MIGs may have been left out, so only a thorough listing can forget them.
+            is_all = whole and thorough
+            project.existing = set(found) | (set() if is_all else project.existing)
+            self._admit(found, stamp)
+            project.error, project.whole = error, whole
+            self._report_listing(name, error, down, partial_reply)
+            absent = self._absent(name, project, found.keys(), down, thorough)
+        for ref in absent:
+            self.confirm(ref)
+        self._report_idle_entries()
+
+    def _pages(self, name: str, project: Project, thorough: bool) -> Iterator[Listing]:
+        for page in self._compute.list_migs(name):
+            project.lists_regional |= any(mig.ref.regional for mig in page.migs)
+            yield page
+        home = self.selector.home
+        if thorough and not project.lists_regional and self.selector.searches:
+            for region in itertools.filterfalse(is_zone, home.locations):
+                if name == home.project:
+                    yield from self._compute.list_regional_migs(name, region)
+
+    def _absent(
+        self, name: str, project: Project, found: Iterable[MigRef], down: set[str], thorough: bool
+    ) -> list[MigRef]:
+        """The MIGs to read one by one, since the listing did not show them."""
+        error = project.error
+        expected = set(self._groups)
+        if thorough or not project.whole:
+            expected.update(self.selector.named)
+        absent = [r for r in expected - set(found) if r.project == name and r.location not in down]
+        if not error or not error.transient:
+            return sorted(absent)
+        # In an outage, a read for each group would only add to it. A few show whether it is one.
+        if error.cause is Cause.THROTTLED or not thorough:
+            return []
+        heard = {ref: group.heard_at for ref, group in self._groups.items()}
+        absent.sort(key=lambda ref: (heard.get(ref, float("-inf")), ref))
+        return absent[:_MOST_READS_IN_OUTAGE]
+
+    def _read_one(self, ref: MigRef) -> None:
+        stamp = Stamp(self._clock.monotonic())
+        try:
+            mig = self._compute.get_mig(ref)
+        except ComputeError as error:
+            self.unread[ref] = error
+            if error.cause is Cause.MISSING:
+                self._drop(ref)
+                self._report_idle_entries()
+            elif not error.transient:
+                self._troubles.report(ref, "mig", advice.unreadable(ref, "MIG", error))
+        else:
+            with self.lock:
+                if project := self.projects.get(ref.project):
+                    project.existing.add(ref)
+                if group := self._groups.get(ref):
+                    self._observe(group, mig, stamp)
+                else:
+                    self._admit({ref: mig}, stamp)
+                    self._report_idle_entries()
+
+    def _admit(self, found: dict[MigRef, Mig], stamp: Stamp) -> None:
+        chosen = self.selector.select(sorted({*self._groups, *found}))
+        for ref in self._groups.keys() - chosen.keys():
+            self._retire(ref, "no entry of node_groups selects it")
+        for ref, entry in chosen.items():
+            group = self._groups.get(ref)
+            if group is None:
+                group = Group(found[ref], stamp, entry, self._spelling, self._fleet)
+                self._groups[ref] = group
+            elif group.entry is not entry:
+                with group.editing():
+                    group.entry = entry
+            if ref in found:
+                self._observe(group, found[ref], stamp)
+
+    def _observe(self, group: Group, mig: Mig, stamp: Stamp) -> None:
+        self._mark_read(group.ref)
+        with group.reading() as ledger:
+            group.heard_at = max(group.heard_at, stamp.time)
+            if ledger.observe_mig(mig, stamp):
+                with group.editing():
+                    group.needs_members = True
+            elif not ledger.is_at_rest():
+                group.needs_members = True
+
+    def _mark_read(self, ref: MigRef) -> None:
+        if self.unread.pop(ref, None):
+            self._troubles.clear(ref, "mig", f"{ref}: can be read again")
+
+    def _retire(self, ref: MigRef, why: str) -> None:
+        if group := self._groups.pop(ref, None):
+            if group.listed:
+                log.info("%s: is no longer a node group, since %s", ref, why)
+            group.retire()
+        if ref not in self.selector.named:
+            self.unread.pop(ref, None)
+        self._troubles.forget(ref)
+
+    def _report_listing(
+        self, name: str, error: ComputeError | None, down: set[str], partial_reply: bool
+    ) -> None:
+        if error:
+            cause = error.transient or error.cause
+            self._troubles.report(name, "listing", advice.unlistable(name, error), cause=cause)
+        elif down or partial_reply:
+            where = ", ".join(sorted(down)) or "some locations"
+            text = f"{name}: Compute Engine cannot list {where}; groups there keep their last state"
+            self._troubles.report(name, "listing", text)
+        else:
+            self._troubles.clear(name, "listing", f"{name}: MIGs can be listed again")
+
+    def _report_idle_entries(self) -> None:
+        """Warn of each entry that selects nothing, once it is certain that it does not."""
+        with self.lock:
+            selector = self.selector
+            in_use = {group.entry.key for group in self._groups.values()}
+            idle = {entry.key: entry for entry in selector.entries if entry.key not in in_use}
+            for key in self._idle_entries - idle.keys():
+                self._idle_entries.remove(key)
+                self._troubles.clear(key, "entry")
+            for key, entry in idle.items():
+                ref = entry.mig if isinstance(entry.mig, MigRef) else None
+                project = self.projects[ref.project if ref else selector.home.project]
+                if ref:
+                    error = self.unread.get(ref)
+                    certain = error is not None and error.cause is Cause.MISSING
+                else:
+                    certain = project.whole
+                if certain and key not in self._idle_entries:
+                    self._idle_entries.add(key)
+                    self._troubles.report(
+                        key, "entry", selector.why_nothing(entry, project.existing)
+                    )

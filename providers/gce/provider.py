@@ -1,0 +1,156 @@
+"""The Compute Engine provider: discovery, upkeep and scaling behind the Provider interface."""
+
+import logging
+import threading
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from cloudprovider.clock import Clock
+from cloudprovider.errors import NotFoundError
+from cloudprovider.fleet import Fleet
+from cloudprovider.logs import Troubles
+from cloudprovider.model import Node, Pod
+from cloudprovider.workers import Workers
+from providers.gce.compute.client import Compute
+from providers.gce.compute.errors import Cause
+from providers.gce.discovery import Discovery
+from providers.gce.group import Group
+from providers.gce.machines import GPU_TYPES
+from providers.gce.names import MigRef, region_of
+from providers.gce.prices import PriceList
+from providers.gce.scaling.follower import Follower
+from providers.gce.scaling.scaler import Scaler
+from providers.gce.selection import Selector
+from providers.gce.settings import GceSettings
+from providers.gce.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+POLL = 5.0
+"""Half of the autoscaler's loop, so that even a standby replica is never a whole loop behind."""
+_LEAST_POLL = 0.5
+_STRAGGLER_WAIT = 7.0  # Long enough for one more poll.
+_TICK = 0.5
+_STARTING_TICK = 0.05
+
+
+class GceProvider:
+    def __init__(
+        self,
+        settings: GceSettings,
+        selector: Selector,
+        prices: PriceList,
+        fleet: Fleet,
+        compute: Compute,
+        workers: Workers,
+        clock: Clock,
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        self.compute = compute
+        self.troubles = Troubles(log)
+        self.discovery = Discovery(
+            selector, settings.provider_id, fleet, compute, workers, self.troubles, clock
+        )
+        self.upkeep = Upkeep(
+            self.discovery, prices, settings.gpu_label, compute, workers, self.troubles, clock
+        )
+        self._settings = settings
+        self._fleet = fleet
+        self._workers = workers
+        self._clock = clock
+        self._scaler = Scaler(compute, workers, clock, self._is_managed, dry_run=dry_run)
+        self._follower = Follower(compute, self._scaler, clock)
+        self._loop_began = threading.Event()
+        self._progress = 0, clock.monotonic()
+
+    @property
+    def gpu_label(self) -> str:
+        return self._settings.gpu_label
+
+    @property
+    def gpu_types(self) -> Collection[str]:
+        return GPU_TYPES
+
+    def refresh(self) -> None:
+        self._loop_began.set()
+
+    def increase(self, group_id: str, count: int, deadline: float) -> None:
+        self._scaler.increase(self._group(group_id), count, deadline)
+
+    def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
+        self._scaler.delete(self._group(group_id), provider_ids, deadline)
+
+    def decrease(self, group_id: str, count: int, deadline: float) -> None:
+        self._scaler.decrease(self._group(group_id), count, deadline)
+
+    def node_price(self, node: Node) -> float:
+        return self.upkeep.prices.of_labels(node.labels, self._region(), self.gpu_label).hourly
+
+    def pod_price(self, pod: Pod) -> float:
+        return self.upkeep.prices.of_pod(pod, self._region())
+
+    def run(self, stop: threading.Event) -> None:
+        """Keep the fleet current until `stop` is set."""
+        while not stop.is_set():
+            self.step()
+            self._loop_began.wait(_TICK if self._fleet.ready else _STARTING_TICK)
+
+    def step(self) -> None:
+        """Start whatever background work is due. Never waits for Compute Engine."""
+        # Polling as each loop begins means that the next one sees what changed before this one.
+        self.discovery.poll(_LEAST_POLL if self._loop_began.is_set() else POLL)
+        self._loop_began.clear()
+        for group in self.discovery.groups():
+            if self._follower.is_needed(group):
+                job = partial(self._follower.follow, group)
+                self._workers.submit(("follow", group), job, jump_queue=True)
+        self.upkeep.tend()
+        if not self._fleet.ready and self._knows_enough():
+            self._fleet.mark_ready()
+
+    def _knows_enough(self) -> bool:
+        """Whether to start answering.
+
+        An empty or partial fleet that merely reflects an outage would be taken for the truth. But
+        once some groups are known, one that stays unreadable must not keep those waiting.
+        """
+        with self.discovery.lock:
+            return self._is_known(self.discovery.groups())
+
+    def _is_known(self, groups: list[Group]) -> bool:
+        loaded = sum(group.listed and not group.is_waiting for group in groups)
+        now = self._clock.monotonic()
+        if loaded != self._progress[0]:
+            self._progress = loaded, now
+        if loaded and now - self._progress[1] >= _STRAGGLER_WAIT:
+            return True
+        if any(group.is_waiting for group in groups):
+            return False
+        named, unread = self.discovery.selector.named, self.discovery.unread
+        absent = [unread.get(ref) for ref in named if not self.discovery.group(ref)]
+        if any(error is None or error.transient for error in absent):
+            return False
+        is_all_missing = all(error and error.cause is Cause.MISSING for error in absent)
+        if self.discovery.selector.searches:
+            home = self.discovery.projects[self.discovery.selector.home.project]
+            if not home.whole and (not home.error or home.error.transient):
+                return False
+            is_all_missing &= home.whole
+        # A refusal is a final answer too, but if it is all we have, "no groups" would be a lie.
+        return bool(loaded) or (is_all_missing and not groups)
+
+    def _group(self, group_id: str) -> Group:
+        group = self.discovery.group(MigRef.parse(group_id))
+        if group is None or not group.listed:
+            raise NotFoundError(f"{group_id} is no longer a node group; nothing was changed")
+        return group
+
+    def _is_managed(self, provider_id: str) -> bool:
+        return self._fleet.group_like(Node(provider_id)) is not None
+
+    def _region(self) -> str:
+        """Where to price what carries no region of its own."""
+        selector = self.discovery.selector
+        places = (*selector.home.locations, *(ref.location for ref in selector.named))
+        return region_of(places[0]) if places else "us-central1"

@@ -1,0 +1,103 @@
+"""Which MIGs the configuration selects, and why an entry selects none. No I/O."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from providers.gce.names import MigRef, region_of
+from providers.gce.settings import GroupEntry
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """Where discovery searches. Empty when every entry names its MIG in full."""
+
+    project: str = ""
+    locations: tuple[str, ...] = ()
+
+    def holds(self, project: str, location: str) -> bool:
+        """A region holds its zones too."""
+        return project == self.project and (
+            location in self.locations or region_of(location) in self.locations
+        )
+
+
+class Selector:
+    def __init__(self, entries: Sequence[GroupEntry], home: Home) -> None:
+        self.entries = tuple(entries)
+        self.home = home
+        self.named = {e.mig: e for e in entries if isinstance(e.mig, MigRef)}
+        self._bare = {e.mig: e for e in entries if isinstance(e.mig, str)}
+        self._patterns = [e for e in entries if e.mig is None]
+        self.projects = {ref.project for ref in self.named}
+        if self.searches:
+            self.projects.add(home.project)
+
+    @property
+    def searches(self) -> bool:
+        return bool(self._bare or self._patterns)
+
+    def cares_about(self, project: str, location: str) -> bool:
+        return (self.searches and self.home.holds(project, location)) or any(
+            (ref.project, ref.location) == (project, location) for ref in self.named
+        )
+
+    def select(self, existing: Iterable[MigRef]) -> dict[MigRef, GroupEntry]:
+        """A named MIG wins over discovery, and among discovery entries the first match wins."""
+        chosen: dict[MigRef, GroupEntry] = {}
+        namesakes: defaultdict[str, list[MigRef]] = defaultdict(list)
+        for ref in existing:
+            if ref in self.named:
+                chosen[ref] = self.named[ref]
+            elif not self.searches or not self.home.holds(ref.project, ref.location):
+                continue
+            elif ref.name in self._bare:
+                namesakes[ref.name].append(ref)
+            elif entry := next((e for e in self._patterns if e.matches(ref.name)), None):
+                chosen[ref] = entry
+        return chosen | {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
+
+    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> str:
+        """The cause and the cure for an entry that selects no MIG, with its near misses."""
+        if isinstance(entry.mig, MigRef):
+            verdict = f"no MIG {entry.mig} exists; correct the entry, or create the MIG"
+            fitting = [ref for ref in existing if ref.name == entry.mig.name]
+            near = [*fitting, *_alike(entry.mig.name, existing)]
+            return f"{entry.key}: {verdict}{_listed('Near misses', near)}"
+        fitting = [ref for ref in existing if ref.name == entry.mig or entry.matches(ref.name)]
+        inside = [ref for ref in fitting if self.home.holds(ref.project, ref.location)]
+        if entry.mig and len(inside) > 1:
+            return f"{entry.key}: is ambiguous; give the MIG's path{_listed('It could be', inside)}"
+        if inside:
+            return f"{entry.key}: selects nothing{_listed('Other entries have taken', inside)}"
+        text = entry.mig or entry.name_prefix or entry.name_regex or ""
+        return (
+            f"{entry.key}: matches no MIG of {self.home.project} in "
+            f"{', '.join(self.home.locations)}; correct the entry or gce.locations"
+            f"{_listed('Matches in other locations', fitting)}"
+            f"{_listed('Near misses', _alike(text, set(existing) - set(fitting)))}"
+        )
+
+
+def _alike(pattern: str, existing: Collection[MigRef]) -> list[MigRef]:
+    """MIGs whose names hold the pattern's longest literal part, or nearly start with it."""
+    literal = max(
+        re.findall(r"[-a-z0-9]+", re.sub(r"\[.*?\]", " ", pattern.lower())) or [""], key=len
+    )
+    if not literal.strip("-"):
+        return []
+    starts = {ref.name[: len(literal)] for ref in existing}
+    close = difflib.get_close_matches(literal, starts, n=5)
+    return sorted(
+        (r for r in existing if literal.strip("-") in r.name or r.name[: len(literal)] in close),
+        key=lambda ref: (literal.strip("-") not in ref.name, ref),
+    )
+
+
+def _listed(title: str, refs: Sequence[MigRef]) -> str:
+    unique = list(dict.fromkeys(refs))
+    shown = ", ".join(f"{ref.name} ({ref.location})" for ref in unique[:5])
+    more = f" and {len(unique) - 5} more" if len(unique) > 5 else ""
+    return f". {title}: {shown}{more}" if unique else ""

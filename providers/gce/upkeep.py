@@ -1,0 +1,149 @@
+"""Keeps each group's members and predicted node current, reading as little as it can.
+
+Members are read again when the MIG has changed or is changing, and in a slow sweep that catches
+what leaves no trace on the MIG. Every job concerns one group, so none can hold up another.
+"""
+
+import logging
+import zlib
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from cloudprovider.clock import Clock
+from cloudprovider.logs import Troubles
+from cloudprovider.workers import Workers
+from providers.gce import advice
+from providers.gce.blueprints import Blueprints
+from providers.gce.compute.client import Compute
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.discovery import Discovery
+from providers.gce.group import Forecast, Group
+from providers.gce.names import region_of
+from providers.gce.prediction import Prediction, predict
+from providers.gce.prices import Price, PriceList
+from providers.gce.scaling.ledger import Stamp
+
+log = logging.getLogger(__name__)
+
+SWEEP = 600.0
+_STALE_AFTER = 30.0
+_FORECAST_LIFE = 3600.0
+_RETRY = 5.0
+
+
+class Upkeep:
+    def __init__(
+        self,
+        discovery: Discovery,
+        prices: PriceList,
+        gpu_label: str,
+        compute: Compute,
+        workers: Workers,
+        troubles: Troubles,
+        clock: Clock,
+    ) -> None:
+        self.prices = prices
+        self._discovery = discovery
+        self._gpu_label = gpu_label
+        self._compute = compute
+        self._blueprints = Blueprints(compute, clock)
+        self._workers = workers
+        self._troubles = troubles
+        self._clock = clock
+
+    def tend(self) -> None:
+        """Start the jobs that are due."""
+        now = self._clock.monotonic()
+        self._blueprints.forget_old()
+        for group in self._discovery.groups():
+            if group.needs_members or now >= group.sweep_at:
+                self._workers.submit(("members", group), partial(self._read_members, group))
+            forecast = group.forecast
+            if not forecast or now >= forecast.expires or forecast.basis != _basis(group):
+                self._workers.submit(("forecast", group), partial(self._forecast, group))
+            if (now - group.heard_at > _STALE_AFTER) != bool(group.stale_since):
+                heard = self._clock.now() - timedelta(seconds=now - group.heard_at)
+                with group.editing():
+                    group.stale_since = None if group.stale_since else heard
+
+    def reprice(self, prices: PriceList) -> None:
+        self.prices = prices
+        for group in self._discovery.groups():
+            with group.editing():
+                if group.forecast:
+                    price = self._price(group, group.forecast.prediction)
+                    group.forecast = replace(group.forecast, price=price)
+
+    def _read_members(self, group: Group) -> None:
+        stamp = Stamp(self._clock.monotonic())
+        is_first = group.ledger.members_read is None
+        group.needs_members = False
+        group.sweep_at = stamp.time + SWEEP * (_spread(group) if is_first else 1)
+        for topic, text in advice.about_settings(group.ledger.mig).items():
+            if text:
+                self._troubles.report(group.ref, topic, text)
+            else:
+                self._troubles.clear(group.ref, topic)
+        try:
+            members = self._compute.list_members(group.ref)
+        except ComputeError as error:
+            group.sweep_at = self._clock.monotonic() + _RETRY
+            if error.cause is Cause.MISSING:
+                self._discovery.confirm(group.ref)
+            self._set_trouble(group, "members", error)
+            return
+        with group.editing() as ledger:
+            group.needs_members |= not ledger.observe_members(members, stamp)
+            self._set_trouble(group, "members", None)
+
+    def _forecast(self, group: Group) -> None:
+        with group.reading() as ledger:
+            mig, entry, basis, old = ledger.mig, group.entry, _basis(group), group.forecast
+        failure = None
+        try:
+            blueprint, worth_retrying = self._blueprints.read(mig)
+        except ComputeError as error:
+            failure, worth_retrying = error, True
+            # The last prediction still holds through an outage, or if it is of the same template.
+            prediction = old.prediction if old and (error.transient or old.basis == basis) else None
+        else:
+            prediction = predict(blueprint, entry.template, entry.options, self._gpu_label)
+            if prediction.warnings:
+                text = f"{group.ref}: {'. '.join(prediction.warnings)}"
+                self._troubles.report(group.ref, "prediction", text)
+            else:
+                self._troubles.clear(group.ref, "prediction")
+        life = _RETRY if worth_retrying else _FORECAST_LIFE * _spread(group)
+        with group.editing():
+            price = self._price(group, prediction)
+            group.forecast = Forecast(prediction, price, basis, self._clock.monotonic() + life)
+            self._set_trouble(group, "instance template", failure)
+
+    def _price(self, group: Group, prediction: Prediction | None) -> Price:
+        if prediction:
+            return self.prices.of_machine(prediction.hardware)
+        return self.prices.of_labels({}, region_of(group.ref.location), self._gpu_label)
+
+    def _set_trouble(self, group: Group, what: str, error: ComputeError | None) -> None:
+        if error is None:
+            if group.unreadable.pop(what, None):
+                self._troubles.clear(group.ref, what, f"{group.ref}: its {what} can be read again")
+            return
+        with group.editing():
+            group.unreadable[what] = error
+        project = self._discovery.projects.get(group.ref.project)
+        # In an outage the project's one line says it all, and a line a group would bury that.
+        if not (error.transient and project and project.error):
+            text = advice.unreadable(group.ref, what, error)
+            self._troubles.report(group.ref, what, text, cause=error.transient or error.cause)
+
+
+def _basis(group: Group) -> object:
+    mig, entry = group.ledger.mig, group.entry
+    return mig.template, mig.zones, mig.metadata, mig.selections, entry.template, entry.options
+
+
+def _spread(group: Group) -> float:
+    """A factor from 0.5 to 1, so that groups which started together do not fall due together."""
+    return 0.5 + zlib.crc32(group.ref.id.encode()) / 2**33
