@@ -1,0 +1,80 @@
+"""Real cluster-autoscaler, etcd, kube-apiserver and kube-scheduler around the real server.
+
+CLUSTER_AUTOSCALER holds the paths of one or more binaries, separated by colons. Each test runs
+with each of them.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from cloudprovider import pki
+from providers.gce.emulator import NodeRegistrar
+from tests.support.autoscaler import autoscaler_command
+from tests.support.cluster import cluster
+from tests.support.fleets import emulator_for
+from tests.support.programs import eventually, running
+from tests.support.server import Deployment
+
+BINARIES = [Path(each) for each in os.environ.get("CLUSTER_AUTOSCALER", "").split(":") if each]
+PODS = "/api/v1/namespaces/default/pods"
+
+
+class Scene:
+    def __init__(self, binary, directory, stack):
+        self._binary, self._directory, self._stack = binary, directory, stack
+        self.cluster = stack.enter_context(cluster(directory, scheduler=True))
+        self._autoscaler = stack.enter_context(contextlib.ExitStack())
+
+    def serve(self, migs, entries, **settings):
+        """Start the emulator and the server. One fixed node stands in for the control plane."""
+        migs = [{"name": "control", "size": 1, "node": {"taints": ["control:NoSchedule"]}}, *migs]
+        self.emulator = self._stack.enter_context(
+            emulator_for(migs, **{"boot_time": 1, **settings})
+        )
+        self._stack.enter_context(NodeRegistrar(self.emulator, self.cluster.kubeconfig))
+        self.deployment = Deployment(self._directory / "server", self.emulator, entries)
+        self.client = self._stack.enter_context(self.deployment.serving())
+
+    def start_autoscaler(self, *flags):
+        """Stops the one before, if any."""
+        self._autoscaler.close()
+        cloud_config = self.deployment.tls / pki.CLOUD_CONFIG
+        command = autoscaler_command(self._binary, self.cluster.kubeconfig, cloud_config, *flags)
+        log = self._directory / "autoscaler.log"
+        self.autoscaler = self._autoscaler.enter_context(running(command, log))
+
+    def until(self, probe):
+        def checked():
+            assert self.autoscaler.poll() is None, f"it exited; see {self._directory}"
+            return probe()
+
+        return eventually(checked, timeout=120, interval=0.25)
+
+    def add_pod(self, name, requests, **spec):
+        resources = {"requests": requests, "limits": requests}
+        containers = [{"name": "main", "image": "none", "resources": resources}]
+        body = {"metadata": {"name": name}, "spec": {"containers": containers, **spec}}
+        self.cluster.request("POST", PODS, body)
+
+    def remove_pod(self, name):
+        self.cluster.request("DELETE", f"{PODS}/{name}?gracePeriodSeconds=0")
+
+    def node_of(self, pod):
+        """Wait until the scheduler has bound the pod."""
+        return self.until(
+            lambda: self.cluster.request("GET", f"{PODS}/{pod}")["spec"].get("nodeName")
+        )
+
+    def sizes(self, *names):
+        return [self.emulator.target_size(name) for name in names]
+
+
+@pytest.fixture(params=BINARIES or [None], ids=lambda binary: binary.name if binary else "none")
+def scene(request, tmp_path):
+    if request.param is None:
+        pytest.skip("set CLUSTER_AUTOSCALER to the path of a cluster-autoscaler binary")
+    with contextlib.ExitStack() as stack:
+        yield Scene(request.param, tmp_path, stack)

@@ -1,0 +1,117 @@
+"""The provider in this process, against the emulator, on a clock that only the test moves.
+
+Google's client and HTTP are real. Background jobs run in line, so a test never waits or races.
+"""
+
+import contextlib
+import json
+
+from cloudprovider.documents import Document
+from cloudprovider.fleet import Fleet
+from cloudprovider.model import InstanceState, Node
+from cloudprovider.workers import Workers
+from migscaler.config import Config
+from migscaler.sources import Loaded
+from migscaler.wiring import connect, selector_for
+from providers.gce.gce_conf import GceConf
+from providers.gce.prices import PriceList, shipped_rates
+from providers.gce.provider import GceProvider
+from tests.support.clock import FakeClock
+from tests.support.fleets import emulator_for, gce_block
+
+PRICES = PriceList(shipped_rates(), {})
+
+
+class InlineWorkers(Workers):
+    def submit(self, key, job, *, jump_queue=False):
+        job()
+
+    def _start(self, job):
+        job()
+
+
+def loaded_from(data):
+    document = Document(None, json.loads(json.dumps(data)))
+    return Loaded(document.validate(Config), GceConf(), False, document)
+
+
+class Rig:
+    def __init__(self, emulator, clock, entries, gce, dry_run):
+        self.emulator, self.clock = emulator, clock
+        self._gce, self._dry_run = gce_block(emulator, **gce), dry_run
+        self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
+        self.compute, self._access = connect(self._loaded, clock)
+        self.restart()
+
+    def restart(self):
+        """A new provider, which knows nothing of the last one."""
+        self.fleet = Fleet(dry_run=self._dry_run)
+        self.provider = GceProvider(
+            self._loaded.config.gce,
+            selector_for(self._loaded, self._access),
+            PRICES,
+            self.fleet,
+            self.compute,
+            InlineWorkers(),
+            self.clock,
+            dry_run=self._dry_run,
+        )
+        self.provider.step()
+
+    def reconfigure(self, entries):
+        self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
+        self.provider.discovery.reselect(selector_for(self._loaded, self._access))
+        self.provider.step()
+
+    def run(self, seconds, step=1.0):
+        end = self.clock.monotonic() + seconds
+        while self.clock.monotonic() < end:
+            self.clock.sleep(step)
+            self.provider.step()
+
+    def names(self):
+        return sorted(group.name for group in self.fleet.groups())
+
+    def group(self, name):
+        (group,) = [group for group in self.fleet.groups() if group.name == name]
+        return group
+
+    def size(self, name):
+        return self.group(name).target_size
+
+    def ids(self, name, state=InstanceState.RUNNING):
+        return [each.id for each in self.group(name).instances if each.state is state]
+
+    def failures(self, name):
+        return {each.id: each.failure for each in self.group(name).instances if each.failure}
+
+    def owns(self, provider_id):
+        departed = any(provider_id in group.departed for group in self.fleet.groups())
+        return departed or self.fleet.group_like(Node(provider_id)) is not None
+
+    def increase(self, name, count):
+        self.provider.increase(self.group(name).id, count, self._deadline())
+
+    def delete(self, name, *provider_ids):
+        self.provider.delete(self.group(name).id, provider_ids, self._deadline())
+
+    def decrease(self, name, count):
+        self.provider.decrease(self.group(name).id, count, self._deadline())
+
+    def _deadline(self):
+        return self.clock.monotonic() + 4.5
+
+
+@contextlib.contextmanager
+def rigged(migs, entries=None, *, gce=None, before=None, dry_run=False, **settings):
+    """Without `entries`, every MIG is discovered with limits 0 and 10."""
+    clock = FakeClock()
+    with emulator_for(migs, clock, **settings) as emulator:
+        if before:
+            before(emulator)
+        entries = [{"name_regex": ".*", "max": 10}] if entries is None else entries
+        rig = Rig(emulator, clock, entries, gce or {}, dry_run)
+        try:
+            yield rig
+        finally:
+            rig.compute.close()
