@@ -7,6 +7,7 @@ import contextlib
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from google.api_core.exceptions import from_http_response
@@ -32,6 +33,16 @@ _TEMPLATE_URL = re.compile(
     r"(?:.*projects/([^/]+)/)?(?:global|regions/([^/]+))/instanceTemplates/([^/]+)"
 )
 _IMAGE_URL = re.compile(r"(?:.*?projects/([^/]+)/|([^/]+)/)?global/images/(family/)?([^/]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What every attempt at one change has in common."""
+
+    request_id: str
+    deadline: float
+    recheck: Callable[[], None]
+    """Runs before each retry, and raises ComputeError if the change is no longer safe."""
 
 
 class Compute:
@@ -92,34 +103,23 @@ class Compute:
         return tuple(member for page in pages for member in page)
 
     def create_members(
-        self, ref: MigRef, names: Sequence[str], request_id: str, deadline: float
+        self, ref: MigRef, names: Sequence[str], terms: Terms
     ) -> resources.Operation:
         body = {"instances": [{"name": name} for name in names]}
-        fields = {_body_field(ref, "create_instances"): body, "request_id": request_id}
-        return self._change(ref, "create_instances", fields, deadline)
+        return self._change(ref, "create_instances", {_body_field(ref, "create"): body}, terms)
 
     def delete_members(
-        self, ref: MigRef, places: Sequence[tuple[str, str]], request_id: str, deadline: float
+        self, ref: MigRef, places: Sequence[tuple[str, str]], terms: Terms
     ) -> resources.Operation:
         """Delete by zone and name. One that is already gone does not stop the others."""
         body = {
             "instances": [f"zones/{zone}/instances/{name}" for zone, name in places],
             "skip_instances_on_validation_error": True,
         }
-        fields = {_body_field(ref, "delete_instances"): body, "request_id": request_id}
-        return self._change(ref, "delete_instances", fields, deadline)
+        return self._change(ref, "delete_instances", {_body_field(ref, "delete"): body}, terms)
 
-    def resize(
-        self, ref: MigRef, before: int, size: int, request_id: str, deadline: float
-    ) -> resources.Operation:
-        """Set an absolute size. A retry is given up if someone else has changed it meanwhile."""
-
-        def check() -> None:
-            if not before <= self.get_mig(ref, deadline).target_size <= size:
-                raise ComputeError(Cause.REFUSED, "someone else resized the MIG at the same time")
-
-        fields = {"size": size, "request_id": request_id}
-        return self._change(ref, "resize", fields, deadline, check)
+    def resize(self, ref: MigRef, size: int, terms: Terms) -> resources.Operation:
+        return self._change(ref, "resize", {"size": size}, terms)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
         kind = (
@@ -162,25 +162,18 @@ class Compute:
         return self.caller.call("catalog.list", send, None)
 
     def _change(
-        self,
-        ref: MigRef,
-        method: str,
-        fields: Mapping[str, object],
-        deadline: float,
-        before_retry: Callable[[], None] = lambda: None,
+        self, ref: MigRef, method: str, fields: Mapping[str, object], terms: Terms
     ) -> resources.Operation:
-        kind, request = _mig_client(ref), {**_mig_request(ref), **fields}
-        is_retry = False
+        kind = _mig_client(ref)
+        request = {**_mig_request(ref), **fields, "request_id": terms.request_id}
 
         def send(timeout: float) -> resources.Operation:
-            nonlocal is_retry
-            if is_retry:
-                before_retry()
-            is_retry = True
             # The plain methods start a poller that ignores the endpoint and every deadline.
             return translate.operation(self._send(kind, f"{method}_unary", request, timeout))
 
-        return self.caller.call(_label(kind, method), send, deadline, mutates=True)
+        return self.caller.call(
+            _label(kind, method), send, terms.deadline, mutates=True, before_retry=terms.recheck
+        )
 
     def _pages(
         self,
@@ -259,5 +252,6 @@ def _mig_request(ref: MigRef) -> dict[str, str]:
     return {**_place(ref), "instance_group_manager": ref.name}
 
 
-def _body_field(ref: MigRef, method: str) -> str:
-    return f"{'region_' if ref.regional else ''}instance_group_managers_{method}_request_resource"
+def _body_field(ref: MigRef, verb: str) -> str:
+    scope = "region_" if ref.regional else ""
+    return f"{scope}instance_group_managers_{verb}_instances_request_resource"

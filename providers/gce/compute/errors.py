@@ -7,6 +7,8 @@ class Cause(enum.Enum):
     MISSING = "missing"
     FORBIDDEN = "forbidden"
     REFUSED = "refused"
+    OVERTAKEN = "overtaken"
+    """The request is out of date. A new one may work, but not this one again."""
     THROTTLED = "throttled"
     NOT_TAKEN = "not_taken"
     """The request did not get through: no connection, no token, or a busy resource."""
@@ -15,7 +17,7 @@ class Cause(enum.Enum):
     TIMEOUT = "timeout"
 
 
-_LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED)
+_LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED, Cause.OVERTAKEN)
 
 
 class ComputeError(Exception):

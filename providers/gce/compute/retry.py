@@ -46,6 +46,7 @@ class Caller:
         deadline: float | None,
         *,
         mutates: bool = False,
+        before_retry: Callable[[], None] | None = None,
     ) -> _T:
         """Try `send(timeout)` until it works, cannot work, or time is up. Raises ComputeError.
 
@@ -57,6 +58,8 @@ class Caller:
         doubts: list[ComputeError] = []
 
         def attempt() -> _T:
+            if before_retry and retrying.statistics["attempt_number"] > 1:
+                before_retry()
             self._budget.spend(end, for_change=for_change)
             left = end - self._clock.monotonic()
             if left < _LEAST_USEFUL_TIME:

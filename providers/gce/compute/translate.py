@@ -43,7 +43,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         base_name=message.base_instance_name or ref.name,
         target_size=message.target_size,
         standby_size=message.target_stopped_size + message.target_suspended_size,
-        stable=message.status.is_stable,
+        stable=message.status.is_stable or not message.status.HasField("is_stable"),
         fingerprint=message.fingerprint,
         template=_main_template(message),
         metadata=_kept(message.all_instances_config.properties.metadata.items()),

@@ -95,6 +95,7 @@ class Ledger:
         """Names of past members that do not start with the MIG's base name."""
         self._mig_read = stamp
         self._fence = 0
+        self._restless_since: float | None = None
 
     def observe_mig(self, mig: Mig, stamp: Stamp) -> bool:
         """Take in a read, unless a later one came first. True if anything differs."""
@@ -119,7 +120,12 @@ class Ledger:
             self._remember(self.members[name], stamp.time)
         self.members, self.members_read = fresh, stamp
         for change in list(self.changes):
-            self._reconcile(change, stamp.time)
+            self._reconcile(change, min(stamp.time, self._mig_read.time))
+        is_explained = self.mig.stable or any(c.operation or c.unseen for c in self.changes)
+        if is_explained or not self._members_rest():
+            self._restless_since = None
+        elif self._restless_since is None:
+            self._restless_since = stamp.time
         return True
 
     def begin(self, change: Change, now: float) -> None:
@@ -227,8 +233,20 @@ class Ledger:
             and self.mig.stable
             and not self.changes
             and len(self.counted()) == self.mig.target_size
-            and all(member.action == "NONE" for member in self.members.values())
+            and self._members_rest()
         )
+
+    def hides_change(self) -> bool:
+        """The MIG says that it is changing, and neither its members nor our own changes say why.
+
+        That is the only trace of a change that another replica, or this one before a restart,
+        has had accepted. It is heeded for a while only, in case it has some other cause.
+        """
+        since, read = self._restless_since, self.members_read
+        return since is not None and read is not None and read.time < since + DOUBT
+
+    def _members_rest(self) -> bool:
+        return all(member.action == "NONE" for member in self.members.values())
 
     def _reconcile(self, change: Change, read_at: float) -> None:
         if seen := self._seen(change):

@@ -30,11 +30,15 @@ def never_had_vm(member: Member) -> bool:
     return member.action in _CREATING and member.status in _NO_VM
 
 
-def is_working(member: Member) -> bool:
-    """Has a VM that is up or on its way up. These are what `min` protects."""
-    if member.action == "NONE" and not member.status:
-        return True  # At rest with its status left out: assume that there is a VM to lose.
-    return member.status not in (*_NO_VM, *_DOWN) and failure_of(member) is None
+def is_running(member: Member) -> bool:
+    # One at rest with its status left out is assumed to have a VM to lose.
+    return member.status == "RUNNING" or (member.action == "NONE" and not member.status)
+
+
+def has_live_vm(member: Member) -> bool:
+    """Its VM is up, or on its way up."""
+    is_coming = member.status not in (*_NO_VM, *_DOWN) and failure_of(member) is None
+    return is_running(member) or is_coming
 
 
 def state_of(member: Member) -> InstanceState:

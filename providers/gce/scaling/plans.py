@@ -58,7 +58,7 @@ def growth(ledger: Ledger, count: int, maximum: int, *, by_name: bool) -> Change
     # Deletions free no room until they show, since they may yet fail.
     present = max(len(ledger.counted()), mig.target_size)
     pending = sum(change.failure is None for _, change in ledger.arriving())
-    if present + pending + count > maximum:
+    if present + pending + count > maximum or ledger.hides_change():
         raise NotYetError(mig)
     if by_name and count <= MOST_PER_CALL:
         return Change(Kind.CREATE, _new_names(ledger, count, 4))
@@ -88,6 +88,13 @@ def names_for(
                 found.append(name)
         elif name in arriving:
             found.append(name)
+        elif any(
+            c.kind is Kind.RESIZE and not c.failure and name in c.names for c in ledger.changes
+        ):
+            raise FailedPreconditionError(
+                f"{mig.ref}: {name} stood in for a VM that now has a name of its own, so nothing "
+                "was deleted; NodeGroupNodes lists the names"
+            )
         elif not (
             name.startswith(f"{name_stem(mig)}-") or name in ledger.former
         ) or is_managed_elsewhere(provider_id):
@@ -122,7 +129,6 @@ def removal(
         if any(change.kind is Kind.RESIZE and not change.failure for change in arriving.values()):
             raise NotYetError(mig)  # Landing second, the absolute size would undo the deletion.
         _guard_balance(ledger, doomed, under_way)
-    if any(map(members.is_working, victims)):
         _guard_minimum(ledger, doomed, under_way, minimum)
     return Removal(tuple(sorted(doomed)), tuple(name for name in names if name in arriving))
 
@@ -146,16 +152,22 @@ def cancellation(ledger: Ledger, count: int) -> Removal:
 
 def _guard_minimum(ledger: Ledger, doomed: set[str], under_way: set[str], minimum: int) -> None:
     counted = ledger.counted()
-    left = {member.name for member in counted if members.is_working(member)} - doomed - under_way
-    if len(left) < minimum:
-        raise FailedPreconditionError(
-            f"{ledger.mig.ref}: that would leave {len(left)} working VMs, below its min of "
-            f"{minimum}; nothing was deleted. Lower min in node_groups to go further"
-        )
     # A size below the member count means deletions that the member list does not show yet.
     unlisted = max(len(counted) - ledger.mig.target_size, 0)
-    if len(left - ledger.leaving(shown_only=False)) - unlisted < minimum:
-        raise NotYetError(ledger.mig)
+    # A VM that is booting is protected too, but cannot stand in for one that runs.
+    for is_protected in (members.is_running, members.has_live_vm):
+        protected = {member.name for member in counted if is_protected(member)}
+        if not minimum or protected.isdisjoint(doomed):
+            continue
+        left = protected - doomed - under_way
+        if len(left) < minimum:
+            raise FailedPreconditionError(
+                f"{ledger.mig.ref}: that would leave {len(left)} working VMs, below its min of "
+                f"{minimum}; nothing was deleted. Lower min in node_groups to go further"
+            )
+        surely_left = len(left - ledger.leaving(shown_only=False)) - unlisted
+        if surely_left < minimum or ledger.hides_change():
+            raise NotYetError(ledger.mig)
 
 
 def _guard_balance(ledger: Ledger, doomed: set[str], under_way: set[str]) -> None:

@@ -16,12 +16,13 @@ from cloudprovider.errors import (
 )
 from cloudprovider.workers import Workers
 from providers.gce.advice import GRANT_ROLE
-from providers.gce.compute.client import Compute
+from providers.gce.compute.client import Compute, Terms
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.group import Deletion, Group
 from providers.gce.resources import Operation
 from providers.gce.scaling import plans
 from providers.gce.scaling.ledger import Change, Kind, Ledger, Stamp
+from providers.gce.scaling.members import is_leaving, never_had_vm
 
 log = logging.getLogger(__name__)
 
@@ -120,9 +121,8 @@ class Scaler:
             return
         with group.editing() as ledger:
             ledger.begin(change, self._clock.monotonic())
-            call = self._call_for(group, change)
         try:
-            operation = call(deadline)
+            operation = self._call(group, change, deadline)
             if operation.error:
                 code, message = operation.error
                 cause = Cause.NOT_TAKEN if code in _PASSING_CODES else Cause.REFUSED
@@ -138,16 +138,29 @@ class Scaler:
         else:
             with group.editing() as ledger:
                 ledger.accept(change, operation, self._clock.monotonic())
+                group.needs_members = True
 
-    def _call_for(self, group: Group, change: Change) -> Callable[[float], Operation]:
-        ref, names, request_id = group.ref, change.names, change.request_id
+    def _call(self, group: Group, change: Change, deadline: float) -> Operation:
+        terms = Terms(change.request_id, deadline, lambda: self._recheck(group, change, deadline))
         if change.kind is Kind.CREATE:
-            return lambda end: self._compute.create_members(ref, names, request_id, end)
+            return self._compute.create_members(group.ref, change.names, terms)
         if change.kind is Kind.RESIZE:
-            before = change.size - len(names)
-            return lambda end: self._compute.resize(ref, before, change.size, request_id, end)
-        places = [(zone, name) for name in names for zone in group.ledger.zones_of(name)]
-        return lambda end: self._compute.delete_members(ref, places, request_id, end)
+            return self._compute.resize(group.ref, change.size, terms)
+        with group.reading() as ledger:
+            places = [(zone, name) for name in change.names for zone in ledger.zones_of(name)]
+        return self._compute.delete_members(group.ref, places, terms)
+
+    def _recheck(self, group: Group, change: Change, deadline: float) -> None:
+        """Two kinds of change are only as safe as their read is fresh, and a retry comes later."""
+        if change.kind is Kind.RESIZE:
+            size = self._compute.get_mig(group.ref, deadline).target_size
+            if not change.size - len(change.names) <= size <= change.size:
+                raise ComputeError(Cause.OVERTAKEN, "someone else resized the MIG meanwhile")
+        elif change.only_unborn and any(
+            each.name in change.names and not (never_had_vm(each) or is_leaving(each))
+            for each in self._compute.list_members(group.ref, deadline)
+        ):
+            raise ComputeError(Cause.OVERTAKEN, "a member to be cancelled has just got its VM")
 
     def _settle_by_reading(
         self, group: Group, change: Change, error: OutcomeUnknownError, deadline: float
@@ -229,7 +242,7 @@ class Scaler:
 
 def _refusal(group: Group, error: ComputeError) -> ProviderError:
     text = f"{group.ref}: {error}; nothing was changed"
-    if error.transient:
+    if error.transient or error.cause is Cause.OVERTAKEN:
         return UnavailableError(f"{text}, try again")
     if error.cause is Cause.MISSING:
         return NotFoundError(text)

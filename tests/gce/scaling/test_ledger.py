@@ -1,0 +1,50 @@
+"""Orders of events that are hard to bring about over HTTP."""
+
+from dataclasses import replace
+
+from providers.gce.names import MigRef
+from providers.gce.resources import Member, Mig, Operation
+from providers.gce.scaling.ledger import LAG, Change, Kind, Ledger, Stamp
+
+MIG = Mig(MigRef("demo", "us-central1-a", "web"), ("us-central1-a",), "web", target_size=1)
+OLD, NEW = Member("web-old1", status="RUNNING"), Member("web-new1", status="RUNNING")
+
+
+def grown():
+    ledger = Ledger(MIG, Stamp(0))
+    ledger.observe_members([OLD], Stamp(0))
+    change = Change(Kind.CREATE, (NEW.name,))
+    ledger.begin(change, 0)
+    ledger.accept(change, Operation("op", done=True), 0)
+    return ledger
+
+
+def test_a_read_that_began_earlier_and_ends_later_is_ignored():
+    ledger = grown()
+    early, late = Stamp(1), Stamp(LAG + 1)
+    ledger.observe_mig(replace(MIG, target_size=2), late)
+    ledger.observe_members([OLD, NEW], late)
+    ledger.observe_mig(MIG, early)
+    ledger.observe_members([OLD], early)
+    assert (ledger.target_size(), len(ledger.members), ledger.changes) == (2, 2, [])
+
+
+def test_a_read_that_began_later_but_was_served_first_is_ignored():
+    ledger = grown()
+    first, second = Stamp(1), Stamp(1)
+    assert ledger.observe_members([OLD, NEW], first)
+    assert not ledger.observe_members([OLD], second)
+    assert ledger.target_size() == 2
+
+
+def test_a_listing_that_lags_behind_the_members_does_not_roll_the_size_back():
+    ledger = grown()
+    ledger.observe_members([OLD, NEW], Stamp(1))
+    ledger.observe_mig(MIG, Stamp(2))
+    assert ledger.target_size() == 2
+
+
+def test_a_change_outlives_an_outage_in_which_the_size_could_not_be_read():
+    ledger = grown()
+    ledger.observe_members([OLD, NEW], Stamp(10 * LAG))
+    assert ledger.target_size() == 2

@@ -1,0 +1,43 @@
+import pytest
+
+from providers.gce.resources import Member
+from providers.gce.scaling import members
+
+STOCK_OUT = (("ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", "none left"),)
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "state", "fails"),
+    [
+        ("CREATING", "", "creating", True),
+        ("CREATING_WITHOUT_RETRIES", "PROVISIONING", "creating", True),
+        ("RECREATING", "", "creating", True),
+        ("CREATING", "PENDING", "creating", False),
+        ("CREATING", "STAGING", "creating", False),
+        ("CREATING", "RUNNING", "creating", False),
+        ("VERIFYING", "RUNNING", "running", False),
+        ("SOMETHING_NEW", "RUNNING", "running", False),
+        ("DELETING", "STOPPING", "deleting", False),
+        ("ABANDONING", "RUNNING", "deleting", False),
+    ],
+)
+def test_an_error_is_a_failure_only_while_there_is_no_vm_to_lose(action, status, state, fails):
+    member = Member("m", action=action, status=status, errors=STOCK_OUT)
+    assert members.state_of(member).value == state
+    assert (members.failure_of(member) is not None) is fails
+
+
+@pytest.mark.parametrize(
+    ("code", "out_of_resources"),
+    [
+        ("RESOURCE_POOL_EXHAUSTED", True),
+        ("INSUFFICIENT_CAPACITY", True),
+        ("QUOTA_EXCEEDED", True),
+        ("IP_SPACE_EXHAUSTED", False),
+        ("CONDITION_NOT_MET", False),
+        ("", False),
+    ],
+)
+def test_error_classes(code, out_of_resources):
+    failure = members.failure_from(code, "text")
+    assert (failure.code, failure.out_of_resources) == (code or "UNKNOWN", out_of_resources)
