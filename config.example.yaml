@@ -43,6 +43,11 @@ node_groups:
       scale_down_utilization_threshold: 0.4
       scale_down_unneeded_time: 5m
     price: 0.12                 # USD an hour, in place of the list price.
+    # signals:                  # Raise the minimum ahead of demand; see docs/signals.md.
+    #   - type: cron            # The autoscaler needs --enforce-node-group-min-size.
+    #     metadata: {timezone: UTC, start: "0 8 * * 1-5", end: "0 18 * * 1-5", desiredReplicas: 5}
+    #   - type: etcd
+    #     metadata: {endpoints: "127.0.0.1:2379", watchKey: jobs, value: "10"}
 
   # Discovery takes the same keys, and applies them to each MIG that it finds.
   - {name_prefix: ci-, min: 0, max: 50}

@@ -11,6 +11,7 @@ from cloudprovider import logs
 from cloudprovider.clock import Clock
 from cloudprovider.errors import UnavailableError
 from cloudprovider.rpc.server import Server
+from cloudprovider.signals import Demand
 from cloudprovider.tls import Identity, TlsFiles, load_identity
 from cloudprovider.watching import Reloader
 from migscaler.config import Config
@@ -49,6 +50,7 @@ class Application:
         ]
         self._wiring = wiring = wire(loaded, clock, dry_run=dry_run)
         self.fleet = wiring.fleet
+        self.demand = Demand(wiring.fleet, clock)
         self._rates = RateKeeper(config.prices, wiring, clock)
         self._closing = contextlib.ExitStack()
         with self._closing as closing:
@@ -56,6 +58,7 @@ class Application:
                 str(config.server.listen), self.identity, wiring.provider, wiring.fleet
             )
             closing.callback(self._server.close)
+            closing.callback(self.demand.close)
             self._closing = closing.pop_all()
 
     def run(self, stop: threading.Event, when_ready: Callable[[], None] = lambda: None) -> None:
@@ -65,6 +68,7 @@ class Application:
         try:
             self._announce()
             upkeep.start()
+            self._follow_signals()
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
                 if not self._server.alive or not upkeep.is_alive():
@@ -108,10 +112,14 @@ class Application:
         self._config = config
         logs.configure(config.log.level, as_json=config.log.format == "json")
         self._wiring.provider.discovery.reselect(selector)
+        self._follow_signals()
         if rates:
             self._rates.use(config.prices, rates)
         if stuck := [k for k in _FIXED_AT_START if _value(config, k) != _value(self._first, k)]:
             log.warning("restart the server to apply the new %s", ", ".join(stuck))
+
+    def _follow_signals(self) -> None:
+        self.demand.configure({entry.key: entry.signals for entry in self._config.node_groups})
 
     def _reload_certificates(self) -> None:
         if self._tls:

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from cloudprovider.schema import Count, LabelKey, Mistake, Section, from_text
+from cloudprovider.signals.settings import Trigger, repeated_names
 from providers.gce import names
 from providers.gce.names import MigRef, ProviderIds
 from providers.gce.prediction import DEFAULT_GPU_LABEL, NodeOverrides, OptionOverrides
@@ -107,6 +108,8 @@ class GroupEntry(Section):
     """Autoscaler settings for this group."""
     price: Annotated[float, Field(gt=0)] | None = None
     """USD an hour for one node, in place of the list price."""
+    signals: tuple[Trigger, ...] = ()
+    """Raise the reported minimum ahead of demand. The largest request wins."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -120,6 +123,8 @@ class GroupEntry(Section):
             yield (), "needs one of mig, name_prefix or name_regex"
         for key in selectors[1:]:
             yield (key,), f"cannot go with {selectors[0]}; make it an entry of its own"
+        for location, text in repeated_names(given.get("signals")):
+            yield ("signals", *location), text
 
     @field_validator("max")
     @classmethod

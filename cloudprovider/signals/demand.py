@@ -1,0 +1,187 @@
+"""Keeps each group's floor at the largest request among its signals.
+
+Sources run on their own threads and only leave readings behind. One more thread turns those into
+floors, so nothing that calls this module ever waits for a source. With no signal it never starts.
+"""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+from cloudprovider.clock import Clock
+from cloudprovider.fleet import Fleet, Floor
+from cloudprovider.logs import Troubles
+from cloudprovider.model import NodeGroup
+from cloudprovider.signals.feed import Feed
+from cloudprovider.signals.kinds import rule_for, source_for
+from cloudprovider.signals.settings import Trigger
+from cloudprovider.signals.signal import Signal, SignalStatus
+
+log = logging.getLogger(__name__)
+
+_IDLE_STEP = 1.0
+_SHORTEST_STEP = 0.2  # A key that is written without pause must not keep a core busy.
+_CLOSING_GRACE = 1.0
+_PATIENCE = 120.0  # A guess: a dozen of the autoscaler's loops.
+
+
+class Demand:
+    """Thread-safe."""
+
+    def __init__(self, fleet: Fleet, clock: Clock) -> None:
+        self._fleet = fleet
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._signals: dict[tuple[str, Trigger], Signal] = {}
+        self._feeds: dict[Hashable, Feed] = {}
+        self._floors: dict[str, Floor] = {}
+        self._unanswered = _Unanswered()
+        self._takes_any_fleet = False
+        self._news = threading.Event()
+        self._closed = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def configure(self, triggers: Mapping[str, Sequence[Trigger]]) -> None:
+        """Follow these triggers, by entry key, and no others.
+
+        One that has not changed keeps its connection, its reading and its cooldown.
+        """
+        with self._lock:
+            if self._closed.is_set():
+                return
+            self._connect(trigger for each in triggers.values() for trigger in each)
+            before, self._signals = self._signals, {}
+            for entry, each in triggers.items():
+                for name, trigger in _named(each):
+                    feed = self._feeds[trigger.metadata.source_key]
+                    signal = before.get((entry, trigger)) or Signal(
+                        entry, name, trigger, feed, partial(rule_for, trigger.metadata)
+                    )
+                    signal.name = name  # A default name depends on its neighbours.
+                    self._signals[entry, trigger] = signal
+            if self._signals and not self._thread:
+                self._thread = threading.Thread(target=self._run, name="demand", daemon=True)
+                self._thread.start()
+        self.step()
+
+    def step(self) -> None:
+        """Apply the readings, and whatever is due by the clock. It also happens by itself."""
+        with self._lock:
+            if self._closed.is_set() or not (self._signals or self._floors):
+                return
+            for feed in self._feeds.values():
+                feed.step()
+            now = self._clock.monotonic()
+            # Until all the groups are known, the first to appear would get the others' shares.
+            groups = self._fleet.groups() if self._fleet.ready or self._takes_any_fleet else []
+            floors = self._largest_requests(groups, now)
+            for group_id in floors.keys() | self._floors.keys():
+                self._fleet.set_floor(group_id, floors.get(group_id))
+            self._floors = floors
+            self._unanswered.check(groups, floors, now)
+
+    def statuses(self) -> list[SignalStatus]:
+        """One row for each signal, in the order of the configuration. Does no I/O."""
+        with self._lock:
+            now = self._clock.monotonic()
+            return [signal.status(now) for signal in self._signals.values()]
+
+    def wait_for_readings(self, timeout: float) -> bool:
+        """Wait until each signal has a reading or a failure. False if time ran out first.
+
+        Either way the floors are then applied to the groups in the fleet, even if it is not ready.
+        """
+        deadline = self._clock.monotonic() + timeout
+        with self._lock:
+            self._takes_any_fleet = True
+            feeds = list(self._feeds.values())
+        heard = [feed.wait_for_readings(deadline - self._clock.monotonic()) for feed in feeds]
+        self.step()
+        return all(heard)
+
+    def close(self) -> None:
+        """Stop every source. The floors stay, for the calls that are still being answered."""
+        with self._lock:
+            self._closed.set()
+            self._news.set()
+            feeds, self._feeds = list(self._feeds.values()), {}
+        for feed in feeds:
+            feed.close()
+        deadline = self._clock.monotonic() + _CLOSING_GRACE
+        for running in filter(None, (self._thread, *feeds)):
+            running.join(deadline - self._clock.monotonic())
+
+    def _connect(self, triggers: Iterable[Trigger]) -> None:
+        topics: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
+        for trigger in triggers:
+            key = trigger.metadata.source_key
+            topics[key].add(trigger.metadata.topic)
+            if key not in self._feeds:
+                self._feeds[key] = Feed(source_for(trigger.metadata), self._clock, self._news.set)
+        for key in self._feeds.keys() - topics.keys():
+            self._feeds.pop(key).close()
+        for key, feed in self._feeds.items():
+            feed.ask(topics[key])
+
+    def _largest_requests(self, groups: Iterable[NodeGroup], now: float) -> dict[str, Floor]:
+        by_entry: defaultdict[str, list[NodeGroup]] = defaultdict(list)
+        for group in groups:
+            by_entry[group.entry].append(group)
+        floors: dict[str, Floor] = {}
+        for signal in self._signals.values():
+            signal.update(by_entry[signal.entry], now)
+            for group_id, floor in signal.floors.items():
+                if group_id not in floors or floor.size > floors[group_id].size:
+                    floors[group_id] = floor
+        return floors
+
+    def _run(self) -> None:
+        while not self._closed.wait(_SHORTEST_STEP):
+            self._news.wait(_IDLE_STEP - _SHORTEST_STEP)
+            self._news.clear()
+            try:
+                self.step()
+            except Exception:
+                log.exception("the signals hit a bug in migscaler; please report this line")
+
+
+class _Unanswered:
+    """Warns of groups that stay below a raised minimum, since the autoscaler says nothing."""
+
+    def __init__(self) -> None:
+        self._troubles = Troubles(log)
+        self._waiting: dict[str, tuple[int, float]] = {}
+        """For each such group, its size and when it last grew or began to wait."""
+
+    def check(self, groups: Iterable[NodeGroup], floors: Mapping[str, Floor], now: float) -> None:
+        before, self._waiting = self._waiting, {}
+        for group in groups:
+            floor = floors.get(group.id)
+            if not floor or not group.target_size < group.min_size <= floor.size:
+                continue
+            size, since = before.get(group.id, (group.target_size, now))
+            since = now if group.target_size > size else since
+            self._waiting[group.id] = group.target_size, since
+            if now - since >= _PATIENCE:
+                message = (
+                    f"{group.name}: still has {group.target_size} nodes, below the minimum of "
+                    f"{group.min_size} held by {floor.reason}. Run cluster-autoscaler with "
+                    "--enforce-node-group-min-size; if it has that flag, its log says what stops it"
+                )
+                self._troubles.report(group.id, "", message, cause="unanswered")
+        for group_id in before.keys() - self._waiting.keys():
+            self._troubles.forget(group_id)
+
+
+def _named(triggers: Sequence[Trigger]) -> Iterator[tuple[str, Trigger]]:
+    """Each distinct trigger with a name of its own: `cron`, then `cron-2`, unless it gives one."""
+    taken = {trigger.name for trigger in triggers}
+    for trigger in dict.fromkeys(triggers):
+        name, number = trigger.name or trigger.type, 1
+        while not trigger.name and name in taken:
+            number += 1
+            name = f"{trigger.type}-{number}"
+        taken.add(name)
+        yield name, trigger

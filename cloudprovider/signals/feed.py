@@ -1,0 +1,223 @@
+"""Runs one source on a thread of its own, and keeps what it last said.
+
+A source is one connection, such as an etcd cluster. It answers any number of topics, such as keys,
+for any number of signals. It only talks its protocol: retries, backoff and the watchdog are here.
+
+No wait in this module has a timeout. `step` ends the ones that are due by the injected clock, so
+tests of backoff and silence never sleep.
+"""
+
+import contextlib
+import logging
+import math
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from cloudprovider.clock import Clock
+from cloudprovider.errors import InputError
+from cloudprovider.logs import Troubles, printable
+
+log = logging.getLogger(__name__)
+
+# KEDA's figures for its etcd watch, which suit the other sources as well.
+_FIRST_RETRY = 2.0
+_LONGEST_RETRY = 60.0
+_WHOLE_SOURCE = object()
+
+
+class SourceError(Exception):
+    """The cause and the cure, in our own words: a library's or a server's may quote a secret."""
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str:
+        """Starts every message about the source, such as `etcd at a:2379`."""
+
+    def follow(self, feed: "Feed") -> None:
+        """Publish `feed.topics` for as long as possible, and end soon after `feed.interrupted`.
+
+        It is called again at once if it returns, and after a backoff if it raises SourceError.
+        """
+
+    def close(self) -> None:
+        """Release whatever is kept from one call of `follow` to the next."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What is known of one topic. Times are on `Clock.monotonic`."""
+
+    value: Any = None
+    """The last good one, or None if there has never been one."""
+    true_at: float | None = None
+    """When the value was last known to be right. None while a watch vouches for it."""
+    problem: str = ""
+    down_since: float = math.inf
+
+
+class Feed:
+    """`changed` is called from the feed's thread after each new reading or failure."""
+
+    def __init__(self, source: Source, clock: Clock, changed: Callable[[], None]) -> None:
+        self.clock = clock
+        self.topics: frozenset[Any] = frozenset()
+        self._source = source
+        self._changed = changed
+        self._troubles = Troubles(log)
+        self._lock = threading.Condition()
+        self._readings: dict[Hashable, Reading] = {}
+        self._retry = _FIRST_RETRY
+        self._wake_at = math.inf
+        self._watchdog = math.inf, ""
+        self._cancel: Callable[[], object] | None = None
+        self._closed = self.has_new_topics = self._timed_out = False
+        self._thread = threading.Thread(target=self._run, name="signal-feed", daemon=True)
+
+    # For the owner.
+
+    def ask(self, topics: Iterable[Hashable]) -> None:
+        """Follow these topics from now on. The first call starts the thread."""
+        with self._lock:
+            before, self.topics = self.topics, frozenset(topics)
+            for topic in before - self.topics:
+                self._readings.pop(topic, None)
+                self._troubles.forget(topic)
+            if self._thread.ident is None:
+                self._thread.start()
+            elif self.topics - before:
+                self.has_new_topics = True
+                self._interrupt()
+
+    def reading(self, topic: Hashable) -> Reading | None:
+        """None until the source has answered or failed."""
+        return self._readings.get(topic)
+
+    def wait_for_readings(self, timeout: float) -> bool:
+        with self._lock:
+            return self._lock.wait_for(lambda: self.topics <= self._readings.keys(), timeout)
+
+    def step(self) -> None:
+        """End the rest or the silence that has lasted long enough."""
+        with self._lock:
+            now, (deadline, problem) = self.clock.monotonic(), self._watchdog
+            if now >= deadline:
+                self._watchdog, self._timed_out = (math.inf, ""), True
+                if problem:  # Said here, since the source may be stuck where no cancel reaches.
+                    self._fail_all(problem)
+                self._interrupt()
+            elif now >= self._wake_at:
+                self._lock.notify_all()
+
+    def close(self) -> None:
+        """Returns at once; the thread ends when its source lets go."""
+        with self._lock:
+            self._closed = True
+            self._interrupt()
+
+    def join(self, timeout: float) -> None:
+        self._thread.join(timeout)
+
+    # For the source.
+
+    @property
+    def interrupted(self) -> bool:
+        return self._closed or self.has_new_topics or self._timed_out
+
+    def publish(self, topic: Hashable, value: object, *, watched: bool = True) -> None:
+        """A `watched` value stays current until the source fails; any other begins to age."""
+        with self._lock:
+            self._reached()
+            self._keep(topic, Reading(value, None if watched else self.clock.monotonic()))
+            self._troubles.clear(topic, "", f"{self._source.name} has a reading again")
+
+    def fail(self, topic: Hashable, problem: str, *, value: object = None) -> None:
+        """The source answers, but not well for this topic. A `value` replaces the last one."""
+        with self._lock:
+            self._reached()
+            reading = self._failed(topic, problem)
+            if value is not None:
+                reading = replace(reading, value=value, true_at=self.clock.monotonic())
+            self._troubles.report(topic, "", reading.problem)
+            self._keep(topic, reading)
+
+    def expect(self, seconds: float, problem: str = "") -> None:
+        """Interrupt the source unless it calls this again, or rests, within `seconds`.
+
+        With a `problem` that is an outage. Without one, the next attempt decides.
+        """
+        with self._lock:
+            self._watchdog = self.clock.monotonic() + seconds, problem
+
+    def rest(self, until: float) -> None:
+        """Wait for an instant on the clock, or for an interruption."""
+        with self._lock:
+            self._watchdog, self._wake_at = (math.inf, ""), until
+            self._lock.wait_for(lambda: self.interrupted or self.clock.monotonic() >= until)
+            self._wake_at = math.inf
+
+    @contextlib.contextmanager
+    def cancelling(self, cancel: Callable[[], object]) -> Iterator[None]:
+        """During the block an interruption calls `cancel`, to end a read that is blocked."""
+        with self._lock:
+            self._cancel = cancel
+            if self.interrupted:
+                cancel()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._cancel = None
+
+    def _run(self) -> None:
+        with contextlib.closing(self._source):
+            while not self._closed:
+                problem = self._attempt()
+                with self._lock:
+                    timed_out, self._timed_out = self._timed_out, False
+                    self._watchdog = math.inf, ""
+                    if (problem or timed_out) and not self.interrupted:
+                        retry_at = self.clock.monotonic() + self._retry
+                        self._retry = min(2 * self._retry, _LONGEST_RETRY)
+                        if not timed_out:  # Else the error is only the echo of our own cancel.
+                            self._fail_all(problem)
+                        self.rest(retry_at)
+                    self.has_new_topics = False
+
+    def _attempt(self) -> str:
+        try:
+            self._source.follow(self)
+        except (SourceError, InputError) as error:
+            return str(error)
+        except Exception:
+            log.exception("a signal hit a bug in migscaler; please report this line")
+            return "failed in a way that migscaler did not foresee; see the log"
+        return ""
+
+    def _interrupt(self) -> None:
+        self._lock.notify_all()
+        if self._cancel:
+            self._cancel()
+
+    def _reached(self) -> None:
+        self._retry = _FIRST_RETRY
+        self._troubles.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
+
+    def _fail_all(self, problem: str) -> None:
+        self._troubles.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
+        for topic in self.topics:
+            self._keep(topic, self._failed(topic, problem))
+
+    def _failed(self, topic: Hashable, problem: str) -> Reading:
+        last, now = self._readings.get(topic, Reading()), self.clock.monotonic()
+        true_at = now if last.true_at is None else last.true_at
+        text = printable(f"{self._source.name}: {problem}")
+        return Reading(last.value, true_at, text, min(last.down_since, now))
+
+    def _keep(self, topic: Hashable, reading: Reading) -> None:
+        if topic in self.topics and reading != self._readings.get(topic):
+            self._readings[topic] = reading
+            self._lock.notify_all()
+            self._changed()

@@ -1,0 +1,44 @@
+"""The source and the rule of each type of trigger. A new type needs a line in each function."""
+
+from cloudprovider.signals.feed import Source
+from cloudprovider.signals.load import LoadRule
+from cloudprovider.signals.rules import ProportionalRule, Rule, WindowRule
+from cloudprovider.signals.settings.cron import CronMetadata
+from cloudprovider.signals.settings.etcd import EtcdMetadata
+from cloudprovider.signals.settings.load import LoadMetadata
+from cloudprovider.signals.settings.trigger import AnyMetadata
+from cloudprovider.signals.settings.workload import WorkloadMetadata
+
+
+def source_for(metadata: AnyMetadata) -> Source:
+    """Does no I/O. The imports are here so that a client is loaded only if it is used."""
+    match metadata:
+        case EtcdMetadata():
+            from cloudprovider.signals.sources.etcd import Etcd
+
+            return Etcd(metadata)
+        case WorkloadMetadata():
+            from cloudprovider.signals.sources.pods import Pods
+
+            return Pods(metadata)
+        case LoadMetadata():
+            from cloudprovider.signals.sources.usage import Poller
+
+            return Poller(metadata)
+        case CronMetadata():
+            from cloudprovider.signals.sources.cron import Calendar
+
+            return Calendar()
+
+
+def rule_for(metadata: AnyMetadata) -> Rule:
+    match metadata:
+        case EtcdMetadata():
+            return ProportionalRule(metadata, f"key {metadata.watch_key}")
+        case WorkloadMetadata():
+            counted = "nodes with pods" if metadata.group_by_node else "pods"
+            return ProportionalRule(metadata, f"the count of {counted} '{metadata.pod_selector}'")
+        case LoadMetadata():
+            return LoadRule(metadata)
+        case CronMetadata():
+            return WindowRule(metadata)

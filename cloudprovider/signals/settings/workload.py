@@ -1,0 +1,62 @@
+"""The keys of a `kubernetes-workload` trigger.
+
+The API server evaluates the selector. It is only checked here, so that a slip is reported with its
+line when the file is read, and not as a failing source.
+"""
+
+import re
+from typing import Annotated
+
+from cloudprovider import labels
+from cloudprovider.schema import FilePath, from_text
+from cloudprovider.signals.settings.metadata import Proportional, Switch
+
+EVERY_NAMESPACE = "*"
+
+_WORD = r"[^\s,()!=<>]"
+_REQUIREMENT = re.compile(
+    rf"!\s*(?P<absent>{_WORD}+)"
+    rf"|(?P<key>{_WORD}+)(?:"
+    rf"\s*(?:==?|!=)\s*(?P<value>{_WORD}*)"
+    r"|\s+(?:in|notin)\s*\((?P<values>[^()]*)\)"
+    r"|\s*[<>]\s*[0-9]{1,18}"
+    r")?"
+)
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
+_FORMS = "a=b, a!=b, a in (b,c), a notin (b,c), a or !a"
+
+
+def _check_selector(selector: str) -> str:
+    if not selector.strip():
+        raise ValueError("must not be empty; write a label selector, such as app=worker")
+    for number, term in enumerate(_COMMA_OUTSIDE_BRACKETS.split(selector), 1):
+        if not (match := _REQUIREMENT.fullmatch(term.strip())):
+            raise ValueError(f"term {number} must be one of {_FORMS}")
+        try:
+            labels.check_key(match["absent"] or match["key"])
+            for value in (match["value"] or match["values"] or "").split(","):
+                labels.check_value(value.strip())
+        except ValueError as error:
+            raise ValueError(f"in term {number}, {error}") from None
+    return " ".join(selector.split())
+
+
+def _check_namespace(name: str) -> str:
+    if name != EVERY_NAMESPACE and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        raise ValueError('must be the name of a namespace, or "*" for all of them')
+    return name
+
+
+class WorkloadMetadata(Proportional):
+    """Follows the number of pods that match a selector and have not finished."""
+
+    own_keys = ("value", "activation_value")
+
+    pod_selector: Annotated[str, from_text(_check_selector)]
+    """A label selector, as `kubectl get pods -l` takes it."""
+    namespace: Annotated[str, from_text(_check_namespace)] | None = None
+    """Where the pods are, or "*" for everywhere. Absent: the namespace of the credentials."""
+    group_by_node: Switch = False
+    """Count the nodes that the pods are bound to, instead of the pods."""
+    kubeconfig: FilePath | None = None
+    """Absent: the pod's service account or, outside a cluster, $KUBECONFIG."""

@@ -1,0 +1,142 @@
+"""One trigger at work: when its reading lapses, how long its requests last, and whose they are."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from cloudprovider.fleet import Floor
+from cloudprovider.logs import Troubles, printable
+from cloudprovider.model import NodeGroup
+from cloudprovider.signals.feed import Feed, Reading
+from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict, split
+from cloudprovider.signals.settings import Trigger
+
+log = logging.getLogger(__name__)
+
+_UNHEARD = Reading(problem="its source has not answered yet; check the address and any firewall")
+
+
+@dataclass(frozen=True, slots=True)
+class SignalStatus:
+    entry: str
+    """The key of its entry in `node_groups`."""
+    name: str
+    """Unique within the entry."""
+    type: str
+    value: float | None
+    """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
+    requested: int
+    """The nodes that the reading asks of all the entry's groups together, before their limits."""
+    held: int
+    """The same with the cooldown applied."""
+    up: bool
+    lapsed: bool
+    age: float | None
+    """Seconds since the reading was known to be right: zero while a watch vouches for it."""
+    problem: str
+    """A cause and its cure, safe to print. Never empty unless `up`, but may be set even so."""
+
+
+class Signal:
+    """Not thread-safe: `Demand` holds its lock around every call."""
+
+    def __init__(
+        self, entry: str, name: str, trigger: Trigger, feed: Feed, new_rule: Callable[[], Rule]
+    ) -> None:
+        self.entry = entry
+        self.name = name
+        self.floors: dict[str, Floor] = {}
+        """By group id; only those above zero."""
+        self._trigger = trigger
+        self._topic = trigger.metadata.topic
+        self._feed = feed
+        self._new_rule = new_rule
+        self._rule = new_rule()
+        self._troubles = Troubles(log)
+        self._cooldowns: dict[str, Cooldown] = {}
+        self._reading = _UNHEARD
+        self._verdict = Verdict()
+        self._held = 0
+        self._lapsed = False
+        self._inputs: object = None
+        self._due = math.inf
+
+    def update(self, groups: Sequence[NodeGroup], now: float) -> None:
+        """Bring `floors` up to date. Next to free when nothing has changed."""
+        self._reading = reading = self._feed.reading(self._topic) or _UNHEARD
+        inputs = reading, groups, self.name
+        if inputs == self._inputs and now < self._due:
+            return
+        self._inputs = inputs
+        lapses_at = math.inf if reading.value is None else reading.down_since + self._trigger.hold
+        self._note_lapse(now >= lapses_at)
+        if self._lapsed:
+            self._verdict = Verdict(self._verdict.value)
+        elif reading.value is not None:
+            self._verdict = self._rule.judge(reading.value, groups, now)
+        if self._verdict.problem:
+            self._troubles.report(self, "useless", f"{self}: {self._verdict.problem}")
+        else:
+            self._troubles.clear(self, "useless")
+        self._set_floors(groups, now)
+        expiries = (cooldown.expires for cooldown in self._cooldowns.values())
+        self._due = min([math.inf if self._lapsed else lapses_at, *expiries])
+
+    def status(self, now: float) -> SignalStatus:
+        reading = self._reading
+        age = 0.0 if reading.true_at is None else now - reading.true_at
+        return SignalStatus(
+            entry=self.entry,
+            name=self.name,
+            type=self._trigger.type,
+            value=self._verdict.value,
+            requested=sum(request.nodes for request in self._verdict.requests.values()),
+            held=self._held,
+            up=not reading.problem,
+            lapsed=self._lapsed,
+            age=None if reading.value is None else age,
+            problem=reading.problem or self._verdict.problem,
+        )
+
+    def __str__(self) -> str:
+        return f"signal {self.name} of {self.entry}"
+
+    def _note_lapse(self, lapsed: bool) -> None:
+        if lapsed and not self._lapsed:
+            self._rule = self._new_rule()  # What it remembers is as stale as the reading.
+            log.warning(
+                "%s: its reading has lapsed after %gs, so it asks for nothing; %s",
+                self,
+                self._trigger.hold,
+                self._reading.problem,
+            )
+        elif self._lapsed and not lapsed:
+            log.info("%s counts again", self)
+        self._lapsed = lapsed
+
+    def _set_floors(self, groups: Sequence[NodeGroup], now: float) -> None:
+        limits = {group.id: group.max_size for group in groups}
+        requests = self._verdict.requests
+        self._cooldowns = {
+            scope: self._cooldowns.get(scope) or Cooldown(self._trigger.cooldown)
+            for scope in (*self._cooldowns, *requests)
+            if scope == SHARED or scope in limits
+        }
+        self.floors, self._held = {}, 0
+        for scope, cooldown in self._cooldowns.items():
+            request = requests.get(scope, Request())
+            held = cooldown.hold(request, now)
+            self._held += held.nodes
+            shares = split(held.nodes, limits) if scope == SHARED else {scope: held.nodes}
+            reason = self._reason(request, held, len(shares))
+            self.floors |= {group: Floor(size, reason) for group, size in shares.items() if size}
+
+    def _reason(self, request: Request, held: Request, among: int) -> str:
+        kind = "" if self.name == self._trigger.type else f" ({self._trigger.type})"
+        parts = [held.why if held is request else f"cooling down from when {held.why}"]
+        if among > 1:
+            parts.append(f"{held.nodes} split among {among} groups")
+        if self._reading.problem:
+            parts.append("its reading has lapsed" if self._lapsed else "its source is down")
+        return printable(f"signal {self.name}{kind}: {', '.join(parts)}")

@@ -1,0 +1,1 @@
+"""Where readings come from. Each library's errors end here, reworded as SourceError."""

@@ -1,0 +1,226 @@
+"""Reads keys from etcd and then watches them, all on one stream.
+
+It talks gRPC because the JSON gateway is optional, and refuses client certificates that have a
+common name once authentication is on. Each attempt logs in and reads afresh, then watches from the
+revision that it read. That one path mends an expired token, a compaction and a restored backup.
+"""
+
+import contextlib
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import grpc
+
+from cloudprovider.rpc.wire import etcd_pb2 as pb
+from cloudprovider.signals.feed import Feed, SourceError
+from cloudprovider.signals.settings.etcd import EtcdMetadata
+from cloudprovider.signals.sources.pem import ClientTls, read_client_tls
+
+_TIMEOUT = 5.0  # KEDA's.
+_RETRY_FORBIDDEN = 60.0
+_CHANNEL_OPTIONS = (
+    # A channel of its own starts with no backoff of gRPC's on top of ours.
+    ("grpc.use_local_subchannel_pool", 1),
+    # Guesses. They notice a dead machine long before the progress watchdog would.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+)
+# A member that is cut off from the others would otherwise keep a watch open, and say nothing.
+_REQUIRE_LEADER = ("hasleader", "true")
+_EXPLANATIONS = {
+    "no leader": "has no leader; bring back a majority of its members",
+    "authentication failed": "refused the user or the password; correct them",
+    "user name is empty": "requires a login; set username and password",
+    "invalid auth token": "no longer accepts our login; it will be renewed",
+    "permission denied": "forbids the watch; grant the user a role that reads the key",
+    "connection refused": "refused the connection; check that it runs, and endpoints",
+    "handshake|ssl|tls|peer name": "failed the TLS handshake; check tls, ca, cert and its names",
+    "resolv|dns": "has a name that does not resolve; check endpoints",
+    "deadline": f"did not answer in {_TIMEOUT:g}s; check its health and any firewall",
+}
+
+_Headers = tuple[tuple[str, str], ...]
+
+
+class Etcd:
+    def __init__(self, settings: EtcdMetadata) -> None:
+        self.name = f"etcd at {','.join(settings.endpoints)}"
+        self._settings = settings
+        self._endpoints = list(settings.endpoints)
+        """In the order to try them: one that fails goes to the back."""
+        self._connection: tuple[grpc.Channel, ClientTls | None] | None = None
+
+    def follow(self, feed: Feed) -> None:
+        tls = read_client_tls(self._settings) if self._settings.tls == "enable" else None
+        problems: dict[str, str] = {}
+        for endpoint in tuple(self._endpoints):
+            if feed.interrupted:
+                return
+            channel = self._connect(endpoint, tls)
+            try:
+                headers = self._log_in(channel)
+                found = {key: _read(channel, headers, key) for key in feed.topics}
+            except grpc.RpcError as error:
+                problems[endpoint] = _explain(error)
+                self._move_on()
+                continue
+            try:
+                self._watch(feed, channel, headers, found)
+            except SourceError:
+                self._move_on()
+                raise
+            return
+        if len(causes := set(problems.values())) == 1:
+            raise SourceError(causes.pop())
+        raise SourceError(". ".join(f"{where} {what}" for where, what in sorted(problems.items())))
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection[0].close()
+            self._connection = None
+
+    def _connect(self, endpoint: str, tls: ClientTls | None) -> grpc.Channel:
+        if self._connection and self._connection[1] == tls:
+            return self._connection[0]
+        self.close()
+        target = f"dns:///{endpoint}"  # Or a host called `unix` would be taken for a scheme.
+        if tls:
+            credentials = grpc.ssl_channel_credentials(tls.ca, tls.key, tls.cert)
+            channel = grpc.secure_channel(target, credentials, _CHANNEL_OPTIONS)
+        else:
+            channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        self._connection = channel, tls
+        return channel
+
+    def _move_on(self) -> None:
+        self.close()
+        self._endpoints.append(self._endpoints.pop(0))
+
+    def _log_in(self, channel: grpc.Channel) -> _Headers:
+        user, password = (self._settings.secret(key).read() for key in ("username", "password"))
+        if not user:
+            return (_REQUIRE_LEADER,)
+        request = pb.AuthenticateRequest(name=user, password=password)
+        try:
+            reply = _call(channel, "Auth/Authenticate", request, (_REQUIRE_LEADER,))
+        except grpc.RpcError as error:
+            if "authentication is not enabled" in (error.details() or ""):
+                return (_REQUIRE_LEADER,)
+            raise
+        return _REQUIRE_LEADER, ("token", pb.AuthenticateResponse.FromString(reply).token)
+
+    def _watch(
+        self,
+        feed: Feed,
+        channel: grpc.Channel,
+        headers: _Headers,
+        found: Mapping[str, pb.RangeResponse | None],
+    ) -> None:
+        readable = {key: reply for key, reply in found.items() if reply}
+        for key in found.keys() - readable.keys():
+            feed.fail(key, f"forbids reading key {key}; grant the user a role that reads it")
+        # Nothing announces a new permission, so a watch that lacks a key is replaced now and then.
+        lifetime = _RETRY_FORBIDDEN if len(readable) < len(found) else None
+        if not readable:
+            feed.rest(feed.clock.monotonic() + _RETRY_FORBIDDEN)
+            return
+        feed.expect(_TIMEOUT, _EXPLANATIONS["deadline"])
+        try:
+            with (
+                _stream(channel, headers, readable, lifetime) as call,
+                feed.cancelling(call.cancel),
+            ):
+                for number, reply in enumerate(map(pb.WatchResponse.FromString, call)):
+                    feed.expect(2 * self._settings.watch_progress_notify_interval)
+                    _check(reply)
+                    if number == 0:  # Only now is anything vouching for what was read.
+                        for key, first in readable.items():
+                            _report(feed, key, first.kvs[0].value if first.kvs else None)
+                    for event in reply.events:
+                        value = None if event.type == pb.Event.DELETE else event.kv.value
+                        _report(feed, event.kv.key.decode(), value, otherwise=0.0)
+        except grpc.RpcError as error:
+            # Our own cancel for the sake of a new key leaves the connection as good as it was.
+            if feed.has_new_topics or error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+                return
+            raise SourceError(_explain(error)) from None
+        raise SourceError("ended the watch; it will be renewed")
+
+
+def _call(channel: grpc.Channel, method: str, request: Any, headers: _Headers) -> bytes:
+    call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(
+        f"/etcdserverpb.{method}"
+    )
+    return call(request.SerializeToString(), timeout=_TIMEOUT, metadata=headers)
+
+
+def _read(channel: grpc.Channel, headers: _Headers, key: str) -> pb.RangeResponse | None:
+    """None if it is forbidden, which must not keep the other keys from being followed."""
+    try:
+        reply = _call(channel, "KV/Range", pb.RangeRequest(key=key.encode()), headers)
+    except grpc.RpcError as error:
+        if error.code() is grpc.StatusCode.PERMISSION_DENIED:
+            return None
+        raise
+    return pb.RangeResponse.FromString(reply)
+
+
+@contextlib.contextmanager
+def _stream(
+    channel: grpc.Channel,
+    headers: _Headers,
+    found: Mapping[str, pb.RangeResponse],
+    lifetime: float | None,
+) -> Iterator[Any]:
+    finished = threading.Event()
+
+    def requests() -> Iterator[bytes]:
+        for key, reply in found.items():
+            create = pb.WatchCreateRequest(
+                key=key.encode(), start_revision=reply.header.revision + 1, progress_notify=True
+            )
+            yield pb.WatchRequest(create_request=create).SerializeToString()
+        finished.wait()  # A proxy may take the end of our side for the end of the watch.
+
+    watch: Any = channel.stream_stream("/etcdserverpb.Watch/Watch")
+    call = watch(requests(), timeout=lifetime, metadata=headers)
+    try:
+        yield call
+    finally:
+        call.cancel()
+        finished.set()
+
+
+def _check(reply: pb.WatchResponse) -> None:
+    if reply.compact_revision:
+        raise SourceError("compacted the history that the watch needed; it will be renewed")
+    if reply.canceled:
+        raise SourceError(_match(reply.cancel_reason) or "ended the watch; it will be renewed")
+
+
+def _report(feed: Feed, key: str, value: bytes | None, otherwise: float | None = None) -> None:
+    if value is None:
+        feed.fail(key, f"has no key {key}; write it, or correct watchKey", value=otherwise)
+        return
+    try:
+        number = float(value)
+    except ValueError:
+        # The value is not shown: a mistaken watchKey could name anything that etcd holds.
+        feed.fail(key, f"key {key} does not hold a number; write one", value=otherwise)
+    else:
+        feed.publish(key, number)
+
+
+def _explain(error: grpc.RpcError) -> str:
+    return _match(error.details() or "") or (
+        f"dropped or refused the call ({error.code().name}); "
+        "check that it runs, and whether it needs tls and a client certificate"
+    )
+
+
+def _match(text: str) -> str:
+    return next((why for sign, why in _EXPLANATIONS.items() if re.search(sign, text, re.I)), "")

@@ -1,0 +1,148 @@
+"""Lists and watches Kubernetes objects as plain JSON.
+
+lightkube supplies the kubeconfig and the credentials. Its typed client is not used: it takes no
+selector as text, and would build a whole model of each pod where three fields are wanted.
+"""
+
+import contextlib
+import json
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lightkube import KubeConfig
+from lightkube.config import client_adapter
+from lightkube.config.kubeconfig import SERVICE_ACCOUNT
+
+from cloudprovider.signals.feed import Feed, SourceError
+from cloudprovider.signals.sources import replies
+
+_PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
+_WATCH_SECONDS = 60  # The server ends each watch after this long, so a longer silence is an outage.
+
+
+class ExpiredError(SourceError):
+    """The server no longer has the history that a watch or a page needs. List again."""
+
+
+class Api:
+    """One connection, with the credentials that were on disk when it was made."""
+
+    def __init__(self, kubeconfig: Path | None, feed: Feed) -> None:
+        self._feed = feed
+        path = kubeconfig or _default_kubeconfig()
+        try:
+            found = (
+                KubeConfig.from_file(path)
+                if path
+                else KubeConfig.from_service_account(SERVICE_ACCOUNT)
+            )
+            config = found.get()
+            assert config, "get raises unless it is given a default"
+            self._client = client_adapter.Client(config, client_adapter.ConnectionParams())
+        except Exception as error:  # Of many kinds, and YAML's quote the file.
+            what = f"kubeconfig {path}" if path else "the pod's service account"
+            raise SourceError(
+                f"{what} cannot be used ({type(error).__name__}); "
+                "check that it exists, and that kubectl can use it"
+            ) from None
+        self.namespace = config.namespace.strip()
+
+    def close(self) -> None:
+        self._client.close()
+
+    def get(self, path: str, query: Mapping[str, str]) -> Any:
+        with self._open(path, query, "list", replies.TIMEOUT) as chunks:
+            return replies.read_json(chunks)
+
+    def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
+        query = {**query, "limit": str(_PAGE)}
+        while True:
+            page = self.get(path, query)
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query = {**query, "continue": token}
+
+    @contextlib.contextmanager
+    def watch(self, path: str, query: Mapping[str, str], version: str) -> Iterator[Iterator[Any]]:
+        """The events after `version`, for about a minute. Entered once the server has agreed."""
+        query = {
+            **query,
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(_WATCH_SECONDS),
+        }
+        with self._open(path, query, "watch", _WATCH_SECONDS + replies.TIMEOUT) as chunks:
+            yield _events(chunks, path)
+
+    @contextlib.contextmanager
+    def _open(
+        self, path: str, query: Mapping[str, str], verb: str, timeout: float
+    ) -> Iterator[Iterator[bytes]]:
+        self._feed.expect(timeout + replies.TIMEOUT, replies.TOO_SLOW)
+        with _translating():
+            request = self._client.build_request("GET", path, params=query, timeout=timeout)
+            response = self._client.send(request, stream=True)
+        with contextlib.closing(response):
+            if response.status_code != 200:
+                raise _refusal(response.status_code, verb, path)
+            connection = response.extensions["network_stream"].get_extra_info("socket")
+            with self._feed.cancelling(lambda: _hang_up(connection)):
+                yield _chunks(response)
+
+
+def _default_kubeconfig() -> Path | None:
+    """None inside a cluster. ~/.kube/config is never assumed: it may name any cluster."""
+    if os.environ.get("KUBERNETES_SERVICE_HOST"):
+        return None
+    if path := os.environ.get("KUBECONFIG"):
+        return Path(path)
+    raise SourceError("there are no credentials outside a cluster; set kubeconfig")
+
+
+@contextlib.contextmanager
+def _translating() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # lightkube's, its HTTP library's, or a credential plugin's.
+        raise replies.unreachable(error) from None
+
+
+def _chunks(response: Any) -> Iterator[bytes]:
+    with _translating():
+        yield from response.iter_bytes()
+
+
+def _hang_up(connection: socket.socket) -> None:
+    # Closing would not wake a blocked read. The base class's method leaves the TLS state alone.
+    with contextlib.suppress(OSError):
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
+    # Split as bytes: text has more line breaks than "\n", and an annotation may hold one.
+    pending = bytearray()
+    for chunk in chunks:
+        *lines, pending = (pending + chunk).split(b"\n")
+        replies.check_size(pending)
+        for event in map(json.loads, filter(None, lines)):
+            if event["type"] == "ERROR":
+                raise _refusal(int(event["object"]["code"]), "watch", path)
+            yield event
+
+
+def _refusal(status: int, verb: str, path: str) -> SourceError:
+    if status == 410:
+        return ExpiredError("dropped its history during a list; it will be read again")
+    cures = {
+        400: "check the selector",
+        401: "renew the credentials",
+        403: f"grant migscaler `{verb}` on it with RBAC",
+        404: "check that this API is installed",
+    }
+    cure = cures.get(status, "check the health of the server behind this API")
+    return SourceError(f"answered {status} to a {verb} of {path}; {cure}")

@@ -1,0 +1,183 @@
+"""Node measurements from load-watcher, Prometheus and SignalFx, asked for as Trimaran asks."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import requests
+
+from cloudprovider.signals.feed import Feed, SourceError
+from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
+from cloudprovider.signals.sources import replies
+
+_CURES = {
+    400: "check the query",
+    401: "check the token",
+    403: "check the token and its rights",
+    404: "check the address",
+    422: "check the query",
+}
+
+
+class Sample(NamedTuple):
+    """In percent, as the source gave it."""
+
+    resource: Resource
+    host: str
+    mean: float
+    deviation: float = 0.0
+
+
+class LoadWatcher:
+    cure_for_nothing = "check load-watcher's own source"
+
+    _NO_DATA = "it has no data yet; if that lasts, check its own source"
+    _STALLED_AFTER = 300.0  # A guess: five of its own rounds.
+
+    def __init__(self, address: str) -> None:
+        self.name = f"load-watcher at {address}"
+        self._url = f"{address}/watcher"
+        self._stamp: object = None
+        self._stamp_seen = 0.0
+
+    def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
+        reply = _get(feed, self._url, cures=dict.fromkeys((404, 500), self._NO_DATA))
+        self._check_progress(reply.get("timestamp"), feed.clock.monotonic())
+        for host, node in (reply["data"]["NodeMetricsMap"] or {}).items():
+            figures = {
+                (each["type"].lower(), each["operator"].upper()): each["value"]
+                for each in node.get("metrics") or ()
+            }
+            for resource in resources:
+                mean = figures.get((resource, "AVG"), figures.get((resource, "LATEST")))
+                if mean is not None:
+                    deviation = figures.get((resource, "STD")) or 0
+                    yield Sample(resource, host, float(mean), float(deviation))
+
+    def _check_progress(self, stamp: object, now: float) -> None:
+        # When its own source fails it goes on serving the last data, which would never lapse.
+        if not stamp or stamp != self._stamp:
+            self._stamp, self._stamp_seen = stamp, now
+        elif now - self._stamp_seen >= self._STALLED_AFTER:
+            raise SourceError("keeps serving the same old data; check its own source")
+
+
+class Prometheus:
+    cure_for_nothing = "check query and nodeLabel, or add Trimaran's recording rules"
+
+    _RULES: Mapping[Resource, str] = {
+        "cpu": "instance:node_cpu:ratio",
+        "memory": "instance:node_memory_utilisation:ratio",
+    }
+
+    def __init__(self, settings: MetricProvider) -> None:
+        self.name = f"Prometheus at {settings.address}"
+        self._settings = settings
+
+    def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
+        for resource in resources:
+            series = f"{self._RULES[resource]}[{WINDOW_MINUTES}m]"
+            if query := self._settings.query:  # The line break ends any comment in it.
+                series = f"({query}\n)[{WINDOW_MINUTES}m:1m]"
+            deviations = dict(self._ask(f"stddev_over_time({series})", feed))
+            for host, mean in self._ask(f"avg_over_time({series})", feed):
+                yield Sample(resource, host, mean, deviations.get(host, 0.0))
+
+    def _ask(self, query: str, feed: Feed) -> Iterator[tuple[str, float]]:
+        token = _token(self._settings)
+        reply = _get(
+            feed,
+            f"{self._settings.address}/api/v1/query",
+            {"query": query},
+            {"Authorization": f"Bearer {token}"} if token else {},
+            _verify(self._settings),
+        )
+        for series in reply["data"]["result"]:
+            if host := series["metric"].get(self._settings.node_label):
+                yield host, 100 * float(series["value"][1])
+
+
+class SignalFx:
+    cure_for_nothing = "check clusterName and hostSuffix"
+
+    def __init__(self, settings: MetricProvider) -> None:
+        self.name = f"SignalFx at {settings.address}"
+        self._settings = settings
+
+    def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
+        end = int(feed.clock.now().timestamp() * 1000)
+        window = {"startMs": end - WINDOW_MINUTES * 60_000, "endMs": end, "resolution": 60_000}
+        cluster = self._settings.cluster_name
+        for resource in resources:
+            terms = (
+                f"host:*{self._settings.host_suffix or ''}",
+                cluster and f"cluster:{cluster}",
+                f'sf_metric:"{resource}.utilization"',
+            )
+            query = " AND ".join(filter(None, terms))
+            data = self._ask("/v1/timeserieswindow", {"query": query, **window}, feed)["data"]
+            listed = self._ask("/v2/metrictimeseries", {"query": query, "limit": 10_000}, feed)
+            for series in listed["results"]:
+                points = [use for _, use in data.get(series["id"]) or () if use is not None]
+                if points and (host := series["dimensions"].get("host")):
+                    mean = sum(points) / len(points)
+                    variance = sum((point - mean) ** 2 for point in points) / len(points)
+                    yield Sample(resource, host, mean, math.sqrt(variance))
+
+    def _ask(self, path: str, query: Mapping[str, Any], feed: Feed) -> Any:
+        headers = {"X-SF-Token": _token(self._settings)}
+        return _get(
+            feed, f"{self._settings.address}{path}", query, headers, _verify(self._settings)
+        )
+
+
+def _token(settings: MetricProvider) -> str:
+    token = settings.secret("token").read().strip()
+    if not (token.isascii() and token.isprintable()):
+        raise SourceError("the token has a line break or other odd character; check what it holds")
+    return token
+
+
+def _verify(settings: MetricProvider) -> bool | str:
+    if settings.insecure_skip_verify:
+        warnings.filterwarnings("ignore", "Unverified HTTPS request")  # The user chose this.
+        return False
+    if settings.ca_file and not settings.ca_file.is_file():
+        raise SourceError(f"caFile: {settings.ca_file} is not a file; check the path")
+    return str(settings.ca_file) if settings.ca_file else True
+
+
+def _get(
+    feed: Feed,
+    url: str,
+    query: Mapping[str, Any] | None = None,
+    headers: Mapping[str, str] | None = None,
+    verify: bool | str = True,
+    cures: Mapping[int, str] = _CURES,
+) -> Any:
+    # The library's timeout is for each read, so alone it would let a trickle go on for ever.
+    feed.expect(2 * replies.TIMEOUT, replies.TOO_SLOW)
+    try:
+        response = requests.get(
+            url,
+            params=query,
+            headers=headers,
+            verify=verify,
+            timeout=replies.TIMEOUT,
+            stream=True,
+            allow_redirects=False,  # A redirect would carry X-SF-Token to any host.
+        )
+        with response, feed.cancelling(lambda: _hang_up(response)):
+            if (status := response.status_code) != 200:
+                fallback = "give its final address" if response.is_redirect else "check its health"
+                raise SourceError(f"answered {status}; {cures.get(status, fallback)}")
+            return replies.read_json(response.iter_content(65536))
+    except OSError as error:
+        raise replies.unreachable(error) from None
+
+
+def _hang_up(response: requests.Response) -> None:
+    with contextlib.suppress(OSError, ValueError, RuntimeError):  # It has already ended.
+        response.raw.shutdown()
