@@ -6,6 +6,8 @@ revision that it read. That one path mends an expired token, a compaction and a 
 """
 
 import contextlib
+import math
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -17,6 +19,9 @@ from cloudprovider.rpc.wire import etcd_pb2 as pb
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.sources.pem import ClientTls, read_client_tls
+
+# gRPC's core would write each failed handshake to standard error, in a format of its own.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 _TIMEOUT = 5.0  # KEDA's.
 _RETRY_FORBIDDEN = 60.0
@@ -124,18 +129,17 @@ class Etcd:
         for key in found.keys() - readable.keys():
             feed.fail(key, f"forbids reading key {key}; grant the user a role that reads it")
         # Nothing announces a new permission, so a watch that lacks a key is replaced now and then.
-        lifetime = _RETRY_FORBIDDEN if len(readable) < len(found) else None
+        is_partial = len(readable) < len(found)
+        renew_at = feed.clock.monotonic() + _RETRY_FORBIDDEN if is_partial else math.inf
         if not readable:
-            feed.rest(feed.clock.monotonic() + _RETRY_FORBIDDEN)
+            feed.rest(renew_at)
             return
+        silence = 2 * self._settings.watch_progress_notify_interval
         feed.expect(_TIMEOUT, _EXPLANATIONS["deadline"])
         try:
-            with (
-                _stream(channel, headers, readable, lifetime) as call,
-                feed.cancelling(call.cancel),
-            ):
+            with _stream(channel, headers, readable) as call, feed.cancelling(call.cancel):
                 for number, reply in enumerate(map(pb.WatchResponse.FromString, call)):
-                    feed.expect(2 * self._settings.watch_progress_notify_interval)
+                    feed.expect(min(silence, renew_at - feed.clock.monotonic()))
                     _check(reply)
                     if number == 0:  # Only now is anything vouching for what was read.
                         for key, first in readable.items():
@@ -145,7 +149,7 @@ class Etcd:
                         _report(feed, event.kv.key.decode(), value, otherwise=0.0)
         except grpc.RpcError as error:
             # Our own cancel for the sake of a new key leaves the connection as good as it was.
-            if feed.has_new_topics or error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+            if feed.has_new_topics:
                 return
             raise SourceError(_explain(error)) from None
         raise SourceError("ended the watch; it will be renewed")
@@ -171,10 +175,7 @@ def _read(channel: grpc.Channel, headers: _Headers, key: str) -> pb.RangeRespons
 
 @contextlib.contextmanager
 def _stream(
-    channel: grpc.Channel,
-    headers: _Headers,
-    found: Mapping[str, pb.RangeResponse],
-    lifetime: float | None,
+    channel: grpc.Channel, headers: _Headers, found: Mapping[str, pb.RangeResponse]
 ) -> Iterator[Any]:
     finished = threading.Event()
 
@@ -187,7 +188,7 @@ def _stream(
         finished.wait()  # A proxy may take the end of our side for the end of the watch.
 
     watch: Any = channel.stream_stream("/etcdserverpb.Watch/Watch")
-    call = watch(requests(), timeout=lifetime, metadata=headers)
+    call = watch(requests(), metadata=headers)
     try:
         yield call
     finally:
