@@ -108,13 +108,25 @@ def read(path: Path) -> Document:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        tabbed = any("\t" in row for row in text.split("\n")[line : line + 1])
-        cure = "indent with spaces, not tabs" if tabbed else "check the indentation and quotes"
+        cure = _syntax_cure(text, line)
         # The cause is dropped because it carries a snippet of the file.
         raise InputError(f"{path}:{line + 1}: not YAML ({error.problem}); {cure}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
     return Document(path, data, builder.lines, tuple(builder.duplicates))
+
+
+def _syntax_cure(text: str, line: int) -> str:
+    rows = [*text.split("\n"), ""][: line + 1]
+    if "\t" in rows[-1]:
+        return "indent with spaces, not tabs"
+    if rows[-1].startswith("```"):
+        return "remove the Markdown fence"
+    # The parser trips over one only further down.
+    for number, row in enumerate(rows, 1):
+        if "\N{NO-BREAK SPACE}" in row.partition("#")[0]:
+            return f"line {number} has a no-break space, as copied from a web page: retype it"
+    return "check the indentation and quotes"
 
 
 def read_text(path: Path) -> str:

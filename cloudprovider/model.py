@@ -85,6 +85,8 @@ class NodeGroup:
     """USD for one node."""
     notes: tuple[str, ...] = ()
     """Why the limits differ from the configured ones, and any trouble."""
+    path: str = ""
+    """A name that is unique like the id, and short enough for people and metric labels."""
     departed: tuple[str, ...] = ()
     """Ids of instances that have just left without ever becoming a node.
 

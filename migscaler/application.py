@@ -3,21 +3,25 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cloudprovider import logs
+from prometheus_client.metrics_core import Metric
+
+from cloudprovider import logs, metrics
 from cloudprovider.clock import Clock
 from cloudprovider.errors import UnavailableError
+from cloudprovider.monitor import Monitor
 from cloudprovider.rpc.server import Server
 from cloudprovider.signals import Demand
-from cloudprovider.tls import Identity, TlsFiles, load_identity
+from cloudprovider.tls import TlsFiles, load_identity
 from cloudprovider.watching import Reloader
 from migscaler.config import Config
 from migscaler.rates import RateKeeper
-from migscaler.sources import Loaded, Sources
+from migscaler.sources import Sources
 from migscaler.wiring import rates_for, selector_for, wire
+from providers.gce.metrics import of_provider
 
 log = logging.getLogger(__name__)
 
@@ -36,46 +40,51 @@ _FIXED_AT_START = (
 class Application:
     """Raises InputError if it cannot start, and then leaves nothing running."""
 
-    def __init__(self, sources: Sources, loaded: Loaded, *, dry_run: bool = False) -> None:
+    def __init__(self, sources: Sources, *, dry_run: bool = False) -> None:
         self._sources = sources
-        self._first = self._config = config = loaded.config
         self._dry_run = dry_run
         self._clock = clock = Clock()
+        # Each file is watched from before it is read, so that no change falls in between.
+        self._reloaders = [
+            Reloader("configuration", lambda: _present(sources.file), self._reload_config)
+        ]
+        loaded = sources.load(serving=True)
+        self._first = self._config = config = loaded.config
         self._tls = config.server.tls
-        self.identity = load_identity(self._tls, clock.now()) if self._tls else None
-        self.reloaders = [
-            Reloader("configuration", lambda: _present(sources.file), self._reload_config),
-            Reloader("certificates", lambda: _tls_paths(self._tls), self._reload_certificates),
+        self._reloaders += [
+            Reloader("certificates", lambda: _tls_paths(self._tls), lambda: self._use(self._tls)),
             Reloader("prices", lambda: _present(self._config.prices.file), self._reload_prices),
         ]
+        self._identity = load_identity(self._tls, clock.now()) if self._tls else None
         self._wiring = wiring = wire(loaded, clock, dry_run=dry_run)
-        self.fleet = wiring.fleet
-        self.demand = Demand(wiring.fleet, clock)
         self._rates = RateKeeper(config.prices, wiring, clock)
-        self._closing = contextlib.ExitStack()
-        with self._closing as closing:
-            self._server = Server(
-                str(config.server.listen), self.identity, wiring.provider, wiring.fleet
-            )
+        with contextlib.ExitStack() as closing:
+            self._demand = Demand(wiring.fleet, clock)
+            closing.callback(self._demand.close)
+            listen = str(config.server.listen)
+            self._server = Server(listen, self._identity, wiring.provider, wiring.fleet)
             closing.callback(self._server.close)
-            closing.callback(self.demand.close)
+            if http := config.server.http_listen:
+                registry = metrics.registry_of(self._metrics)
+                monitor = Monitor(http.host, http.port, lambda: wiring.fleet.ready, registry)
+                closing.callback(monitor.close)
             self._closing = closing.pop_all()
 
     def run(self, stop: threading.Event, when_ready: Callable[[], None] = lambda: None) -> None:
         """Serve until `stop` is set, then finish the calls in flight."""
-        finished = threading.Event()
+        fleet, finished = self._wiring.fleet, threading.Event()
         upkeep = threading.Thread(target=self._wiring.provider.run, args=[finished], daemon=True)
         try:
             self._announce()
             upkeep.start()
-            self._follow_signals()
+            self._demand.configure(self._config.signals)
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
                 if not self._server.alive or not upkeep.is_alive():
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
-                if self.fleet.ready and not announced:
+                if fleet.ready and not announced:
                     announced = True
-                    log.info("ready, with %d node groups", len(self.fleet.groups()))
+                    log.info("ready, with %d node groups", len(fleet.groups()))
                     when_ready()
                 if self._clock.monotonic() >= next_step:
                     next_step = self._clock.monotonic() + 1
@@ -86,9 +95,16 @@ class Application:
             finished.set()
 
     def _step(self) -> None:
-        for reloader in self.reloaders:
+        for reloader in self._reloaders:
             reloader.check()
         self._rates.step()
+
+    def _metrics(self) -> Iterator[Metric]:
+        yield from metrics.of_calls(self._server.tallies())
+        yield from metrics.of_fleet(self._wiring.fleet)
+        yield from metrics.of_signals(self._demand.statuses())
+        yield from metrics.of_files(self._identity, self._reloaders)
+        yield from of_provider(self._wiring.provider, self._clock.monotonic())
 
     def _announce(self) -> None:
         listen = replace(self._config.server.listen, port=self._server.port)
@@ -106,31 +122,25 @@ class Application:
         config = loaded.config
         selector = selector_for(loaded, self._wiring.access)
         rates = rates_for(config.prices) if config.prices != self._config.prices else None
-        if self._tls and (files := config.server.tls) and files != self._tls:
-            self._use_identity(load_identity(files, self._clock.now()))
-            self._tls = files
+        if config.server.tls != self._tls:
+            self._use(config.server.tls)
         self._config = config
         logs.configure(config.log.level, as_json=config.log.format == "json")
         self._wiring.provider.discovery.reselect(selector)
-        self._follow_signals()
+        self._demand.configure(config.signals)
         if rates:
             self._rates.use(config.prices, rates)
         if stuck := [k for k in _FIXED_AT_START if _value(config, k) != _value(self._first, k)]:
             log.warning("restart the server to apply the new %s", ", ".join(stuck))
 
-    def _follow_signals(self) -> None:
-        self.demand.configure({entry.key: entry.signals for entry in self._config.node_groups})
-
-    def _reload_certificates(self) -> None:
-        if self._tls:
-            self._use_identity(load_identity(self._tls, self._clock.now()))
-
     def _reload_prices(self) -> None:
-        self._rates.reload()
+        self._rates.use(self._config.prices, rates_for(self._config.prices))
 
-    def _use_identity(self, identity: Identity) -> None:
-        self.identity = identity
-        self._server.use_identity(identity)
+    def _use(self, files: TlsFiles | None) -> None:
+        """Switch to other certificates. Between TLS and plaintext, only a restart switches."""
+        if self._tls and files:
+            self._identity, self._tls = load_identity(files, self._clock.now()), files
+            self._server.use_identity(self._identity)
 
 
 def _present(path: Path | None) -> list[Path]:

@@ -169,6 +169,56 @@ def certs(
 
 
 @app.command()
+def check(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    autoscaler_config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The autoscaler's --cloud-config, to check its side too."
+        ),
+    ] = None,
+    nodes: Nodes = None,
+    discovery: Discovery = None,
+    regional: Regional = False,
+    cloud_config: CloudConfig = None,
+) -> None:
+    """Try everything and change nothing. Exits 1 if anything fails."""
+    from migscaler.commands.check import check
+    from migscaler.sources import Sources
+
+    sources = Sources(config, nodes or (), discovery or (), regional, cloud_config)
+    if not check(sources, autoscaler_config, as_json=output is Output.JSON):
+        raise typer.Exit(1)
+
+
+@app.command()
+def groups(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    nodes: Nodes = None,
+    discovery: Discovery = None,
+    regional: Regional = False,
+    cloud_config: CloudConfig = None,
+) -> None:
+    """Show each group's size, limits, machine, price and trouble."""
+    loaded = _load(config, nodes, discovery, regional, cloud_config)
+
+    from migscaler.commands.groups import groups
+
+    groups(loaded, as_json=output is Output.JSON)
+
+
+@app.command()
+def schema() -> None:
+    """Print the configuration's JSON Schema, for editors."""
+    from migscaler.commands.output import print_json
+    from migscaler.commands.schema import configuration_schema
+
+    print_json(configuration_schema())
+
+
+@app.command()
 def template(
     group: Annotated[str, typer.Argument(metavar="GROUP", help="Its name, ZONE/NAME or URL.")],
     config: ConfigFile = None,

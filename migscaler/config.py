@@ -1,13 +1,14 @@
 """The configuration file's schema. `sources` reads the file and lays the flags over it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from cloudprovider.schema import Mistake, Section, from_text
+from cloudprovider.signals import Trigger
 from cloudprovider.tls import TlsFiles
 from providers.gce.prices import PriceSettings
 from providers.gce.settings import GceSettings, GroupEntry, entry_key
@@ -72,6 +73,10 @@ class Config(Section):
     prices: PriceSettings = Field(default_factory=PriceSettings)
     node_groups: tuple[GroupEntry, ...] = ()
     """A named MIG wins over discovery. Among discovery entries the first match wins."""
+
+    @property
+    def signals(self) -> Mapping[str, Sequence[Trigger]]:
+        return {entry.key: entry.signals for entry in self.node_groups}
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:

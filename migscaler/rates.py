@@ -6,7 +6,7 @@ from typing import Any
 
 from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError, ProviderError, UnavailableError
-from migscaler.wiring import Wiring, rates_for
+from migscaler.wiring import Wiring
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
 from providers.gce.prices import PriceList, PriceSettings, RateTable, RateUpdate, update_rates
@@ -38,24 +38,21 @@ class RateKeeper:
     """The rates that a running server uses. What it reads by itself stays in memory."""
 
     def __init__(self, settings: PriceSettings, wiring: Wiring, clock: Clock) -> None:
-        self.settings = settings
+        self._settings = settings
         self._wiring = wiring
         self._clock = clock
         self._due = clock.monotonic()
 
     def use(self, settings: PriceSettings, table: RateTable) -> None:
-        self.settings, self._due = settings, self._clock.monotonic()
+        self._settings, self._due = settings, self._clock.monotonic()
         self._wiring.provider.upkeep.reprice(PriceList(table, settings.discounts))
 
-    def reload(self) -> None:
-        self.use(self.settings, rates_for(self.settings))
-
     def step(self) -> None:
-        if self.settings.refresh and self._clock.monotonic() >= self._due:
+        if self._settings.refresh and self._clock.monotonic() >= self._due:
             self._wiring.workers.submit("rates", self._refresh)
 
     def _refresh(self) -> None:
-        provider, settings = self._wiring.provider, self.settings
+        provider, settings = self._wiring.provider, self._settings
         old = provider.upkeep.prices
         self._due = self._clock.monotonic() + _RETRY
         try:

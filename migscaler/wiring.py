@@ -1,10 +1,12 @@
 """Builds the Compute Engine provider from a configuration. Importing this loads Google's client."""
 
+import contextlib
 from dataclasses import dataclass
 
 from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.signals import Demand, SignalStatus
 from cloudprovider.workers import Workers
 from migscaler.sources import Loaded
 from providers.gce import names
@@ -13,6 +15,8 @@ from providers.gce.compute.credentials import Access, find_access, from_metadata
 from providers.gce.prices import PriceList, PriceSettings, RateTable, load_rates, shipped_rates
 from providers.gce.provider import GceProvider
 from providers.gce.selection import Home, Selector
+
+_SIGNAL_WAIT = 20.0
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,19 @@ def look_once(wiring: Wiring) -> None:
 
 def look(loaded: Loaded) -> Wiring:
     """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
-    wiring = wire(loaded, Clock(), dry_run=False)
+    wiring = wire(loaded, Clock())
     look_once(wiring)
     if not wiring.fleet.ready and not wiring.fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
     return wiring
+
+
+def read_signals(loaded: Loaded, fleet: Fleet) -> list[SignalStatus]:
+    """Take one reading of each signal, and raise the fleet's minimums by them."""
+    with contextlib.closing(Demand(fleet, Clock())) as demand:
+        demand.configure(loaded.config.signals)
+        demand.wait_for_readings(_SIGNAL_WAIT)
+        return demand.statuses()
 
 
 def rates_for(settings: PriceSettings) -> RateTable:

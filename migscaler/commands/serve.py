@@ -19,4 +19,4 @@ def serve(
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.application import Application
 
-    Application(sources, loaded, dry_run=dry_run).run(stop, when_ready)
+    Application(sources, dry_run=dry_run).run(stop, when_ready)

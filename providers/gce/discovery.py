@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cloudprovider.clock import Clock
+from cloudprovider.findings import Finding
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import Troubles
 from cloudprovider.workers import Workers
@@ -24,6 +25,7 @@ from providers.gce.names import MigRef, ProviderIds, is_zone
 from providers.gce.resources import Listing, Mig
 from providers.gce.scaling.ledger import Stamp
 from providers.gce.selection import Selector
+from providers.gce.settings import GroupEntry
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ class Project:
     whole: bool = False
     """The last listing covered everywhere that matters."""
     error: ComputeError | None = None
+    down: set[str] = field(default_factory=set)
+    """The zones and regions that matter, and that the last listing could not reach."""
     existing: set[MigRef] = field(default_factory=set)
     lists_regional: bool = False
     """Its listing has been seen to include regional MIGs, which Google does not promise."""
@@ -68,13 +72,24 @@ class Discovery:
         self._clock = clock
         self.lock = threading.RLock()
         self._groups: dict[MigRef, Group] = {}
-        self._idle_entries: set[str] = set()
+        self._warned_of: set[str] = set()
 
     def groups(self) -> list[Group]:
         return list(self._groups.values())
 
     def group(self, ref: MigRef) -> Group | None:
         return self._groups.get(ref)
+
+    def selects_nothing(self, entry: GroupEntry) -> bool:
+        """For an entry with no group: whether that is certain, and not the effect of a fault."""
+        if isinstance(entry.mig, MigRef):
+            error = self.unread.get(entry.mig)
+            return error is not None and error.cause is Cause.MISSING
+        return self.projects[self.selector.home.project].whole
+
+    def why_nothing(self, entry: GroupEntry) -> Finding:
+        project = entry.mig.project if isinstance(entry.mig, MigRef) else self.selector.home.project
+        return self.selector.why_nothing(entry, self.projects[project].existing)
 
     def reselect(self, selector: Selector) -> None:
         """Switch to new entries. Groups that stay keep their state, and the next poll adds more."""
@@ -131,9 +146,9 @@ class Discovery:
             is_all = whole and thorough
             project.existing = set(found) | (set() if is_all else project.existing)
             self._admit(found, stamp)
-            project.error, project.whole = error, whole
-            self._report_listing(name, error, down, partial_reply)
-            absent = self._absent(name, project, found.keys(), down, thorough)
+            project.error, project.whole, project.down = error, whole, down
+            self._report_listing(name, project)
+            absent = self._absent(name, project, found.keys(), thorough)
         for ref in absent:
             self.confirm(ref)
         self._report_idle_entries()
@@ -149,14 +164,16 @@ class Discovery:
                     yield from self._compute.list_regional_migs(name, region)
 
     def _absent(
-        self, name: str, project: Project, found: Iterable[MigRef], down: set[str], thorough: bool
+        self, name: str, project: Project, found: Iterable[MigRef], thorough: bool
     ) -> list[MigRef]:
         """The MIGs to read one by one, since the listing did not show them."""
         error = project.error
         expected = set(self._groups)
         if thorough or not project.whole:
             expected.update(self.selector.named)
-        absent = [r for r in expected - set(found) if r.project == name and r.location not in down]
+        absent = [
+            r for r in expected - set(found) if r.project == name and r.location not in project.down
+        ]
         if not error or not error.transient:
             return sorted(absent)
         # In an outage, a read for each group would only add to it. A few show whether it is one.
@@ -176,7 +193,7 @@ class Discovery:
                 self._drop(ref)
                 self._report_idle_entries()
             elif not error.transient:
-                self._troubles.report(ref, "mig", advice.unreadable(ref, "MIG", error))
+                self._troubles.report(ref, "mig", str(advice.unreadable(ref, "MIG", error)))
         else:
             with self.lock:
                 if project := self.projects.get(ref.project):
@@ -188,7 +205,7 @@ class Discovery:
                     self._report_idle_entries()
 
     def _admit(self, found: dict[MigRef, Mig], stamp: Stamp) -> None:
-        chosen = self.selector.select(sorted({*self._groups, *found}))
+        chosen = self.selector.select({**self._groups, **found})
         for ref in self._groups.keys() - chosen.keys():
             self._retire(ref, "no entry of node_groups selects it")
         for ref, entry in chosen.items():
@@ -225,38 +242,21 @@ class Discovery:
             self.unread.pop(ref, None)
         self._troubles.forget(ref)
 
-    def _report_listing(
-        self, name: str, error: ComputeError | None, down: set[str], partial_reply: bool
-    ) -> None:
-        if error:
-            cause = error.transient or error.cause
-            self._troubles.report(name, "listing", advice.unlistable(name, error), cause=cause)
-        elif down or partial_reply:
-            where = ", ".join(sorted(down)) or "some locations"
-            text = f"{name}: Compute Engine cannot list {where}; groups there keep their last state"
-            self._troubles.report(name, "listing", text)
+    def _report_listing(self, name: str, project: Project) -> None:
+        if error := project.error:
+            text = str(advice.unlistable(name, error))
+            self._troubles.report(name, "listing", text, cause=error.transient or error.cause)
+        elif not project.whole:
+            self._troubles.report(name, "listing", str(advice.partly_listed(name, project.down)))
         else:
             self._troubles.clear(name, "listing", f"{name}: MIGs can be listed again")
 
     def _report_idle_entries(self) -> None:
-        """Warn of each entry that selects nothing, once it is certain that it does not."""
         with self.lock:
-            selector = self.selector
             in_use = {group.entry.key for group in self._groups.values()}
-            idle = {entry.key: entry for entry in selector.entries if entry.key not in in_use}
-            for key in self._idle_entries - idle.keys():
-                self._idle_entries.remove(key)
-                self._troubles.clear(key, "entry")
+            idle = {entry.key: entry for entry in self.selector.entries if entry.key not in in_use}
+            self._warned_of &= idle.keys()
             for key, entry in idle.items():
-                ref = entry.mig if isinstance(entry.mig, MigRef) else None
-                project = self.projects[ref.project if ref else selector.home.project]
-                if ref:
-                    error = self.unread.get(ref)
-                    certain = error is not None and error.cause is Cause.MISSING
-                else:
-                    certain = project.whole
-                if certain and key not in self._idle_entries:
-                    self._idle_entries.add(key)
-                    self._troubles.report(
-                        key, "entry", selector.why_nothing(entry, project.existing)
-                    )
+                if key not in self._warned_of and self.selects_nothing(entry):
+                    self._warned_of.add(key)
+                    log.warning("%s", self.why_nothing(entry))

@@ -127,6 +127,7 @@ class Group:
         group = NodeGroup(
             id=self.ref.id,
             name=self.ref.name,
+            path=str(self.ref),
             entry=self.entry.key,
             min_size=self.entry.min,
             max_size=self.entry.max,

@@ -60,7 +60,7 @@ class GceProvider:
         self._workers = workers
         self._clock = clock
         self._scaler = Scaler(compute, workers, clock, self._is_managed, dry_run=dry_run)
-        self._follower = Follower(compute, self._scaler, clock)
+        self.follower = Follower(compute, self._scaler, clock)
         self._loop_began = threading.Event()
         self._progress = 0, clock.monotonic()
 
@@ -102,8 +102,8 @@ class GceProvider:
         self.discovery.poll(_LEAST_POLL if self._loop_began.is_set() else POLL)
         self._loop_began.clear()
         for group in self.discovery.groups():
-            if self._follower.is_needed(group):
-                job = partial(self._follower.follow, group)
+            if self.follower.is_needed(group):
+                job = partial(self.follower.follow, group)
                 self._workers.submit(("follow", group), job, jump_queue=True)
         self.upkeep.tend()
         if not self._fleet.ready and self._knows_enough():

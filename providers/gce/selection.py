@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from cloudprovider.findings import Finding, Level, failure
 from providers.gce.names import MigRef, region_of
 from providers.gce.settings import GroupEntry
 
@@ -59,26 +60,32 @@ class Selector:
                 chosen[ref] = entry
         return chosen | {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
 
-    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> str:
-        """The cause and the cure for an entry that selects no MIG, with its near misses."""
+    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Finding:
+        """For an entry that selects no MIG. A pattern may be waiting for one; a name is wrong."""
         if isinstance(entry.mig, MigRef):
-            verdict = f"no MIG {entry.mig} exists; correct the entry, or create the MIG"
-            fitting = [ref for ref in existing if ref.name == entry.mig.name]
-            near = [*fitting, *_alike(entry.mig.name, existing)]
-            return f"{entry.key}: {verdict}{_listed('Near misses', near)}"
+            text = f"no such MIG exists{_listed('Near misses', _alike(entry.mig.name, existing))}"
+            return failure(entry.key, text, _look(entry.mig.project, "Correct the entry"))
+        level = Level.FAILURE if entry.mig else Level.WARNING
         fitting = [ref for ref in existing if ref.name == entry.mig or entry.matches(ref.name)]
-        inside = [ref for ref in fitting if self.home.holds(ref.project, ref.location)]
+        inside = sorted(ref for ref in fitting if self.home.holds(ref.project, ref.location))
         if entry.mig and len(inside) > 1:
-            return f"{entry.key}: is ambiguous; give the MIG's path{_listed('It could be', inside)}"
+            text = f"is ambiguous{_listed('It could be', inside)}"
+            return failure(entry.key, text, "Give the MIG's path, or an entry for each")
         if inside:
-            return f"{entry.key}: selects nothing{_listed('Other entries have taken', inside)}"
-        text = entry.mig or entry.name_prefix or entry.name_regex or ""
-        return (
-            f"{entry.key}: matches no MIG of {self.home.project} in "
-            f"{', '.join(self.home.locations)}; correct the entry or gce.locations"
-            f"{_listed('Matches in other locations', fitting)}"
-            f"{_listed('Near misses', _alike(text, set(existing) - set(fitting)))}"
+            text = f"selects nothing{_listed('Other entries have taken', inside)}"
+            return Finding(entry.key, text, "Move it above them, or remove it")
+        pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
+        text = (
+            f"matches no MIG of {self.home.project} in {', '.join(self.home.locations)}"
+            f"{_listed('Matches in other locations', sorted(fitting))}"
+            f"{_listed('Near misses', _alike(pattern, set(existing) - set(fitting)))}"
         )
+        cure = _look(self.home.project, "Correct the entry or gce.locations")
+        return Finding(entry.key, text, cure, level)
+
+
+def _look(project: str, cure: str) -> str:
+    return f"{cure}; see: gcloud compute instance-groups managed list --project {project}"
 
 
 def _alike(pattern: str, existing: Collection[MigRef]) -> list[MigRef]:

@@ -23,7 +23,7 @@ from providers.gce import names
 from providers.gce.names import MigRef, ProviderIds
 from providers.gce.prediction import DEFAULT_GPU_LABEL, NodeOverrides, OptionOverrides
 
-_SELECTORS = ("mig", "name_prefix", "name_regex")
+SELECTORS = ("mig", "name_prefix", "name_regex")
 _DISCOVERY_KEYS = {"namePrefix": "name_prefix", "min": "min", "max": "max"}
 _FLAG_FORMS = "MIN:MAX:URL or mig:namePrefix=PREFIX,min=MIN,max=MAX"
 
@@ -118,7 +118,7 @@ class GroupEntry(Section):
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
-        selectors = [key for key in _SELECTORS if key in given]
+        selectors = [key for key in SELECTORS if key in given]
         if not selectors:
             yield (), "needs one of mig, name_prefix or name_regex"
         for key in selectors[1:]:
@@ -138,7 +138,7 @@ class GroupEntry(Section):
     @cached_property
     def key(self) -> str:
         """Names the entry, and stays the same when its other keys or its neighbours change."""
-        return _key({key: getattr(self, key) for key in _SELECTORS})
+        return _key({key: getattr(self, key) for key in SELECTORS})
 
     def matches(self, name: str) -> bool:
         return self._pattern is not None and self._pattern.fullmatch(name) is not None
@@ -161,7 +161,7 @@ def entry_key(written: object) -> str:
 
 
 def _key(block: Mapping[str, object]) -> str:
-    return next((f"{key}={block[key]}" for key in _SELECTORS if block.get(key)), "")
+    return next((f"{key}={block[key]}" for key in SELECTORS if block.get(key)), "")
 
 
 def _parse_flag(text: str) -> dict[str, str]:

@@ -65,6 +65,8 @@ class Upkeep:
             if (now - group.heard_at > _STALE_AFTER) != bool(group.stale_since):
                 heard = self._clock.now() - timedelta(seconds=now - group.heard_at)
                 with group.editing():
+                    # Members may have come and gone unseen meanwhile.
+                    group.needs_members |= bool(group.stale_since)
                     group.stale_since = None if group.stale_since else heard
 
     def reprice(self, prices: PriceList) -> None:
@@ -80,9 +82,9 @@ class Upkeep:
         is_first = group.ledger.members_read is None
         group.needs_members = False
         group.sweep_at = stamp.time + SWEEP * (_spread(group) if is_first else 1)
-        for topic, text in advice.about_settings(group.ledger.mig).items():
-            if text:
-                self._troubles.report(group.ref, topic, text)
+        for topic, finding in advice.about_settings(group.ledger.mig).items():
+            if finding:
+                self._troubles.report(group.ref, topic, str(finding))
             else:
                 self._troubles.clear(group.ref, topic)
         try:
@@ -123,7 +125,12 @@ class Upkeep:
     def _price(self, group: Group, prediction: Prediction | None) -> Price:
         if prediction:
             return self.prices.of_machine(prediction.hardware)
-        return self.prices.of_labels({}, region_of(group.ref.location), self._gpu_label)
+        # No pod fits the group's stand-in node, so this price decides nothing. It must not be 0.
+        labels = {"node.kubernetes.io/instance-type": "n2-standard-4"}
+        guess = self.prices.of_labels(labels, region_of(group.ref.location), self._gpu_label)
+        return Price(
+            tuple(replace(part, estimate="a guess at the machine") for part in guess.parts)
+        )
 
     def _set_trouble(self, group: Group, what: str, error: ComputeError | None) -> None:
         if error is None:
@@ -135,7 +142,7 @@ class Upkeep:
         project = self._discovery.projects.get(group.ref.project)
         # In an outage the project's one line says it all, and a line a group would bury that.
         if not (error.transient and project and project.error):
-            text = advice.unreadable(group.ref, what, error)
+            text = str(advice.unreadable(group.ref, what, error))
             self._troubles.report(group.ref, what, text, cause=error.transient or error.cause)
 
 

@@ -150,6 +150,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("[" * 40 + "]" * 40, "nested more than 32 deep"),
         ("gce:\n\tproject: hunter2", "c.yaml:2: not YAML"),
         ("gce: {provider_id: k3s://{name}}", "c.yaml:1:"),
+        ("gce:\n  project:\xa0a\n  locations: b", "line 2 has a no-break space"),
+        ("```yaml\ngce:", "remove the Markdown fence"),
         ("- hunter2", "must be a block of keys"),
         ("gce:\n---\nlog:", "second document"),
         (b"\x00\x01", "control characters"),

@@ -1,6 +1,5 @@
 """`migscaler demo`, driven by real grpcurl, and the same from an installed wheel."""
 
-import contextlib
 import json
 import os
 import re
@@ -9,31 +8,14 @@ import subprocess
 import sys
 import zipfile
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from cloudprovider import pki
-from tests.support.programs import ROOT, eventually, program, running
-from tests.support.server import MIGSCALER, SERVICE
-
-
-@contextlib.contextmanager
-def demo(directory, command=MIGSCALER, **options):
-    log = directory / "demo.log"
-    with running([*command, "demo", "--port", "0"], log, **options) as process:
-        eventually(lambda: "Emulator: " in log.read_text() or process.poll() is not None, 60)
-        assert process.poll() is None, log.read_text()
-        yield log.read_text()
-    assert process.returncode == 0
-
-
-def paste(line):
-    path = f"{Path(program('grpcurl')).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
-        line, shell=True, capture_output=True, text=True, timeout=60, env={"PATH": path}
-    )
+from tests.support.demo import demo, paste
+from tests.support.programs import ROOT
+from tests.support.server import SERVICE
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from providers.gce.emulator import Fault
 from providers.gce.provider import POLL
 from providers.gce.upkeep import SWEEP
-from tests.support.fleets import group_id
+from tests.support.fleets import group_id, provider_id
 from tests.support.rig import rigged
 
 PATH = "projects/demo/zones/us-central1-a/instanceGroupManagers"
@@ -73,7 +73,7 @@ def test_a_named_mig_may_be_anywhere():
         ({"name_prefix": "bacth-"}, "Near misses: batch-1 (us-central1-a)"),
         ({"name_regex": "batch"}, "Near misses: batch-1"),
         ({"name_prefix": "eu-"}, "Matches in other locations: eu-1 (europe-west4-a)"),
-        ({"mig": "twin"}, "ambiguous; give the MIG's path. It could be: twin"),
+        ({"mig": "twin"}, "is ambiguous. It could be: twin"),
         ({"mig": f"{PATH}/eu-1"}, "Near misses: eu-1 (europe-west4-a)"),
     ],
 )
@@ -132,6 +132,17 @@ def test_the_sweep_finds_a_change_that_left_no_trace_on_the_mig():
         rig.run(SWEEP, step=POLL)
         assert len(rig.ids("web")) == 1
         assert rig.ids("web") != [old]
+
+
+def test_members_are_read_again_after_an_outage():
+    with rigged(TWO) as rig:
+        rig.emulator.add_fault(Fault("status"))
+        rig.emulator.resize("web", 0)
+        rig.emulator.resize("web", 1)
+        rig.run(40, step=POLL)
+        rig.emulator.clear_faults()
+        rig.run(POLL + 1)
+        assert rig.ids("web") == [provider_id(rig.emulator.members("web")[0])]
 
 
 def test_fifty_groups_cost_few_calls_to_start_and_fewer_when_idle():

@@ -60,6 +60,9 @@ class Compute:
             while clients:
                 clients.pop().transport.close()
 
+    def authenticate(self) -> None:
+        self.caller.call("token", self._access.renew, None)
+
     def list_migs(self, project: str) -> Iterator[resources.Listing]:
         """Every MIG in a project, a page at a time, so that a break costs only the rest."""
 

@@ -116,8 +116,9 @@ _FAILURES = (
     auth_errors.GoogleAuthError,
     requests.RequestException,
     json_format.ParseError,
-    # An error reply that is JSON of the wrong shape trips the libraries' own parsing.
+    # An error or a token that is JSON of the wrong shape trips the libraries' own parsing.
     ValueError,
+    KeyError,
     AttributeError,
     TypeError,
 )

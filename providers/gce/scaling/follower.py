@@ -20,6 +20,7 @@ _RETRY_SECONDS = 5.0  # The autoscaler's own changes to the group wait meanwhile
 
 class Follower:
     def __init__(self, compute: Compute, scaler: Scaler, clock: Clock) -> None:
+        self.abandoned = 0
         self._compute = compute
         self._scaler = scaler
         self._clock = clock
@@ -123,6 +124,7 @@ class Follower:
 
     def _give_up(self, group: Group, failed: Change, why: str) -> None:
         with group.editing() as ledger:
+            self.abandoned += 1
             ledger.drop(failed)
             group.needs_members = True
         command = f"{group.ref.gcloud('delete-instances')} --instances {_names(failed)}"

@@ -131,7 +131,7 @@ class Ledger:
     def begin(self, change: Change, now: float) -> None:
         """Record a change before it is sent, so that the limits count it whatever happens next."""
         if change not in self.changes:
-            change.began = now
+            change.began, change.expires = now, min(change.expires, now + _LONGEST_OPERATION)
             self.changes.append(change)
 
     def drop(self, change: Change) -> None:

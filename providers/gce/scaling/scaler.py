@@ -15,7 +15,7 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.workers import Workers
-from providers.gce.advice import GRANT_ROLE
+from providers.gce.advice import cure_for
 from providers.gce.compute.client import Compute, Terms
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.group import Deletion, Group
@@ -247,7 +247,8 @@ def _refusal(group: Group, error: ComputeError) -> ProviderError:
     if error.cause is Cause.MISSING:
         return NotFoundError(text)
     if error.cause is Cause.FORBIDDEN:
-        return FailedPreconditionError(f"{text}. {GRANT_ROLE}")
+        cure = cure_for(error, group.ref.project, "Check gce.credentials")
+        return FailedPreconditionError(f"{text}. {cure}")
     if group.ledger.mig.autoscaled:
         return FailedPreconditionError(f"{text}. Run: {group.ref.gcloud('stop-autoscaling')}")
     return FailedPreconditionError(text)

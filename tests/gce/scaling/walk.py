@@ -10,6 +10,7 @@ from collections import Counter
 from cloudprovider.errors import ProviderError
 from cloudprovider.model import InstanceState
 from providers.gce.emulator import Behaviour, Fault
+from providers.gce.upkeep import SWEEP
 from tests.support.fleets import provider_id
 from tests.support.rig import rigged
 
@@ -85,6 +86,7 @@ class Walk:
         self._changes_seen = self._deletions_seen = 0
         self._last_change = float("-inf")
         self._is_calm = True  # No fault or outside change since everything last agreed.
+        self._needs_sweep = False
         self._listed = set(rig.names())
 
     def step(self):
@@ -190,8 +192,10 @@ class Walk:
             return
         self._is_calm = False
         self._let_changes_show()
+        known = self.rig.size(name) if name in self._listed else None
         self.cloud.resize(name, size := self.chance.randint(0, 7))
         self.story.append(f"    {name} {size}")
+        self._needs_sweep |= size == known  # It may have undone another, and left no trace.
         self._deletions_seen = len(self.cloud.deletions)
 
     def restart(self):
@@ -209,6 +213,9 @@ class Walk:
             groups = self.rig.provider.discovery.groups()
             if all(c.grows and c.failure for group in groups for c in group.ledger.changes):
                 break
+        if self._needs_sweep:
+            self.rig.run(SWEEP, step=SWEEP)
+            self._needs_sweep = False
         self.rig.run(30, step=15)
         for name in LIMITS:
             members = [each for each in self.cloud.members(name) if not each.standby]

@@ -1,0 +1,90 @@
+"""`migscaler check`: tries everything that can be tried by reading."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from cloudprovider import pki
+from cloudprovider.clock import Clock
+from cloudprovider.errors import InputError
+from cloudprovider.findings import Finding, Level, failure, fine
+from cloudprovider.logs import printable
+from cloudprovider.tls_check import check_tls
+from migscaler.commands.output import print_json
+from migscaler.config import ServerSettings
+from migscaler.sources import Loaded, Sources
+
+
+def check(sources: Sources, client_config: Path | None, *, as_json: bool) -> bool:
+    """Print the findings. True if none is a failure."""
+    logging.disable(logging.WARNING)  # The findings say the same, and in order.
+    findings = []
+    for finding in _findings(sources, client_config):
+        findings.append(finding)
+        if not as_json:
+            print(printable(f"{finding.level:<8} {finding.subject}: {finding.text}"), flush=True)
+            if finding.cure:
+                print(printable(f"{'':<8} -> {finding.cure}"))
+    counts = Counter(finding.level for finding in findings)
+    passed = not counts[Level.FAILURE]
+    if as_json:
+        print_json({"ok": passed, "findings": [asdict(finding) for finding in findings]})
+    else:
+        print(
+            f"\nFailures: {counts[Level.FAILURE]}. Warnings: {counts[Level.WARNING]}. "
+            "Not tried, since only a change can: compute.instanceGroupManagers.update."
+        )
+    return passed
+
+
+def _findings(sources: Sources, client_config: Path | None) -> Iterator[Finding]:
+    try:
+        loaded = sources.load(serving=True)
+        yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
+        yield from _transport(loaded.config.server, client_config)
+        yield from _cloud(loaded)
+    except InputError as error:
+        yield from (Finding.of_problem("configuration", each) for each in error.problems)
+
+
+def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[Finding]:
+    if server.tls:
+        beside = server.tls.cert.with_name(pki.CLOUD_CONFIG)
+        client_config = client_config or (beside if beside.exists() else None)
+        yield from check_tls(server.tls, client_config, Clock().now())
+    elif server.listen.is_loopback:
+        yield fine("certificates", "are not used: plaintext, on loopback only")
+    else:
+        text = f"are not used, so anyone who can reach {server.listen} can delete your VMs"
+        yield Finding("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
+
+
+def _cloud(loaded: Loaded) -> Iterator[Finding]:
+    # Only now, so that a mistake in the file is reported without waiting for Google's client.
+    from migscaler.wiring import look_once, read_signals, wire
+    from providers.gce import preflight
+
+    wiring = wire(loaded, Clock())
+    provider = wiring.provider
+    credentials = preflight.check_credentials(provider)
+    yield credentials
+    if credentials.level is Level.OK:
+        look_once(wiring)
+        yield from preflight.check_permissions(provider)
+        for entry in loaded.config.node_groups:
+            yield from preflight.check_entry(provider, entry)
+        groups = sorted(provider.discovery.groups(), key=lambda group: group.ref)
+        for group in groups:
+            yield from preflight.check_group(group)
+        if not groups:
+            yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
+    for status in read_signals(loaded, wiring.fleet):
+        subject = f"{status.entry}: signal {status.name}"
+        if status.up:
+            value = "nothing yet" if status.value is None else f"{status.value:g}"
+            yield fine(subject, f"reads {value}, which asks for {status.requested} nodes")
+        if status.problem:
+            level = Level.WARNING if status.up else Level.FAILURE
+            yield Finding.of_problem(subject, status.problem, level)

@@ -1,0 +1,64 @@
+"""`migscaler groups`."""
+
+from pathlib import Path
+from typing import Any
+
+from cloudprovider.model import NodeGroup
+from migscaler.commands.output import print_json, print_table
+from migscaler.sources import Loaded
+from migscaler.wiring import look, read_signals
+from providers.gce.group import Group
+from providers.gce.preflight import troubles_of
+
+_HEADINGS = ("GROUP", "LOCATION", "SIZE", "MIN", "MAX", "MIN NOW", "MACHINE", "USD/HOUR", "ENTRY")
+
+
+def groups(loaded: Loaded, *, as_json: bool) -> None:
+    wiring = look(loaded)
+    silent = [each for each in read_signals(loaded, wiring.fleet) if not each.up]
+    reports = []
+    for group in sorted(wiring.provider.discovery.groups(), key=lambda group: group.ref):
+        report = _report(group, wiring.fleet.get(group.ref.id), loaded)
+        report["trouble"] += [
+            f"signal {each.name}: {each.problem}"
+            for each in silent
+            if each.entry == group.entry.key
+        ]
+        reports.append(report)
+    if as_json:
+        print_json(reports)
+    else:
+        print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
+
+
+def _report(group: Group, reported: NodeGroup | None, loaded: Loaded) -> dict[str, Any]:
+    """`reported` is None for a group whose members cannot be read, which is not yet offered."""
+    prediction = group.forecast.prediction if group.forecast else None
+    return {
+        "id": group.ref.id,
+        "name": group.ref.name,
+        "project": group.ref.project,
+        "location": group.ref.location,
+        "size": group.ledger.target_size(),
+        "min": group.entry.min,
+        "max": group.entry.max,
+        "min_in_force": reported.min_size if reported else group.entry.min,
+        "notes": reported.notes if reported else (),
+        "machine": prediction.hardware.machine.name if prediction else None,
+        "spot": prediction.hardware.spot if prediction else None,
+        "hourly": reported.hourly_price if reported and prediction else group.entry.price,
+        "entry": group.entry.key,
+        "entry_at": loaded.origin(group.entry.key),
+        "trouble": [finding.text for finding in troubles_of(group)],
+    }
+
+
+def _row(report: dict[str, Any]) -> list[object]:
+    entry_at = report["entry_at"]
+    return [
+        *(report[key] for key in ("name", "location", "size", "min", "max", "min_in_force")),
+        (report["machine"] or "?") + (" (spot)" if report["spot"] else ""),
+        f"{report['hourly']:.4f}" if report["hourly"] else "?",
+        entry_at.split()[0] if entry_at.startswith("--") else Path(entry_at).name,
+        "; ".join(report["trouble"]) or "-",
+    ]

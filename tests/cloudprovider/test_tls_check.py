@@ -1,0 +1,64 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+from cloudprovider import pki, tls
+from cloudprovider.tls_check import check_tls
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def problems(tmp_path):
+    pki.write_set(tmp_path, NOW, hosts=["scaler.example"])
+
+    def problems(now=NOW, client=tmp_path / pki.CLOUD_CONFIG, **changes):
+        files = {"cert": "server.crt", "key": "server.key", "cacert": "ca.crt"}
+        settings = tls.TlsFiles(**{k: tmp_path / name for k, name in files.items()} | changes)
+        found = list(check_tls(settings, client, now))
+        return [f"{each.level} {each.subject} {each.text}" for each in found if each.level != "ok"]
+
+    return problems
+
+
+def test_a_fresh_set_is_fine_until_its_last_month(problems):
+    assert problems() == []
+    assert problems(NOW + timedelta(days=710)) == [
+        "warning server certificate expires on 2028-01-01",
+        "warning client certificate expires on 2028-01-01",
+    ]
+
+
+def test_an_address_that_the_certificate_lacks(problems, tmp_path):
+    file = tmp_path / pki.CLOUD_CONFIG
+    file.write_text(file.read_text().replace("scaler.example", "10.0.0.9"))
+    assert problems() == [f"failure server certificate is not for 10.0.0.9, as in {file}"]
+
+
+def test_a_client_that_would_be_refused(problems, tmp_path):
+    pki.write_set(tmp_path / "other", NOW)
+    assert problems(allowed_clients=["x"]) == [
+        "failure client certificate has no name that is allowed to call"
+    ]
+    assert problems(client=tmp_path / "other" / pki.CLOUD_CONFIG) == [
+        "failure client certificate is not issued by server.tls.cacert",
+        "failure server certificate is not trusted by the autoscaler",
+    ]
+
+
+def test_the_clients_pair_in_the_servers_place(problems, tmp_path):
+    found = problems(client=None, cert=tmp_path / "client.crt", key=tmp_path / "client.key")
+    assert found == ["failure server certificate may not be used by a server"]
+
+
+def test_a_leaf_that_outlives_its_ca(problems, tmp_path):
+    authority = pki._existing_authority(tmp_path, NOW)
+    names, purpose = [x509.DNSName("scaler.example")], ExtendedKeyUsageOID.SERVER_AUTH
+    pair = pki._leaf(authority, "s", names, purpose, NOW, NOW + timedelta(days=5000))
+    (tmp_path / "server.crt").write_bytes(tls.certificates_pem(pair.certificate))
+    (tmp_path / "server.key").write_bytes(tls.key_pem(pair.key))
+    assert problems() == [
+        "warning server certificate outlives its CA, so it stops working on 2035-12-30"
+    ]
