@@ -24,7 +24,7 @@ PODS = "/api/v1/namespaces/default/pods"
 
 class Scene:
     def __init__(self, binary, directory, stack):
-        self._binary, self._directory, self._stack = binary, directory, stack
+        self.binary, self._directory, self._stack = binary, directory, stack
         self.cluster = stack.enter_context(cluster(directory, scheduler=True))
         self._autoscaler = stack.enter_context(contextlib.ExitStack())
 
@@ -42,7 +42,7 @@ class Scene:
         """Stops the one before, if any."""
         self._autoscaler.close()
         cloud_config = self.deployment.tls / pki.CLOUD_CONFIG
-        command = autoscaler_command(self._binary, self.cluster.kubeconfig, cloud_config, *flags)
+        command = autoscaler_command(self.binary, self.cluster.kubeconfig, cloud_config, *flags)
         log = self._directory / "autoscaler.log"
         self.autoscaler = self._autoscaler.enter_context(running(command, log))
 

@@ -1,0 +1,86 @@
+# Prometheus alerting rules for migscaler. docs/operations.md says what to do about each.
+groups:
+  - name: migscaler
+    rules:
+      - alert: MigscalerNotReady
+        expr: absent(migscaler_ready == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No migscaler is ready, so the cluster cannot scale.
+
+      - alert: MigscalerStateStale
+        expr: migscaler_state_age_seconds > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Compute Engine cannot be read; replies come from an old state.
+
+      - alert: MigscalerGroupUnreadable
+        # In an outage every group is unreadable, and the alert above says so once.
+        expr: max by (group) (migscaler_group_unreadable unless on (instance) migscaler_state_age_seconds > 120) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The members or template of {{ $labels.group }} cannot be read."
+
+      - alert: MigscalerEntrySelectsNothing
+        expr: max(migscaler_idle_entries) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: An entry of node_groups selects no MIG.
+
+      - alert: MigscalerChangesFailing
+        expr: sum by (method) (increase(migscaler_calls_total{method=~"NodeGroup(IncreaseSize|DeleteNodes|DecreaseTargetSize)", code!="OK"}[30m])) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.method }} keeps failing."
+
+      - alert: MigscalerDeletionAbandoned
+        expr: sum(increase(migscaler_abandoned_deletions_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A drained node's VM could not be deleted and is still billed.
+
+      - alert: MigscalerCannotCreateVMs
+        # The autoscaler clears failed members within a loop, so look back rather than wait.
+        expr: max by (group, class) (max_over_time(migscaler_group_errors[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.group }} keeps failing to get VMs."
+
+      - alert: MigscalerGroupAtMax
+        expr: max by (group) (migscaler_group_target_size >= migscaler_group_max_size > migscaler_group_min_size)
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.group }} has been at its max for an hour."
+
+      - alert: MigscalerThrottled
+        expr: sum by (by) (rate(migscaler_gce_throttled_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls to Compute Engine are throttled by the {{ $labels.by }}."
+
+      - alert: MigscalerSignalDown
+        expr: max by (entry, signal) (migscaler_signal_up == bool 0) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Signal {{ $labels.signal }} of {{ $labels.entry }} has no reading."
+
+      - alert: MigscalerCertificateExpiring
+        expr: min by (certificate) (migscaler_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.certificate }} certificate expires within 14 days."
+
+      - alert: MigscalerReloadFailing
+        expr: max by (what) (migscaler_reload_failing) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.what }} on disk cannot be loaded; a restart would fail."

@@ -1,0 +1,71 @@
+{{- define "migscaler.name" -}}
+{{- $name := ternary .Release.Name (printf "%s-migscaler" .Release.Name) (contains "migscaler" .Release.Name) -}}
+{{- $name | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* Takes the root context and a component: server or autoscaler. */}}
+{{- define "migscaler.selector" -}}
+app.kubernetes.io/name: migscaler
+app.kubernetes.io/instance: {{ (index . 0).Release.Name | quote }}
+app.kubernetes.io/component: {{ index . 1 }}
+{{- end -}}
+
+{{/* Takes the root context and a suffix for the name. */}}
+{{- define "migscaler.metadata" -}}
+{{- $root := index . 0 -}}
+name: {{ include "migscaler.name" $root }}{{ index . 1 }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels: {{- include "migscaler.labels" $root | nindent 2 }}
+{{- end -}}
+
+{{- define "migscaler.labels" -}}
+app.kubernetes.io/name: migscaler
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "migscaler.isSidecar" -}}
+{{- if eq .Values.mode "sidecar" -}}
+{{- if not .Values.autoscaler.image }}{{ fail "mode: sidecar needs autoscaler.image" }}{{ end -}}
+true
+{{- else if ne .Values.mode "deployment" -}}
+{{- fail "mode must be deployment or sidecar" -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The component whose pods hold the server. */}}
+{{- define "migscaler.host" -}}
+{{- if include "migscaler.isSidecar" . }}autoscaler{{ else }}server{{ end -}}
+{{- end -}}
+
+{{/*
+What the signals in use need from the Kubernetes API, as JSON: the namespaces whose pods are
+counted (or allPods), nodeMetrics, a token for either, and whether there is any signal at all.
+*/}}
+{{- define "migscaler.signals" -}}
+{{- $needs := dict "namespaces" list "allPods" false "nodeMetrics" false "any" false -}}
+{{- range $entry := .Values.config.node_groups -}}
+{{- if kindIs "map" $entry -}}
+{{- range $signal := $entry.signals -}}
+{{- $_ := set $needs "any" true -}}
+{{- $metadata := default dict $signal.metadata -}}
+{{- if $metadata.kubeconfig -}}
+{{- else if eq $signal.type "kubernetes-workload" -}}
+{{- $namespace := default $.Release.Namespace $metadata.namespace -}}
+{{- if eq (toString $namespace) "*" -}}
+{{- $_ := set $needs "allPods" true -}}
+{{- else -}}
+{{- $_ := set $needs "namespaces" (append $needs.namespaces $namespace | uniq) -}}
+{{- end -}}
+{{- else if and (eq $signal.type "load") (not $metadata.watcherAddress) -}}
+{{- if eq (dig "type" "KubernetesMetricsServer" (default dict $metadata.metricProvider)) "KubernetesMetricsServer" -}}
+{{- $_ := set $needs "nodeMetrics" true -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- $_ := set $needs "token" (or (not (empty $needs.namespaces)) $needs.allPods $needs.nodeMetrics) -}}
+{{- toJson $needs -}}
+{{- end -}}

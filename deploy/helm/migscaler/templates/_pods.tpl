@@ -1,0 +1,80 @@
+{{- define "migscaler.containerSecurity" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end -}}
+
+{{- define "migscaler.podSettings" -}}
+priorityClassName: {{ .Values.priorityClassName | quote }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+{{- end -}}
+
+{{/* The server reads these settings only at start, so a change to them replaces its pods. */}}
+{{- define "migscaler.serverAnnotations" -}}
+{{- $checksum := dict "checksum/gce" (toJson .Values.config.gce | sha256sum) -}}
+{{- toYaml (merge $checksum .Values.podAnnotations) -}}
+{{- end -}}
+
+{{- define "migscaler.serverContainer" -}}
+- name: migscaler
+  image: {{ .Values.image | quote }}
+  args:
+    - serve
+    - --config=/etc/migscaler/config/config.yaml
+    {{- if .Values.dryRun }}
+    - --dry-run
+    {{- end }}
+  env: {{ toJson .Values.env }}
+  ports:
+    {{- if not (include "migscaler.isSidecar" .) }}
+    - {name: grpc, containerPort: 8086}
+    {{- end }}
+    - {name: http, containerPort: 8087}
+  startupProbe:
+    httpGet: {path: /healthz, port: http}
+    periodSeconds: 2
+    failureThreshold: 60
+  livenessProbe:
+    httpGet: {path: /healthz, port: http}
+    timeoutSeconds: 5
+  readinessProbe:
+    httpGet: {path: /readyz, port: http}
+    periodSeconds: 5
+    timeoutSeconds: 5
+  resources: {{ toJson .Values.resources }}
+  securityContext: {{- include "migscaler.containerSecurity" . | nindent 4 }}
+  # No subPath: Kubernetes does not update files that are mounted with one.
+  volumeMounts:
+    - {name: config, mountPath: /etc/migscaler/config, readOnly: true}
+    - {name: server-tls, mountPath: /etc/migscaler/tls, readOnly: true}
+    {{- if .Values.credentialsSecret }}
+    - {name: credentials, mountPath: /etc/migscaler/credentials, readOnly: true}
+    {{- end }}
+    {{- range .Values.volumeMounts }}
+    - {{ toJson . }}
+    {{- end }}
+{{- end -}}
+
+{{- define "migscaler.serverVolumes" -}}
+- name: config
+  configMap: {name: {{ include "migscaler.name" . }}}
+- name: server-tls
+  secret:
+    secretName: {{ .Values.tls.serverSecret | default (printf "%s-server-tls" (include "migscaler.name" .)) }}
+    defaultMode: 288 # 0440
+{{- with .Values.credentialsSecret }}
+- name: credentials
+  secret: {secretName: {{ . }}, defaultMode: 288}
+{{- end }}
+{{- range .Values.volumes }}
+- {{ toJson . }}
+{{- end }}
+{{- end -}}

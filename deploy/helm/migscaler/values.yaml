@@ -1,0 +1,66 @@
+# No image is published. Build one from the Dockerfile, push it, and name it here.
+image: migscaler:0.1.0
+imagePullSecrets: []
+
+# deployment: migscaler runs by itself, behind a Service.
+# sidecar: it runs in the autoscaler's pod and listens on loopback. Needs autoscaler.image.
+mode: deployment
+replicas: 2
+
+# migscaler's configuration file, without `server`, which the chart writes.
+# A change to node_groups or prices is picked up without a restart.
+config:
+  log:
+    format: json
+  gce: {}
+  node_groups: []
+
+# Log each change, and make none.
+dryRun: false
+
+# A secret with a service account's key as key.json. Empty: the credentials of the node's VM.
+credentialsSecret: ""
+
+tls:
+  # Two secrets, each with tls.crt, tls.key and ca.crt. Empty: cert-manager issues both.
+  serverSecret: ""
+  clientSecret: ""
+  # Empty: any client with a certificate from the CA.
+  allowedClients: [cluster-autoscaler]
+
+autoscaler:
+  # The cluster-autoscaler image for your cluster's minor version. Empty: you run it yourself.
+  image: ""
+  # Added to the flags that the chart sets.
+  extraArgs: [--expander=price]
+  resources:
+    requests: {cpu: 100m, memory: 300Mi}
+
+networkPolicy:
+  enabled: true
+  # Who may reach the gRPC port, when you run the autoscaler yourself.
+  autoscalerPeers:
+    - podSelector:
+        matchLabels: {app: cluster-autoscaler}
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+
+# docs/performance.md has a sizing guide. There is no CPU limit, since throttling slows every loop.
+resources:
+  requests: {cpu: 100m, memory: 300Mi}
+  limits: {memory: 512Mi}
+
+# For the secrets that signals read.
+env: []
+volumes: []
+volumeMounts: []
+
+# These apply to the autoscaler too. Keep both off the nodes that they scale.
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+podAnnotations: {}

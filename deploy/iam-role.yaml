@@ -1,0 +1,16 @@
+# The least that migscaler needs, in each project that holds a MIG or an instance template:
+#   gcloud iam roles create migscaler --project PROJECT --file deploy/iam-role.yaml
+title: migscaler
+description: Lets migscaler read, grow and shrink managed instance groups.
+stage: GA
+includedPermissions:
+  - compute.instanceGroupManagers.get
+  - compute.instanceGroupManagers.list
+  - compute.instanceGroupManagers.update
+  - compute.instanceTemplates.get
+  - compute.machineTypes.get
+  - compute.regionOperations.get
+  - compute.zoneOperations.get
+  # Only for a boot disk that states no size, from an image in this project.
+  - compute.images.get
+  - compute.images.getFromFamily

@@ -1,0 +1,58 @@
+# For `promtool test rules`. Each alert fires for its trouble, and none for a healthy server.
+rule_files: [../../deploy/alerts.yaml]
+tests:
+  - name: healthy
+    interval: 1m
+    input_series:
+      - {series: 'migscaler_ready{instance="a"}', values: 1x130}
+      - {series: 'migscaler_ready{instance="b"}', values: 0x130}
+      - {series: 'migscaler_state_age_seconds{instance="a"}', values: 4x130}
+      - {series: 'migscaler_group_unreadable{instance="a", group="g"}', values: 0x60 1x3 0x70}
+      - {series: migscaler_idle_entries, values: 0x130}
+      - {series: 'migscaler_calls_total{method="NodeGroupDeleteNodes", code="OK"}', values: 0+9x130}
+      - {series: migscaler_abandoned_deletions_total, values: 0x130}
+      - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x100 1 0x30}
+      - {series: 'migscaler_group_target_size{group="fixed"}', values: 3x130}
+      - {series: 'migscaler_group_min_size{group="fixed"}', values: 3x130}
+      - {series: 'migscaler_group_max_size{group="fixed"}', values: 3x130}
+      - {series: 'migscaler_gce_throttled_total{by="api"}', values: 7x130}
+      - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 1x130}
+      - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 9000000x130}
+      - {series: 'migscaler_reload_failing{what="prices"}', values: 0x130}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
+
+  - name: one trouble of each kind
+    interval: 1m
+    input_series:
+      - {series: 'migscaler_ready{instance="a"}', values: 0x130}
+      - {series: 'migscaler_state_age_seconds{instance="a"}', values: 0+60x130}
+      - {series: 'migscaler_group_unreadable{instance="a", group="in-the-outage"}', values: 1x130}
+      - {series: 'migscaler_group_unreadable{instance="b", group="g"}', values: 1x130}
+      - {series: migscaler_idle_entries, values: 1x130}
+      - {series: 'migscaler_calls_total{method="NodeGroupDeleteNodes", code="UNAVAILABLE"}', values: 0+1x130}
+      - {series: migscaler_abandoned_deletions_total, values: 0x100 1x30}
+      - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x90 1 0x9 1 0x9 1 0x20}
+      - {series: 'migscaler_group_target_size{group="g"}', values: 5x130}
+      - {series: 'migscaler_group_min_size{group="g"}', values: 1x130}
+      - {series: 'migscaler_group_max_size{group="g"}', values: 5x130}
+      - {series: 'migscaler_gce_throttled_total{by="api"}', values: 0+1x130}
+      - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 0x130}
+      - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 900000x130}
+      - {series: 'migscaler_reload_failing{what="prices"}', values: 1x130}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 2h
+        exp_samples:
+          - {labels: '{alertname="MigscalerNotReady"}', value: 1}
+          - {labels: '{alertname="MigscalerStateStale"}', value: 1}
+          - {labels: '{alertname="MigscalerGroupUnreadable"}', value: 1}
+          - {labels: '{alertname="MigscalerEntrySelectsNothing"}', value: 1}
+          - {labels: '{alertname="MigscalerChangesFailing"}', value: 1}
+          - {labels: '{alertname="MigscalerDeletionAbandoned"}', value: 1}
+          - {labels: '{alertname="MigscalerCannotCreateVMs"}', value: 1}
+          - {labels: '{alertname="MigscalerGroupAtMax"}', value: 1}
+          - {labels: '{alertname="MigscalerThrottled"}', value: 1}
+          - {labels: '{alertname="MigscalerSignalDown"}', value: 1}
+          - {labels: '{alertname="MigscalerCertificateExpiring"}', value: 1}
+          - {labels: '{alertname="MigscalerReloadFailing"}', value: 1}

@@ -1,0 +1,91 @@
+"""The alert rules and the dashboard, against real promtool and a real Prometheus."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import requests
+import yaml
+
+from tests.support.demo import demo
+from tests.support.programs import ROOT, eventually, free_port, program, running
+from tests.support.server import Client, client_credentials
+
+RULES = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"][0]["rules"]
+DASHBOARD = json.loads((ROOT / "deploy/dashboard.json").read_text())
+CASES = Path(__file__).with_name("alerts.yaml")
+CRON = {"timezone": "UTC", "start": "0 9 * * *", "end": "0 17 * * *", "desiredReplicas": 2}
+
+
+def test_each_alert_fires_for_its_trouble_and_none_otherwise():
+    assert [rule["alert"] for rule in RULES if rule["alert"] not in CASES.read_text()] == []
+    result = subprocess.run([program("promtool"), "test", "rules", CASES], capture_output=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture(scope="module")
+def scraped(tmp_path_factory):
+    """Prometheus scraping the demo, to which a signal is added. Yields a query function."""
+    directory, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
+    command = [
+        program("prometheus"),
+        f"--config.file={directory / 'prometheus.yaml'}",
+        f"--storage.tsdb.path={directory / 'data'}",
+        f"--web.listen-address={address}",
+    ]
+
+    def query(expression):
+        try:
+            reply = requests.get(f"http://{address}/api/v1/query", {"query": expression}, timeout=9)
+        except requests.ConnectionError:
+            return []
+        assert reply.status_code in (200, 503), reply.text
+        return reply.json()["data"]["result"] if reply.ok else []
+
+    with demo(directory) as output:
+        file = Path(re.search(r"\S+/config\.yaml$", output, re.MULTILINE)[0])
+        config = yaml.safe_load(file.read_text())
+        config["node_groups"][0]["signals"] = [{"type": "cron", "metadata": CRON}]
+        file.write_text(yaml.safe_dump(config))
+        target = config["server"]["http_listen"]
+        job = {
+            "job_name": "demo",
+            "scrape_interval": "1s",
+            "static_configs": [{"targets": [target]}],
+        }
+        (directory / "prometheus.yaml").write_text(yaml.safe_dump({"scrape_configs": [job]}))
+        with (
+            running(command, directory / "prometheus.log"),
+            Client(config["server"]["listen"], client_credentials(file.parent)) as client,
+        ):
+            eventually(lambda: client.answers() and query("rate(migscaler_signal_up[1m])"), 60, 0.5)
+            yield query, requests.get(f"http://{target}/metrics", timeout=9).text
+
+
+def test_every_query_of_the_dashboard_has_data(scraped):
+    query, _ = scraped
+    expressions = [each["expr"] for panel in DASHBOARD["panels"] for each in panel["targets"]]
+    assert len(expressions) > 15
+    for expression in expressions:
+        assert query(expression.replace("$group", ".*").replace("$__rate_interval", "1m")), (
+            expression
+        )
+    variable = DASHBOARD["templating"]["list"][1]["query"]
+    metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable).groups()
+    assert len({each["metric"][label] for each in query(metric)}) == 4
+
+
+def test_the_alerts_and_the_manual_name_real_metrics(scraped):
+    query, text = scraped
+    for name in set(re.findall(r"migscaler_\w+", str(RULES))):
+        assert query(name), name
+    served = set(re.findall(r"^# TYPE (\w+)", text, re.MULTILINE))
+    assert set(re.findall(r"`(migscaler_\w+)", (ROOT / "docs/operations.md").read_text())) == served
+
+
+def test_promtool_finds_the_metrics_well_formed(scraped):
+    command = [program("promtool"), "check", "metrics"]
+    result = subprocess.run(command, input=scraped[1], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
