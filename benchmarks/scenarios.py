@@ -1,0 +1,175 @@
+"""What is measured. Each scenario yields rows of a measure, its result and its target."""
+
+import contextlib
+import random
+import statistics
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from benchmarks import loop
+from benchmarks.stage import LATENCY, Stage
+from tests.support.programs import eventually
+
+ROUNDS = 3
+_CHANGES = ("createInstances", "resize", "deleteInstances")
+_START_TARGETS = {50: (5, 130), 1500: (30, None)}
+_MEMORY_TARGETS = {1000: 260, 15000: 350}
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    value: float
+    unit: str
+    limit: float | None = None
+
+    @property
+    def missed(self):
+        return self.limit is not None and self.value > self.limit
+
+
+@contextlib.contextmanager
+def scraped(stage):
+    """Prometheus at work: /metrics is read every 15 s."""
+    stop = threading.Event()
+
+    def scrape():
+        while True:
+            stage.deployment.get("/metrics").raise_for_status()
+            if stop.wait(15):
+                return
+
+    with ThreadPoolExecutor(1) as pool:
+        scraper = pool.submit(scrape)
+        try:
+            yield
+        finally:
+            stop.set()
+        scraper.result()
+
+
+def loops(groups, nodes):
+    """The loop's time while idle and while busy, beside the baselines'; start-up; memory."""
+    rounds = max(ROUNDS, 15_000 // nodes)
+    with Stage(groups, nodes) as stage:
+        calls = loop.script(stage.nodes_by_group())
+        empty = {"threads": [], "asyncio": []}
+
+        def measure_baselines():
+            for style, times in empty.items():
+                with stage.baseline(style) as client:
+                    loop.play(client, calls[:500])
+                    times += [loop.play(client, calls).seconds for _ in range(-(-rounds // 2))]
+
+        measure_baselines()  # Before and after, in case the machine's speed drifts.
+        with stage.serving() as client, scraped(stage):
+            loop.play(client, calls[:500])
+            idle = [loop.play(client, calls) for _ in range(rounds)]
+            busy = {
+                title: [_while_changing(stage, client, calls, step) for _ in range(ROUNDS)]
+                for title, step in (("10 % of groups change", 10), ("every group is re-read", 1))
+            }
+            memory = stage.megabytes()
+        measure_baselines()
+    medians = {style: statistics.median(times) for style, times in empty.items()}
+    baseline = min(medians.values())
+    for style, seconds in medians.items():
+        yield Row(f"Loop of an empty server, {style}", seconds, "s")
+    seconds = statistics.median(each.seconds for each in idle)
+    yield Row("Idle loop", seconds, "s")
+    yield Row("Idle loop, over the faster baseline", seconds / baseline, "times", 1.15)
+    for title, timings in busy.items():
+        ratio = statistics.median(each.seconds for each in timings) / baseline
+        yield Row(f"Loop while {title}", ratio, "times", 1.5)
+        yield Row(
+            f"p99 of a call while {title}", max(each.p99 for each in timings) * 1000, "ms", 10
+        )
+    most_seconds, most_calls = _START_TARGETS.get(groups, (None, None))
+    yield Row("Start to ready", stage.start_seconds, "s", most_seconds)
+    yield Row("Calls to start", stage.start_calls, "calls", most_calls)
+    yield Row("Memory", memory, "MB", _MEMORY_TARGETS.get(nodes))
+
+
+def _while_changing(stage, client, calls, step):
+    """Time one loop that begins as every `step`th group gains a VM."""
+    time.sleep(max(8, stage.groups / 40) if step == 1 else 8)  # The budget of calls refills.
+    names = [f"pool-{number}" for number in range(0, stage.groups, step)]
+    before = stage.calls("listManagedInstances")
+    for name in names:
+        stage.cloud("resize", name, stage.cloud("target_size", name) + 1)
+    timing = loop.play(client, calls)
+    assert stage.calls("listManagedInstances") > before, "the re-read missed the loop"
+    eventually(lambda: stage.calls("listManagedInstances") >= before + len(names), timeout=120)
+    return timing
+
+
+def frugality():
+    """Calls to Compute Engine, at 50 groups and 1,000 nodes."""
+    with Stage(50, 1000) as stage, stage.serving() as client:
+        groups = stage.nodes_by_group()
+        extras = [
+            loop.about(m, g)
+            for m in ("NodeGroupNodes", "NodeGroupTemplateNodeInfo")
+            for g in groups
+        ]
+        calls, before = [*loop.script(groups), *extras], stage.calls()
+        for _ in range(3):
+            time.sleep(max(10 - loop.play(client, calls).seconds, 0))
+        yield Row("Calls in three idle loops, 10 s apart", stage.calls() - before, "calls", 20)
+
+        # Polls go on whatever happens, so they are left out.
+        def others():
+            return stage.calls() - stage.calls("aggregatedList", "list")
+
+        before = others()
+        loop.play(
+            client, [loop.for_node(f"gce://demo/us-central1-a/pool-0-{n}") for n in range(10_000)]
+        )
+        yield Row("Calls caused by 10,000 look-ups of unknown nodes", others() - before, "calls", 0)
+
+        times = []
+        for number in range(3, 48, 3):
+            began = time.perf_counter()
+            client.increase(f"pool-{number}", 1)
+            times.append(time.perf_counter() - began)
+        yield Row("IncreaseSize, median", statistics.median(times) * 1000, "ms")
+        yield Row(
+            "IncreaseSize, in whole round trips", statistics.median(times) // LATENCY, "trips", 2
+        )
+
+        client.increase("pool-0", 100)
+        eventually(
+            lambda: {each.status.instanceState for each in client.instances("pool-0")} == {1}
+        )
+        victims, before = client.instances("pool-0")[:100], stage.calls(*_CHANGES)
+        with ThreadPoolExecutor(100) as pool:
+            list(pool.map(lambda each: client.delete("pool-0", each.id), victims))
+        assert stage.cloud("target_size", "pool-0") == 20
+        yield Row(
+            "Changes sent for 100 concurrent deletions",
+            stage.calls(*_CHANGES) - before,
+            "calls",
+            10,
+        )
+
+
+def churn():
+    """Memory over 1,000 loops. In each a group gains a VM and loses one; MIGs come and go."""
+    chance = random.Random(0)
+    with Stage(50, 1000) as stage, stage.serving() as client, scraped(stage):
+        stage.cloud("configure", latency=0.01)
+        calls = loop.script(stage.nodes_by_group())
+        for number in range(1, 1001):
+            # A tenth of the reads, a different tenth each time, so that this takes minutes.
+            loop.play(client, calls[:2] + calls[2 + number % 10 :: 10])
+            name = f"pool-{chance.randrange(0, 50, 3)}"
+            running = [each.id for each in client.instances(name) if each.status.instanceState == 1]
+            client.increase(name, 1)
+            client.delete(name, chance.choice(running))
+            stage.cloud("add_mig", {"name": f"pool-x{number}", "size": 5, "disk_size_gb": 50})
+            if number > 10:
+                stage.cloud("delete_mig", f"pool-x{number - 10}")
+            if number in (250, 500, 750, 1000):
+                yield Row(f"Memory after {number:,} loops with churn", stage.megabytes(), "MB", 260)

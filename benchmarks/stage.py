@@ -1,0 +1,117 @@
+"""The emulator, the real server and the baselines, each in a process of its own."""
+
+import contextlib
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from providers.gce.names import MigRef
+from tests.support.fleets import REGION, emulator_for
+from tests.support.programs import eventually, free_port, running
+from tests.support.server import Client, Deployment, client_credentials
+
+LATENCY = 0.1
+MACHINES = ("n2-standard-4", "e2-standard-8", "c3-standard-4", "t2a-standard-4")
+
+
+def migs(groups, nodes):
+    """Each with a template of its own, over three zones."""
+    return [
+        {
+            "name": f"pool-{number}",
+            "zone": f"{REGION}-{'abc'[number % 3]}",
+            "size": nodes // groups,
+            "machine_type": MACHINES[number % len(MACHINES)],
+            "metadata": {"kube-env": f"AUTOSCALER_ENV_VARS: node_labels=pool=p{number};os=linux"},
+        }
+        for number in range(groups)
+    ]
+
+
+def _emulate(pipe, fleet):
+    os.nice(19)  # The real Compute Engine takes none of this machine's time.
+    with emulator_for(fleet, latency=LATENCY, boot_time=2, operation_time=1) as emulator:
+        while message := pipe.recv():
+            name, arguments, options = message
+            found = getattr(emulator, name)
+            pipe.send(found(*arguments, **options) if callable(found) else found)
+
+
+class Cloud:
+    """An emulator in another process: `cloud("resize", name, 3)`, `cloud("calls")`."""
+
+    def __init__(self, fleet):
+        self._pipe, theirs = multiprocessing.Pipe()
+        context = multiprocessing.get_context("spawn")
+        self._process = context.Process(target=_emulate, args=(theirs, fleet), daemon=True)
+        self._process.start()
+        self.url = self("url")
+
+    def __call__(self, name, /, *arguments, **options):
+        self._pipe.send((name, arguments, options))
+        return self._pipe.recv()
+
+    def close(self):
+        self._pipe.send(None)
+        self._process.join()
+
+
+class Stage:
+    def __init__(self, groups, nodes):
+        self.groups, self.nodes = groups, nodes
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self):
+        self.directory = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        self.cloud = self._stack.enter_context(
+            contextlib.closing(Cloud(migs(self.groups, self.nodes)))
+        )
+        entries = [{"name_prefix": "pool-", "max": 1000}]
+        self.deployment = Deployment(self.directory, self.cloud, entries)
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    @contextlib.contextmanager
+    def serving(self):
+        """Yields a client once the server is ready, and sets `start_seconds` and `start_calls`."""
+        began, calls = time.monotonic(), self.calls()
+        with self.deployment.serving() as client:
+            self.start_seconds, self.start_calls = time.monotonic() - began, self.calls() - calls
+            assert len(client.groups()) == self.groups, "it was ready before it had every group"
+            yield client
+
+    @contextlib.contextmanager
+    def baseline(self, style):
+        address, tls = f"127.0.0.1:{free_port()}", self.deployment.tls
+        command = [sys.executable, "-m", "benchmarks.baseline", style, address, tls]
+        with (
+            running(command, self.directory / "baseline.log"),
+            Client(address, client_credentials(tls)) as client,
+        ):
+            eventually(client.answers)
+            yield client
+
+    def calls(self, *methods):
+        counts = self.cloud("calls")
+        return sum(counts[method] for method in methods or counts)
+
+    def nodes_by_group(self):
+        found = {}
+        for vm in self.cloud("vms"):
+            ref = MigRef(vm.project, vm.zone, vm.name.rpartition("-")[0])
+            found.setdefault(ref.id, []).append(f"gce://{vm.project}/{vm.zone}/{vm.name}")
+        return found
+
+    def megabytes(self):
+        """The resident memory of the server's processes together, shared pages counted twice."""
+        main = self.deployment.process.pid
+        children = Path(f"/proc/{main}/task/{main}/children").read_text().split()
+        pages = (
+            int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in (main, *children)
+        )
+        return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
