@@ -166,7 +166,7 @@ class _Unanswered:
             self._waiting[group.id] = group.target_size, since
             if now - since >= _PATIENCE:
                 message = (
-                    f"{group.name}: still has {group.target_size} nodes, below the minimum of "
+                    f"{group.name}: its size is still {group.target_size}, below the minimum of "
                     f"{group.min_size} held by {floor.reason}. Run cluster-autoscaler with "
                     "--enforce-node-group-min-size; if it has that flag, its log says what stops it"
                 )

@@ -213,5 +213,5 @@ def test_a_minimum_that_goes_unanswered_is_logged_once(bench, say, caplog):
     bench.advance(1)
     bench.advance(500)
     (warning,) = caplog.messages
-    assert "web: still has 1 nodes, below the minimum of 3 held by signal etcd" in warning
+    assert "web: its size is still 1, below the minimum of 3 held by signal etcd" in warning
     assert "--enforce-node-group-min-size" in warning
