@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from tests.support.server import SERVICE
 
+_TURN = 100
 MINUTE = 60 * 10**9
 DEFAULTS = {
     "scaleDownUtilizationThreshold": 0.5,
@@ -51,13 +52,29 @@ def script(nodes_by_group):
 
 
 def play(client, calls):
-    """Replies are not parsed, so that as little as possible of the time is this client's."""
-    stubs = {
-        m: client.channel.unary_unary(f"/{SERVICE.full_name}/{m}") for m in SERVICE.methods_by_name
-    }
-    times = []
-    for method, request in calls:
-        began = time.perf_counter()
-        stubs[method](request, timeout=5)
-        times.append(time.perf_counter() - began)
-    return Timing(sum(times), sorted(times)[int(len(times) * 0.99)])
+    (timing,) = race([client], calls)
+    return timing
+
+
+def race(clients, calls):
+    """Play the calls to several servers, taking turns, so that each meets the same machine.
+
+    Replies are not parsed, so that as little as possible of the time is this client's.
+    """
+    lanes = [
+        (
+            {
+                m: c.channel.unary_unary(f"/{SERVICE.full_name}/{m}")
+                for m in SERVICE.methods_by_name
+            },
+            [],
+        )
+        for c in clients
+    ]
+    for start in range(0, len(calls), _TURN):
+        for stubs, times in lanes:
+            for method, request in calls[start : start + _TURN]:
+                began = time.perf_counter()
+                stubs[method](request, timeout=5)
+                times.append(time.perf_counter() - began)
+    return [Timing(sum(times), sorted(times)[int(len(times) * 0.99)]) for _, times in lanes]

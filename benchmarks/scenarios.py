@@ -52,57 +52,51 @@ def scraped(stage):
 
 def loops(groups, nodes):
     """The loop's time while idle and while busy, beside the baselines'; start-up; memory."""
-    rounds = max(ROUNDS, 15_000 // nodes)
-    with Stage(groups, nodes) as stage:
-        calls = loop.script(stage.nodes_by_group())
-        empty = {"threads": [], "asyncio": []}
-
-        def measure_baselines():
-            for style, times in empty.items():
-                with stage.baseline(style) as client:
-                    loop.play(client, calls[:500])
-                    times += [loop.play(client, calls).seconds for _ in range(-(-rounds // 2))]
-
-        measure_baselines()  # Before and after, in case the machine's speed drifts.
-        with stage.serving() as client, scraped(stage):
-            loop.play(client, calls[:500])
-            idle = [loop.play(client, calls) for _ in range(rounds)]
-            busy = {
-                title: [_while_changing(stage, client, calls, step) for _ in range(ROUNDS)]
-                for title, step in (("10 % of groups change", 10), ("every group is re-read", 1))
-            }
-            memory = stage.megabytes()
-        measure_baselines()
-    medians = {style: statistics.median(times) for style, times in empty.items()}
-    baseline = min(medians.values())
-    for style, seconds in medians.items():
-        yield Row(f"Loop of an empty server, {style}", seconds, "s")
-    seconds = statistics.median(each.seconds for each in idle)
-    yield Row("Idle loop", seconds, "s")
-    yield Row("Idle loop, over the faster baseline", seconds / baseline, "times", 1.15)
-    for title, timings in busy.items():
-        ratio = statistics.median(each.seconds for each in timings) / baseline
-        yield Row(f"Loop while {title}", ratio, "times", 1.5)
-        yield Row(
-            f"p99 of a call while {title}", max(each.p99 for each in timings) * 1000, "ms", 10
+    with (
+        Stage(groups, nodes) as stage,
+        stage.serving() as client,
+        stage.baseline("threads") as threads,
+        stage.baseline("asyncio") as asyncio,
+        scraped(stage),
+    ):
+        calls, clients = loop.script(stage.nodes_by_group()), [client, threads, asyncio]
+        loop.race(clients, calls[:500])
+        rounds = [loop.race(clients, calls) for _ in range(max(15_000 // nodes, 1))]
+        ours, *empty = (
+            statistics.mean(t.seconds for t in lane) for lane in zip(*rounds, strict=True)
         )
-    most_seconds, most_calls = _START_TARGETS.get(groups, (None, None))
-    yield Row("Start to ready", stage.start_seconds, "s", most_seconds)
-    yield Row("Calls to start", stage.start_calls, "calls", most_calls)
-    yield Row("Memory", memory, "MB", _MEMORY_TARGETS.get(nodes))
+        yield Row("Loop of an empty server, threads", empty[0], "s")
+        yield Row("Loop of an empty server, asyncio", empty[1], "s")
+        yield Row("Idle loop", ours, "s")
+        yield Row("Idle loop, over the faster baseline", ours / min(empty), "times", 1.15)
+        faster = threads if empty[0] < empty[1] else asyncio
+        for title, step in (("10 % of groups change", 10), ("every group is re-read", 1)):
+            results = [_while_changing(stage, client, faster, calls, step) for _ in range(ROUNDS)]
+            ratios, tails = zip(*results, strict=True)
+            yield Row(f"Loop while {title}", statistics.median(ratios), "times", 1.5)
+            yield Row(f"p99 of a call while {title}", max(tails) * 1000, "ms", 10)
+        most_seconds, most_calls = _START_TARGETS.get(groups, (None, None))
+        yield Row("Start to ready", stage.start_seconds, "s", most_seconds)
+        yield Row("Calls to start", stage.start_calls, "calls", most_calls)
+        yield Row("Memory", stage.megabytes(), "MB", _MEMORY_TARGETS.get(nodes))
 
 
-def _while_changing(stage, client, calls, step):
-    """Time one loop that begins as every `step`th group gains a VM."""
-    time.sleep(max(8, stage.groups / 40) if step == 1 else 8)  # The budget of calls refills.
+def _while_changing(stage, client, baseline, calls, step):
+    """One loop that begins as every `step`th group gains a VM: its ratio, and its p99.
+
+    The baseline runs just before and after, not in turns, or the re-read would slow it too.
+    """
     names = [f"pool-{number}" for number in range(0, stage.groups, step)]
+    sample = calls[:: len(calls) // 2000]
+    empty = loop.play(baseline, sample).seconds
     before = stage.calls("listManagedInstances")
     for name in names:
         stage.cloud("resize", name, stage.cloud("target_size", name) + 1)
     timing = loop.play(client, calls)
     assert stage.calls("listManagedInstances") > before, "the re-read missed the loop"
     eventually(lambda: stage.calls("listManagedInstances") >= before + len(names), timeout=120)
-    return timing
+    empty += loop.play(baseline, sample).seconds
+    return (timing.seconds / len(calls)) / (empty / 2 / len(sample)), timing.p99
 
 
 def frugality():

@@ -33,7 +33,7 @@ def migs(groups, nodes):
 
 def _emulate(pipe, fleet):
     os.nice(19)  # The real Compute Engine takes none of this machine's time.
-    with emulator_for(fleet, latency=LATENCY, boot_time=2, operation_time=1) as emulator:
+    with emulator_for(fleet, latency=LATENCY) as emulator:
         while message := pipe.recv():
             name, arguments, options = message
             found = getattr(emulator, name)
