@@ -95,8 +95,3 @@ class Troubles:
     def forget(self, subject: Hashable) -> None:
         with self._lock:
             self._open.pop(subject, None)
-
-    def about(self, subject: Hashable) -> dict[str, str]:
-        """The message of each open topic."""
-        with self._lock:
-            return {topic: text for topic, (_, text) in self._open.get(subject, {}).items()}

@@ -1,5 +1,6 @@
 """Runs jobs in the background. Injected, so that a test can run them in line instead."""
 
+import enum
 import logging
 import threading
 from collections import deque
@@ -13,6 +14,16 @@ _T = TypeVar("_T")
 Job = Callable[[], None]
 
 
+class Lane(enum.Enum):
+    """Each has its own queue and threads, so that jobs stuck in one hold up none in another."""
+
+    ROUTINE = enum.auto()
+    DOUBTFUL = enum.auto()
+    """For what has failed before, and may well hang."""
+    URGENT = enum.auto()
+    """Never queued."""
+
+
 class Workers:
     """Daemon threads: unlike ThreadPoolExecutor's, one stuck on the network cannot delay exit."""
 
@@ -20,15 +31,15 @@ class Workers:
         self._size = size
         self._lock = threading.Condition()
         self._busy: set[Hashable] = set()
-        self._queue: deque[Job] = deque()
-        self._threads = 0
+        self._queues: dict[Lane, deque[Job]] = {lane: deque() for lane in Lane}
+        self._threads = dict.fromkeys(Lane, 0)
 
     def wait(self) -> None:
         """Until no job is waiting or running."""
         with self._lock:
             self._lock.wait_for(lambda: not self._busy)
 
-    def submit(self, key: Hashable, job: Job, *, jump_queue: bool = False) -> None:
+    def submit(self, key: Hashable, job: Job, *, lane: Lane = Lane.ROUTINE) -> None:
         """Run `job`, unless one with the same key is still waiting or running."""
 
         def run() -> None:
@@ -45,12 +56,11 @@ class Workers:
             if key in self._busy:
                 return
             self._busy.add(key)
-            if not jump_queue:
-                self._queue.append(run)
-                if self._threads == self._size:
-                    return
-                self._threads += 1
-        self._start(run if jump_queue else self._drain)
+            self._queues[lane].append(run)
+            if lane is not Lane.URGENT and self._threads[lane] == self._size:
+                return
+            self._threads[lane] += 1
+        self._start(lambda: self._drain(lane))
 
     def alongside(self, function: Callable[[], _T]) -> Future[_T]:
         """Start `function` at once, for a caller that will wait for its result."""
@@ -65,13 +75,13 @@ class Workers:
         self._start(run)
         return future
 
-    def _drain(self) -> None:
+    def _drain(self, lane: Lane) -> None:
         while True:
             with self._lock:
-                if not self._queue:
-                    self._threads -= 1
+                if not self._queues[lane]:
+                    self._threads[lane] -= 1
                     return
-                job = self._queue.popleft()
+                job = self._queues[lane].popleft()
             job()
 
     def _start(self, job: Job) -> None:

@@ -1,9 +1,12 @@
 """Words for the operator: what is wrong with a MIG or a call, and the cure."""
 
+from collections.abc import Iterable
+
 from cloudprovider.findings import Finding, failure
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.names import MigRef
-from providers.gce.resources import Mig
+from providers.gce.resources import Member, Mig
+from providers.gce.scaling.members import deletion_error
 
 
 def grant_role(project: str) -> str:
@@ -39,6 +42,16 @@ def partly_listed(project: str, down: set[str]) -> Finding:
 def unreadable(ref: MigRef, what: str, error: ComputeError) -> Finding:
     cure = cure_for(error, ref.project, f"See what it names: {ref.gcloud('describe')}")
     return failure(str(ref), f"cannot read its {what} ({error})", cure)
+
+
+def about_deletions(ref: MigRef, members: Iterable[Member]) -> Finding | None:
+    """Compute Engine goes on trying by itself, but meanwhile a drained VM is billed."""
+    stuck = {member.name: code for member in members if (code := deletion_error(member))}
+    if not stuck:
+        return None
+    name = min(stuck)
+    text = f"Compute Engine fails to delete {len(stuck)} of its VMs, such as {name} ({stuck[name]})"
+    return Finding(str(ref), text, f"See why: {ref.gcloud('list-errors')}")
 
 
 def stop_redistributing(ref: MigRef) -> str:

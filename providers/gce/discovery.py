@@ -16,7 +16,7 @@ from cloudprovider.clock import Clock
 from cloudprovider.findings import Finding
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import Troubles
-from cloudprovider.workers import Workers
+from cloudprovider.workers import Lane, Workers
 from providers.gce import advice
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
@@ -72,6 +72,7 @@ class Discovery:
         self._clock = clock
         self.lock = threading.RLock()
         self._groups: dict[MigRef, Group] = {}
+        self._project_ids: dict[str, str] = {}
         self._warned_of: set[str] = set()
 
     def groups(self) -> list[Group]:
@@ -110,11 +111,11 @@ class Discovery:
         for name, project in self.projects.items():
             if now - project.began >= older_than:
                 job = partial(self._survey, name, project)
-                self._workers.submit(("survey", name), job, jump_queue=True)
+                self._workers.submit(("survey", name), job, lane=Lane.URGENT)
 
     def confirm(self, ref: MigRef) -> None:
         """Read one MIG by itself, to learn whether it exists."""
-        self._workers.submit(("read", ref), partial(self._read_one, ref))
+        self._workers.submit(("read", ref), partial(self._read_one, ref), lane=Lane.DOUBTFUL)
 
     def _drop(self, ref: MigRef) -> None:
         """Compute Engine has said that this MIG does not exist."""
@@ -205,12 +206,21 @@ class Discovery:
                     self._report_idle_entries()
 
     def _admit(self, found: dict[MigRef, Mig], stamp: Stamp) -> None:
-        chosen = self.selector.select({**self._groups, **found})
+        # What this listing missed still counts, or an outage could resolve an ambiguous name.
+        existing = [ref for project in self.projects.values() for ref in project.existing]
+        self._project_ids |= {
+            r.project: mig.project_id for r, mig in found.items() if mig.project_id
+        }
+        chosen = self.selector.select(
+            dict.fromkeys([*self._groups, *found, *existing]), self._project_ids
+        )
         for ref in self._groups.keys() - chosen.keys():
             self._retire(ref, "no entry of node_groups selects it")
         for ref, entry in chosen.items():
             group = self._groups.get(ref)
             if group is None:
+                if ref not in found:
+                    continue
                 group = Group(found[ref], stamp, entry, self._spelling, self._fleet)
                 self._groups[ref] = group
             elif group.entry is not entry:

@@ -56,8 +56,8 @@ class Group:
         self.stale_since: datetime | None = None
         self.needs_members = True
         self.sweep_at = stamp.time
-        self.names_refused = False
-        """createInstances was refused although the MIG's settings seemed to allow it."""
+        self.names_after = stamp.time
+        """When to try createInstances again, after a refusal that the MIG's settings hid."""
         self.deletions: list[Deletion] = []
         self.spelling = spelling
         self._fleet = fleet

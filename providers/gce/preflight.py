@@ -82,6 +82,7 @@ def troubles_of(group: Group) -> Iterator[Finding]:
     for what, error in group.unreadable.items():
         yield advice.unreadable(group.ref, what, error)
     yield from filter(None, advice.about_settings(ledger.mig).values())
+    yield from filter(None, [advice.about_deletions(group.ref, ledger.members.values())])
     if not entry.min <= (size := ledger.target_size()) <= entry.max:
         cure = (
             "Raise max" if size > entry.max else "Give the autoscaler --enforce-node-group-min-size"

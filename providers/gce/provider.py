@@ -10,7 +10,7 @@ from cloudprovider.errors import NotFoundError
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import Troubles
 from cloudprovider.model import Node, Pod
-from cloudprovider.workers import Workers
+from cloudprovider.workers import Lane, Workers
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause
 from providers.gce.discovery import Discovery
@@ -104,7 +104,7 @@ class GceProvider:
         for group in self.discovery.groups():
             if self.follower.is_needed(group):
                 job = partial(self.follower.follow, group)
-                self._workers.submit(("follow", group), job, jump_queue=True)
+                self._workers.submit(("follow", group), job, lane=Lane.URGENT)
         self.upkeep.tend()
         if not self._fleet.ready and self._knows_enough():
             self._fleet.mark_ready()

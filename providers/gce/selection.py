@@ -3,8 +3,8 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from cloudprovider.findings import Finding, Level, failure
 from providers.gce.names import MigRef, region_of
@@ -45,8 +45,13 @@ class Selector:
             (ref.project, ref.location) == (project, location) for ref in self.named
         )
 
-    def select(self, existing: Iterable[MigRef]) -> dict[MigRef, GroupEntry]:
-        """A named MIG wins over discovery, and among discovery entries the first match wins."""
+    def select(
+        self, existing: Iterable[MigRef], project_ids: Mapping[str, str]
+    ) -> dict[MigRef, GroupEntry]:
+        """A named MIG wins over discovery, and among discovery entries the first match wins.
+
+        `project_ids` gives the id of each project that is configured by its number.
+        """
         chosen: dict[MigRef, GroupEntry] = {}
         namesakes: defaultdict[str, list[MigRef]] = defaultdict(list)
         for ref in existing:
@@ -58,7 +63,12 @@ class Selector:
                 namesakes[ref.name].append(ref)
             elif entry := next((e for e in self._patterns if e.matches(ref.name)), None):
                 chosen[ref] = entry
-        return chosen | {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
+        chosen |= {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
+        # One MIG under both spellings must not become two groups, each with limits of its own.
+        for ref in [ref for ref in chosen if ref.project in project_ids]:
+            if (alias := replace(ref, project=project_ids[ref.project])) in chosen:
+                del chosen[alias if ref in self.named else ref]
+        return chosen
 
     def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Finding:
         """For an entry that selects no MIG. A pattern may be waiting for one; a name is wrong."""

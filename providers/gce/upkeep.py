@@ -11,8 +11,9 @@ from datetime import timedelta
 from functools import partial
 
 from cloudprovider.clock import Clock
+from cloudprovider.findings import Finding
 from cloudprovider.logs import Troubles
-from cloudprovider.workers import Workers
+from cloudprovider.workers import Lane, Workers
 from providers.gce import advice
 from providers.gce.blueprints import Blueprints
 from providers.gce.compute.client import Compute
@@ -57,11 +58,14 @@ class Upkeep:
         now = self._clock.monotonic()
         self._blueprints.forget_old()
         for group in self._discovery.groups():
+            lane = Lane.DOUBTFUL if group.unreadable or group.stale_since else Lane.ROUTINE
             if group.needs_members or now >= group.sweep_at:
-                self._workers.submit(("members", group), partial(self._read_members, group))
+                self._workers.submit(
+                    ("members", group), partial(self._read_members, group), lane=lane
+                )
             forecast = group.forecast
             if not forecast or now >= forecast.expires or forecast.basis != _basis(group):
-                self._workers.submit(("forecast", group), partial(self._forecast, group))
+                self._workers.submit(("forecast", group), partial(self._forecast, group), lane=lane)
             if (now - group.heard_at > _STALE_AFTER) != bool(group.stale_since):
                 heard = self._clock.now() - timedelta(seconds=now - group.heard_at)
                 with group.editing():
@@ -83,10 +87,7 @@ class Upkeep:
         group.needs_members = False
         group.sweep_at = stamp.time + SWEEP * (_spread(group) if is_first else 1)
         for topic, finding in advice.about_settings(group.ledger.mig).items():
-            if finding:
-                self._troubles.report(group.ref, topic, str(finding))
-            else:
-                self._troubles.clear(group.ref, topic)
+            self._advise(group, topic, finding)
         try:
             members = self._compute.list_members(group.ref)
         except ComputeError as error:
@@ -98,6 +99,13 @@ class Upkeep:
         with group.editing() as ledger:
             group.needs_members |= not ledger.observe_members(members, stamp)
             self._set_trouble(group, "members", None)
+        self._advise(group, "deletion", advice.about_deletions(group.ref, members))
+
+    def _advise(self, group: Group, topic: str, finding: Finding | None) -> None:
+        if finding:
+            self._troubles.report(group.ref, topic, str(finding))
+        else:
+            self._troubles.clear(group.ref, topic)
 
     def _forecast(self, group: Group) -> None:
         with group.reading() as ledger:
@@ -111,11 +119,8 @@ class Upkeep:
             prediction = old.prediction if old and (error.transient or old.basis == basis) else None
         else:
             prediction = predict(blueprint, entry.template, entry.options, self._gpu_label)
-            if prediction.warnings:
-                text = f"{group.ref}: {'. '.join(prediction.warnings)}"
-                self._troubles.report(group.ref, "prediction", text)
-            else:
-                self._troubles.clear(group.ref, "prediction")
+            text = ". ".join(prediction.warnings)
+            self._advise(group, "prediction", Finding(str(group.ref), text) if text else None)
         life = _RETRY if worth_retrying else _FORECAST_LIFE * _spread(group)
         with group.editing():
             price = self._price(group, prediction)

@@ -1,9 +1,14 @@
 """Which groups exist, how fast changes show, and what faults may not disturb."""
 
 import pytest
+from google.cloud import compute_v1
 
+from providers.gce.compute import translate
 from providers.gce.emulator import Fault
+from providers.gce.names import MigRef
 from providers.gce.provider import POLL
+from providers.gce.selection import Home, Selector
+from providers.gce.settings import GroupEntry
 from providers.gce.upkeep import SWEEP
 from tests.support.fleets import group_id, provider_id
 from tests.support.rig import rigged
@@ -257,3 +262,25 @@ def test_new_entries_keep_the_state_of_the_groups_that_stay():
         assert web.template.labels["a"] == "b"
         rig.reconfigure(NAMED[1:])
         assert rig.names() == ["db"]
+
+
+def test_an_outage_does_not_resolve_an_ambiguous_name():
+    twins = [{"name": "web"}, {"name": "web", "zone": "us-central1-b"}]
+    with rigged(twins, [{"mig": "web", "max": 1}]) as rig:
+        rig.emulator.set_unreachable(["us-central1-a"])
+        rig.run(70)
+        assert rig.names() == []
+
+
+@pytest.mark.parametrize(("named", "searched"), [("demo", "1234"), ("1234", "demo")])
+def test_a_mig_is_one_group_under_its_projects_number_and_id(named, searched):
+    refs = [MigRef(project, "us-central1-a", "web") for project in (named, searched)]
+    entries = [GroupEntry(name_prefix="w", max=1), GroupEntry(mig=refs[0].id, max=2)]
+    selector = Selector(entries, Home(searched, ("us-central1",)))
+    assert selector.select(refs, {"1234": "demo"}) == {refs[0]: entries[1]}
+
+
+def test_a_project_that_is_given_by_number_has_its_id_in_provider_ids():
+    link = f"https://www.googleapis.com/compute/v1/{PATH}/web"
+    message = compute_v1.InstanceGroupManager.pb()(name="web", self_link=link)
+    assert translate.mig(message, "1234", "us-central1-a").project_id == "demo"

@@ -23,7 +23,7 @@ PRICES = PriceList(shipped_rates(), {})
 
 
 class InlineWorkers(Workers):
-    def submit(self, key, job, *, jump_queue=False):
+    def submit(self, key, job, *, lane=None):
         job()
 
     def _start(self, job):

@@ -52,6 +52,7 @@ class Compute:
         self.budget = Budget(calls_per_minute, clock)
         self.caller = Caller(self.budget, clock)
         self._access = access
+        self._clock = clock
         self._options = {"api_endpoint": endpoint} if endpoint else None
         self._idle: defaultdict[type, deque[Any]] = defaultdict(deque)
 
@@ -215,7 +216,11 @@ class Compute:
         return self.caller.call(_label(kind, method), send, deadline)
 
     def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
+        end = self._clock.monotonic() + timeout
         self._access.renew(timeout)
+        # The metadata client keeps its own time, and a change must not start late because of it.
+        if (timeout := end - self._clock.monotonic()) <= 0:
+            raise ComputeError(Cause.NOT_TAKEN, "getting an access token took too long")
         with self._client(kind) as client:
             reply = getattr(client, method)(
                 request=request, retry=None, timeout=timeout, metadata=_HEADERS

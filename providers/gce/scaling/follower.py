@@ -61,11 +61,9 @@ class Follower:
 
     def _report_failed_increase(self, group: Group, change: Change) -> None:
         assert change.failure
-        with group.reading():
-            change.next_look = float("inf")
-            group.names_refused |= (
-                change.kind is Kind.CREATE and change.failure.code in NAMES_REFUSED
-            )
+        change.next_look = float("inf")
+        if change.kind is Kind.CREATE and change.failure.code in NAMES_REFUSED:
+            self._scaler.avoid_names(group)
         log.error(
             "%s: an increase by %d failed after it was accepted (%s: %s); "
             "it shows as failed instances until the autoscaler clears them",
@@ -106,13 +104,12 @@ class Follower:
             if failed not in ledger.changes:
                 return None  # The read showed its members going after all.
             ledger.drop(failed)
+            wanted = failed.unseen & ledger.unborn() if failed.only_unborn else failed.unseen
             try:
-                names = plans.removal(ledger, sorted(failed.unseen), group.entry.min).members
+                names = plans.removal(ledger, sorted(wanted), group.entry.min).members
             except ProviderError:
                 ledger.begin(failed, failed.began)
                 raise
-            if failed.only_unborn:
-                names = tuple(name for name in names if name in ledger.unborn())
             if not names:
                 return None
             # It needs a new request id: the old one would only fetch the old failure.
@@ -124,9 +121,12 @@ class Follower:
 
     def _give_up(self, group: Group, failed: Change, why: str) -> None:
         with group.editing() as ledger:
-            self.abandoned += 1
             ledger.drop(failed)
             group.needs_members = True
+        if failed.only_unborn:  # No node was drained for it, and the autoscaler will ask again.
+            _log_failure(group, failed, f"giving up ({why})")
+            return
+        self.abandoned += 1
         command = f"{group.ref.gcloud('delete-instances')} --instances {_names(failed)}"
         _log_failure(group, failed, f"giving up ({why}). If its node is drained, run: {command}")
 

@@ -70,6 +70,8 @@ class Change:
     failure: CreationFailure | None = None
     expires: float = float("inf")
     """A read that begins after this is the last word on the change."""
+    arrived_by: float = float("inf")
+    """For an unknown outcome: when the request had certainly reached Compute Engine, if ever."""
     next_look: float = float("inf")
     """When the follower should attend to it."""
     attempt: int = 1
@@ -90,9 +92,8 @@ class Ledger:
         self.members_read: Stamp | None = None
         self.changes: list[Change] = []
         self.departed: dict[str, tuple[Member, float]] = {}
-        """Members that left without ever having a VM, and until when they are still owned."""
-        self.former: deque[str] = deque(maxlen=500)
-        """Names of past members that do not start with the MIG's base name."""
+        """Members that left unborn or failed, and until when they are still owned."""
+        self._former: deque[str] = deque(maxlen=500)
         self._mig_read = stamp
         self._fence = 0
         self._restless_since: float | None = None
@@ -108,19 +109,16 @@ class Ledger:
         """Take in a read. False if it began too early to be trusted."""
         if stamp.order < self._fence:
             return False
-        if self.members_read and stamp.order < self.members_read.order:
-            return True
-        fresh = {member.name: member for member in listed}
-        self.departed = {
-            name: kept
-            for name, kept in self.departed.items()
-            if kept[1] > stamp.time and name not in fresh
-        }
-        for name in self.members.keys() - fresh.keys():
-            self._remember(self.members[name], stamp.time)
-        self.members, self.members_read = fresh, stamp
-        for change in list(self.changes):
-            self._reconcile(change, min(stamp.time, self._mig_read.time))
+        if not self.members_read or stamp.order >= self.members_read.order:
+            fresh = {member.name: member for member in listed}
+            self.departed = {n: kept for n, kept in self.departed.items() if kept[1] > stamp.time}
+            for name, member in self.members.items():
+                if name not in fresh or members.is_leaving(fresh[name]):
+                    self._remember(member, stamp.time)
+            self.members, self.members_read = fresh, stamp
+            for change in list(self.changes):
+                self._reconcile(change, min(stamp.time, self._mig_read.time))
+        # Also when a later read came first: that one may have been judged against an older MIG.
         is_explained = self.mig.stable or any(c.operation or c.unseen for c in self.changes)
         if is_explained or not self._members_rest():
             self._restless_since = None
@@ -153,7 +151,8 @@ class Ledger:
     def doubt(self, change: Change, now: float, *, may_arrive_late: bool) -> None:
         """Nobody can say what became of the change, so only reads can settle it."""
         # An increase that lands unannounced makes the autoscaler grow a second group as well.
-        change.shown |= may_arrive_late and change.grows
+        change.shown |= change.grows
+        change.arrived_by = float("inf") if may_arrive_late else now
         change.operation, change.expires, change.next_look = "", now + DOUBT, float("inf")
 
     def look_later(self, change: Change, now: float) -> None:
@@ -193,6 +192,10 @@ class Ledger:
 
     def unborn(self) -> set[str]:
         return {member.name for member in self.counted() if members.never_had_vm(member)}
+
+    def may_have_had(self, name: str) -> bool:
+        """Whether a VM that is no member now could be a past one: by its name, or from memory."""
+        return name.rpartition("-")[0] == name_stem(self.mig) or name in self._former
 
     def zones_of(self, name: str) -> tuple[str, ...]:
         """Where a member may be. Names are unique in a project, so a wrong zone names no other."""
@@ -252,6 +255,8 @@ class Ledger:
         if seen := self._seen(change):
             change.unseen -= seen
             self._fence = next(_sequence)
+        if not change.acknowledged and read_at > change.arrived_by and self.mig.stable:
+            change.shown = False  # Nothing is scheduled, so it was very likely never applied.
         if change.failure and not change.unseen:
             self.drop(change)
         elif read_at >= change.expires:
@@ -278,11 +283,10 @@ class Ledger:
         self._fence = next(_sequence)
 
     def _remember(self, member: Member, now: float) -> None:
-        was_deleted_unborn = members.is_leaving(member) and not member.status
-        if members.never_had_vm(member) or was_deleted_unborn:
+        if members.never_had_vm(member) or members.failure_of(member):
             self.departed[member.name] = member, now + _DEPARTED_OWNED
-        if not member.name.startswith(f"{name_stem(self.mig)}-"):
-            self.former.append(member.name)
+        if not self.may_have_had(member.name):
+            self._former.append(member.name)
 
 
 def name_stem(mig: Mig) -> str:

@@ -64,6 +64,14 @@ def failure_of(member: Member) -> CreationFailure | None:
     return next((each for each in failures if each.out_of_resources), failures[0])
 
 
+def deletion_error(member: Member) -> str:
+    """The code with which deleting its VM last failed. A stock-out is left from its creation."""
+    if not is_leaving(member) or member.status in _NO_VM:
+        return ""
+    failures = (failure_from(code, message) for code, message in member.errors)
+    return next((each.code for each in failures if not each.out_of_resources), "")
+
+
 def failure_from(code: str, message: str) -> CreationFailure:
     # The autoscaler ignores a failure that has no code.
     return CreationFailure(code or "UNKNOWN", message, any(p in code for p in _OUT_OF_RESOURCES))

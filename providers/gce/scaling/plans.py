@@ -66,6 +66,12 @@ def growth(ledger: Ledger, count: int, maximum: int, *, by_name: bool) -> Change
     # and Compute Engine would choose the victims.
     if pending or ledger.leaving(shown_only=False) or len(ledger.counted()) > mig.target_size:
         raise NotYetError(mig)
+    # From a size that was read just before a deletion showed, it would buy those VMs back.
+    is_shrinking = any(not change.grows for change in ledger.changes) or any(
+        map(members.is_leaving, ledger.members.values())
+    )
+    if is_shrinking and len(ledger.counted()) < mig.target_size:
+        raise NotYetError(mig)
     # Five characters, so that a stand-in is never the name of a real VM.
     return Change(Kind.RESIZE, _new_names(ledger, count, 5), size=mig.target_size + count)
 
@@ -95,9 +101,7 @@ def names_for(
                 f"{mig.ref}: {name} stood in for a VM that now has a name of its own, so nothing "
                 "was deleted; NodeGroupNodes lists the names"
             )
-        elif not (
-            name.startswith(f"{name_stem(mig)}-") or name in ledger.former
-        ) or is_managed_elsewhere(provider_id):
+        elif not ledger.may_have_had(name) or is_managed_elsewhere(provider_id):
             raise InvalidArgumentError(
                 f"{provider_id[:300]!r} is not a node of {mig.ref}, so nothing was deleted; "
                 "NodeGroupForNode names a node's group"
@@ -137,7 +141,7 @@ def cancellation(ledger: Ledger, count: int) -> Removal:
     """Picks members that have no VM. A resize would let Compute Engine pick, running or not."""
     mig, leaving = ledger.mig, ledger.leaving(shown_only=True)
     shown = [(name, change) for name, change in ledger.arriving() if change.shown]
-    unborn = [m for m in ledger.counted() if members.never_had_vm(m) and m.name not in leaving]
+    unborn = [ledger.members[name] for name in sorted(ledger.unborn() - leaving)]
     # Those least likely to get a VM before the deletion lands go first.
     names = [name for name, change in shown if change.failure]
     names += [member.name for member in sorted(unborn, key=lambda member: not member.errors)]

@@ -31,6 +31,7 @@ _T = TypeVar("_T")
 _GATHER = 0.15
 """The autoscaler asks for each node's deletion in a call of its own, all at about one moment."""
 _PAUSE = 0.4
+_NAMES_AVOIDED = 900.0  # Longer than the autoscaler's first back-off, of five minutes.
 _PASSING_CODES = ("INTERNAL_ERROR", "RESOURCE_NOT_READY", "RATE_LIMIT_EXCEEDED")
 NAMES_REFUSED = ("CONDITION_NOT_MET", "conditionNotMet")
 
@@ -57,7 +58,7 @@ class Scaler:
 
     def increase(self, group: Group, count: int, deadline: float) -> None:
         def plan(ledger: Ledger) -> Change:
-            by_name = plans.takes_names(ledger.mig) and not group.names_refused
+            by_name = plans.takes_names(ledger.mig) and self._clock.monotonic() >= group.names_after
             return plans.growth(ledger, count, group.entry.max, by_name=by_name)
 
         with group.turn(deadline - self._clock.monotonic()) as granted:
@@ -66,8 +67,13 @@ class Scaler:
             try:
                 self.send(group, self._when_possible(group, plan, deadline), deadline)
             except _NamesRefusedError:
-                group.names_refused = True
+                self.avoid_names(group)
                 self.send(group, self._when_possible(group, plan, deadline), deadline)
+
+    def avoid_names(self, group: Group) -> None:
+        """Grow by resize for a while only: the same error code has other, passing causes."""
+        group.names_after = self._clock.monotonic() + _NAMES_AVOIDED
+        log.warning("%s: createInstances was refused, so it grows by resize for now", group.ref)
 
     def decrease(self, group: Group, count: int, deadline: float) -> None:
         with group.turn(deadline - self._clock.monotonic()) as granted:
@@ -168,6 +174,7 @@ class Scaler:
         with group.editing() as ledger:
             may_arrive_late = error.cause is Cause.TIMEOUT
             ledger.doubt(change, self._clock.monotonic(), may_arrive_late=may_arrive_late)
+            group.needs_members = True
         while change.unseen and self._pause(deadline):
             try:
                 self.read(group, deadline)

@@ -117,9 +117,10 @@ def test_a_vm_from_before_a_renaming_is_still_a_member():
         lambda rig: rig.ids("web")[1].replace("us-central1-a", "us-central1-b"),
         lambda rig: rig.ids("web")[1].replace("demo", "other"),
         lambda rig: "gce://demo/us-central1-a/control-plane-1",
+        lambda rig: "gce://demo/us-central1-a/web-gpu-x7k2",
         lambda rig: "aws:///us-east-1a/i-0abc",
     ],
-    ids=["same prefix", "zone", "project", "no group", "cloud"],
+    ids=["same prefix", "zone", "project", "no group", "unmanaged group", "cloud"],
 )
 def test_one_stranger_refuses_the_whole_call(stranger):
     with rigged([WEB, {"name": "web-2", "size": 1}]) as rig:
@@ -213,8 +214,9 @@ def test_a_stand_in_for_a_vm_that_exists_is_not_mistaken_for_one_that_is_gone():
             rig.delete("web", *rig.ids("web", InstanceState.CREATING))
 
 
-def test_a_retried_decrease_spares_a_member_that_has_got_its_vm():
-    with rigged([{"name": "web", "queued": True}], operation_time=2) as rig:
+def test_a_retried_decrease_spares_a_member_that_has_got_its_vm(caplog):
+    entries = [{"mig": "web", "min": 1, "max": 9}]
+    with rigged([{"name": "web", "queued": True}], entries, operation_time=2) as rig:
         rig.increase("web", 1)
         rig.run(5)
         rig.emulator.add_fault(Fault("operation_error", "deleteInstances", times=1))
@@ -222,6 +224,7 @@ def test_a_retried_decrease_spares_a_member_that_has_got_its_vm():
         rig.emulator.update_mig("web", queued=False)
         rig.run(60)
         assert (deleted(rig), rig.size("web")) == ([], 1)
+        assert "delete-instances" not in caplog.text
 
 
 @pytest.mark.parametrize("linger", [True, False])

@@ -4,6 +4,7 @@ import pytest
 
 from cloudprovider.errors import FailedPreconditionError, UnavailableError
 from cloudprovider.model import InstanceState
+from providers.gce.compute.credentials import Access
 from providers.gce.emulator import Fault
 from providers.gce.scaling.ledger import DOUBT
 from tests.support.rig import rigged
@@ -122,7 +123,9 @@ def test_an_unknown_outcome_is_settled_by_reading(web, method, applied):
             rig.increase("web", 6)
         sent = rig.emulator.calls[method]
         rig.emulator.clear_faults()
-        with pytest.raises(UnavailableError, match="earlier change"):
+        rig.run(6)  # By the autoscaler's next loop it shows if, and only if, it is coming.
+        assert rig.size("web") == (8 if applied else 2)
+        with pytest.raises(FailedPreconditionError if applied else UnavailableError):
             rig.increase("web", 6)  # Both together would pass max.
         rig.run(DOUBT + 10)
         assert rig.emulator.calls[method] == sent
@@ -180,6 +183,10 @@ def test_a_refusal_of_names_falls_back_to_resize(form):
         rig.increase("web", 1)
         assert [each.size for each in rig.emulator.changes] == [1, 2]
         assert rig.emulator.calls["createInstances"] == 1
+        rig.emulator.clear_faults()
+        rig.run(900, step=300)
+        rig.increase("web", 1)
+        assert rig.emulator.changes[-1].method == "createInstances"
 
 
 @pytest.mark.parametrize("precondition", ["strict", "narrow"])
@@ -212,6 +219,15 @@ def test_an_attached_autoscalers_refusal_names_the_cure():
         with pytest.raises(FailedPreconditionError, match="stop-autoscaling web"):
             rig.increase("web", 1)
         assert rig.size("web") == 0
+
+
+def test_a_token_that_comes_too_late_is_not_used_for_a_change(monkeypatch):
+    with rigged([{"name": "web"}]) as rig:
+        renewals = iter([0, 0])  # The two reads have a token; the change waits for one.
+        monkeypatch.setattr(Access, "renew", lambda *_: rig.clock.sleep(next(renewals, 15)))
+        with pytest.raises(UnavailableError, match="nothing was changed"):
+            rig.increase("web", 1)
+        assert rig.emulator.calls["createInstances"] == 0
 
 
 def test_a_dry_run_checks_and_logs_each_change_and_makes_none(web, method, caplog):

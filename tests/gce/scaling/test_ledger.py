@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import pytest
+
 from providers.gce.names import MigRef
 from providers.gce.resources import Member, Mig, Operation
+from providers.gce.scaling import plans
 from providers.gce.scaling.ledger import LAG, Change, Kind, Ledger, Stamp
 
 MIG = Mig(MigRef("demo", "us-central1-a", "web"), ("us-central1-a",), "web", target_size=1)
@@ -48,3 +51,39 @@ def test_a_change_outlives_an_outage_in_which_the_size_could_not_be_read():
     ledger = grown()
     ledger.observe_members([OLD, NEW], Stamp(10 * LAG))
     assert ledger.target_size() == 2
+
+
+def test_no_resize_from_a_size_that_was_read_just_before_a_deletion_showed():
+    ledger = Ledger(replace(MIG, target_size=2), Stamp(0))
+    ledger.observe_members([OLD, NEW], Stamp(0))
+    change = Change(Kind.DELETE, (OLD.name,))
+    ledger.begin(change, 0)
+    ledger.accept(change, Operation("op", done=True), 0)
+    ledger.observe_members([NEW], Stamp(1))
+    with pytest.raises(plans.NotYetError):
+        plans.growth(ledger, 1, 9, by_name=False)
+    ledger.observe_mig(MIG, Stamp(2))
+    assert plans.growth(ledger, 1, 9, by_name=False).size == 2
+
+
+def test_a_hidden_change_is_noticed_though_a_background_read_overtakes_the_scalers():
+    ledger = Ledger(MIG, Stamp(0))
+    scalers, background = Stamp(1), Stamp(1)
+    ledger.observe_members([OLD], background)
+    ledger.observe_mig(replace(MIG, stable=False), scalers)
+    ledger.observe_members([OLD], scalers)
+    assert ledger.hides_change()
+
+
+@pytest.mark.parametrize(
+    ("action", "status"),
+    [("RECREATING", ""), ("RECREATING", "TERMINATED"), ("CREATING", "PROVISIONING")],
+)
+def test_every_kind_of_failed_member_stays_owned_for_a_while(action, status):
+    failed = replace(OLD, action=action, status=status, errors=(("QUOTA_EXCEEDED", ""),))
+    ledger = Ledger(MIG, Stamp(0))
+    for time, listed in enumerate([[failed], [replace(failed, action="DELETING")], []]):
+        ledger.observe_members(listed, Stamp(time))
+    assert list(ledger.departed) == [OLD.name]
+    ledger.observe_members([], Stamp(1000))
+    assert ledger.departed == {}

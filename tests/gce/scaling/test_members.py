@@ -1,5 +1,7 @@
 import pytest
 
+from providers.gce.advice import about_deletions
+from providers.gce.names import MigRef
 from providers.gce.resources import Member
 from providers.gce.scaling import members
 
@@ -41,3 +43,11 @@ def test_an_error_is_a_failure_only_while_there_is_no_vm_to_lose(action, status,
 def test_error_classes(code, out_of_resources):
     failure = members.failure_from(code, "text")
     assert (failure.code, failure.out_of_resources) == (code or "UNKNOWN", out_of_resources)
+
+
+def test_a_vm_that_cannot_be_deleted_is_told_from_a_stock_out_being_cleared():
+    ref = MigRef("demo", "us-central1-a", "web")
+    stuck = Member("stuck", action="DELETING", status="RUNNING", errors=(("IN_USE", ""),))
+    cleared = Member("cleared", action="DELETING", status="STOPPING", errors=STOCK_OUT)
+    assert about_deletions(ref, [cleared]) is None
+    assert "1 of its VMs, such as stuck (IN_USE)" in about_deletions(ref, [cleared, stuck]).text

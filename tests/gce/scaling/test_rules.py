@@ -8,12 +8,13 @@ from providers.gce.compute.client import Compute
 from providers.gce.scaling import plans
 from tests.gce.scaling.walk import SECRET, walk
 
-STEPS = int(os.environ.get("WALK_STEPS", "1500"))
+STEPS = int(os.environ.get("WALK_STEPS", "1600"))
 
 
 @pytest.mark.timeout(max(300, STEPS))
-def test_the_rules_hold(caplog):
-    counts = walk(STEPS)
+@pytest.mark.parametrize("first_seed", [0, 10**6])
+def test_the_rules_hold(first_seed, caplog):
+    counts = walk(STEPS // 2, first_seed)
     print(dict(counts))
     assert min(counts[each] for each in ("applied", "UNAVAILABLE", "FAILED_PRECONDITION")) > 10
     assert "kube-env" in caplog.text
