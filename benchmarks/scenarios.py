@@ -12,7 +12,6 @@ from benchmarks import loop
 from benchmarks.stage import LATENCY, Stage
 from tests.support.programs import eventually
 
-ROUNDS = 3
 _CHANGES = ("createInstances", "resize", "deleteInstances")
 _START_TARGETS = {50: (5, 130), 1500: (30, None)}
 _MEMORY_TARGETS = {1000: 260, 15000: 350}
@@ -52,6 +51,7 @@ def scraped(stage):
 
 def loops(groups, nodes):
     """The loop's time while idle and while busy, beside the baselines'; start-up; memory."""
+    repeats = max(5000 // nodes, 1)  # A large loop is long enough to average out the noise.
     with (
         Stage(groups, nodes) as stage,
         stage.serving() as client,
@@ -59,9 +59,12 @@ def loops(groups, nodes):
         stage.baseline("asyncio") as asyncio,
         scraped(stage),
     ):
+        most_seconds, most_calls = _START_TARGETS.get(groups, (None, None))
+        yield Row("Start to ready", stage.start_seconds, "s", most_seconds)
+        yield Row("Calls to start", stage.start_calls, "calls", most_calls)
         calls, clients = loop.script(stage.nodes_by_group()), [client, threads, asyncio]
         loop.race(clients, calls[:500])
-        rounds = [loop.race(clients, calls) for _ in range(max(15_000 // nodes, 1))]
+        rounds = [loop.race(clients, calls) for _ in range(repeats)]
         ours, *empty = (
             statistics.mean(t.seconds for t in lane) for lane in zip(*rounds, strict=True)
         )
@@ -71,13 +74,10 @@ def loops(groups, nodes):
         yield Row("Idle loop, over the faster baseline", ours / min(empty), "times", 1.15)
         faster = threads if empty[0] < empty[1] else asyncio
         for title, step in (("10 % of groups change", 10), ("every group is re-read", 1)):
-            results = [_while_changing(stage, client, faster, calls, step) for _ in range(ROUNDS)]
+            results = [_while_changing(stage, client, faster, calls, step) for _ in range(repeats)]
             ratios, tails = zip(*results, strict=True)
             yield Row(f"Loop while {title}", statistics.median(ratios), "times", 1.5)
             yield Row(f"p99 of a call while {title}", max(tails) * 1000, "ms", 10)
-        most_seconds, most_calls = _START_TARGETS.get(groups, (None, None))
-        yield Row("Start to ready", stage.start_seconds, "s", most_seconds)
-        yield Row("Calls to start", stage.start_calls, "calls", most_calls)
         yield Row("Memory", stage.megabytes(), "MB", _MEMORY_TARGETS.get(nodes))
 
 

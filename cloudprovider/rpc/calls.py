@@ -7,14 +7,12 @@ from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import (
     InvalidArgumentError,
-    NotFoundError,
     ProviderError,
-    UnavailableError,
 )
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import fields
 from cloudprovider.provider import Provider
-from cloudprovider.rpc import codec
+from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.link import Call, Outcome
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 
@@ -40,8 +38,7 @@ class Calls:
         except ProviderError as error:
             outcome = Outcome(call.number, error.code, message=str(error))
         except DecodeError:
-            message = "the request is not valid protobuf for this method"
-            outcome = Outcome(call.number, InvalidArgumentError.code, message=message)
+            outcome = Outcome(call.number, InvalidArgumentError.code, message=refusals.MALFORMED)
         except Exception:
             log.exception("%s hit a bug in migscaler; please report this line", call.method)
             outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
@@ -96,12 +93,8 @@ class Calls:
         return pb.PricingPodPriceResponse(price=price).SerializeToString()
 
     def _known(self, group_id: str) -> str:
-        if not group_id:
-            raise InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
         if not self._fleet.ready:
-            raise UnavailableError("migscaler has not read its node groups yet; nothing changed")
+            raise refusals.not_ready()
         if self._fleet.get(group_id) is None:
-            raise NotFoundError(
-                f"no node group has the id {group_id[:300]!r}; NodeGroups lists the ids"
-            )
+            raise refusals.no_such_group(group_id, (group.id for group in self._fleet.groups()))
         return group_id

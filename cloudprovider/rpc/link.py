@@ -4,20 +4,43 @@ They travel in order over one private socket pair. That order is why a read show
 acknowledged change: a group's new `Replies` are sent before the change's `Outcome`.
 """
 
+import contextlib
 import pickle
+import socket
 import struct
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cloudprovider.model import GroupOptions
 
-HEADER = struct.Struct("!I")
 LATENCY_BUCKETS = (0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
+_HEADER = struct.Struct("!I")
 
 
-def frame(message: object) -> bytes:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return HEADER.pack(len(body)) + body
+class Link:
+    """One end. Any thread may send, and one may read."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self._socket = end
+        self._sending = threading.Lock()
+
+    def send(self, message: object) -> None:
+        body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        # That the other process has gone shows in `messages`; a sender can do nothing about it.
+        with self._sending, contextlib.suppress(OSError):
+            self._socket.sendall(_HEADER.pack(len(body)) + body)
+
+    def messages(self) -> Iterator[object]:
+        """Until the other process goes."""
+        with self._socket.makefile("rb") as stream, contextlib.suppress(OSError):
+            while len(header := stream.read(_HEADER.size)) == _HEADER.size:
+                (size,) = _HEADER.unpack(header)
+                if len(body := stream.read(size)) == size:
+                    yield pickle.loads(body)
+
+    def close(self) -> None:
+        self._socket.close()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,7 @@
 """The gRPC server as the main process sees it: starts the front, feeds it and answers it."""
 
-import contextlib
 import logging
 import os
-import pickle
 import socket
 import subprocess
 import sys
@@ -31,10 +29,10 @@ class Server:
     ) -> None:
         self._provider = provider
         self._calls = Calls(provider, fleet)
-        self._sending = threading.Lock()
         self._tallies: Mapping[str, link.Tally] = {}
         self._tallies_arrived = threading.Event()
-        self._socket, theirs = socket.socketpair()
+        ours, theirs = socket.socketpair()
+        self._link = link.Link(ours)
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "cloudprovider.rpc.front", str(theirs.fileno())],
@@ -45,8 +43,8 @@ class Server:
             )
         credentials = _credentials(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
-        self._send(link.Start(address, credentials, provider.gpu_label, gpu_types))
-        messages = self._messages()
+        self._link.send(link.Start(address, credentials, provider.gpu_label, gpu_types))
+        messages = self._link.messages()
         started = next(messages, None)
         self._reader = threading.Thread(target=self._follow, args=[messages], daemon=True)
         self._reader.start()
@@ -65,47 +63,34 @@ class Server:
 
     def use_identity(self, identity: Identity) -> None:
         """New connections get these certificates; open ones carry on."""
-        self._send(_credentials(identity))
+        self._link.send(_credentials(identity))
 
     def tallies(self) -> Mapping[str, link.Tally]:
         """The calls so far, by method."""
         self._tallies_arrived.clear()
-        self._send(link.TalliesWanted())
+        self._link.send(link.TalliesWanted())
         self._tallies_arrived.wait(2)
         return self._tallies
 
     def close(self) -> None:
         """Refuse new calls, finish those in flight, and stop."""
-        self._send(link.Stop())
+        self._link.send(link.Stop())
         try:
             self._process.wait(_EXIT_WAIT)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
         self._reader.join()
-        self._socket.close()
+        self._link.close()
 
     def group_changed(self, group: NodeGroup) -> None:
-        self._send(codec.encode_group(group))
+        self._link.send(codec.encode_group(group))
 
     def group_removed(self, group_id: str) -> None:
-        self._send(link.Removed(group_id))
+        self._link.send(link.Removed(group_id))
 
     def fleet_ready(self) -> None:
-        self._send(link.Ready())
-
-    def _send(self, message: object) -> None:
-        data = link.frame(message)
-        # A front that has gone shows in `alive`; whoever is sending can do nothing about it.
-        with self._sending, contextlib.suppress(OSError):
-            self._socket.sendall(data)
-
-    def _messages(self) -> Iterator[object]:
-        with self._socket.makefile("rb") as stream, contextlib.suppress(OSError):
-            while len(header := stream.read(link.HEADER.size)) == link.HEADER.size:
-                (size,) = link.HEADER.unpack(header)
-                if len(body := stream.read(size)) == size:
-                    yield pickle.loads(body)
+        self._link.send(link.Ready())
 
     def _follow(self, messages: Iterator[object]) -> None:
         for message in messages:
@@ -129,7 +114,7 @@ class Server:
                     )
 
     def _answer(self, call: link.Call) -> None:
-        self._send(self._calls.carry_out(call))
+        self._link.send(self._calls.carry_out(call))
 
 
 def _credentials(identity: Identity) -> link.Credentials:

@@ -3,26 +3,31 @@
 Handlers take and return encoded bytes, so a read costs one small parse and one look-up.
 """
 
-import asyncio
+import copy
 import functools
 import itertools
+import threading
 import time
 from bisect import bisect_left
-from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import cast
 
 import grpc
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import ProviderError
+from cloudprovider.errors import ProviderError, UnavailableError
 from cloudprovider.model import GroupOptions
-from cloudprovider.rpc import codec, link
+from cloudprovider.rpc import codec, link, refusals
 from cloudprovider.rpc.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
 LONGEST_CALL = 20.0
 """Seconds. It stands in for a deadline that is absent or further off."""
+
+THREADS = 2000
+_MOST_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
 
 _FORWARDED = (
     "NodeGroupIncreaseSize",
@@ -32,35 +37,42 @@ _FORWARDED = (
     "PricingPodPrice",
 )
 _NOT_OURS = pb.NodeGroupForNodeResponse(nodeGroup=pb.NodeGroup()).SerializeToString()
-_MALFORMED = "the request is not valid protobuf for this method"
 _LATE = (
     "the cloud did not answer before the deadline, so the outcome is unknown; "
     "NodeGroupTargetSize will show it"
 )
 
-Context = grpc.aio.ServicerContext[bytes, bytes]
-Handler = Callable[[bytes, Context], Awaitable[bytes]]
+Handler = Callable[[bytes, grpc.ServicerContext], bytes]
+
+
+class _RefusalError(ProviderError):
+    """A status that the front passes on, or that only it can give."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class Service:
     def __init__(self, start: link.Start, send: Callable[[object], None]) -> None:
-        self.table = Table()
-        self.tallies: dict[str, link.Tally] = {}
+        self._lock = threading.Lock()
+        self._table = Table()
+        self._tallies: dict[str, link.Tally] = {}
         self.credentials = start.credentials
         self._start = start
         self._send = send
         self._numbers = itertools.count()
-        self._waiting: dict[int, asyncio.Future[link.Outcome]] = {}
+        self._waiting: dict[int, Future[link.Outcome]] = {}
         self._groups_with_lookalikes: set[str] = set()
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
         label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
         gpu_types = codec.encode_gpu_types(self._start.gpu_types)
-        group = self.table.group
+        group = self._table.group
         id_of = pb.NodeGroupNodesRequest.FromString  # The three requests have the same shape.
         reads: dict[str, Callable[[bytes], bytes]] = {
             "Refresh": self._refresh,
-            "NodeGroups": lambda _: self.table.listing(),
+            "NodeGroups": lambda _: self._table.listing(),
             "NodeGroupForNode": self._group_for_node,
             "NodeGroupTargetSize": lambda request: group(id_of(request).id).target_size,
             "NodeGroupNodes": lambda request: group(id_of(request).id).nodes,
@@ -72,26 +84,41 @@ class Service:
             # It comes at every restart of the autoscaler, which needs us again afterwards.
             "Cleanup": lambda _: b"",
         }
-        handlers = {method: self._reader(method, read) for method, read in reads.items()}
-        handlers |= {method: self._forwarder(method) for method in _FORWARDED}
-        return {name: grpc.unary_unary_rpc_method_handler(each) for name, each in handlers.items()}
+        answers = {method: self._locked(read) for method, read in reads.items()}
+        answers |= {method: functools.partial(self._forward, method) for method in _FORWARDED}
+        return {
+            method: grpc.unary_unary_rpc_method_handler(self._handler(method, answer))
+            for method, answer in answers.items()
+        }
 
-    def settle(self, outcome: link.Outcome) -> None:
-        waiter = self._waiting.get(outcome.number)
-        if waiter and not waiter.done():
-            waiter.set_result(outcome)
+    def apply(self, message: object) -> None:
+        """Take in one message from the main process."""
+        with self._lock:
+            match message:
+                case link.Replies():
+                    self._table.put(message)
+                case link.Removed():
+                    self._table.remove(message.group_id)
+                case link.Ready():
+                    self._table.ready = True
+                case link.Credentials():
+                    self.credentials = message
+                case link.Outcome() if waiter := self._waiting.get(message.number):
+                    waiter.set_result(message)
+                case link.TalliesWanted():
+                    self._send(link.Tallies(copy.deepcopy(self._tallies)))
 
     def _refresh(self, _: bytes) -> bytes:
-        self.table.begin_loop()
+        self._table.begin_loop()
         self._send(link.LoopBegan())
         return b""
 
     def _group_for_node(self, request: bytes) -> bytes:
-        self.table.require_ready()
+        self._table.require_ready()
         node = pb.NodeGroupForNodeRequest.FromString(request).node
-        if owner := self.table.by_provider_id.get(node.providerID):
+        if owner := self._table.by_provider_id.get(node.providerID):
             return owner.group
-        twin = self.table.by_machine_name.get(node.name.partition(".")[0])
+        twin = self._table.by_machine_name.get(node.name.partition(".")[0])
         if twin and node.providerID and twin.group_id not in self._groups_with_lookalikes:
             self._groups_with_lookalikes.add(twin.group_id)
             self._send(link.Lookalike(twin.group_id, node.name, node.providerID))
@@ -99,68 +126,68 @@ class Service:
 
     def _options(self, request: bytes) -> bytes:
         group_id = pb.NodeGroupAutoscalingOptionsRequest.FromString(request).id
-        options = self.table.group(group_id).options
+        options = self._table.group(group_id).options
         # An empty reply means "use your defaults", and loses none of them as an echo would.
         return b"" if options is None else _merged_options(options, request)
 
-    def _reader(self, method: str, read: Callable[[bytes], bytes]) -> Handler:
-        tally = self.tallies[method] = link.Tally()
+    def _locked(self, read: Callable[[bytes], bytes]) -> Handler:
+        def answer(request: bytes, _: grpc.ServicerContext) -> bytes:
+            with self._lock:
+                return read(request)
 
-        async def handle(request: bytes, context: Context) -> bytes:
-            began = time.perf_counter()
+        return answer
+
+    def _handler(self, method: str, answer: Handler) -> Handler:
+        """Adds what every call has: admission, status codes and counting."""
+        tally = self._tallies[method] = link.Tally()
+
+        def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
+            began, code = time.perf_counter(), None
             try:
                 if self.credentials and self.credentials.allowed_clients:
-                    await self._admit(context, tally)
-                return read(request)
+                    _admit(context, self.credentials.allowed_clients)
+                return answer(request, context)
             except ProviderError as error:
-                await _fail(context, tally, error.code, str(error))
+                code, message = error.code, str(error)
             except DecodeError:
-                await _fail(context, tally, "INVALID_ARGUMENT", _MALFORMED)
+                code, message = "INVALID_ARGUMENT", refusals.MALFORMED
             finally:
-                _count(tally, began)
+                seconds = time.perf_counter() - began
+                with self._lock:
+                    tally.seconds += seconds
+                    tally.buckets[bisect_left(link.LATENCY_BUCKETS, seconds)] += 1
+                    if code:
+                        tally.failures[code] = tally.failures.get(code, 0) + 1
+            # The message travels in a header, and clients drop a reply whose headers pass 8 KiB.
+            details = message.encode()[:2000].decode(errors="ignore")
+            return context.abort(grpc.StatusCode[code], details)
 
         return handle
 
-    def _forwarder(self, method: str) -> Handler:
-        tally = self.tallies[method] = link.Tally()
-
-        async def handle(request: bytes, context: Context) -> bytes:
-            began = time.perf_counter()
-            try:
-                await self._admit(context, tally)
-                outcome = await self._forward(method, request, context)
-                if outcome.code != "OK":
-                    await _fail(context, tally, outcome.code, outcome.message)
-                return outcome.reply
-            finally:
-                _count(tally, began)
-
-        return handle
-
-    async def _forward(self, method: str, request: bytes, context: Context) -> link.Outcome:
-        remaining = context.time_remaining()
-        remaining = LONGEST_CALL if remaining is None else min(remaining, LONGEST_CALL)
+    def _forward(self, method: str, request: bytes, context: grpc.ServicerContext) -> bytes:
+        remaining = min(context.time_remaining(), LONGEST_CALL)
         # The provider gets the earlier limit, so that its better message usually wins. Ours
         # holds whatever the provider does.
         margin = min(0.25, remaining / 8)
         deadline = time.monotonic() + remaining - 2 * margin
         names = _client_names(context)
         caller = f"{names[0]} at {context.peer()}" if names else context.peer()
-        number = next(self._numbers)
-        waiter = self._waiting[number] = asyncio.Future[link.Outcome]()
-        self._send(link.Call(number, method, request, deadline, caller))
+        with self._lock:
+            if len(self._waiting) >= _MOST_FORWARDED:
+                raise UnavailableError("too many changes are under way; nothing changed, try again")
+            number = next(self._numbers)
+            waiter = self._waiting[number] = Future[link.Outcome]()
         try:
-            return await asyncio.wait_for(waiter, remaining - margin)
+            self._send(link.Call(number, method, request, deadline, caller))
+            outcome = waiter.result(deadline + margin - time.monotonic())
         except TimeoutError:
-            return link.Outcome(number, "UNAVAILABLE", message=_LATE)
+            raise UnavailableError(_LATE) from None
         finally:
-            del self._waiting[number]
-
-    async def _admit(self, context: Context, tally: link.Tally) -> None:
-        allowed = self.credentials.allowed_clients if self.credentials else None
-        if allowed and allowed.isdisjoint(names := _client_names(context)):
-            message = f"none of the client's names {names[:5]} is in server.tls.allowed_clients"
-            await _fail(context, tally, "PERMISSION_DENIED", message)
+            with self._lock:
+                del self._waiting[number]
+        if outcome.code != "OK":
+            raise _RefusalError(outcome.code, outcome.message)
+        return outcome.reply
 
 
 @functools.lru_cache(maxsize=4096)
@@ -168,22 +195,17 @@ def _merged_options(options: GroupOptions, request: bytes) -> bytes:
     return codec.encode_options(options, pb.NodeGroupAutoscalingOptionsRequest.FromString(request))
 
 
-def _client_names(context: Context) -> list[str]:
-    properties = context.auth_context()
+def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:
+    if allowed.isdisjoint(names := _client_names(context)):
+        message = f"none of the client's names {names[:5]} is in server.tls.allowed_clients"
+        raise _RefusalError("PERMISSION_DENIED", message)
+
+
+def _client_names(context: grpc.ServicerContext) -> list[str]:
+    # The stubs say that each property is one value, but it is a list.
+    properties = cast("Mapping[str, list[bytes]]", context.auth_context())
     return [
         name.decode(errors="replace")
         for kind in ("x509_common_name", "x509_subject_alternative_name")
         for name in properties.get(kind, ())
     ]
-
-
-def _count(tally: link.Tally, began: float) -> None:
-    seconds = time.perf_counter() - began
-    tally.seconds += seconds
-    tally.buckets[bisect_left(link.LATENCY_BUCKETS, seconds)] += 1
-
-
-async def _fail(context: Context, tally: link.Tally, code: str, message: str) -> NoReturn:
-    tally.failures[code] = tally.failures.get(code, 0) + 1
-    # The message travels in a header, and clients drop a reply whose headers pass 8 KiB.
-    await context.abort(grpc.StatusCode[code], message.encode()[:2000].decode(errors="ignore"))

@@ -1,6 +1,9 @@
-"""The front's memory: ready-made replies, indexed the ways that calls ask for them."""
+"""The front's memory: ready-made replies, indexed the ways that calls ask for them.
 
-from cloudprovider.errors import InvalidArgumentError, NotFoundError, UnavailableError
+It does not lock: `Service` does.
+"""
+
+from cloudprovider.rpc import refusals
 from cloudprovider.rpc.link import Replies
 
 
@@ -44,18 +47,11 @@ class Table:
         self.require_ready()
         if replies := self._listed.get(group_id) or self._retired.get(group_id):
             return replies
-        if not group_id:
-            raise InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
-        name = group_id.rpartition("/")[2]
-        similar = next((key for key in self._listed if key.endswith(f"/{name}")), None)
-        hint = f"did you mean {similar}?" if similar else "NodeGroups lists the ids"
-        raise NotFoundError(f"no node group has the id {group_id[:300]!r}; {hint}")
+        raise refusals.no_such_group(group_id, self._listed)
 
     def require_ready(self) -> None:
         if not self.ready:
-            raise UnavailableError(
-                "migscaler has not read its node groups yet; if this lasts, its log says why"
-            )
+            raise refusals.not_ready()
 
     def _unindex(self, group_id: str) -> Replies | None:
         self._listing = None

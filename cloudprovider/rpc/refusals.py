@@ -1,0 +1,27 @@
+"""The refusals that both processes give, so that they give them in the same words."""
+
+from collections.abc import Iterable
+
+from cloudprovider.errors import (
+    InvalidArgumentError,
+    NotFoundError,
+    ProviderError,
+    UnavailableError,
+)
+
+MALFORMED = "the request is not valid protobuf for this method"
+
+
+def not_ready() -> ProviderError:
+    return UnavailableError(
+        "migscaler has not read its node groups yet; if this lasts, its log says why"
+    )
+
+
+def no_such_group(group_id: str, known_ids: Iterable[str]) -> ProviderError:
+    if not group_id:
+        return InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
+    name = group_id.rpartition("/")[2]
+    similar = next((each for each in known_ids if each.endswith(f"/{name}")), None)
+    hint = f"did you mean {similar}?" if similar else "NodeGroups lists the ids"
+    return NotFoundError(f"no node group has the id {group_id[:300]!r}; {hint}")
