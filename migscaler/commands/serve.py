@@ -1,5 +1,6 @@
 """`migscaler serve`."""
 
+import gc
 import threading
 from collections.abc import Callable
 
@@ -19,4 +20,6 @@ def serve(
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.application import Application
 
-    Application(sources, dry_run=dry_run).run(stop, when_ready)
+    application = Application(sources, dry_run=dry_run)
+    gc.freeze()  # Google's client is some 100 MB of classes, which no collection need walk again.
+    application.run(stop, when_ready)

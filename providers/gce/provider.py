@@ -32,6 +32,7 @@ _LEAST_POLL = 0.5
 _STRAGGLER_WAIT = 7.0  # Long enough for one more poll.
 _TICK = 0.5
 _STARTING_TICK = 0.05
+_LARGE_FLEET = 100
 
 
 class GceProvider:
@@ -94,7 +95,9 @@ class GceProvider:
         """Keep the fleet current until `stop` is set."""
         while not stop.is_set():
             self.step()
-            self._loop_began.wait(_TICK if self._fleet.ready else _STARTING_TICK)
+            # A small fleet is ready soon. In a large one, each step is work taken from the reads.
+            is_brief = not self._fleet.ready and len(self.discovery.groups()) < _LARGE_FLEET
+            self._loop_began.wait(_STARTING_TICK if is_brief else _TICK)
 
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""

@@ -11,6 +11,7 @@ from providers.gce.selection import Home, Selector
 from providers.gce.settings import GroupEntry
 from providers.gce.upkeep import SWEEP
 from tests.support.fleets import group_id, provider_id
+from tests.support.programs import free_port
 from tests.support.rig import rigged
 
 PATH = "projects/demo/zones/us-central1-a/instanceGroupManagers"
@@ -284,3 +285,11 @@ def test_a_project_that_is_given_by_number_has_its_id_in_provider_ids():
     link = f"https://www.googleapis.com/compute/v1/{PATH}/web"
     message = compute_v1.InstanceGroupManager.pb()(name="web", self_link=link)
     assert translate.mig(message, "1234", "us-central1-a").project_id == "demo"
+
+
+def test_a_proxy_in_the_environment_is_used(monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    for exempt in ("127.0.0.1", "nothing"):
+        monkeypatch.setenv("no_proxy", exempt)
+        with rigged(TWO) as rig:
+            assert rig.fleet.ready == (exempt == "127.0.0.1")

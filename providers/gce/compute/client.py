@@ -236,10 +236,18 @@ class Compute:
             client = idle.pop()
         except IndexError:
             client = kind(credentials=self._access.credentials, client_options=self._options)
+            _read_environment_once(client.transport)
         try:
             yield client
         finally:
             idle.append(client)
+
+
+def _read_environment_once(transport: Any) -> None:
+    """Left alone, requests searches the environment for proxies each call: a fifth of its CPU."""
+    session = transport._session  # The library offers no public way to its session.
+    found = session.merge_environment_settings(transport.host, {}, None, None, None)
+    session.proxies, session.verify, session.trust_env = found["proxies"], found["verify"], False
 
 
 def _label(kind: type, method: str) -> str:
