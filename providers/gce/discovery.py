@@ -29,6 +29,9 @@ from providers.gce.settings import GroupEntry
 
 log = logging.getLogger(__name__)
 
+POLL = 5.0
+"""Half of the autoscaler's loop, so that even a standby replica is never a whole loop behind."""
+_LEAST_POLL = 0.5
 _THOROUGH_EVERY = 30.0
 _MOST_READS_IN_OUTAGE = 50
 
@@ -38,6 +41,7 @@ class Project:
     """What the listings of one project have shown."""
 
     began: float = float("-inf")
+    wanted: bool = False
     thorough_at: float = float("-inf")
     whole: bool = False
     """The last listing covered everywhere that matters."""
@@ -105,11 +109,12 @@ class Discovery:
                 self._mark_read(ref)
             self._admit({}, Stamp(self._clock.monotonic()))
 
-    def poll(self, older_than: float) -> None:
-        """List each project whose last listing began more than `older_than` seconds ago."""
+    def poll(self, *, soon: bool) -> None:
+        """List each project that is due. `soon` asks for a listing that begins after now."""
         now = self._clock.monotonic()
         for name, project in self.projects.items():
-            if now - project.began >= older_than:
+            project.wanted |= soon
+            if now - project.began >= (_LEAST_POLL if project.wanted else POLL):
                 job = partial(self._survey, name, project)
                 self._workers.submit(("survey", name), job, lane=Lane.URGENT)
 
@@ -126,7 +131,7 @@ class Discovery:
 
     def _survey(self, name: str, project: Project) -> None:
         stamp = Stamp(self._clock.monotonic())
-        project.began = stamp.time
+        project.began, project.wanted = stamp.time, False
         if thorough := stamp.time - project.thorough_at >= _THOROUGH_EVERY:
             project.thorough_at = stamp.time
         found: dict[MigRef, Mig] = {}

@@ -26,9 +26,6 @@ from providers.gce.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-POLL = 5.0
-"""Half of the autoscaler's loop, so that even a standby replica is never a whole loop behind."""
-_LEAST_POLL = 0.5
 _STRAGGLER_WAIT = 7.0  # Long enough for one more poll.
 _TICK = 0.5
 _STARTING_TICK = 0.05
@@ -102,7 +99,7 @@ class GceProvider:
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""
         # Polling as each loop begins means that the next one sees what changed before this one.
-        self.discovery.poll(_LEAST_POLL if self._loop_began.is_set() else POLL)
+        self.discovery.poll(soon=self._loop_began.is_set())
         self._loop_began.clear()
         for group in self.discovery.groups():
             if self.follower.is_needed(group):

@@ -4,9 +4,9 @@ import pytest
 from google.cloud import compute_v1
 
 from providers.gce.compute import translate
+from providers.gce.discovery import POLL
 from providers.gce.emulator import Fault
 from providers.gce.names import MigRef
-from providers.gce.provider import POLL
 from providers.gce.selection import Home, Selector
 from providers.gce.settings import GroupEntry
 from providers.gce.upkeep import SWEEP
@@ -126,7 +126,7 @@ def test_a_refresh_prompts_a_poll():
     with rigged(TWO) as rig:
         rig.emulator.resize("web", 3)
         rig.provider.refresh()
-        rig.run(1)
+        rig.run(1, step=0.25)  # The last poll is too recent at first, and the hint must keep.
         assert rig.size("web") == 3
 
 

@@ -9,6 +9,7 @@ import pytest
 from google.protobuf import descriptor_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from cloudprovider.rpc.wire import etcd_pb2
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
 from tests.support.fleets import emulator_for, group_id, provider_id
@@ -66,8 +67,9 @@ def client(served):
 def test_the_generated_code_is_that_of_the_proto_files(tmp_path):
     compiled = tmp_path / "set.pb"
     command = ["-m", "grpc_tools.protoc", "-Icloudprovider/rpc/wire=proto", f"-o{compiled}"]
+    sources = [f"proto/{name}.proto" for name in ("kubernetes", "externalgrpc", "etcd")]
     subprocess.run(
-        [sys.executable, *command, "proto/kubernetes.proto", "proto/externalgrpc.proto"],
+        [sys.executable, *command, *sources],
         cwd=ROOT,
         check=True,
     )
@@ -80,7 +82,7 @@ def test_the_generated_code_is_that_of_the_proto_files(tmp_path):
         return message
 
     files = descriptor_pb2.FileDescriptorSet.FromString(compiled.read_bytes()).file
-    for fresh, module in zip(files, (k8s, pb), strict=True):
+    for fresh, module in zip(files, (k8s, pb, etcd_pb2), strict=True):
         committed = descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
         assert without_json_names(fresh) == without_json_names(committed), "run `make proto`"
 
