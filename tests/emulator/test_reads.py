@@ -70,7 +70,9 @@ def test_googles_pagers_see_everything_once(start, short_pages):
     zonal = ["m0", "m1", "m2", "m3", "web"]
     assert [mig.name for page in pages for mig in page.items] == zonal
     assert [len(page.items) for page in pages] == ([0, 1] * 5 if short_pages else [2, 2, 1])
-    assert [m.name for _, s in everywhere for m in s.instance_group_managers] == ["wide", *zonal]
+    # A page's scopes are a protobuf map, which has no order.
+    found = sorted(m.name for _, s in everywhere for m in s.instance_group_managers)
+    assert found == [*zonal, "wide"]
     assert [m.name for m in members] == sorted(m.name for m in rig.emulator.members("web"))
 
 

@@ -68,7 +68,7 @@ class Compute:
         """Every MIG in a project, a page at a time, so that a break costs only the rest."""
 
         def read(page: Any) -> resources.Listing:
-            scopes = page.items.items()
+            scopes = [(key, page.items[key]) for key in sorted(page.items)]
             silent = [key for key, scope in scopes if scope.warning.code == "UNREACHABLE"]
             unreachable = frozenset(map(translate.last_part, (*page.unreachables, *silent)))
             migs = tuple(
