@@ -83,7 +83,7 @@ class Walk:
         self._blind_time = 0 if shows_at_once else settings["operation_time"] + 5
         self._can_skip = not switches["url_before_vm"] and not switches["delete_without_url"]
         self._named = set()
-        self._changes_seen = self._deletions_seen = 0
+        self._changes_seen = self._deletions_seen = self._sent = 0
         self._last_change = float("-inf")
         self._is_calm = True  # No fault or outside change since everything last agreed.
         self._needs_sweep = False
@@ -252,12 +252,14 @@ class Walk:
         )
 
     def _check_record(self, may_grow=False):
+        # A change that is going to fail hides later ones meanwhile, just as one that will work.
+        if (sent := sum(self.cloud.calls[method] for method in CHANGES)) != self._sent:
+            self._sent, self._last_change = sent, self.rig.clock.monotonic()
         changes = self.cloud.changes[self._changes_seen :]
         self._changes_seen += len(changes)
         growths = [each for each in changes if each.method != "deleteInstances"]
         assert len(growths) <= may_grow, f"applied twice: {growths}"
         for change in changes:
-            self._last_change = self.rig.clock.monotonic()
             self.counts["applied"] += 1
             low, high = LIMITS[change.mig]
             if change in growths:
