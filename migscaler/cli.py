@@ -1,6 +1,6 @@
 """The commands and their flags.
 
-Each imports its work only when it runs, since Google's client takes over a second to load.
+Each imports its work only when it runs, since Google's client takes most of a second to load.
 """
 
 import enum

@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 
 from google.api_core.exceptions import from_http_response
 from google.auth.transport.requests import AuthorizedSession
-from google.cloud import compute_v1
 
 from cloudprovider.clock import Clock
 from providers.gce import resources
-from providers.gce.compute import translate
+from providers.gce.compute import library, translate
 from providers.gce.compute.budget import Budget
 from providers.gce.compute.credentials import Access
 from providers.gce.compute.errors import Cause, ComputeError
@@ -80,15 +79,14 @@ class Compute:
             partial = not unreachable and not codes.isdisjoint(_INCOMPLETE)
             return resources.Listing(migs, unreachable, partial)
 
-        kind = compute_v1.InstanceGroupManagersClient
-        return self._pages(kind, "aggregated_list", {"project": project}, read)
+        return self._pages(library.ZONAL_MIGS, "aggregated_list", {"project": project}, read)
 
     def list_regional_migs(self, project: str, region: str) -> Iterator[resources.Listing]:
         def read(page: Any) -> resources.Listing:
             return resources.Listing(tuple(translate.mig(m, project, region) for m in page.items))
 
-        kind = compute_v1.RegionInstanceGroupManagersClient
-        return self._pages(kind, "list", {"project": project, "region": region}, read)
+        request = {"project": project, "region": region}
+        return self._pages(library.REGIONAL_MIGS, "list", request, read)
 
     def get_mig(self, ref: MigRef, deadline: float | None = None) -> resources.Mig:
         def read(message: Any) -> resources.Mig:
@@ -126,9 +124,7 @@ class Compute:
         return self._change(ref, "resize", {"size": size}, terms)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
-        kind = (
-            compute_v1.RegionOperationsClient if ref.regional else compute_v1.ZoneOperationsClient
-        )
+        kind = library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
         return self._read(kind, "get", {**_place(ref), "operation": name}, translate.operation)
 
     def get_template(self, url: str, project: str) -> resources.InstanceTemplate:
@@ -136,21 +132,21 @@ class Compute:
         if not match:
             raise ComputeError(Cause.MISSING, "the MIG names no instance template")
         request = {"project": match[1] or project, "instance_template": match[3]}
-        kind: type = compute_v1.InstanceTemplatesClient
+        kind = library.GLOBAL_TEMPLATES
         if match[2]:
-            kind, request["region"] = compute_v1.RegionInstanceTemplatesClient, match[2]
+            kind, request["region"] = library.REGIONAL_TEMPLATES, match[2]
         return self._read(kind, "get", request, translate.template)
 
     def get_machine_type(self, project: str, zone: str, name: str) -> resources.MachineType:
         request = {"project": project, "zone": zone, "machine_type": name}
-        return self._read(compute_v1.MachineTypesClient, "get", request, translate.machine_type)
+        return self._read(library.MACHINE_TYPES, "get", request, translate.machine_type)
 
     def get_image(self, url: str, project: str) -> resources.Image:
         match = _IMAGE_URL.fullmatch(url)
         owner, family, name = (match[1] or match[2], match[3], match[4]) if match else ("", "", url)
         request = {"project": owner or project, "family" if family else "image": name}
         method = "get_from_family" if family else "get"
-        return self._read(compute_v1.ImagesClient, method, request, translate.image)
+        return self._read(library.IMAGES, method, request, translate.image)
 
     def get_json(self, url: str, parameters: Mapping[str, str]) -> Mapping[str, Any]:
         """One page from another Google API, such as the Cloud Billing Catalog."""
@@ -255,9 +251,7 @@ def _label(kind: type, method: str) -> str:
 
 
 def _mig_client(ref: MigRef) -> type:
-    if ref.regional:
-        return compute_v1.RegionInstanceGroupManagersClient
-    return compute_v1.InstanceGroupManagersClient
+    return library.REGIONAL_MIGS if ref.regional else library.ZONAL_MIGS
 
 
 def _place(ref: MigRef) -> dict[str, str]:

@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from sys import intern
 from typing import Any
 
-from google.cloud import compute_v1
-
 from providers.gce import resources
+from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.names import MigRef
 
@@ -97,7 +96,7 @@ def operation(message: Any) -> resources.Operation:
         errors.append((f"HTTP_{message.http_error_status_code}", message.http_error_message))
     return resources.Operation(
         name=_require_name(message),
-        done=message.status == compute_v1.Operation.Status.DONE,
+        done=message.status == library.OPERATION_DONE,
         error=errors[0] if errors else None,
         skipped=frozenset(
             datum.value.rpartition("/")[2]
