@@ -28,21 +28,22 @@ class Blueprints:
         self._lock = threading.Lock()
         self._reads: dict[Hashable, tuple[float, Future[Any]]] = {}
 
-    def read(self, mig: Mig) -> tuple[Blueprint, bool]:
-        """The MIG's blueprint, and whether another try could improve it. Raises ComputeError."""
+    def read(self, mig: Mig) -> tuple[Blueprint, ComputeError | None]:
+        """The MIG's blueprint, and any passing error that left a gap in it. Raises ComputeError."""
         project = mig.ref.project
         get_template = partial(self._compute.get_template, mig.template, project)
         template = self._shared((mig.template, project), get_template, _TEMPLATE_LIFE)
         machines = tuple(self._machine(mig, name) for name in machines_needed(mig, template))
         images: dict[str, Image] = {}
-        worth_retrying = False
+        setback = None
         for url in images_needed(mig, template):
             get_image = partial(self._compute.get_image, url, project)
             try:
                 images[url] = self._shared((url, project), get_image, _CATALOGUE_LIFE)
             except ComputeError as error:
-                worth_retrying |= error.transient  # Prediction copes without it, and says so.
-        return Blueprint(mig, template, machines, images), worth_retrying
+                # Prediction copes without it, and says so.
+                setback = error if error.transient else setback
+        return Blueprint(mig, template, machines, images), setback
 
     def forget_old(self) -> None:
         now = self._clock.monotonic()

@@ -177,6 +177,8 @@ class Discovery:
         expected = set(self._groups)
         if thorough or not project.whole:
             expected.update(self.selector.named)
+        if not thorough:
+            expected -= {ref for ref, why in tuple(self.unread.items()) if not why.transient}
         absent = [
             r for r in expected - set(found) if r.project == name and r.location not in project.down
         ]
@@ -260,7 +262,7 @@ class Discovery:
     def _report_listing(self, name: str, project: Project) -> None:
         if error := project.error:
             text = str(advice.unlistable(name, error))
-            self._troubles.report(name, "listing", text, cause=error.transient or error.cause)
+            self._troubles.report(name, "listing", text, cause=error.kind)
         elif not project.whole:
             self._troubles.report(name, "listing", str(advice.partly_listed(name, project.down)))
         else:

@@ -18,6 +18,9 @@ from providers.gce.scaling import members
 from providers.gce.scaling.ledger import Ledger, Stamp
 from providers.gce.settings import GroupEntry
 
+MEMBERS, TEMPLATE = "members", "instance template"
+"""The parts of a group that are read apart from its MIG."""
+
 
 @dataclass(eq=False)
 class Deletion:
@@ -77,7 +80,7 @@ class Group:
         with self._lock:
             if any(error.transient for error in self.unreadable.values()):
                 return True
-            return not self.listed and "members" not in self.unreadable
+            return not self.listed and MEMBERS not in self.unreadable
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Ledger]:

@@ -19,10 +19,11 @@ from providers.gce.blueprints import Blueprints
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.discovery import Discovery
-from providers.gce.group import Forecast, Group
+from providers.gce.group import MEMBERS, TEMPLATE, Forecast, Group
 from providers.gce.names import region_of
 from providers.gce.prediction import Prediction, predict
 from providers.gce.prices import Price, PriceList
+from providers.gce.retries import Retries
 from providers.gce.scaling.ledger import Stamp
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,6 @@ log = logging.getLogger(__name__)
 SWEEP = 600.0
 _STALE_AFTER = 30.0
 _FORECAST_LIFE = 3600.0
-_RETRY = 5.0
 
 
 class Upkeep:
@@ -52,20 +52,19 @@ class Upkeep:
         self._workers = workers
         self._troubles = troubles
         self._clock = clock
+        self._retries = Retries()
 
     def tend(self) -> None:
         """Start the jobs that are due."""
         now = self._clock.monotonic()
         self._blueprints.forget_old()
+        cures = self._retries.take_cures()
         for group in self._discovery.groups():
             lane = Lane.DOUBTFUL if group.unreadable or group.stale_since else Lane.ROUTINE
-            if group.needs_members or now >= group.sweep_at:
-                self._workers.submit(
-                    ("members", group), partial(self._read_members, group), lane=lane
-                )
-            forecast = group.forecast
-            if not forecast or now >= forecast.expires or forecast.basis != _basis(group):
-                self._workers.submit(("forecast", group), partial(self._forecast, group), lane=lane)
+            for what, job in ((MEMBERS, self._read_members), (TEMPLATE, self._forecast)):
+                error = group.unreadable.get(what)
+                if _is_due(group, what, now) or (error and (what, error.kind) in cures):
+                    self._workers.submit((what, group), partial(job, group), lane=lane)
             if (now - group.heard_at > _STALE_AFTER) != bool(group.stale_since):
                 heard = self._clock.now() - timedelta(seconds=now - group.heard_at)
                 with group.editing():
@@ -91,14 +90,14 @@ class Upkeep:
         try:
             members = self._compute.list_members(group.ref)
         except ComputeError as error:
-            group.sweep_at = self._clock.monotonic() + _RETRY
+            group.sweep_at = self._retry_at(MEMBERS, error)
             if error.cause is Cause.MISSING:
                 self._discovery.confirm(group.ref)
-            self._set_trouble(group, "members", error)
+            self._set_trouble(group, MEMBERS, error)
             return
         with group.editing() as ledger:
             group.needs_members |= not ledger.observe_members(members, stamp)
-            self._set_trouble(group, "members", None)
+            self._set_trouble(group, MEMBERS, None)
         self._advise(group, "deletion", advice.about_deletions(group.ref, members))
 
     def _advise(self, group: Group, topic: str, finding: Finding | None) -> None:
@@ -110,22 +109,27 @@ class Upkeep:
     def _forecast(self, group: Group) -> None:
         with group.reading() as ledger:
             mig, entry, basis, old = ledger.mig, group.entry, _basis(group), group.forecast
-        failure = None
+        failure: ComputeError | None = None
         try:
-            blueprint, worth_retrying = self._blueprints.read(mig)
+            blueprint, setback = self._blueprints.read(mig)
         except ComputeError as error:
-            failure, worth_retrying = error, True
+            failure = setback = error
             # The last prediction still holds through an outage, or if it is of the same template.
             prediction = old.prediction if old and (error.transient or old.basis == basis) else None
         else:
             prediction = predict(blueprint, entry.template, entry.options, self._gpu_label)
             text = ". ".join(prediction.warnings)
             self._advise(group, "prediction", Finding(str(group.ref), text) if text else None)
-        life = _RETRY if worth_retrying else _FORECAST_LIFE * _spread(group)
+        expires = self._clock.monotonic() + _FORECAST_LIFE * _spread(group)
+        if setback:
+            expires = self._retry_at(TEMPLATE, setback)
         with group.editing():
             price = self._price(group, prediction)
-            group.forecast = Forecast(prediction, price, basis, self._clock.monotonic() + life)
-            self._set_trouble(group, "instance template", failure)
+            group.forecast = Forecast(prediction, price, basis, expires)
+            self._set_trouble(group, TEMPLATE, failure)
+
+    def _retry_at(self, what: str, error: ComputeError) -> float:
+        return self._retries.next_turn((what, error.kind), self._clock.monotonic())
 
     def _price(self, group: Group, prediction: Prediction | None) -> Price:
         if prediction:
@@ -139,7 +143,8 @@ class Upkeep:
 
     def _set_trouble(self, group: Group, what: str, error: ComputeError | None) -> None:
         if error is None:
-            if group.unreadable.pop(what, None):
+            if last := group.unreadable.pop(what, None):
+                self._retries.note_cure((what, last.kind))
                 self._troubles.clear(group.ref, what, f"{group.ref}: its {what} can be read again")
             return
         with group.editing():
@@ -148,7 +153,14 @@ class Upkeep:
         # In an outage the project's one line says it all, and a line a group would bury that.
         if not (error.transient and project and project.error):
             text = str(advice.unreadable(group.ref, what, error))
-            self._troubles.report(group.ref, what, text, cause=error.transient or error.cause)
+            self._troubles.report(group.ref, what, text, cause=error.kind)
+
+
+def _is_due(group: Group, what: str, now: float) -> bool:
+    if what == MEMBERS:
+        return now >= group.sweep_at or (group.needs_members and what not in group.unreadable)
+    forecast = group.forecast
+    return not forecast or now >= forecast.expires or forecast.basis != _basis(group)
 
 
 def _basis(group: Group) -> object:

@@ -33,6 +33,11 @@ class ComputeError(Exception):
     def transient(self) -> bool:
         return self.cause not in _LASTING
 
+    @property
+    def kind(self) -> str:
+        """Alike for errors that have one cure. An outage shows as every transient cause in turn."""
+        return "transient" if self.transient else self.cause.value
+
 
 class OutcomeUnknownError(ComputeError):
     """A change that may have been applied. With the cause TIMEOUT it may still be on its way."""
