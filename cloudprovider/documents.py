@@ -21,8 +21,6 @@ from cloudprovider.units import MIB
 MAX_BYTES = 4 * MIB
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
-_NULLS = ("", "~", "null", "Null", "NULL")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 _WORDING = {
     "missing": "is required; add it",
@@ -103,7 +101,7 @@ def load(path: Path, model: type[ModelT]) -> ModelT:
 def read(path: Path) -> Document:
     """Parse a YAML or JSON file, or raise InputError."""
     text = read_text(path)
-    builder = _Builder(path, yaml.parse(text, Loader=_LOADER))
+    builder = _Builder(path, events_of(text))
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
@@ -114,6 +112,16 @@ def read(path: Path) -> Document:
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
     return Document(path, data, builder.lines, tuple(builder.duplicates))
+
+
+def events_of(text: str) -> Iterator[yaml.Event]:
+    """The parser's events, from the C parser where there is one. Its errors quote the text."""
+    events: Iterator[yaml.Event] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return events
+
+
+def is_null(event: yaml.ScalarEvent) -> bool:
+    return not event.style and event.value in ("", "~", "null", "Null", "NULL")
 
 
 def _syntax_cure(text: str, line: int) -> str:
@@ -182,7 +190,7 @@ class _Builder:
         self._spend(1, event)
         if isinstance(event, yaml.ScalarEvent):
             self._spend(len(event.value) // 100, event)
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = None if is_null(event) else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, (*location, i)) for i, item in enumerate(self._children())]
         else:

@@ -100,13 +100,6 @@ def from_text(parse: Callable[[str], Any]) -> PlainValidator:
     return PlainValidator(validate, json_schema_input_type=str | float)
 
 
-def _amount(text: str) -> Decimal:
-    amount = units.parse_quantity(text)
-    if amount < 0:
-        raise ValueError("must not be negative")
-    return amount
-
-
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     if not path.name or "\0" in str(path):
         raise ValueError("must be the path of a file")
@@ -118,7 +111,7 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Duration = Annotated[float, from_text(units.parse_duration)]
 """Seconds, written as Go writes durations. In Python, pass the text too: `"90s"`."""
-Quantity = Annotated[Decimal, from_text(_amount)]
+Quantity = Annotated[Decimal, from_text(units.parse_amount)]
 FilePath = Annotated[Path, AfterValidator(_beside_file)]
 LabelKey = Annotated[str, AfterValidator(labels.check_key)]
 LabelValue = Annotated[

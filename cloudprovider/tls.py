@@ -10,6 +10,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.documents import read_text
 from cloudprovider.errors import InputError
@@ -95,7 +96,7 @@ def read_key(path: Path) -> PrivateKey:
     raise InputError(f"{path}: gRPC cannot use this kind of key; use RSA, or ECDSA P-256 or P-384")
 
 
-def key_pem(key: PrivateKey) -> bytes:
+def key_pem(key: PrivateKeyTypes) -> bytes:
     return key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )

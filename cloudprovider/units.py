@@ -31,6 +31,14 @@ def parse_quantity(text: str) -> Decimal:
     return amount
 
 
+def parse_amount(text: str) -> Decimal:
+    """Read a quantity that is not negative. Raises ValueError, which never quotes the text."""
+    amount = parse_quantity(text)
+    if amount < 0:
+        raise ValueError("must not be negative")
+    return amount
+
+
 def format_quantity(amount: Decimal, *, binary: bool = False) -> str:
     """Write a quantity, rounded up to a thousandth as Kubernetes does. `binary` suits bytes."""
     millis = math.ceil(amount * 1000)

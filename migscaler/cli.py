@@ -16,7 +16,7 @@ from cloudprovider.errors import InputError, ProviderError
 from migscaler.stopping import stop_on_signal
 
 if TYPE_CHECKING:
-    from migscaler.sources import Loaded
+    from migscaler.sources import Sources
 
 app = typer.Typer(
     help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
@@ -102,7 +102,6 @@ def serve(
     stop = stop_on_signal()
 
     from migscaler.commands.serve import serve
-    from migscaler.sources import Sources
 
     settings: dict[str, object] = {
         "--listen": listen,
@@ -114,7 +113,7 @@ def serve(
         "--log-format": log_format,
         "--log-level": log_level,
     }
-    sources = Sources(config, nodes or (), discovery or (), regional, cloud_config, settings)
+    sources = _sources(config, nodes, discovery, regional, cloud_config, settings)
     serve(sources, stop, dry_run=dry_run)
 
 
@@ -185,9 +184,8 @@ def check(
 ) -> None:
     """Try everything and change nothing. Exits 1 if anything fails."""
     from migscaler.commands.check import check
-    from migscaler.sources import Sources
 
-    sources = Sources(config, nodes or (), discovery or (), regional, cloud_config)
+    sources = _sources(config, nodes, discovery, regional, cloud_config)
     if not check(sources, autoscaler_config, as_json=output is Output.JSON):
         raise typer.Exit(1)
 
@@ -202,7 +200,7 @@ def groups(
     cloud_config: CloudConfig = None,
 ) -> None:
     """Show each group's size, limits, machine, price and trouble."""
-    loaded = _load(config, nodes, discovery, regional, cloud_config)
+    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
 
     from migscaler.commands.groups import groups
 
@@ -231,7 +229,7 @@ def template(
     cloud_config: CloudConfig = None,
 ) -> None:
     """Print the Node that a group's next VM is predicted to become."""
-    loaded = _load(config, nodes, discovery, regional, cloud_config)
+    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
 
     from migscaler.commands.template import template
 
@@ -248,7 +246,7 @@ def prices_show(
     cloud_config: CloudConfig = None,
 ) -> None:
     """Show each group's price, part by part."""
-    loaded = _load(config, nodes, discovery, regional, cloud_config)
+    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
 
     from migscaler.commands.prices import show
 
@@ -261,23 +259,24 @@ def prices_update(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: prices.file.")] = None,
 ) -> None:
     """Read today's rates from the Cloud Billing Catalog into a price file."""
-    loaded = _load(config)
+    loaded = _sources(config).load()
 
     from migscaler.commands.prices import update
 
     update(loaded, out)
 
 
-def _load(
+def _sources(
     config: Path | None,
     nodes: list[str] | None = None,
     discovery: list[str] | None = None,
     regional: bool = False,
     cloud_config: Path | None = None,
-) -> "Loaded":
+    settings: dict[str, object] | None = None,
+) -> "Sources":
     from migscaler.sources import Sources
 
-    return Sources(config, nodes or (), discovery or (), regional, cloud_config).load()
+    return Sources(config, nodes or (), discovery or (), regional, cloud_config, settings or {})
 
 
 def main() -> None:

@@ -5,10 +5,7 @@ from collections.abc import Callable
 
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import (
-    InvalidArgumentError,
-    ProviderError,
-)
+from cloudprovider.errors import InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import fields
 from cloudprovider.provider import Provider

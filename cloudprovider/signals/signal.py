@@ -28,8 +28,6 @@ class SignalStatus:
     """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
     requested: int
     """The nodes that the reading asks of all the entry's groups together, before their limits."""
-    held: int
-    """The same with the cooldown applied."""
     up: bool
     lapsed: bool
     age: float | None
@@ -57,7 +55,6 @@ class Signal:
         self._cooldowns: dict[str, Cooldown] = {}
         self._reading = _UNHEARD
         self._verdict = Verdict()
-        self._held = 0
         self._lapsed = False
         self._inputs: object = None
         self._due = math.inf
@@ -92,7 +89,6 @@ class Signal:
             type=self._trigger.type,
             value=self._verdict.value,
             requested=sum(request.nodes for request in self._verdict.requests.values()),
-            held=self._held,
             up=not reading.problem,
             lapsed=self._lapsed,
             age=None if reading.value is None else age,
@@ -123,11 +119,10 @@ class Signal:
             for scope in (*self._cooldowns, *requests)
             if scope == SHARED or scope in limits
         }
-        self.floors, self._held = {}, 0
+        self.floors = {}
         for scope, cooldown in self._cooldowns.items():
             request = requests.get(scope, Request())
             held = cooldown.hold(request, now)
-            self._held += held.nodes
             shares = split(held.nodes, limits) if scope == SHARED else {scope: held.nodes}
             reason = self._reason(request, held, len(shares))
             self.floors |= {group: Floor(size, reason) for group, size in shares.items() if size}

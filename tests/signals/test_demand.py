@@ -74,7 +74,7 @@ def test_the_minimum_rises_at_once_and_each_level_falls_after_its_cooldown(bench
     bench.advance(100)
     say(0)
     bench.advance(199)
-    assert (bench.minimum(), bench.status.requested, bench.status.held) == (9, 0, 9)
+    assert (bench.minimum(), bench.status.requested) == (9, 0)
     assert "cooling down from when key jobs is 9" in bench.note()
     bench.advance(1)
     assert bench.minimum() == 5

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.signals.feed import SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
+from cloudprovider.tls import key_pem
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,7 @@ def read_client_tls(settings: EtcdMetadata) -> ClientTls:
     private = _private_key(key, password)
     if _first_certificate("cert", cert).public_key() != private.public_key():
         raise SourceError("key is not the key of cert; use a matching pair")
-    plain = private.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    return ClientTls(ca or None, cert, plain)
+    return ClientTls(ca or None, cert, key_pem(private))
 
 
 def _first_certificate(name: str, pem: bytes) -> x509.Certificate:

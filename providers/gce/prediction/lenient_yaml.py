@@ -16,8 +16,8 @@ from typing import Any
 
 import yaml
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NULLS = ("", "~", "null", "Null", "NULL")
+from cloudprovider.documents import events_of, is_null
+
 # Guesses, far above any real kube-env or KubeletConfiguration.
 _MAX_EVENTS = 10_000
 _MAX_DEPTH = 16
@@ -63,7 +63,7 @@ def read(text: str, wanted: Collection[str]) -> Reading:
 def _mapping(text: str) -> dict[str, Any] | None:
     """The text as one mapping, or None. The error is dropped, because it quotes the text."""
     try:
-        events = itertools.islice(yaml.parse(text, Loader=_LOADER), _MAX_EVENTS)
+        events = itertools.islice(events_of(text), _MAX_EVENTS)
         documents = [
             _value(event, events, {}, 0) for event in events if isinstance(event, yaml.NodeEvent)
         ]
@@ -86,7 +86,7 @@ def _value(event: Any, events: Iterator[yaml.Event], anchors: dict[str, Any], de
         return anchors[event.anchor]
     value: Any
     if isinstance(event, yaml.ScalarEvent):
-        value = "" if not event.style and event.value in _NULLS else event.value
+        value = "" if is_null(event) else event.value
     else:
         value = [_value(child, events, anchors, depth + 1) for child in _children(events)]
         if isinstance(event, yaml.MappingStartEvent):

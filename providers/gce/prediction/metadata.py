@@ -14,9 +14,10 @@ from pydantic import ValidationError
 
 from cloudprovider import labels
 from cloudprovider.documents import explain
+from cloudprovider.units import parse_amount
 from providers.gce.prediction import lenient_yaml
 from providers.gce.prediction.overrides import OptionOverrides
-from providers.gce.prediction.settings import OS_LABEL, Settings, Sourced, Threshold, parse_amount
+from providers.gce.prediction.settings import OS_LABEL, Settings, Sourced, Threshold
 
 _KOPS_ITEM = "kops-k8s-io-instance-group-name"
 _KOPS_LABEL = "kops.k8s.io/instancegroup"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Generic, Self, TypeVar
 
-from cloudprovider import units
 from cloudprovider.model import Taint
+from cloudprovider.units import parse_amount
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -36,14 +36,6 @@ class Sourced(Generic[T]):
 
 def sourced(values: Mapping[K, T], source: str) -> dict[K, Sourced[T]]:
     return {key: Sourced(value, source) for key, value in values.items()}
-
-
-def parse_amount(text: str) -> Decimal:
-    """Read a quantity that is not negative. Raises ValueError, which never quotes the text."""
-    amount = units.parse_quantity(text)
-    if amount < 0:
-        raise ValueError("must not be negative")
-    return amount
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from cloudprovider import labels
 from cloudprovider.model import GroupOptions, Taint
-from providers.gce.prediction import lenient_yaml
 from providers.gce.resources import METADATA_KEYS
 from tests.gce.prediction.blueprints import (
     mig,
@@ -49,7 +48,7 @@ KUBELET_ARGS: --v=2 --cloud-provider=external
 @pytest.fixture(params=["libyaml", "python"])
 def each_loader(request, monkeypatch):
     if request.param == "python":
-        monkeypatch.setattr(lenient_yaml, "_LOADER", yaml.SafeLoader)
+        monkeypatch.delattr(yaml, "CSafeLoader", raising=False)
 
 
 def test_kops():
