@@ -142,6 +142,11 @@ def test_no_certificate_outlives_the_ca_and_the_servers_has_the_autoscalers_addr
         ({"networkPolicy": {"autoscalerPeers": []}}, "would admit everyone"),
         ({"config": {"server": {"insecure": True}}}, "the chart writes it"),
         ({"tls": {"serverSecret": "s"}, "autoscaler": AUTOSCALER}, "needs tls.clientSecret"),
+        ({"tls": {"allowedClients": ["grpcurl"]}}, "must keep cluster-autoscaler"),
+        ({"image": ""}, "build one from the Dockerfile"),
+        ({"dry_run": True}, "dry_run"),
+        ({"autoscaler": {"args": []}}, "args"),
+        ({"nodeSelector": {"node-role.kubernetes.io/control-plane": True}}, "nodeSelector"),
     ],
 )
 def test_values_that_cannot_work_are_refused(values, text):

@@ -13,7 +13,8 @@ NAMESPACE = "kube-system"
 
 def helm(*words, values):
     command = [program("helm"), *words, CHART, "--namespace", NAMESPACE, "--values", "-"]
-    return subprocess.run(command, input=yaml.safe_dump(values), capture_output=True, text=True)
+    text = yaml.safe_dump({"image": "migscaler:test", **values})
+    return subprocess.run(command, input=text, capture_output=True, text=True)
 
 
 def render(values):

@@ -1,5 +1,5 @@
-# No image is published. Build one from the Dockerfile, push it, and name it here.
-image: migscaler:0.1.0
+# Required. No image is published: build one from the Dockerfile, push it, and name it here.
+image: ""
 imagePullSecrets: []
 
 # deployment: migscaler runs by itself, behind a Service.

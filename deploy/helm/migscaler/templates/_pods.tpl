@@ -25,7 +25,7 @@ securityContext:
 
 {{- define "migscaler.serverContainer" -}}
 - name: migscaler
-  image: {{ .Values.image | quote }}
+  image: {{ required "set image: none is published, so build one from the Dockerfile" .Values.image | quote }}
   args:
     - serve
     - --config=/etc/migscaler/config/config.yaml

@@ -1,6 +1,9 @@
 {{- $name := include "migscaler.name" . }}
 {{- if not .Values.tls.serverSecret }}
 {{- if .Values.tls.clientSecret }}{{ fail "tls.clientSecret needs tls.serverSecret" }}{{ end }}
+{{- if and .Values.tls.allowedClients (not (has "cluster-autoscaler" .Values.tls.allowedClients)) }}
+{{- fail "tls.allowedClients must keep cluster-autoscaler, the name that the chart issues" }}
+{{- end }}
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata: {{- include "migscaler.metadata" (list . "-root") | nindent 2 }}
