@@ -1,17 +1,14 @@
 """The endpoints under /emulator/, which give curl the same controls that Python has."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
+from providers.gce.emulator.controls import Controls
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Region, Zone
 from providers.gce.emulator.schema import Block, Count
 from providers.gce.emulator.wire import ApiError, Json, Reply, Request
-
-if TYPE_CHECKING:
-    from providers.gce.emulator.emulator import Emulator
 
 PREFIX = "/emulator/"
 
@@ -26,15 +23,15 @@ class _Outage(Block):
     zones: tuple[Zone | Region, ...]
 
 
-def answer(emulator: "Emulator", request: Request) -> Reply:
+def answer(controls: Controls, request: Request) -> Reply:
     path = request.path.removeprefix(PREFIX).split("/")
     try:
         if request.verb == "GET":
-            return Reply.of(_inspect(emulator, path))
+            return Reply.of(_inspect(controls, path))
         if path[0] == "migs":
-            _change_mig(emulator, request.verb, path[1:], request.json())
+            _change_mig(controls, request.verb, path[1:], request.json())
         else:
-            _switch(emulator, request.verb, path, request.json())
+            _switch(controls, request.verb, path, request.json())
     except ApiError as error:
         return error.reply()
     except ValidationError as error:
@@ -47,47 +44,47 @@ def answer(emulator: "Emulator", request: Request) -> Reply:
     return Reply.of({})
 
 
-def _inspect(emulator: "Emulator", path: list[str]) -> Json:
+def _inspect(controls: Controls, path: list[str]) -> Json:
     match path:
         case ["state"]:
-            return emulator.describe()
+            return controls.describe()
         case ["history"]:
             return {
-                "changes": [asdict(change) for change in emulator.changes],
-                "deletions": [asdict(deletion) for deletion in emulator.deletions],
+                "changes": [asdict(change) for change in controls.changes],
+                "deletions": [asdict(deletion) for deletion in controls.deletions],
             }
     raise _no_such_endpoint()
 
 
-def _switch(emulator: "Emulator", verb: str, path: list[str], body: Json) -> None:
+def _switch(controls: Controls, verb: str, path: list[str], body: Json) -> None:
     match verb, path:
         case "POST", ["faults"]:
-            emulator.add_fault(_FAULT.validate_python(body))
+            controls.add_fault(_FAULT.validate_python(body))
         case "DELETE", ["faults"]:
-            emulator.clear_faults()
-            emulator.release_hangs()
+            controls.clear_faults()
+            controls.release_hangs()
         case "POST", ["settings"]:
-            emulator.configure(**body)
+            controls.configure(**body)
         case "POST", ["unreachable"]:
-            emulator.set_unreachable(_Outage.model_validate(body).zones)
+            controls.set_unreachable(_Outage.model_validate(body).zones)
         case "DELETE", ["tokens"]:
-            emulator.expire_tokens()
+            controls.expire_tokens()
         case _:
             raise _no_such_endpoint()
 
 
-def _change_mig(emulator: "Emulator", verb: str, path: list[str], body: Json) -> None:
+def _change_mig(controls: Controls, verb: str, path: list[str], body: Json) -> None:
     match verb, path:
         case "POST", []:
-            emulator.add_mig(body)
+            controls.add_mig(body)
         case "POST", [*name, "resize"] if name:
-            emulator.resize("/".join(name), _Resize.model_validate(body).size)
+            controls.resize("/".join(name), _Resize.model_validate(body).size)
         case "DELETE", [*name, "members", member] if name:
-            emulator.delete_member("/".join(name), member)
+            controls.delete_member("/".join(name), member)
         case "DELETE", [_, *_]:
-            emulator.delete_mig("/".join(path))
+            controls.delete_mig("/".join(path))
         case "PATCH", [_, *_]:
-            emulator.update_mig("/".join(path), **body)
+            controls.update_mig("/".join(path), **body)
         case _:
             raise _no_such_endpoint()
 

@@ -1,0 +1,151 @@
+"""What a test or an operator can do to the emulator from outside the API: meddle and inspect."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from providers.gce.emulator.behaviour import Settings
+from providers.gce.emulator.faults import Fault
+from providers.gce.emulator.fleet import MigSpec
+from providers.gce.emulator.gateway import Gateway
+from providers.gce.emulator.records import Change, Deletion, Member, Vm
+from providers.gce.emulator.wire import Json
+
+
+class Controls:
+    """Safe to use from any thread.
+
+    Methods take a group's name, or `[PROJECT/]LOCATION/NAME` where that is ambiguous. They raise
+    LookupError for a group or member that does not exist, and ValueError for a bad value.
+    """
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._state = gateway.state
+
+    # Faults and switches.
+
+    def add_fault(self, fault: Fault) -> None:
+        with self._state():
+            self._gateway.faults.add(fault)
+
+    def clear_faults(self) -> None:
+        """Spoil no more calls. Those that already hang go on hanging."""
+        with self._state():
+            self._gateway.faults.clear()
+
+    def release_hangs(self) -> None:
+        """End the hangs under way, as if their time were up."""
+        self._gateway.release_hangs()
+
+    def configure(self, /, **changes: Any) -> None:
+        """Set any of the fleet's times, `require_auth`, or behaviour switches."""
+        settings = {key: changes.pop(key) for key in Settings.model_fields if key in changes}
+        with self._state() as cloud:
+            world = cloud.world
+            world.settings, world.behaviour = (
+                world.settings.updated(**settings),
+                world.behaviour.updated(**changes),
+            )
+            for group in cloud.groups() if changes else ():
+                group.touch()
+
+    def set_unreachable(self, zones: Iterable[str]) -> None:
+        """Take these zones or regions off the air, and bring all others back."""
+        with self._state() as cloud:
+            cloud.unreachable = frozenset(zones)
+
+    def expire_tokens(self) -> None:
+        with self._state():
+            self._gateway.identity.expire_tokens()
+
+    @property
+    def skus(self) -> list[Json]:
+        """The billing catalog, which can be edited or replaced."""
+        return self._gateway.skus
+
+    @skus.setter
+    def skus(self, skus: list[Json]) -> None:
+        self._gateway.skus = skus
+
+    # Outside changes. They show at once, unless an earlier change to the group has yet to.
+
+    def add_mig(self, spec: MigSpec | Mapping[str, Any]) -> None:
+        with self._state() as cloud:
+            cloud.add(spec if isinstance(spec, MigSpec) else MigSpec.model_validate(dict(spec)))
+
+    def delete_mig(self, name: str) -> None:
+        with self._state() as cloud:
+            cloud.delete(cloud.named(name))
+
+    def update_mig(self, name: str, /, **keys: Any) -> None:
+        """Set keys of the group, or clear them with None. A template's key makes a new template."""
+        with self._state() as cloud:
+            cloud.update(cloud.named(name), keys)
+
+    def resize(self, name: str, size: int) -> None:
+        with self._state() as cloud:
+            cloud.resize(cloud.named(name), size)
+
+    def delete_member(self, name: str, member: str) -> None:
+        with self._state() as cloud:
+            cloud.delete_member(cloud.named(name), member)
+
+    # Inspection. It gives the truth, including accepted changes that the API does not show yet.
+
+    def target_size(self, name: str) -> int:
+        with self._state() as cloud:
+            return cloud.named(name).sizes().target
+
+    def members(self, name: str) -> list[Member]:
+        """The group's members, oldest first."""
+        with self._state() as cloud:
+            return [member.record() for member in cloud.named(name).members.values()]
+
+    def vms(self) -> list[Vm]:
+        with self._state() as cloud:
+            return cloud.vms()
+
+    @property
+    def revision(self) -> int:
+        """A number that rises whenever any group changes."""
+        with self._state() as cloud:
+            return cloud.world.revision
+
+    @property
+    def calls(self) -> Counter[str]:
+        """How many requests have arrived so far, by method. It goes on counting."""
+        return self._gateway.calls
+
+    @property
+    def changes(self) -> list[Change]:
+        with self._state() as cloud:
+            return list(cloud.world.changes)
+
+    @property
+    def deletions(self) -> list[Deletion]:
+        with self._state() as cloud:
+            return list(cloud.world.deletions)
+
+    @property
+    def hanging(self) -> int:
+        """How many requests a hang holds at this moment."""
+        return self._gateway.hanging
+
+    def describe(self) -> Json:
+        """All of the present state, as JSON."""
+        with self._state() as cloud:
+            return {
+                "settings": cloud.world.settings.model_dump() | cloud.world.behaviour.model_dump(),
+                "faults": [asdict(fault) for fault in self._gateway.faults.in_force()],
+                "unreachable": sorted(cloud.unreachable),
+                "calls": dict(self._gateway.calls),
+                "migs": {
+                    group.path: {
+                        "target_size": group.sizes().target,
+                        "members": [asdict(member.record()) for member in group.members.values()],
+                    }
+                    for group in cloud.groups()
+                },
+            }
