@@ -7,7 +7,7 @@ from tests.support.programs import running
 
 def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
     scene.serve([{"name": "web"}], [{"mig": "web", "max": 3}])
-    objects = render({"mode": "sidecar", "autoscaler": {"image": "any"}})
+    objects = render({"mode": "sidecar", "autoscaler": {"image": "any", "grpcTimeout": "15s"}})
     for item in objects:
         if "Role" in item["kind"] or item["kind"] == "ServiceAccount":
             create(scene.cluster, item, dry_run=False)

@@ -103,7 +103,8 @@ def test_rbac_comes_only_with_the_signals_that_need_it():
         return [(r["metadata"].get("namespace"), *r["rules"][0]["resources"]) for r in roles]
 
     prometheus = {"type": "load", "metadata": {"metricProvider": {"type": "Prometheus"}}}
-    assert rules() == rules({"type": "cron"}, prometheus) == []
+    elsewhere = {"type": "load", "metadata": {"metricProvider": {"kubeconfig": "/other"}}}
+    assert rules() == rules({"type": "cron"}, prometheus, elsewhere) == []
     assert rules(WORKLOAD, WORKLOAD) == [("default", "pods")]
     assert rules({**WORKLOAD, "metadata": {"namespace": "*"}}) == [(None, "pods")]
     assert rules(LOAD) == [(None, "nodes")]
@@ -122,6 +123,45 @@ def test_only_the_autoscaler_reaches_the_grpc_port_of_two_replicas():
         {"ports": [{"port": 8086}], "from": [{"podSelector": autoscaler["selector"]}]},
     ]
     assert server["replicas"] == 2
+
+
+@pytest.mark.parametrize("mode", ["deployment", "sidecar"])
+def test_the_servers_pod_has_what_it_needs_on_a_k3s_server(mode):
+    deployment = of_kind(render({"mode": mode, "autoscaler": AUTOSCALER}), "Deployment")[-1]
+    pod = deployment["spec"]["template"]["spec"]
+    assert {"key": "CriticalAddonsOnly", "operator": "Exists"} in pod["tolerations"]
+    assert pod["hostAliases"][0]["hostnames"] == ["metadata.google.internal"]
+    mounts = pod["containers"][-1]["volumeMounts"]
+    assert [each["mountPath"] for each in mounts if not each.get("readOnly")] == ["/tmp"]
+
+
+def test_a_replica_that_never_got_ready_does_not_block_a_drain(plane):
+    objects = render({})
+    create(plane, *of_kind(objects, "PodDisruptionBudget"), dry_run=False)
+    pod = of_kind(objects, "Deployment")[0]["spec"]["template"]
+    metadata = {**pod["metadata"], "name": "unready", "namespace": NAMESPACE}
+    create(plane, {**pod, "apiVersion": "v1", "kind": "Pod", "metadata": metadata}, dry_run=False)
+    path = f"/api/v1/namespaces/{NAMESPACE}/pods/unready"
+    plane.request("PATCH", f"{path}/status", {"status": {"phase": "Running"}})
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "unready"}}
+    assert plane.request("POST", f"{path}/eviction", eviction)["status"] == "Success"
+    budget = f"/apis/policy/v1/namespaces/{NAMESPACE}/poddisruptionbudgets/migscaler"
+    plane.request("DELETE", budget)
+
+
+def test_a_new_grpc_timeout_reaches_the_autoscaler_and_restarts_it():
+    old, new = (render({"autoscaler": {**AUTOSCALER, "grpcTimeout": t}}) for t in ("", "15s"))
+    cloud_config = yaml.safe_load(of_kind(new, "ConfigMap")[1]["data"]["cloud-config.yaml"])
+    assert cloud_config["grpc_timeout"] == "15s"
+    pairs = zip(of_kind(old, "Deployment"), of_kind(new, "Deployment"), strict=True)
+    assert [a["metadata"]["name"] for a, b in pairs if a != b] == ["migscaler-autoscaler"]
+
+
+def test_the_notes_tell_your_own_autoscaler_about_signals_and_the_network_policy(plane):
+    words = ("install", "x", "--dry-run=client", f"--kubeconfig={plane.kubeconfig}")
+    notes = helm(*words, values={"config": SIGNALS}).stdout.partition("NOTES:")[2]
+    assert "--enforce-node-group-min-size" in notes
+    assert '{"app":"cluster-autoscaler"}' in notes
 
 
 def test_no_certificate_outlives_the_ca_and_the_servers_has_the_autoscalers_address():

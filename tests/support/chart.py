@@ -52,7 +52,7 @@ def mount(objects, name, root, tls):
         if "configMap" in volume:
             for file, text in maps[volume["configMap"]["name"]].items():
                 (directory / file).write_text(text.replace(" /etc/", f" {root}/etc/"))
-        else:
+        elif "secret" in volume:
             role = secrets[volume["secret"]["secretName"]]["usages"][-1].removesuffix(" auth")
             shutil.copy(tls / f"{role}.crt", directory / "tls.crt")
             shutil.copy(tls / f"{role}.key", directory / "tls.key")

@@ -33,12 +33,15 @@ autoscaler:
   image: ""
   # Added to the flags that the chart sets.
   extraArgs: [--expander=price]
+  # grpc_timeout in its cloud-config, such as 15s, from version 1.29. Empty: its default of 5s.
+  grpcTimeout: ""
   resources:
     requests: {cpu: 100m, memory: 300Mi}
 
 networkPolicy:
   enabled: true
-  # Who may reach the gRPC port, when you run the autoscaler yourself.
+  # Who may reach the gRPC port, when you run the autoscaler yourself. The default admits pods of
+  # this namespace only. An autoscaler on the host's network needs an ipBlock for its nodes.
   autoscalerPeers:
     - podSelector:
         matchLabels: {app: cluster-autoscaler}
@@ -63,4 +66,5 @@ priorityClassName: system-cluster-critical
 nodeSelector: {}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: CriticalAddonsOnly, operator: Exists}   # How k3s and RKE2 reserve their servers.
 podAnnotations: {}

@@ -50,7 +50,8 @@ counted (or allPods), nodeMetrics, a token for either, and whether there is any 
 {{- range $signal := $entry.signals -}}
 {{- $_ := set $needs "any" true -}}
 {{- $metadata := default dict $signal.metadata -}}
-{{- if $metadata.kubeconfig -}}
+{{- $provider := default dict $metadata.metricProvider -}}
+{{- if or $metadata.kubeconfig $provider.kubeconfig -}}
 {{- else if eq $signal.type "kubernetes-workload" -}}
 {{- $namespace := default $.Release.Namespace $metadata.namespace -}}
 {{- if eq (toString $namespace) "*" -}}
@@ -59,7 +60,7 @@ counted (or allPods), nodeMetrics, a token for either, and whether there is any 
 {{- $_ := set $needs "namespaces" (append $needs.namespaces $namespace | uniq) -}}
 {{- end -}}
 {{- else if and (eq $signal.type "load") (not $metadata.watcherAddress) -}}
-{{- if eq (dig "type" "KubernetesMetricsServer" (default dict $metadata.metricProvider)) "KubernetesMetricsServer" -}}
+{{- if eq (default "KubernetesMetricsServer" $provider.type) "KubernetesMetricsServer" -}}
 {{- $_ := set $needs "nodeMetrics" true -}}
 {{- end -}}
 {{- end -}}

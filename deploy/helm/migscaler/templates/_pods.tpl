@@ -9,6 +9,9 @@ priorityClassName: {{ .Values.priorityClassName | quote }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
 tolerations: {{ toJson .Values.tolerations }}
 imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+# Cluster DNS may not know this name: k3s long forwarded to 8.8.8.8 on Compute Engine.
+hostAliases:
+  - {ip: 169.254.169.254, hostnames: [metadata.google.internal]}
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532
@@ -55,6 +58,7 @@ securityContext:
   volumeMounts:
     - {name: config, mountPath: /etc/migscaler/config, readOnly: true}
     - {name: server-tls, mountPath: /etc/migscaler/tls, readOnly: true}
+    - {name: tmp, mountPath: /tmp}
     {{- if .Values.credentialsSecret }}
     - {name: credentials, mountPath: /etc/migscaler/credentials, readOnly: true}
     {{- end }}
@@ -70,6 +74,9 @@ securityContext:
   secret:
     secretName: {{ .Values.tls.serverSecret | default (printf "%s-server-tls" (include "migscaler.name" .)) }}
     defaultMode: 288 # 0440
+# The Kubernetes client writes a kubeconfig's inline certificates and key to temporary files.
+- name: tmp
+  emptyDir: {medium: Memory, sizeLimit: 8Mi}
 {{- with .Values.credentialsSecret }}
 - name: credentials
   secret: {secretName: {{ . }}, defaultMode: 288}

@@ -13,6 +13,8 @@ spec:
       labels: {{- include "migscaler.selector" (list . "autoscaler") | nindent 8 }}
       annotations:
         cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+        # The autoscaler reads its cloud-config only at start.
+        checksum/cloud-config: {{ toJson .Values.autoscaler.grpcTimeout | sha256sum | quote }}
         {{- if $sidecar }}
         {{- include "migscaler.serverAnnotations" . | nindent 8 }}
         {{- else if .Values.podAnnotations }}

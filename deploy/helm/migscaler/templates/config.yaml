@@ -21,3 +21,6 @@ data:
     cert: /etc/autoscaler/tls/tls.crt
     key: /etc/autoscaler/tls/tls.key
     cacert: /etc/autoscaler/tls/ca.crt
+    {{- with .Values.autoscaler.grpcTimeout }}
+    grpc_timeout: {{ . }}
+    {{- end }}

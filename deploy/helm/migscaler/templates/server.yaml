@@ -36,6 +36,10 @@ kind: PodDisruptionBudget
 metadata: {{- include "migscaler.metadata" (list . "") | nindent 2 }}
 spec:
   maxUnavailable: 1
+  {{- if semverCompare ">=1.27.0-0" .Capabilities.KubeVersion.Version }}
+  # Otherwise replicas that never got ready, for want of the role, would block a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
     matchLabels: {{- include "migscaler.selector" (list . "server") | nindent 6 }}
 {{- end }}
