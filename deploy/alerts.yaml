@@ -9,6 +9,14 @@ groups:
         annotations:
           summary: No migscaler is ready, so the cluster cannot scale.
 
+      - alert: MigscalerNotCalled
+        # Every loop begins with Refresh. This is how a refused or expired client certificate shows.
+        expr: sum(rate(migscaler_calls_total{method="Refresh", code="OK"}[5m])) == 0 and max(migscaler_ready) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The autoscaler is not calling migscaler, so the cluster cannot scale.
+
       - alert: MigscalerStateStale
         expr: migscaler_state_age_seconds > 120
         for: 5m
@@ -32,7 +40,10 @@ groups:
           summary: An entry of node_groups selects no MIG.
 
       - alert: MigscalerChangesFailing
-        expr: sum by (method) (increase(migscaler_calls_total{method=~"NodeGroup(IncreaseSize|DeleteNodes|DecreaseTargetSize)", code!="OK"}[30m])) > 2
+        # The autoscaler backs off to one try in 30 minutes. The second half clears the alert sooner.
+        expr: |
+          sum by (method) (increase(migscaler_calls_total{method=~"NodeGroup(IncreaseSize|DeleteNodes|DecreaseTargetSize)", code!="OK"}[2h])) > 2.5
+          and sum by (method) (increase(migscaler_calls_total{code!="OK"}[40m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.method }} keeps failing."
@@ -44,9 +55,9 @@ groups:
           summary: A drained node's VM could not be deleted and is still billed.
 
       - alert: MigscalerCannotCreateVMs
-        # The autoscaler clears failed members within a loop, so look back rather than wait.
-        expr: max by (group, class) (max_over_time(migscaler_group_errors[15m])) > 0
-        for: 20m
+        # The autoscaler clears failed members within a loop, so look back past its longest backoff.
+        expr: max by (group, class) (max_over_time(migscaler_group_errors[40m])) > 0
+        for: 45m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.group }} keeps failing to get VMs."
