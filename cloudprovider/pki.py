@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from cloudprovider import tls
+from cloudprovider import documents, tls
 from cloudprovider.errors import InputError
 
 CLIENT_NAME = "cluster-autoscaler"
@@ -69,7 +69,7 @@ def write_set(
         files[f"{name}.crt"] = tls.certificates_pem(pair.certificate)
         files[f"{name}.key"] = tls.key_pem(pair.key)
     if hosts or not renew:
-        files[CLOUD_CONFIG] = _cloud_config(directory, str(names[0].value), port)
+        files[CLOUD_CONFIG] = _cloud_config(directory, str(names[0].value), port, renew=renew)
     try:
         if not renew and (taken := [name for name in files if (directory / name).exists()]):
             raise InputError(
@@ -176,15 +176,19 @@ def _subject(name: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
 
 
-def _cloud_config(directory: Path, host: str, port: int) -> bytes:
+def _cloud_config(directory: Path, host: str, port: int, *, renew: bool) -> bytes:
     # The autoscaler resolves relative paths against its working directory, so these are absolute.
     settings = {
-        "address": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
         "cert": str(directory / "client.crt"),
         "key": str(directory / "client.key"),
         "cacert": str(directory / "ca.crt"),
     }
-    return yaml.safe_dump(settings, sort_keys=False).encode()
+    # A renewal keeps the user's edits, such as grpc_timeout or the paths in a pod.
+    file = directory / CLOUD_CONFIG
+    if renew and file.exists() and isinstance(old := documents.read(file).data, dict):
+        settings |= {key: value for key, value in old.items() if key != "address"}
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return yaml.safe_dump({"address": address, **settings}, sort_keys=False).encode()
 
 
 def _write(path: Path, content: bytes) -> Path:

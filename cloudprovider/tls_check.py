@@ -12,7 +12,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from cloudprovider import documents, pki, tls
 from cloudprovider.errors import InputError
-from cloudprovider.findings import Finding, failure, fine
+from cloudprovider.findings import Finding, Level, failure, fine
 
 _SOON = timedelta(days=30)
 _RENEW = "Renew it: migscaler certs DIR --renew"
@@ -23,6 +23,10 @@ Certificates = Sequence[x509.Certificate]
 
 def check_tls(files: tls.TlsFiles, client_config: Path | None, now: datetime) -> Iterator[Finding]:
     """`client_config` is the autoscaler's --cloud-config file, which gives the other side."""
+    # One that merely lies beside the certificate may name files on the autoscaler's machine.
+    unreadable = Level.FAILURE if client_config else Level.WARNING
+    if not client_config and (beside := files.cert.with_name(pki.CLOUD_CONFIG)).exists():
+        client_config = beside
     try:
         identity = tls.load_identity(files, now)
     except InputError as error:
@@ -42,7 +46,8 @@ def check_tls(files: tls.TlsFiles, client_config: Path | None, now: datetime) ->
         try:
             yield from _check_client(client_config, identity, now)
         except InputError as error:
-            yield from (Finding.of_problem("client certificate", each) for each in error.problems)
+            for problem in error.problems:
+                yield Finding.of_problem("client certificate", problem, unreadable)
 
 
 def _check_client(path: Path, server: tls.Identity, now: datetime) -> Iterator[Finding]:
@@ -53,6 +58,10 @@ def _check_client(path: Path, server: tls.Identity, now: datetime) -> Iterator[F
             f"{path}: is not the autoscaler's cloud-config; it needs {', '.join(keys)}"
         )
     subject = "client certificate"
+    host, _, port = settings["address"].rpartition(":")
+    if not port.isdecimal():
+        yield failure(subject, f"{path}: its address has no port", "Write HOST:PORT")
+        return
     chain = tls.read_certificates(Path(settings["cert"]))
     found = list(_check_leaf("client", chain, server.authorities, now))
     if chain[0].public_key() != tls.read_key(Path(settings["key"])).public_key():
@@ -64,12 +73,15 @@ def _check_client(path: Path, server: tls.Identity, now: datetime) -> Iterator[F
     if server.allowed_clients and server.allowed_clients.isdisjoint(names):
         cure = f"Add one of {names} to server.tls.allowed_clients"
         found.append(failure(subject, "has no name that is allowed to call", cure))
-    if not _issuer(server.chain, tls.read_certificates(Path(settings["cacert"]))):
+    trusted = _issuer(server.chain, tls.read_certificates(Path(settings["cacert"])))
+    if not trusted or trusted.not_valid_after_utc < now:
         cure = f"Add its issuer to {settings['cacert']}"
         found.append(failure("server certificate", "is not trusted by the autoscaler", cure))
-    host = settings["address"].rpartition(":")[0].strip("[]")
-    if not any(_covers(name, host) for name in _names(server.chain[0])):
-        cure = f"Run: migscaler certs DIR --renew --host {host}"
+    host, served = host.strip("[]"), _names(server.chain[0])
+    if not any(_covers(name, host) for name in served):
+        # --host replaces the names, so the cure repeats those that other clients may use.
+        hosts = " ".join(f"--host {name}" for name in (host, *served))
+        cure = f"Run: migscaler certs DIR --renew --port {port} {hosts}"
         found.append(failure("server certificate", f"is not for {host}, as in {path}", cure))
     yield from found or [fine(subject, f"{path} will connect to {host}")]
 
@@ -89,12 +101,14 @@ def _check_leaf(
     elif end < now + _SOON:
         yield Finding(subject, f"expires on {end:%Y-%m-%d}", _RENEW)
     issuer = _issuer(chain, authorities)
-    if issuer and issuer.not_valid_after_utc < end:
-        yield Finding(
-            subject,
-            f"outlives its CA, so it stops working on {issuer.not_valid_after_utc:%Y-%m-%d}",
-            "Issue both pairs from a longer-lived CA: migscaler certs NEW_DIR",
-        )
+    if issuer and (ca_end := issuer.not_valid_after_utc) < end:
+        cure = "Issue both pairs from a longer-lived CA: migscaler certs NEW_DIR"
+        if ca_end < now:
+            yield failure(subject, f"its CA expired on {ca_end:%Y-%m-%d}", cure)
+        else:
+            yield Finding(
+                subject, f"outlives its CA, so it stops working on {ca_end:%Y-%m-%d}", cure
+            )
 
 
 def _issuer(chain: Certificates, authorities: Certificates) -> x509.Certificate | None:

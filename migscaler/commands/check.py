@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from cloudprovider import pki
 from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError
 from cloudprovider.findings import Finding, Level, failure, fine
@@ -41,7 +40,8 @@ def check(sources: Sources, client_config: Path | None, *, as_json: bool) -> boo
 
 def _findings(sources: Sources, client_config: Path | None) -> Iterator[Finding]:
     try:
-        loaded = sources.load(serving=True)
+        # This command has no flags for TLS, so only a file can be held to a choice about it.
+        loaded = sources.load(serving=sources.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         yield from _transport(loaded.config.server, client_config)
         yield from _cloud(loaded)
@@ -51,9 +51,9 @@ def _findings(sources: Sources, client_config: Path | None) -> Iterator[Finding]
 
 def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[Finding]:
     if server.tls:
-        beside = server.tls.cert.with_name(pki.CLOUD_CONFIG)
-        client_config = client_config or (beside if beside.exists() else None)
         yield from check_tls(server.tls, client_config, Clock().now())
+    elif not server.insecure:
+        yield Finding("certificates", "are not tried", "Name them under server.tls in --config")
     elif server.listen.is_loopback:
         yield fine("certificates", "are not used: plaintext, on loopback only")
     else:

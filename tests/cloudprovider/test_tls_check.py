@@ -49,16 +49,36 @@ def test_a_client_that_would_be_refused(problems, tmp_path):
 
 
 def test_the_clients_pair_in_the_servers_place(problems, tmp_path):
+    (tmp_path / pki.CLOUD_CONFIG).unlink()
     found = problems(client=None, cert=tmp_path / "client.crt", key=tmp_path / "client.key")
     assert found == ["failure server certificate may not be used by a server"]
 
 
-def test_a_leaf_that_outlives_its_ca(problems, tmp_path):
+@pytest.fixture
+def long_lived_server(problems, tmp_path):
     authority = pki._existing_authority(tmp_path, NOW)
     names, purpose = [x509.DNSName("scaler.example")], ExtendedKeyUsageOID.SERVER_AUTH
     pair = pki._leaf(authority, "s", names, purpose, NOW, NOW + timedelta(days=5000))
     (tmp_path / "server.crt").write_bytes(tls.certificates_pem(pair.certificate))
     (tmp_path / "server.key").write_bytes(tls.key_pem(pair.key))
+
+
+def test_a_leaf_that_outlives_its_ca(problems, long_lived_server):
     assert problems() == [
         "warning server certificate outlives its CA, so it stops working on 2035-12-30"
     ]
+
+
+def test_a_ca_that_has_expired_on_either_side(problems, long_lived_server, tmp_path):
+    pki.write_set(tmp_path / "next", NOW + timedelta(days=3000))
+    both = tmp_path / "both.crt"
+    both.write_text((tmp_path / "ca.crt").read_text() + (tmp_path / "next/ca.crt").read_text())
+    found = problems(NOW + timedelta(days=3700), cacert=both)
+    assert "failure server certificate its CA expired on 2035-12-30" in found
+    assert "failure server certificate is not trusted by the autoscaler" in found
+
+
+def test_an_address_without_a_port(problems, tmp_path):
+    file = tmp_path / pki.CLOUD_CONFIG
+    file.write_text(file.read_text().replace(":8086", ""))
+    assert problems() == [f"failure client certificate {file}: its address has no port"]

@@ -1,7 +1,9 @@
 """`migscaler check`: each finding comes with its cure, and nothing is changed."""
 
 import json
+import os
 import re
+import shlex
 
 import pytest
 import yaml
@@ -109,3 +111,39 @@ def test_a_bad_file_is_reported_as_findings_too(tmp_path):
         passed, found = check(Deployment(tmp_path, emulator, [{"mig": "a", "max": "x", "mni": 1}]))
     assert (passed, len(found)) == (False, 2)
     one(found, "config.yaml:", "node_groups[0].mni", "id you mean min?")
+
+
+def test_flags_alone_can_be_checked(tmp_path):
+    # Without a file the API's address is Google's, so stop short of it: at the credentials.
+    key = {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "absent.json")}
+    result = migscaler("check", "--nodes", "0:1:web", env={**os.environ, **key})
+    assert "ok       configuration: is valid" in result.stdout
+    assert "warning  certificates: are not tried" in result.stdout
+    assert "absent.json is missing" in result.stdout
+
+
+def test_the_cure_for_a_missing_name_loses_nothing(tmp_path):
+    with emulator_for([{"name": "web"}]) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 1}])
+        migscaler("certs", deployment.tls, "--renew", "--host", "old.example")
+        file = deployment.tls / "cloud-config.yaml"
+        settings = yaml.safe_load(file.read_text())
+        settings |= {"address": "10.0.0.9:9443", "grpc_timeout": "15s"}
+        file.write_text(yaml.safe_dump(settings))
+        _, (finding,) = check(deployment)
+        cure = finding.partition("Run: migscaler ")[2].replace("DIR", str(deployment.tls))
+        migscaler(*shlex.split(cure))
+        output = migscaler("check", "--config", deployment.file).stdout
+    assert "is for 10.0.0.9, old.example, 127.0.0.1, localhost" in output
+    assert yaml.safe_load(file.read_text()) == settings
+
+
+def test_the_autoscalers_files_must_be_here_only_if_it_was_named(tmp_path):
+    with emulator_for([{"name": "web"}]) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 1}])
+        (deployment.tls / "client.key").unlink()
+        passed, found = check(deployment)
+        flag = f"--autoscaler-config={deployment.tls / 'cloud-config.yaml'}"
+        named = migscaler("check", "--config", deployment.file, flag)
+    one(found, "warning", "client.key")
+    assert (passed, named.returncode) == (True, 1)
