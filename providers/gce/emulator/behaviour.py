@@ -5,6 +5,7 @@ point is a switch, so that a client can be shown to work whichever way the real 
 defaults are the likeliest reading.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 from providers.gce.emulator.schema import Block, Positive, Seconds
@@ -63,6 +64,10 @@ class Behaviour(Block):
     omit_default_redistribution: bool = False
     omit_architecture: bool = False
     omit_accelerators: bool = False
+
+    def array(self, items: Sequence[object]) -> list[object] | None:
+        """The items as a field of a reply, or None if that field is to be left out."""
+        return list(items) if items or not self.omit_empty_arrays else None
 
 
 class Settings(Block):

@@ -107,8 +107,7 @@ def list_skus(skus: Sequence[Json], request: Request, behaviour: Behaviour) -> J
     token = request.query.get("pageToken", "")
     indexes, following = paging.page(range(len(skus)), "{:09}".format, size, token, behaviour)
     served = [skus[index] for index in indexes]
-    listed = served if served or not behaviour.omit_empty_arrays else None
-    return present(skus=listed, nextPageToken=following or "")
+    return present(skus=behaviour.array(served), nextPageToken=following or "")
 
 
 def _offers(place: str) -> Iterator[tuple[str, str, str, str, float]]:

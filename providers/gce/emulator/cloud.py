@@ -38,8 +38,8 @@ class Cloud:
         return self._scopes.get((project, scope), {})
 
     def zones_of(self, region: str) -> list[str]:
-        usual = {f"{region}-{letter}" for letter in "abc"}
-        return sorted(usual | {zone for zone in self.zones if region_of(zone) == region})
+        used = {zone for zone in self.zones if region_of(zone) == region}
+        return sorted(used.union(_usual_zones(region)))
 
     def named(self, name: str) -> Group:
         """The group `NAME`, or where that is ambiguous `[PROJECT/]LOCATION/NAME`."""
@@ -61,7 +61,7 @@ class Cloud:
             raise ValueError(f"there is already a group {spec.name} in {scope}")
         zones: tuple[str, ...] = (spec.zone or self.fleet.zone,)
         if spec.region:
-            zones = spec.zones or tuple(f"{spec.region}-{letter}" for letter in "abc")
+            zones = spec.zones or _usual_zones(spec.region)
         template = self._template(spec, TemplateSpec(**spec.template_keys()), redefine=False)
         canary = self._canary(spec, template)
         world = self.world
@@ -142,3 +142,7 @@ class Cloud:
         template = self.templates.add(home, name, main.spec.updated(**spec.canary.template_keys()))
         template.users.add(spec.name)
         return template
+
+
+def _usual_zones(region: str) -> tuple[str, ...]:
+    return tuple(f"{region}-{letter}" for letter in "abc")

@@ -117,7 +117,7 @@ class Compute:
         return present(
             kind=f"compute#{'regionInstance' if regional else 'instance'}GroupManagerList",
             id=target["path"],
-            items=self._array([render.group(group) for group in served]),
+            items=self._world.behaviour.array([render.group(group) for group in served]),
             nextPageToken=token,
             selfLink=LINK + target["path"],
         )
@@ -150,7 +150,7 @@ class Compute:
             },
             nextPageToken=token,
             selfLink=LINK + target["path"],
-            unreachables=self._array(named),
+            unreachables=behaviour.array(named),
         )
 
     def _members(self, request: Request, target: Target) -> Json:
@@ -163,7 +163,7 @@ class Compute:
             )
         elif text := request.query.get("filter"):
             members = list(filter(filters.parse(text), members))
-        return present(managedInstances=self._array(members), nextPageToken=token)
+        return present(managedInstances=behaviour.array(members), nextPageToken=token)
 
     def _operation(self, _: Request, target: Target) -> Json:
         operation = self._operations.find(target["path"])
@@ -204,9 +204,6 @@ class Compute:
         return paging.listing(
             request, groups, lambda group: group.path, render.group, self._world.behaviour
         )
-
-    def _array(self, items: Sequence[object]) -> list[object] | None:
-        return list(items) if items or not self._world.behaviour.omit_empty_arrays else None
 
 
 def _empty_scope(scope: str, *, unreachable: bool) -> Json:

@@ -153,9 +153,7 @@ class MigSpec(TemplateSpec):
         for index, zone in enumerate(self.zones):
             if self.region and region_of(zone) != self.region:
                 yield ("zones", index), f"is not in {self.region}"
-        if self.size > self.size_limit:
-            yield ("size",), f"is above this kind of group's limit of {self.size_limit}"
-        for key in ("stopped", "suspended"):
+        for key in ("size", "stopped", "suspended"):
             if getattr(self, key) > self.size_limit:
                 yield (key,), f"is above this kind of group's limit of {self.size_limit}"
 

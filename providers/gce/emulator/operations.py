@@ -75,8 +75,7 @@ class Operations:
         if world.now < operation.done:
             return document
         document |= {"status": "DONE", "progress": 100, "endTime": world.timestamp(operation.done)}
-        if operation.warnings or not world.behaviour.omit_empty_arrays:
-            document["warnings"] = operation.warnings
+        document |= present(warnings=world.behaviour.array(operation.warnings))
         if error := operation.error:
             document |= {
                 "error": {"errors": [{"code": error.code, "message": error.message}]},
