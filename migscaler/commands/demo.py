@@ -1,6 +1,8 @@
 """`migscaler demo`: the real server, over mutual TLS, in front of the emulator."""
 
+import contextlib
 import json
+import random
 import shlex
 import socket
 import tempfile
@@ -11,6 +13,7 @@ import yaml
 
 from cloudprovider import pki
 from cloudprovider.clock import Clock
+from cloudprovider.errors import InputError
 from migscaler.commands.emulate import emulating
 from migscaler.commands.serve import serve
 from migscaler.sources import Sources
@@ -19,6 +22,8 @@ from providers.gce.names import MigRef, ProviderIds, region_of
 
 _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 _USUAL_PORT, _USUAL_HTTP_PORT = 8086, 8087
+# Below those that the kernel gives to new connections, one of which could take ours meanwhile.
+_SPARE_PORTS = range(24_000, 32_000)
 
 
 def demo(port: int | None, kubeconfig: Path | None, stop: threading.Event) -> None:
@@ -37,11 +42,10 @@ def demo(port: int | None, kubeconfig: Path | None, stop: threading.Event) -> No
 
 
 def _free_port(preferred: int) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", preferred)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError:
-        return _free_port(0)
+    for port in filter(None, (preferred, *random.sample(_SPARE_PORTS, 20))):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise InputError("found no free port on 127.0.0.1; give one with --port")
 
 
 def _configuration(emulator: Emulator, fleet: Fleet, port: int, http_port: int) -> str:

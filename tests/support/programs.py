@@ -1,6 +1,7 @@
 """Finds, starts and stops the real programs that tests run against."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import socket
@@ -22,17 +23,18 @@ def program(name):
     return path
 
 
-_handed_out = set()
+# A port that the kernel picked could go to any new connection before its server has started. So
+# these lie below the kernel's range, and each of pytest's workers has some of its own.
+_FIRST = 10_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw13")[2:]) % 14)
+_ports = itertools.islice(itertools.cycle(range(_FIRST, _FIRST + 1000)), os.getpid() % 1000, None)
 
 
 def free_port():
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _handed_out:
-            _handed_out.add(port)
+    for port in itertools.islice(_ports, 1000):
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
             return port
+    raise OSError(f"no port from {_FIRST} on is free")
 
 
 def eventually(probe, timeout=30.0, interval=0.05):
