@@ -37,6 +37,7 @@ def shared(tmp_path_factory):
         {"name": "named"},
         {"name": "resized", "update_type": "PROACTIVE"},
         *({"name": name, "size": 1} for name in ("stuck", "free", "late", "retried", "gone")),
+        {"name": "slow", "size": 1},
     ]
     entries = [
         {"mig": "floor", "min": 7, "max": 10},
@@ -98,6 +99,16 @@ def test_an_attempt_that_hangs_leaves_time_for_another(served):
     emulator.add_fault(Fault("hang", "createInstances", mig="retried", times=1, applied=True))
     client.increase("retried", 2, timeout=6)
     assert client.size("retried") == emulator.target_size("retried") == 3
+
+
+@pytest.mark.parametrize("method", ["listManagedInstances", "createInstances"])
+def test_an_attempt_that_is_only_slow_is_not_thrown_away(served, method):
+    client, emulator = served
+    size = client.size("slow")
+    # More than half of the time that the provider has, so that starting again cannot help.
+    emulator.add_fault(Fault("hang", method, mig="slow", seconds=5, applied="after"))
+    client.increase("slow", 1, timeout=9)
+    assert client.size("slow") == emulator.target_size("slow") == size + 1
 
 
 def test_an_increase_that_lands_after_the_deadline_is_shown_meanwhile_and_applied_once(served):

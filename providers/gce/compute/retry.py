@@ -4,6 +4,7 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future, as_completed
 from typing import TypeVar
 
 import requests
@@ -14,6 +15,7 @@ from google.auth import exceptions as auth_errors
 from google.protobuf import json_format
 
 from cloudprovider.clock import Clock
+from cloudprovider.workers import Workers
 from providers.gce.compute.budget import Budget
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 
@@ -23,7 +25,8 @@ _ATTEMPTS_FOR_CHANGE = 8
 _ATTEMPTS_FOR_READ = 3  # The next poll is another try.
 _READ_SECONDS = 30.0
 _LEAST_USEFUL_TIME = 0.05
-_PATIENCE = 2.5  # A guess at the slowest healthy reply. Only past it is an attempt cut short.
+_PATIENCE = 2.5  # A guess at the slowest healthy reply. Only past it is another attempt made.
+_TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
 
 
@@ -31,6 +34,7 @@ class Caller:
     def __init__(self, budget: Budget, clock: Clock) -> None:
         self._budget = budget
         self._clock = clock
+        self._workers = Workers()
         self._lock = threading.Lock()
         self._counts: Counter[tuple[str, str]] = Counter()
 
@@ -56,8 +60,11 @@ class Caller:
         end = self._clock.monotonic() + _READ_SECONDS if deadline is None else deadline
         attempts = _ATTEMPTS_FOR_CHANGE if for_change else _ATTEMPTS_FOR_READ
         doubts: list[ComputeError] = []
+        sent: list[Future[_T]] = []
 
         def attempt() -> _T:
+            if arrived := [each for each in sent if each.done() and not each.exception()]:
+                return arrived[0].result()
             if before_retry and retrying.statistics["attempt_number"] > 1:
                 before_retry()
             self._budget.spend(end, for_change=for_change)
@@ -66,8 +73,12 @@ class Caller:
                 raise ComputeError(Cause.NOT_TAKEN, "the deadline left no time to call")
             try:
                 # Leave time for another try after one that hangs.
-                timeout = min(left, max(_PATIENCE, left / 2))
-                return self._once(method, send, timeout)
+                patience = min(left, max(_PATIENCE, left / 2))
+                if not for_change:
+                    return self._once(method, send, patience)
+                # One that is merely slow would not finish if it began again, so it stays open.
+                sent.append(self._workers.alongside(lambda: self._once(method, send, left)))
+                return _first_reply(sent, patience)
             except ComputeError as error:
                 if error.cause in (Cause.BROKEN, Cause.TIMEOUT):
                     doubts.append(error)
@@ -110,6 +121,15 @@ class Caller:
                 self._counts[method, result] += 1
 
 
+def _first_reply(attempts: list[Future[_T]], patience: float) -> _T:
+    """From any of the attempts. Raises the last one's error."""
+    try:
+        done = as_completed(attempts, patience)
+        return next(each for each in done if each is attempts[-1] or not each.exception()).result()
+    except TimeoutError:
+        raise ComputeError(Cause.TIMEOUT, _TOO_SLOW) from None
+
+
 _FAILURES = (
     ComputeError,
     api_errors.GoogleAPICallError,
@@ -145,7 +165,7 @@ def _translate(error: Exception) -> ComputeError:
                 Cause.NOT_TAKEN, "cannot connect to the API; check the network and api_endpoint"
             )
         case requests.Timeout():
-            return ComputeError(Cause.TIMEOUT, "the API did not answer in time")
+            return ComputeError(Cause.TIMEOUT, _TOO_SLOW)
         case _:
             return ComputeError(Cause.BROKEN, "the API's reply was cut off or unreadable")
 
