@@ -111,7 +111,7 @@ class Cloud:
             group.canary = self._canary(spec, group.template)
         group.spec = spec
         group.edits += 1
-        if changes.keys() & {"creation_error", "queued"}:
+        if changes.keys() & {"creation_error", "failing_zones", "queued"}:
             group.retry()
         group.touch()
 

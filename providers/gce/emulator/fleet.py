@@ -122,6 +122,8 @@ class MigSpec(TemplateSpec):
 
     creation_error: str | None = None
     """While set, new members get no VM and report this code."""
+    failing_zones: tuple[Zone, ...] = ()
+    """Keeps `creation_error` to these zones."""
     queued: bool = False
     """While set, new members wait for capacity as PENDING."""
     node: NodeSpec = NodeSpec()

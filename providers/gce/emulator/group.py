@@ -241,7 +241,7 @@ class Group:
         roams = behaviour.retry_in_another_zone and self.spec.target_shape in ("BALANCED", "ANY")
         if roams and member.error and member.status is None and member.zone in self.zones:
             member.zone = self.zones[(self.zones.index(member.zone) + 1) % len(self.zones)]
-        if self.spec.creation_error:
+        if self.spec.creation_error and member.zone in (self.spec.failing_zones or [member.zone]):
             member.id, member.status, member.error = None, None, self.spec.creation_error
             if roams:  # Otherwise a retry changes nothing that can be seen.
                 self._step(self.world.now + _RETRY_SECONDS, self._attempt, member)
