@@ -3,11 +3,17 @@
 A provider puts groups in, signals raise their minimums, and the gRPC edge watches.
 """
 
+import logging
 import threading
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from cloudprovider.leftovers import LOOPS_HIDDEN, REFUSALS, Leftovers, failed_ids
 from cloudprovider.model import Node, NodeGroup
+
+log = logging.getLogger(__name__)
 
 _TEMPLATE_PREFIX = "template-node-for-"
 
@@ -30,8 +36,7 @@ class Watcher(Protocol):
     def fleet_ready(self) -> None: ...
 
 
-def held_at_size(group: NodeGroup, reason: str) -> NodeGroup:
-    """The group with its size as its minimum, so that the autoscaler drains none of its nodes."""
+def _held_at_size(group: NodeGroup, reason: str) -> NodeGroup:
     return replace(
         group,
         min_size=max(group.min_size, group.target_size),
@@ -46,6 +51,8 @@ class Fleet:
         self._lock = threading.Lock()
         self._provided: dict[str, NodeGroup] = {}
         self._floors: dict[str, Floor] = {}
+        self._leftovers: dict[str, Leftovers] = {}
+        self._failures: dict[str, Counter[bool]] = {}
         self._reported: dict[str, NodeGroup] = {}
         self._watchers: list[Watcher] = []
         self._ready = False
@@ -63,6 +70,11 @@ class Fleet:
     def get(self, group_id: str) -> NodeGroup | None:
         return self._reported.get(group_id)
 
+    def failures(self, group_id: str) -> Counter[bool]:
+        """How many of its instances have failed so far, by whether resources had run out."""
+        with self._lock:
+            return Counter(self._failures.get(group_id, ()))
+
     def group_like(self, node: Node) -> NodeGroup | None:
         """The group that a node belongs to, or that the autoscaler imagines it in."""
         # An imagined node is named after the group's id, followed by one or more suffixes.
@@ -70,9 +82,9 @@ class Fleet:
         while stem := stem.rpartition("-")[0]:
             if node.name.startswith(_TEMPLATE_PREFIX) and (found := self.get(stem)):
                 return found
-        for group in self.groups():
+        for group in tuple(self._provided.values()):
             if any(instance.id == node.provider_id for instance in group.instances):
-                return group
+                return self.get(group.id)
         return None
 
     def watch(self, watcher: Watcher) -> None:
@@ -86,12 +98,20 @@ class Fleet:
 
     def put(self, group: NodeGroup) -> None:
         with self._lock:
+            known = failed_ids(self._provided[group.id]) if group.id in self._provided else ()
+            self._failures.setdefault(group.id, Counter()).update(
+                each.failure.out_of_resources
+                for each in group.instances
+                if each.failure and each.id not in known
+            )
             self._provided[group.id] = group
             self._report(group.id)
 
     def remove(self, group_id: str) -> None:
         with self._lock:
             self._floors.pop(group_id, None)
+            self._leftovers.pop(group_id, None)
+            self._failures.pop(group_id, None)
             if self._provided.pop(group_id, None):
                 del self._reported[group_id]
                 for watcher in self._watchers:
@@ -108,6 +128,36 @@ class Fleet:
                 self._floors[group_id] = floor
             self._report(group_id)
 
+    def note_refusal(self, group_id: str, provider_ids: Collection[str] | None) -> None:
+        """A deletion of these instances was refused or, with None, a decrease."""
+        with self._lock:
+            if not (group := self._provided.get(group_id)):
+                return
+            failed = failed_ids(group)
+            if provider_ids is not None and failed.isdisjoint(provider_ids):
+                return
+            leftovers = self._leftovers.setdefault(group_id, Leftovers())
+            leftovers.add(group, failed if provider_ids is None else provider_ids)
+            self._report(group_id)
+            surplus = group.target_size - self._reported[group_id].target_size
+            if surplus and leftovers.refusals == REFUSALS:
+                log.warning(
+                    "%s: %d of its instances have no machine and cannot be removed, so they are "
+                    "left out of its size, for the autoscaler to go on; the audit lines say why",
+                    group.path or group.name,
+                    surplus,
+                )
+
+    def begin_loop(self) -> None:
+        """The autoscaler has called Refresh."""
+        with self._lock:
+            for group_id, leftovers in list(self._leftovers.items()):
+                leftovers.loops_since += 1
+                if leftovers.loops_since == LOOPS_HIDDEN:
+                    self._report(group_id)
+                elif leftovers.are_forgotten:
+                    del self._leftovers[group_id]
+
     def mark_ready(self) -> None:
         with self._lock:
             if not self._ready:
@@ -117,13 +167,17 @@ class Fleet:
 
     def _report(self, group_id: str) -> None:
         group = self._provided[group_id]
+        if leftovers := self._leftovers.get(group_id):
+            group = leftovers.taken_from(group)
+        if group.hold:
+            group = _held_at_size(group, group.hold)
         floor = self._floors.get(group_id)
         # The autoscaler grows a group to its minimum without looking at its maximum.
         if floor and (size := min(floor.size, group.max_size)) > group.min_size:
             note = f"minimum {size} held by {floor.reason}"
             group = replace(group, min_size=size, notes=(note, *group.notes))
         if self._dry_run:
-            group = held_at_size(group, "dry run: the size is reported as the minimum")
+            group = _held_at_size(group, "dry run: the size is reported as the minimum")
         if self._reported.get(group_id) != group:
             self._reported[group_id] = group
             for watcher in self._watchers:

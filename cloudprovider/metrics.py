@@ -22,6 +22,8 @@ from cloudprovider.watching import Reloader
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
+_CLASSES = {True: "out_of_resources", False: "other"}
+
 
 def registry_of(collect: Callable[[], Iterable[Metric]]) -> CollectorRegistry:
     class Everything(Collector):
@@ -82,15 +84,19 @@ def of_fleet(fleet: Fleet) -> Iterator[Metric]:
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, ["group"], samples)
-    members, errors = [], []
+    members, errors, failures = [], [], []
     for group in groups:
-        states = Counter(each.state for each in group.instances)
+        instances = (*group.instances, *group.set_aside)
+        states = Counter(each.state for each in instances)
         members += [((group.path, state.value), states[state]) for state in InstanceState]
-        classes = Counter(each.failure.out_of_resources for each in group.instances if each.failure)
-        errors += [((group.path, "out_of_resources"), classes[True])]
-        errors += [((group.path, "other"), classes[False])]
+        classes = Counter(each.failure.out_of_resources for each in instances if each.failure)
+        so_far = fleet.failures(group.id)
+        errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
+        failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
     yield gauge("group_members", "Members, by state.", ["group", "state"], members)
     yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
+    # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
+    yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
 
 
 def of_files(identity: Identity | None, reloaders: Sequence[Reloader]) -> Iterator[Metric]:
@@ -121,6 +127,7 @@ def of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
     for name, meaning, values in (
         ("value", "The last reading.", [each.value for each in statuses]),
         ("requested_nodes", "The nodes that it asks for.", [each.requested for each in statuses]),
+        ("age_seconds", "The age of the last reading.", [each.age for each in statuses]),
         ("up", "1 while the source answers.", [each.up for each in statuses]),
         ("lapsed", "1 once the last reading is too old to use.", [e.lapsed for e in statuses]),
     ):

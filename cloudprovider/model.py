@@ -87,6 +87,10 @@ class NodeGroup:
     """Why the limits differ from the configured ones, and any trouble."""
     path: str = ""
     """A name that is unique like the id, and short enough for people and metric labels."""
+    hold: str = ""
+    """Why it cannot shrink now. Its size is then reported as its minimum, so no node is drained."""
+    set_aside: tuple[Instance, ...] = ()
+    """Failed instances that the fleet leaves out of the size and the list: see `leftovers`."""
     departed: tuple[str, ...] = ()
     """Ids of instances that have just left without ever becoming a node.
 

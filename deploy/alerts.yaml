@@ -55,8 +55,8 @@ groups:
           summary: A drained node's VM could not be deleted and is still billed.
 
       - alert: MigscalerCannotCreateVMs
-        # The autoscaler clears failed members within a loop, so look back past its longest backoff.
-        expr: max by (group, class) (max_over_time(migscaler_group_errors[40m])) > 0
+        # 40 minutes outlast the autoscaler's longest backoff. The gauge has those it cannot clear.
+        expr: max by (group, class) (increase(migscaler_group_failures_total[40m]) > 0 or migscaler_group_errors > 0)
         for: 45m
         labels: {severity: warning}
         annotations:

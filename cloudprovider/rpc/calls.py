@@ -1,13 +1,15 @@
 """Carries out the calls that the front forwards, and writes the audit line for each change."""
 
+import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import InvalidArgumentError, ProviderError
+from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
 from cloudprovider.logs import fields
+from cloudprovider.model import InstanceState, NodeGroup
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.link import Call, Outcome
@@ -31,7 +33,8 @@ class Calls:
     def carry_out(self, call: Call) -> Outcome:
         change: dict[str, object] = {}
         try:
-            outcome = Outcome(call.number, reply=self._methods[call.method](call, change))
+            reply = self._methods[call.method](call, change)
+            outcome = Outcome(call.number, reply=reply, changed=str(change.get("group", "")))
         except ProviderError as error:
             outcome = Outcome(call.number, error.code, message=str(error))
         except DecodeError:
@@ -54,18 +57,20 @@ class Calls:
         change.update(group=request.id[:300], delta=request.delta)
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
-        self._provider.increase(self._known(request.id), request.delta, call.deadline)
+        self._provider.increase(self._known(request.id).id, request.delta, call.deadline)
         return b""
 
     def _delete(self, call: Call, change: dict[str, object]) -> bytes:
         request = pb.NodeGroupDeleteNodesRequest.FromString(call.request)
         provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
         change.update(group=request.id[:300], nodes=[each[:300] for each in provider_ids[:1000]])
-        group_id = self._known(request.id)
+        group = self._known(request.id)
         if "" in provider_ids:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if provider_ids:
-            self._provider.delete(group_id, provider_ids, call.deadline)
+            with self._noting_refusal(group, provider_ids):
+                _spare_lookalikes(group, request.nodes, call.lookalikes)
+                self._provider.delete(group.id, provider_ids, call.deadline)
         return b""
 
     def _decrease(self, call: Call, change: dict[str, object]) -> bytes:
@@ -73,7 +78,9 @@ class Calls:
         change.update(group=request.id[:300], delta=request.delta)
         if request.delta >= 0:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
-        self._provider.decrease(self._known(request.id), -request.delta, call.deadline)
+        group = self._known(request.id)
+        with self._noting_refusal(group, None):
+            self._provider.decrease(group.id, -request.delta, call.deadline)
         return b""
 
     def _node_price(self, call: Call, _: dict[str, object]) -> bytes:
@@ -89,9 +96,31 @@ class Calls:
         price = self._provider.pod_price(codec.decode_pod(request)) * codec.decode_hours(request)
         return pb.PricingPodPriceResponse(price=price).SerializeToString()
 
-    def _known(self, group_id: str) -> str:
+    def _known(self, group_id: str) -> NodeGroup:
         if not self._fleet.ready:
             raise refusals.not_ready()
-        if self._fleet.get(group_id) is None:
+        if (found := self._fleet.get(group_id)) is None:
             raise refusals.no_such_group(group_id, (group.id for group in self._fleet.groups()))
-        return group_id
+        return found
+
+    @contextlib.contextmanager
+    def _noting_refusal(self, group: NodeGroup, ids: Collection[str] | None) -> Iterator[None]:
+        try:
+            yield
+        except ProviderError:
+            self._fleet.note_refusal(group.id, ids)
+            raise
+
+
+def _spare_lookalikes(
+    group: NodeGroup, nodes: Iterable[pb.ExternalGrpcNode], lookalikes: Collection[str]
+) -> None:
+    # The autoscaler gives an instance's id as the name only when it knows of no node for it.
+    nodeless = {node.providerID for node in nodes if node.name == node.providerID}
+    for each in group.instances:
+        if each.name in lookalikes and each.id in nodeless and each.state is InstanceState.RUNNING:
+            raise FailedPreconditionError(
+                f"{each.name} is said to have no node, but a node of that name has another "
+                f"provider id or none, so nothing was deleted; it should be {each.id}, or else "
+                "correct the provider_id setting"
+            )

@@ -59,8 +59,10 @@ def encode_group(group: NodeGroup) -> Replies:
         target_size=size.SerializeToString(),
         nodes=nodes.SerializeToString(),
         template=_template(group.template),
+        size=group.target_size,
+        min_size=group.min_size,
         options=None if group.options == GroupOptions() else group.options,
-        provider_ids=(*(instance.id for instance in group.instances), *group.departed),
+        provider_ids=(*(i.id for i in (*group.instances, *group.set_aside)), *group.departed),
         machine_names=tuple(instance.name for instance in group.instances),
     )
 

@@ -79,6 +79,8 @@ class Replies:
     target_size: bytes
     nodes: bytes
     template: bytes
+    size: int
+    min_size: int
     options: GroupOptions | None
     provider_ids: tuple[str, ...]
     machine_names: tuple[str, ...]
@@ -109,6 +111,8 @@ class Call:
     deadline: float
     """On the monotonic clock, which the two processes share."""
     caller: str
+    lookalikes: frozenset[str] = frozenset()
+    """For a deletion: the machines that this loop has met as nodes, under other provider ids."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +121,8 @@ class Outcome:
     code: str = "OK"
     reply: bytes = b""
     message: str = ""
+    changed: str = ""
+    """The id of the group that the call has changed."""
 
 
 @dataclass(frozen=True, slots=True)

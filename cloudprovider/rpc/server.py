@@ -28,6 +28,7 @@ class Server:
         self, address: str, identity: Identity | None, provider: Provider, fleet: Fleet
     ) -> None:
         self._provider = provider
+        self._fleet = fleet
         self._calls = Calls(provider, fleet)
         self._tallies: Mapping[str, link.Tally] = {}
         self._tallies_arrived = threading.Event()
@@ -100,14 +101,15 @@ class Server:
                     threading.Thread(target=self._answer, args=[message], daemon=True).start()
                 case link.LoopBegan():
                     self._provider.refresh()
+                    self._fleet.begin_loop()
                 case link.Tallies():
                     self._tallies = message.by_method
                     self._tallies_arrived.set()
                 case link.Lookalike():
                     log.warning(
                         "node %.300r has the name of a machine in %s, but its provider id %.300r "
-                        "is not that machine's. If they are the same, correct the provider_id "
-                        "setting now: the autoscaler deletes machines that seem to have no node",
+                        "is not that machine's, so the autoscaler cannot manage it. If they are "
+                        "the same, give the node its id or correct the provider_id setting",
                         message.name,
                         message.group_id,
                         message.provider_id,

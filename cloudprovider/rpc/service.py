@@ -19,6 +19,7 @@ from google.protobuf.message import DecodeError
 from cloudprovider.errors import ProviderError, UnavailableError
 from cloudprovider.model import GroupOptions
 from cloudprovider.rpc import codec, link, refusals
+from cloudprovider.rpc.lookalikes import Lookalikes
 from cloudprovider.rpc.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 
@@ -29,13 +30,8 @@ LONGEST_CALL = 20.0
 THREADS = 2000
 _MOST_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
 
-_FORWARDED = (
-    "NodeGroupIncreaseSize",
-    "NodeGroupDeleteNodes",
-    "NodeGroupDecreaseTargetSize",
-    "PricingNodePrice",
-    "PricingPodPrice",
-)
+_CHANGES = ("NodeGroupIncreaseSize", "NodeGroupDeleteNodes", "NodeGroupDecreaseTargetSize")
+_FORWARDED = (*_CHANGES, "PricingNodePrice", "PricingPodPrice")
 _NOT_OURS = pb.NodeGroupForNodeResponse(nodeGroup=pb.NodeGroup()).SerializeToString()
 _LATE = (
     "the cloud did not answer before the deadline, so the outcome is unknown; "
@@ -63,7 +59,7 @@ class Service:
         self._send = send
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[link.Outcome]] = {}
-        self._groups_with_lookalikes: set[str] = set()
+        self._lookalikes = Lookalikes()
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
         label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
@@ -74,7 +70,7 @@ class Service:
             "Refresh": self._refresh,
             "NodeGroups": lambda _: self._table.listing(),
             "NodeGroupForNode": self._group_for_node,
-            "NodeGroupTargetSize": lambda request: group(id_of(request).id).target_size,
+            "NodeGroupTargetSize": lambda request: self._table.target_size(id_of(request).id),
             "NodeGroupNodes": lambda request: group(id_of(request).id).nodes,
             "NodeGroupTemplateNodeInfo": lambda request: group(id_of(request).id).template,
             "NodeGroupGetOptions": self._options,
@@ -104,12 +100,14 @@ class Service:
                 case link.Credentials():
                     self.credentials = message
                 case link.Outcome() if waiter := self._waiting.get(message.number):
+                    self._table.acknowledge(message.changed)
                     waiter.set_result(message)
                 case link.TalliesWanted():
                     self._send(link.Tallies(copy.deepcopy(self._tallies)))
 
     def _refresh(self, _: bytes) -> bytes:
         self._table.begin_loop()
+        self._lookalikes.begin_loop()
         self._send(link.LoopBegan())
         return b""
 
@@ -118,9 +116,8 @@ class Service:
         node = pb.NodeGroupForNodeRequest.FromString(request).node
         if owner := self._table.by_provider_id.get(node.providerID):
             return owner.group
-        twin = self._table.by_machine_name.get(node.name.partition(".")[0])
-        if twin and node.providerID and twin.group_id not in self._groups_with_lookalikes:
-            self._groups_with_lookalikes.add(twin.group_id)
+        twin = self._table.by_machine_name.get(name := node.name.partition(".")[0])
+        if twin and self._lookalikes.meet(twin.group_id, name, node.providerID):
             self._send(link.Lookalike(twin.group_id, node.name, node.providerID))
         return _NOT_OURS
 
@@ -140,6 +137,8 @@ class Service:
     def _handler(self, method: str, answer: Handler) -> Handler:
         """Adds what every call has: admission, status codes and counting."""
         tally = self._tallies[method] = link.Tally()
+        if method in _CHANGES:  # Prometheus sees no increase in a series that is born at 1.
+            tally.failures.update(UNAVAILABLE=0, FAILED_PRECONDITION=0)
 
         def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
             began, code = time.perf_counter(), None
@@ -177,8 +176,9 @@ class Service:
                 raise UnavailableError("too many changes are under way; nothing changed, try again")
             number = next(self._numbers)
             waiter = self._waiting[number] = Future[link.Outcome]()
+            spared = self._lookalikes.names() if method == "NodeGroupDeleteNodes" else frozenset()
         try:
-            self._send(link.Call(number, method, request, deadline, caller))
+            self._send(link.Call(number, method, request, deadline, caller, spared))
             outcome = waiter.result(deadline + margin - time.monotonic())
         except TimeoutError:
             raise UnavailableError(_LATE) from None

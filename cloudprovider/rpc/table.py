@@ -18,6 +18,8 @@ class Table:
         # group that goes away answers as it last did, until the next loop begins.
         self._promised: set[str] = set()
         self._retired: dict[str, Replies] = {}
+        self._told: dict[str, Replies] | None = None
+        """The groups as this loop's listing had them. None until there has been a loop."""
 
     def put(self, replies: Replies) -> None:
         self._unindex(replies.group_id)
@@ -34,6 +36,7 @@ class Table:
         self.require_ready()
         self._retired.clear()
         self._promised = set(self._listed)
+        self._told = {}
 
     def listing(self) -> bytes:
         self.require_ready()
@@ -41,7 +44,26 @@ class Table:
             # Encoded messages laid end to end read as one whose repeated field has them all.
             self._listing = b"".join(self._listed[key].group for key in sorted(self._listed))
             self._promised.update(self._listed)
+        if self._told is not None:
+            self._told = self._listed.copy()
         return self._listing
+
+    def target_size(self, group_id: str) -> bytes:
+        """The autoscaler keeps each minimum for a whole loop, and grows a group that is below it.
+
+        So where the minimum follows the size, a fall in both would make it buy back what someone
+        has just removed. Such a fall shows from the next loop on.
+        """
+        now = self.group(group_id)
+        told = self._told.get(group_id) if self._told else None
+        if told and max(now.size, now.min_size) < told.min_size <= told.size:
+            return told.target_size
+        return now.target_size
+
+    def acknowledge(self, group_id: str) -> None:
+        """The group's size must show at once, since a caller has changed it."""
+        if self._told:
+            self._told.pop(group_id, None)
 
     def group(self, group_id: str) -> Replies:
         self.require_ready()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from cloudprovider.errors import ProviderError
-from cloudprovider.fleet import Fleet, held_at_size
+from cloudprovider.fleet import Fleet
 from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
 from providers.gce.compute.errors import ComputeError
 from providers.gce.names import ProviderIds
@@ -57,6 +57,8 @@ class Group:
         self.heard_at = stamp.time
         """When its MIG was last read."""
         self.stale_since: datetime | None = None
+        self.is_cut_off = False
+        """Stale for so long that a deletion would surely fail."""
         self.needs_members = True
         self.sweep_at = stamp.time
         self.names_after = stamp.time
@@ -127,7 +129,7 @@ class Group:
         notes = [f"cannot read its {what}" for what in self.unreadable]
         if self.stale_since:
             notes.append(f"stale: last read at {self.stale_since:%Y-%m-%dT%H:%M:%SZ}")
-        group = NodeGroup(
+        return NodeGroup(
             id=self.ref.id,
             name=self.ref.name,
             path=str(self.ref),
@@ -140,11 +142,17 @@ class Group:
             options=prediction.options if prediction else GroupOptions(),
             hourly_price=self.entry.price or forecast.price.hourly,
             notes=tuple(notes),
+            hold=self._hold(),
             departed=tuple(self.provider_id(m) for m, _ in self.ledger.departed.values()),
         )
-        if mig.redistributes:
-            return held_at_size(group, "does not shrink while the MIG redistributes its VMs")
-        return group
+
+    def _hold(self) -> str:
+        if self.ledger.mig.redistributes:
+            return "does not shrink while the MIG redistributes its VMs"
+        error = self.unreadable.get(MEMBERS)
+        if self.is_cut_off or (error and not error.transient):
+            return "does not shrink while it cannot be read"
+        return ""
 
     def _instances(self) -> Iterator[Instance]:
         leaving = self.ledger.leaving(shown_only=True)

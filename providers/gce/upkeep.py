@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 SWEEP = 600.0
 _STALE_AFTER = 30.0
+_CUT_OFF_AFTER = 120.0
 _FORECAST_LIFE = 3600.0
 
 
@@ -65,12 +66,7 @@ class Upkeep:
                 error = group.unreadable.get(what)
                 if _is_due(group, what, now) or (error and (what, error.kind) in cures):
                     self._workers.submit((what, group), partial(job, group), lane=lane)
-            if (now - group.heard_at > _STALE_AFTER) != bool(group.stale_since):
-                heard = self._clock.now() - timedelta(seconds=now - group.heard_at)
-                with group.editing():
-                    # Members may have come and gone unseen meanwhile.
-                    group.needs_members |= bool(group.stale_since)
-                    group.stale_since = None if group.stale_since else heard
+            self._note_age(group, now - group.heard_at)
 
     def reprice(self, prices: PriceList) -> None:
         self.prices = prices
@@ -79,6 +75,14 @@ class Upkeep:
                 if group.forecast:
                     price = self._price(group, group.forecast.prediction)
                     group.forecast = replace(group.forecast, price=price)
+
+    def _note_age(self, group: Group, age: float) -> None:
+        is_stale, is_cut_off = age > _STALE_AFTER, age > _CUT_OFF_AFTER
+        if (is_stale, is_cut_off) != (bool(group.stale_since), group.is_cut_off):
+            with group.editing():
+                group.needs_members |= not is_stale  # Some may have come and gone unseen.
+                group.stale_since = self._clock.now() - timedelta(seconds=age) if is_stale else None
+                group.is_cut_off = is_cut_off
 
     def _read_members(self, group: Group) -> None:
         stamp = Stamp(self._clock.monotonic())

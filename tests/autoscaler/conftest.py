@@ -6,12 +6,14 @@ with each of them.
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from cloudprovider import pki
 from providers.gce.emulator import NodeRegistrar
+from providers.gce.names import ProviderIds
 from tests.support.autoscaler import autoscaler_command
 from tests.support.cluster import cluster
 from tests.support.fleets import emulator_for
@@ -20,6 +22,7 @@ from tests.support.server import Deployment
 
 BINARIES = [Path(each) for each in os.environ.get("CLUSTER_AUTOSCALER", "").split(":") if each]
 PODS = "/api/v1/namespaces/default/pods"
+GCE_IDS = ProviderIds().pattern
 
 
 class Scene:
@@ -28,13 +31,15 @@ class Scene:
         self.cluster = stack.enter_context(cluster(directory, scheduler=True))
         self._autoscaler = stack.enter_context(contextlib.ExitStack())
 
-    def serve(self, migs, entries, **settings):
+    def serve(self, migs, entries, provider_id=GCE_IDS, **settings):
         """Start the emulator and the server. One fixed node stands in for the control plane."""
         migs = [{"name": "control", "size": 1, "node": {"taints": ["control:NoSchedule"]}}, *migs]
         self.emulator = self._stack.enter_context(
             emulator_for(migs, **{"boot_time": 1, **settings})
         )
-        self._stack.enter_context(NodeRegistrar(self.emulator, self.cluster.kubeconfig))
+        self._stack.enter_context(
+            NodeRegistrar(self.emulator, self.cluster.kubeconfig, provider_id)
+        )
         self.deployment = Deployment(self._directory / "server", self.emulator, entries)
         self.client = self._stack.enter_context(self.deployment.serving())
 
@@ -52,6 +57,14 @@ class Scene:
             return probe()
 
         return eventually(checked, timeout=120, interval=0.25)
+
+    def pass_loops(self, count):
+        def loops():
+            metrics = self.deployment.get("/metrics").text
+            return float(re.search(r'calls_total{code="OK",method="Refresh"} (.+)', metrics)[1])
+
+        end = loops() + count
+        self.until(lambda: loops() >= end)
 
     def add_pod(self, name, requests, **spec):
         resources = {"requests": requests, "limits": requests}

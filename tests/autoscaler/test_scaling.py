@@ -3,6 +3,7 @@
 from providers.gce.emulator import Fault
 
 EVERYTHING_ELSE = {"name_regex": "[^c].*|cheap", "max": 5}
+STOCK_OUT = "ZONE_RESOURCE_POOL_EXHAUSTED"
 
 
 def test_the_cheaper_group_grows_from_zero_and_returns_to_zero_across_restarts(scene):
@@ -33,7 +34,7 @@ def test_the_cheaper_group_grows_from_zero_and_returns_to_zero_across_restarts(s
 def test_a_stock_out_falls_back_to_another_group(scene):
     migs = [
         {"name": "dear"},
-        {"name": "cheap", "spot": True, "creation_error": "ZONE_RESOURCE_POOL_EXHAUSTED"},
+        {"name": "cheap", "spot": True, "creation_error": STOCK_OUT},
     ]
     scene.serve(migs, [EVERYTHING_ELSE])
     scene.start_autoscaler("--expander=price")
@@ -55,6 +56,39 @@ def test_an_increase_that_fails_after_the_answer_falls_back_too(scene):
     scene.add_pod("one", {"cpu": "1"})
     assert scene.node_of("one").startswith("dear-")
     assert scene.client.size("cheap") == 0
+
+
+def test_failed_members_that_cannot_be_cleared_stop_neither_the_fallback_nor_later_loops(scene):
+    stock_out = {"creation_error": STOCK_OUT, "failing_zones": ["us-central1-c"]}
+    migs = [{"name": "dear"}, {"name": "cheap", "region": "us-central1", "spot": True, **stock_out}]
+    scene.serve(migs, [{**EVERYTHING_ELSE, "max": 6}])
+    pods = [f"pod-{number}" for number in range(6)]
+    for pod in pods:
+        scene.add_pod(pod, {"cpu": "1500m"})
+    scene.start_autoscaler("--expander=price", "--max-node-provision-time=12s")
+    assert sorted(scene.node_of(pod)[:4] for pod in pods) == ["chea"] * 4 + ["dear"] * 2
+    scene.pass_loops(15)
+    scene.add_pod("later", {"cpu": "1500m"})
+    assert scene.node_of("later").startswith("dear-")
+    assert (scene.sizes("cheap"), scene.emulator.deletions) == ([6], [])
+
+
+def test_a_redistributing_mig_that_is_shrunk_by_hand_is_not_grown_back(scene):
+    scene.serve([{"name": "web", "region": "us-central1", "size": 18}], [{"mig": "web", "max": 20}])
+    scene.start_autoscaler("--enforce-node-group-min-size")
+    for size in range(17, 11, -1):
+        scene.pass_loops(3)
+        scene.emulator.resize("web", size)
+    scene.pass_loops(3)
+    assert scene.emulator.changes == []
+
+
+def test_nodes_with_the_wrong_provider_id_keep_their_vms(scene):
+    scene.serve([{"name": "web", "size": 2}], [EVERYTHING_ELSE], provider_id="k3s://{name}")
+    scene.start_autoscaler("--max-node-provision-time=3s")
+    scene.until(lambda: "is said to have no node" in scene.deployment.log)
+    scene.pass_loops(3)
+    assert scene.emulator.deletions == []
 
 
 def test_a_20_second_operation_provisions_exactly_once(scene):

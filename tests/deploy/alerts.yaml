@@ -15,6 +15,7 @@ tests:
       - {series: 'migscaler_calls_total{instance="b", method="Refresh", code="OK"}', values: 0x130}
       - {series: migscaler_abandoned_deletions_total, values: 0x130}
       - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x50 1 0x80}
+      - {series: 'migscaler_group_failures_total{group="g", class="other"}', values: 0x50 1x81}
       - {series: 'migscaler_group_target_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_group_min_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_group_max_size{group="fixed"}', values: 3x130}
@@ -35,7 +36,7 @@ tests:
       - {series: migscaler_idle_entries, values: 1x130}
       - {series: 'migscaler_calls_total{method="NodeGroupDeleteNodes", code="UNAVAILABLE"}', values: 0+1x130}
       - {series: migscaler_abandoned_deletions_total, values: 0x100 1x30}
-      - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x60 1 0x19 1 0x19 1 0x30}
+      - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x60 1x70}
       - {series: 'migscaler_group_target_size{group="g"}', values: 5x130}
       - {series: 'migscaler_group_min_size{group="g"}', values: 1x130}
       - {series: 'migscaler_group_max_size{group="g"}', values: 5x130}
@@ -60,12 +61,12 @@ tests:
           - {labels: '{alertname="MigscalerCertificateExpiring"}', value: 1}
           - {labels: '{alertname="MigscalerReloadFailing"}', value: 1}
 
-  # It tries again after 5, 10 and 20 minutes, then every 30. A failure's series is born at 1.
+  # It tries again after 5, 10 and 20 minutes, then every 30.
   - name: failures at the pace of the autoscaler's backoff
     interval: 1m
     input_series:
       - {series: 'migscaler_calls_total{method="NodeGroupIncreaseSize", code="UNAVAILABLE"}', values: 1x4 2x9 3x19 4x29 5x29 6x29 7x29 8x99}
-      - {series: 'migscaler_group_errors{group="g", class="other"}', values: 1 0x3 1 0x8 1 0x18 1 0x28 1 0x28 1 0x28 1 0x28 1 0x99}
+      - {series: 'migscaler_group_failures_total{group="g", class="other"}', values: 0 1x3 2x9 3x19 4x29 5x29 6x29 7x29 8x99}
     promql_expr_test:
       - expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing", alertname!="MigscalerNotReady"}[2h])) >= bool 120
         eval_time: 170m

@@ -181,6 +181,23 @@ def test_an_outage_changes_nothing_but_the_age_and_is_one_log_line(entries, kind
         assert rig.group("db") == before
 
 
+@pytest.mark.parametrize(
+    ("fault", "calm"),
+    [(Fault("status"), 100), (Fault("status", "listManagedInstances", **FORBIDDEN), 0)],
+)
+def test_a_group_that_cannot_be_read_invites_no_drain(fault, calm):
+    with rigged(TWO) as rig:
+        rig.emulator.add_fault(fault)
+        rig.emulator.update_mig("db", base_instance_name="other")  # So that its members are due.
+        rig.run(calm, step=POLL)
+        assert rig.group("db").min_size == 0
+        rig.run(25, step=POLL)
+        assert rig.group("db").min_size == 2
+        rig.emulator.clear_faults()
+        rig.run(2 * POLL)
+        assert rig.group("db").min_size == 0
+
+
 @both_ways
 @pytest.mark.parametrize("signs", ["both", "unreachables", "warning", "none"])
 def test_an_unreachable_zone_drops_no_group_and_stops_no_other(entries, signs):

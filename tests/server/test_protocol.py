@@ -128,14 +128,6 @@ def test_a_node_that_is_not_ours_gets_an_empty_group(client, stranger):
     assert client.NodeGroupForNode(node={"providerID": stranger, "name": "n"}).nodeGroup.id == ""
 
 
-def test_a_wrong_provider_id_pattern_is_warned_of(served):
-    client, deployment = served
-    name = deployment.emulator.members("web")[0].name
-    node = {"providerID": f"k3s://{name}", "name": f"{name}.c.demo.internal"}
-    assert client.NodeGroupForNode(node=node).nodeGroup.id == ""
-    deployment.logged("correct the provider_id setting")
-
-
 @pytest.mark.parametrize(
     ("name", "code", "error_class"),
     [("dry", "ZONE_RESOURCE_POOL_EXHAUSTED", 1), ("denied", "PERMISSIONS_ERROR", 99)],

@@ -46,7 +46,7 @@ class Api:
             what = f"kubeconfig {path}" if path else "the pod's service account"
             raise SourceError(
                 f"{what} cannot be used ({type(error).__name__}); "
-                "check that it exists, and that kubectl can use it"
+                "check that it exists, that kubectl can use it, and that /tmp is writable"
             ) from None
         self.namespace = config.namespace.strip()
 
