@@ -7,6 +7,7 @@ with each of them.
 import contextlib
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,10 @@ class Scene:
     def start_autoscaler(self, *flags):
         """Stops the one before, if any."""
         self._autoscaler.close()
+        usage = subprocess.run([self.binary, "--help"], capture_output=True, text=True)
+        for flag in flags:
+            if flag.partition("=")[0] not in usage.stdout + usage.stderr:
+                pytest.skip(f"{self.binary.name} is older than {flag}")
         cloud_config = self.deployment.tls / pki.CLOUD_CONFIG
         command = autoscaler_command(self.binary, self.cluster.kubeconfig, cloud_config, *flags)
         log = self._directory / "autoscaler.log"

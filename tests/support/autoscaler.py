@@ -16,7 +16,6 @@ def autoscaler_command(binary, kubeconfig, cloud_config, *flags, metrics_port=No
         "--scale-down-delay-after-add=3s",
         "--scale-down-delay-after-failure=3s",
         "--unremovable-node-recheck-timeout=2s",
-        "--node-delete-delay-after-taint=0s",
         "--v=2",
         *flags,
     ]
