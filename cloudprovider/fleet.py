@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from cloudprovider.leftovers import LOOPS_HIDDEN, REFUSALS, Leftovers, failed_ids
+from cloudprovider.leftovers import LOOPS_HIDDEN, Leftovers, failed_ids
 from cloudprovider.model import Node, NodeGroup
 
 log = logging.getLogger(__name__)
@@ -36,10 +36,10 @@ class Watcher(Protocol):
     def fleet_ready(self) -> None: ...
 
 
-def _held_at_size(group: NodeGroup, reason: str) -> NodeGroup:
+def _held_at(group: NodeGroup, size: int, reason: str) -> NodeGroup:
     return replace(
         group,
-        min_size=max(group.min_size, group.target_size),
+        min_size=max(group.min_size, size),
         max_size=max(group.max_size, group.target_size),
         notes=(*group.notes, reason),
     )
@@ -138,12 +138,12 @@ class Fleet:
                 return
             leftovers = self._leftovers.setdefault(group_id, Leftovers())
             leftovers.add(group, failed if provider_ids is None else provider_ids)
+            before = self._reported[group_id].target_size
             self._report(group_id)
-            surplus = group.target_size - self._reported[group_id].target_size
-            if surplus and leftovers.refusals == REFUSALS:
+            if surplus := before - self._reported[group_id].target_size:
                 log.warning(
                     "%s: %d of its instances have no machine and cannot be removed, so they are "
-                    "left out of its size, for the autoscaler to go on; the audit lines say why",
+                    "left out of its size and may be bought twice; the audit lines say why",
                     group.path or group.name,
                     surplus,
                 )
@@ -170,14 +170,15 @@ class Fleet:
         if leftovers := self._leftovers.get(group_id):
             group = leftovers.taken_from(group)
         if group.hold:
-            group = _held_at_size(group, group.hold)
+            # Failed instances are about to be deleted, and must not be bought back for a minimum.
+            group = _held_at(group, group.target_size - len(failed_ids(group)), group.hold)
         floor = self._floors.get(group_id)
         # The autoscaler grows a group to its minimum without looking at its maximum.
         if floor and (size := min(floor.size, group.max_size)) > group.min_size:
             note = f"minimum {size} held by {floor.reason}"
             group = replace(group, min_size=size, notes=(note, *group.notes))
         if self._dry_run:
-            group = _held_at_size(group, "dry run: the size is reported as the minimum")
+            group = _held_at(group, group.target_size, "dry run: its size is its minimum")
         if self._reported.get(group_id) != group:
             self._reported[group_id] = group
             for watcher in self._watchers:

@@ -34,7 +34,10 @@ class Leftovers:
         return self.loops_since >= _LOOPS_REMEMBERED
 
     def add(self, group: NodeGroup, ids: Iterable[str]) -> None:
-        self.ids = {*self.ids, *ids} & failed_ids(group)
+        failed = failed_ids(group)
+        if self.ids and self.ids.isdisjoint(failed):
+            self.refusals = 0  # Those were about instances that have gone since.
+        self.ids = {*self.ids, *ids} & failed
         self.refusals, self.loops_since = self.refusals + 1, 0
 
     def taken_from(self, group: NodeGroup) -> NodeGroup:

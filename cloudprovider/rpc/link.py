@@ -112,7 +112,7 @@ class Call:
     """On the monotonic clock, which the two processes share."""
     caller: str
     lookalikes: frozenset[str] = frozenset()
-    """For a deletion: the machines that this loop has met as nodes, under other provider ids."""
+    """For a deletion: the machines that were just met as nodes, under other provider ids."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ class Lookalikes:
         self._loops_before, self._loops = self._loops, {}
 
     def names(self) -> frozenset[str]:
-        return frozenset(self._loops)
+        return frozenset({*self._loops, *self._loops_before})
 
     def meet(self, group_id: str, name: str, provider_id: str) -> bool:
         """True when it is time for the group's one warning."""

@@ -2,8 +2,8 @@
 
 A fixed wait would do for one group. But one missing permission or one outage fails them all, and
 their retries would then use up the call budget and the project's rate limit. A growing wait is
-frugal, but slow to notice the cure. So reads that failed alike take turns, and when one of them
-works, all the others are due at once.
+frugal, but slow to notice the cure. So reads that keep failing alike take turns, and when one of
+them works, all the others are due at once.
 """
 
 import threading
@@ -21,7 +21,9 @@ class Retries:
         self._last_turns: dict[Hashable, float] = {}
         self._cured: set[Hashable] = set()
 
-    def next_turn(self, trouble: Hashable, now: float) -> float:
+    def next_turn(self, trouble: Hashable, now: float, *, is_first: bool) -> float:
+        if is_first:  # It may be a blip, which should not queue behind lasting failures.
+            return now + _LEAST_WAIT
         with self._lock:
             turn = max(now + _LEAST_WAIT, self._last_turns.get(trouble, now) + _TURN)
             self._last_turns[trouble] = turn

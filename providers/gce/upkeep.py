@@ -94,7 +94,7 @@ class Upkeep:
         try:
             members = self._compute.list_members(group.ref)
         except ComputeError as error:
-            group.sweep_at = self._retry_at(MEMBERS, error)
+            group.sweep_at = self._retry_at(MEMBERS, error, MEMBERS not in group.unreadable)
             if error.cause is Cause.MISSING:
                 self._discovery.confirm(group.ref)
             self._set_trouble(group, MEMBERS, error)
@@ -126,14 +126,16 @@ class Upkeep:
             self._advise(group, "prediction", Finding(str(group.ref), text) if text else None)
         expires = self._clock.monotonic() + _FORECAST_LIFE * _spread(group)
         if setback:
-            expires = self._retry_at(TEMPLATE, setback)
+            is_first = failure is not None and TEMPLATE not in group.unreadable
+            expires = self._retry_at(TEMPLATE, setback, is_first)
         with group.editing():
             price = self._price(group, prediction)
             group.forecast = Forecast(prediction, price, basis, expires)
             self._set_trouble(group, TEMPLATE, failure)
 
-    def _retry_at(self, what: str, error: ComputeError) -> float:
-        return self._retries.next_turn((what, error.kind), self._clock.monotonic())
+    def _retry_at(self, what: str, error: ComputeError, is_first: bool) -> float:
+        now = self._clock.monotonic()
+        return self._retries.next_turn((what, error.kind), now, is_first=is_first)
 
     def _price(self, group: Group, prediction: Prediction | None) -> Price:
         if prediction:

@@ -19,10 +19,24 @@ def calls_in(rig, seconds, method):
 @pytest.mark.parametrize("method", ["instanceTemplates.get", "listManagedInstances"])
 def test_many_failing_groups_take_turns_and_recover_together(method):
     with rigged(MANY, before=lambda it: it.add_fault(Fault("status", method, **FORBIDDEN))) as rig:
+        rig.run(POLL)
         assert 100 <= calls_in(rig, 60, method) <= 120
         rig.emulator.clear_faults()
         rig.run(3)
         assert [group.notes for group in rig.fleet.groups()] == [()] * 100
+
+
+def test_one_failed_read_does_not_wait_behind_groups_that_keep_failing():
+    def break_others(emulator):
+        for mig in MANY[1:]:
+            emulator.add_fault(Fault("status", "listManagedInstances", mig=mig["name"]))
+
+    with rigged(MANY, before=break_others) as rig:
+        rig.run(2 * POLL)
+        rig.emulator.add_fault(Fault("status", "listManagedInstances", mig="m0", times=3))
+        rig.emulator.resize("m0", 1)
+        rig.run(3 * POLL)
+        assert len(rig.ids("m0")) == 1
 
 
 def test_named_migs_that_are_refused_are_not_asked_for_at_every_poll():

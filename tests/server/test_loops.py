@@ -15,9 +15,11 @@ STOCK_OUT = {"creation_error": "ZONE_RESOURCE_POOL_EXHAUSTED"}
 def deployment(tmp_path_factory):
     migs = [
         {"name": "stuck", "size": 1, **STOCK_OUT},
+        {"name": "flaky", **STOCK_OUT},
         {"name": "blind", "size": 1},
         {"name": "even", "region": REGION, "size": 6},
         {"name": "dry", "region": REGION, **STOCK_OUT},
+        {"name": "queue", "region": REGION, "queued": True},
         *({"name": name, "size": 1} for name in ("wrong", "empty")),
     ]
     with emulator_for(migs) as emulator:
@@ -58,7 +60,6 @@ def test_failed_members_that_cannot_be_deleted_are_left_out_for_a_while(client, 
     assert (client.size("stuck"), len(client.instances("stuck")), group.maxSize) == (1, 1, 7)
     assert "2 more are not counted" in group.debug
     assert client.NodeGroupForNode(node={"providerID": leftovers[0]}).nodeGroup.id == group.id
-    assert "2 of its instances have no machine" in deployment.log
     metrics = deployment.get("/metrics").text
     for name in ("errors", "failures_total"):
         assert f'{name}{{class="out_of_resources",group="demo/us-central1-a/stuck"}} 2.0' in metrics
@@ -68,8 +69,21 @@ def test_failed_members_that_cannot_be_deleted_are_left_out_for_a_while(client, 
     eventually(lambda: client.size("stuck") == 3)
     refuse()
     assert client.size("stuck") == 1
+    assert deployment.log.count("2 of its instances have no machine") == 2
     deployment.emulator.update_mig("stuck", creation_error=None)
     eventually(lambda: client.size("stuck") == len(client.instances("stuck")) == 3)
+
+
+def test_refusals_that_passed_do_not_add_up(client, deployment):
+    for _ in range(REFUSALS):
+        client.increase("flaky", 1)
+        (member,) = eventually(lambda: failed(client, group_id("flaky")))
+        fault = Fault("status", "deleteInstances", mig="flaky", status=403, times=1)
+        deployment.emulator.add_fault(fault)
+        with refused("FAILED_PRECONDITION"):
+            client.delete("flaky", member)
+        assert client.size("flaky") == 1
+        client.delete("flaky", member)
 
 
 def test_a_size_that_no_member_stands_for_is_left_out_once_decreases_fail(client, deployment):
@@ -91,14 +105,19 @@ def test_a_held_size_stays_at_the_minimum_that_the_loop_was_told(client, deploym
     assert begin_loop(client)["even"].minSize == client.NodeGroupTargetSize(id=even).targetSize == 3
 
 
-def test_but_an_acknowledged_deletion_shows_at_once(client):
+def test_but_an_acknowledged_change_shows_at_once(client):
+    queue = group_id("queue", REGION)
+    client.NodeGroupIncreaseSize(id=queue, delta=3)
+    assert begin_loop(client)["queue"].minSize == 3
+    client.NodeGroupDecreaseTargetSize(id=queue, delta=-3)
+    assert client.NodeGroupTargetSize(id=queue).targetSize == 0
+
+
+def test_failed_members_do_not_raise_a_held_minimum(client):
     dry = group_id("dry", REGION)
     client.NodeGroupIncreaseSize(id=dry, delta=3)
     eventually(lambda: len(failed(client, dry)) == 3)
-    assert begin_loop(client)["dry"].minSize == 3
-    nodes = [{"providerID": each, "name": each} for each in failed(client, dry)]
-    client.NodeGroupDeleteNodes(id=dry, nodes=nodes)
-    assert client.NodeGroupTargetSize(id=dry).targetSize == 0
+    assert begin_loop(client)["dry"].minSize == 0
 
 
 @pytest.mark.parametrize(
@@ -117,9 +136,10 @@ def test_a_vm_whose_node_has_another_id_is_warned_of_and_spared(
     deployment.logged(warning)
 
     unregistered = [{"providerID": provider_id(vm), "name": provider_id(vm)}]
-    with refused("FAILED_PRECONDITION", "correct the provider_id setting"):
-        client.NodeGroupDeleteNodes(id=group_id(name), nodes=unregistered)
+    for _ in range(2):  # Until a whole loop has passed without that node.
+        with refused("FAILED_PRECONDITION", "correct the provider_id setting"):
+            client.NodeGroupDeleteNodes(id=group_id(name), nodes=unregistered)
+        client.Refresh()
     assert deployment.emulator.target_size(name) == 1
-    client.Refresh()  # A loop in which that node is gone.
     client.NodeGroupDeleteNodes(id=group_id(name), nodes=unregistered)
     assert deployment.emulator.target_size(name) == 0
