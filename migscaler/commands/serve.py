@@ -21,5 +21,5 @@ def serve(
     from migscaler.application import Application
 
     application = Application(sources, dry_run=dry_run)
-    gc.freeze()  # Google's client is some 100 MB of classes, which no collection need walk again.
+    gc.freeze()  # Google's client is thousands of classes, which no collection need walk again.
     application.run(stop, when_ready)
