@@ -1,7 +1,7 @@
 """The front process: it listens, holds the TLS credentials, and lives as long as its link.
 
-It uses threads. For one caller making one call at a time, grpcio's asyncio server is no faster,
-and it is markedly slower where waking a thread is dear, as on a busy virtual machine.
+It uses threads. For one caller making one call at a time, grpcio's asyncio server is about as
+fast, and markedly slower where waking a thread is dear, as on a busy virtual machine.
 """
 
 import os
