@@ -78,10 +78,11 @@ class Fleet:
     def group_like(self, node: Node) -> NodeGroup | None:
         """The group that a node belongs to, or that the autoscaler imagines it in."""
         # An imagined node is named after the group's id, followed by one or more suffixes.
-        stem = node.name.removeprefix(_TEMPLATE_PREFIX) if len(node.name) < 1000 else ""
-        while stem := stem.rpartition("-")[0]:
-            if node.name.startswith(_TEMPLATE_PREFIX) and (found := self.get(stem)):
-                return found
+        if node.name.startswith(_TEMPLATE_PREFIX) and len(node.name) < 1000:
+            stem = node.name.removeprefix(_TEMPLATE_PREFIX)
+            while stem := stem.rpartition("-")[0]:
+                if found := self.get(stem):
+                    return found
         for group in tuple(self._provided.values()):
             if any(instance.id == node.provider_id for instance in group.instances):
                 return self.get(group.id)

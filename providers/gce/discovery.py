@@ -85,6 +85,11 @@ class Discovery:
     def group(self, ref: MigRef) -> Group | None:
         return self._groups.get(ref)
 
+    def idle_entries(self) -> list[GroupEntry]:
+        """The entries that have no group."""
+        in_use = {group.entry.key for group in self.groups()}
+        return [entry for entry in self.selector.entries if entry.key not in in_use]
+
     def selects_nothing(self, entry: GroupEntry) -> bool:
         """For an entry with no group: whether that is certain, and not the effect of a fault."""
         if isinstance(entry.mig, MigRef):
@@ -270,8 +275,7 @@ class Discovery:
 
     def _report_idle_entries(self) -> None:
         with self.lock:
-            in_use = {group.entry.key for group in self._groups.values()}
-            idle = {entry.key: entry for entry in self.selector.entries if entry.key not in in_use}
+            idle = {entry.key: entry for entry in self.idle_entries()}
             self._warned_of &= idle.keys()
             for key, entry in idle.items():
                 if key not in self._warned_of and self.selects_nothing(entry):

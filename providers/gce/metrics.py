@@ -33,8 +33,7 @@ def of_provider(provider: GceProvider, now: float) -> Iterator[Metric]:
         ["group"],
         [([str(group.ref)], bool(group.unreadable or group.stale_since)) for group in groups],
     )
-    in_use = {group.entry.key for group in groups}
-    idle = sum(entry.key not in in_use for entry in provider.discovery.selector.entries)
+    idle = len(provider.discovery.idle_entries())
     yield gauge("idle_entries", "Entries of node_groups that select no MIG.", [], [((), idle)])
     yield counter(
         "abandoned_deletions",

@@ -62,9 +62,12 @@ class Upkeep:
         cures = self._retries.take_cures()
         for group in self._discovery.groups():
             lane = Lane.DOUBTFUL if group.unreadable or group.stale_since else Lane.ROUTINE
-            for what, job in ((MEMBERS, self._read_members), (TEMPLATE, self._forecast)):
+            for what, is_due, job in (
+                (MEMBERS, _members_are_due, self._read_members),
+                (TEMPLATE, _forecast_is_due, self._forecast),
+            ):
                 error = group.unreadable.get(what)
-                if _is_due(group, what, now) or (error and (what, error.kind) in cures):
+                if is_due(group, now) or (error and (what, error.kind) in cures):
                     self._workers.submit((what, group), partial(job, group), lane=lane)
             self._note_age(group, now - group.heard_at)
 
@@ -162,9 +165,11 @@ class Upkeep:
             self._troubles.report(group.ref, what, text, cause=error.kind)
 
 
-def _is_due(group: Group, what: str, now: float) -> bool:
-    if what == MEMBERS:
-        return now >= group.sweep_at or (group.needs_members and what not in group.unreadable)
+def _members_are_due(group: Group, now: float) -> bool:
+    return now >= group.sweep_at or (group.needs_members and MEMBERS not in group.unreadable)
+
+
+def _forecast_is_due(group: Group, now: float) -> bool:
     forecast = group.forecast
     return not forecast or now >= forecast.expires or forecast.basis != _basis(group)
 
