@@ -13,7 +13,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.stage import migs
-from cloudprovider import pki
+from cloudprovider.tls import pki
 from providers.gce.emulator import NodeRegistrar
 from tests.support.autoscaler import autoscaler_command
 from tests.support.cluster import cluster

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from providers.gce.names import MigRef
+from providers.gce.model.names import MigRef
 from tests.support.fleets import REGION, emulator_for
 from tests.support.programs import eventually, free_port, running
 from tests.support.server import Client, Deployment, client_credentials

@@ -63,8 +63,8 @@ def megabytes(field):
 
 def follow(kubeconfig, total, pipe):
     importlib.import_module("migscaler.application")
-    from cloudprovider.clock import Clock
     from cloudprovider.fleet import Fleet
+    from cloudprovider.runtime.clock import Clock
     from cloudprovider.signals import Demand, Trigger
 
     before, began = megabytes("VmRSS"), time.monotonic()

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from cloudprovider.leftovers import LOOPS_HIDDEN, Leftovers, failed_ids
+from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Leftovers, failed_ids
 from cloudprovider.model import Node, NodeGroup
 
 log = logging.getLogger(__name__)

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from prometheus_client.metrics_core import Metric
 
-from cloudprovider import logs, metrics
-from cloudprovider.clock import Clock
+from cloudprovider.config.reloader import Reloader
 from cloudprovider.errors import UnavailableError
-from cloudprovider.monitor import Monitor
 from cloudprovider.rpc.server import Server
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
-from cloudprovider.tls import TlsFiles, load_identity
-from cloudprovider.watching import Reloader
+from cloudprovider.status import logs, metrics
+from cloudprovider.status.http_server import HttpServer
+from cloudprovider.tls.certificates import TlsFiles, load_identity
 from migscaler.config import Config
-from migscaler.rates import RateKeeper
-from migscaler.sources import Sources
+from migscaler.config_loader import ConfigLoader
+from migscaler.price_refresher import PriceRefresher
 from migscaler.wiring import rates_for, selector_for, wire
-from providers.gce.metrics import of_provider
+from providers.gce.status.metrics import of_provider
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _FIXED_AT_START = (
 class Application:
     """Raises InputError if it cannot start, and then leaves nothing running."""
 
-    def __init__(self, sources: Sources, *, dry_run: bool = False) -> None:
+    def __init__(self, sources: ConfigLoader, *, dry_run: bool = False) -> None:
         self._sources = sources
         self._dry_run = dry_run
         self._clock = clock = Clock()
@@ -57,7 +57,7 @@ class Application:
         ]
         self._identity = load_identity(self._tls, clock.now()) if self._tls else None
         self._wiring = wiring = wire(loaded, clock, dry_run=dry_run)
-        self._rates = RateKeeper(config.prices, wiring, clock)
+        self._rates = PriceRefresher(config.prices, wiring, clock)
         with contextlib.ExitStack() as closing:
             self._demand = Demand(wiring.fleet, clock)
             closing.callback(self._demand.close)
@@ -66,7 +66,7 @@ class Application:
             closing.callback(self._server.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
-                monitor = Monitor(http.host, http.port, lambda: wiring.fleet.ready, registry)
+                monitor = HttpServer(http.host, http.port, lambda: wiring.fleet.ready, registry)
                 closing.callback(monitor.close)
             self._closing = closing.pop_all()
 

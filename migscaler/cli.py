@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cloudprovider import logs
 from cloudprovider.errors import InputError, ProviderError
+from cloudprovider.status import logs
 from migscaler.stopping import stop_on_signal
 
 if TYPE_CHECKING:
-    from migscaler.sources import Sources
+    from migscaler.config_loader import ConfigLoader
 
 app = typer.Typer(
     help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
@@ -159,8 +159,8 @@ def certs(
     renew: Annotated[bool, typer.Option("--renew", help="Keep the CA that is in DIR.")] = False,
 ) -> None:
     """Write a CA, a server pair, a client pair and the autoscaler's --cloud-config file."""
-    from cloudprovider import pki
-    from cloudprovider.clock import Clock
+    from cloudprovider.runtime.clock import Clock
+    from cloudprovider.tls import pki
 
     now = Clock().now()
     for path in pki.write_set(directory, now, hosts=host or (), port=port, days=days, renew=renew):
@@ -273,10 +273,12 @@ def _sources(
     regional: bool = False,
     cloud_config: Path | None = None,
     settings: dict[str, object] | None = None,
-) -> "Sources":
-    from migscaler.sources import Sources
+) -> "ConfigLoader":
+    from migscaler.config_loader import ConfigLoader
 
-    return Sources(config, nodes or (), discovery or (), regional, cloud_config, settings or {})
+    return ConfigLoader(
+        config, nodes or (), discovery or (), regional, cloud_config, settings or {}
+    )
 
 
 def main() -> None:

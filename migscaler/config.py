@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from cloudprovider.schema import Mistake, Section, from_text
+from cloudprovider.config.schema import Mistake, Section, from_text
 from cloudprovider.signals import Trigger
-from cloudprovider.tls import TlsFiles
+from cloudprovider.tls.certificates import TlsFiles
+from providers.gce.config.settings import GceSettings, GroupEntry, entry_key
 from providers.gce.prices import PriceSettings
-from providers.gce.settings import GceSettings, GroupEntry, entry_key
 
 _BOOLEAN = TypeAdapter(bool)
 

@@ -3,18 +3,18 @@
 import contextlib
 from dataclasses import dataclass
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
 from cloudprovider.signals import Demand, SignalStatus
-from cloudprovider.workers import Workers
-from migscaler.sources import Loaded
-from providers.gce import names
+from migscaler.config_loader import LoadedConfig
 from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import Access, find_access, from_metadata
+from providers.gce.groups.selection import SearchScope, Selector
+from providers.gce.model import names
 from providers.gce.prices import PriceList, PriceSettings, RateTable, load_rates, shipped_rates
 from providers.gce.provider import GceProvider
-from providers.gce.selection import Home, Selector
 
 _SIGNAL_WAIT = 20.0
 
@@ -27,13 +27,13 @@ class Wiring:
     access: Access
 
 
-def connect(loaded: Loaded, clock: Clock) -> tuple[Compute, Access]:
+def connect(loaded: LoadedConfig, clock: Clock) -> tuple[Compute, Access]:
     settings, conf = loaded.config.gce, loaded.gce_conf
     access = find_access(settings.credentials, conf.token_url, conf.token_body)
     return Compute(access, settings.api_endpoint, settings.calls_per_minute, clock), access
 
 
-def wire(loaded: Loaded, clock: Clock, *, dry_run: bool = False) -> Wiring:
+def wire(loaded: LoadedConfig, clock: Clock, *, dry_run: bool = False) -> Wiring:
     """Raises InputError. Nothing is read from Compute Engine until the provider is stepped."""
     config = loaded.config
     prices = PriceList(rates_for(config.prices), config.prices.discounts)
@@ -53,7 +53,7 @@ def look_once(wiring: Wiring) -> None:
         wiring.workers.wait()
 
 
-def look(loaded: Loaded) -> Wiring:
+def look(loaded: LoadedConfig) -> Wiring:
     """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
     wiring = wire(loaded, Clock())
     look_once(wiring)
@@ -62,7 +62,7 @@ def look(loaded: Loaded) -> Wiring:
     return wiring
 
 
-def read_signals(loaded: Loaded, fleet: Fleet) -> list[SignalStatus]:
+def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:
     """Take one reading of each signal, and raise the fleet's minimums by them."""
     with contextlib.closing(Demand(fleet, Clock())) as demand:
         demand.configure(loaded.config.signals)
@@ -74,10 +74,10 @@ def rates_for(settings: PriceSettings) -> RateTable:
     return load_rates(settings.file) if settings.file else shipped_rates()
 
 
-def selector_for(loaded: Loaded, access: Access) -> Selector:
+def selector_for(loaded: LoadedConfig, access: Access) -> Selector:
     entries = loaded.config.node_groups
     if all(isinstance(entry.mig, names.MigRef) for entry in entries):
-        return Selector(entries, Home())
+        return Selector(entries, SearchScope())
     settings, conf = loaded.config.gce, loaded.gce_conf
     project = settings.project or conf.project or access.project or _own("project/project-id")
     locations = settings.locations or tuple(filter(None, [conf.zone or _own("instance/zone")]))
@@ -90,7 +90,7 @@ def selector_for(loaded: Loaded, access: Access) -> Selector:
         )
     if loaded.regional:
         locations = tuple(dict.fromkeys(map(names.region_of, locations)))
-    return Selector(entries, Home(project, locations))
+    return Selector(entries, SearchScope(project, locations))
 
 
 def _own(path: str) -> str:

@@ -13,11 +13,11 @@ import requests
 import typer
 import yaml
 
-from cloudprovider import documents
+from cloudprovider.config import documents
 from migscaler.cli import app
 from migscaler.commands.schema import configuration_schema
 from migscaler.config import Config
-from migscaler.sources import Sources
+from migscaler.config_loader import ConfigLoader
 from providers.gce.emulator import Fleet
 from providers.gce.prices import load_rates
 from tests.support.chart import of_kind, render
@@ -61,7 +61,7 @@ def test_each_file_loads(text, tmp_path):
     elif "migs" in data:
         assert documents.load(file, Fleet).migs
     else:
-        assert Sources(file).load().config.node_groups
+        assert ConfigLoader(file).load().config.node_groups
         jsonschema.validate(yaml.safe_load(text), configuration_schema())
 
 

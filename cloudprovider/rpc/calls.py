@@ -8,12 +8,12 @@ from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
-from cloudprovider.logs import fields
 from cloudprovider.model import InstanceState, NodeGroup
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.link import Call, Outcome
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
 

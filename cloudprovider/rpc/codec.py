@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from cloudprovider.errors import InvalidArgumentError
-from cloudprovider.manifest import node_manifest
+from cloudprovider.kubernetes.manifest import node_manifest
+from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.model import (
     Container,
     GroupOptions,
@@ -19,7 +20,6 @@ from cloudprovider.model import (
 from cloudprovider.rpc.link import Replies
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
-from cloudprovider.units import parse_quantity
 
 _STATES = {
     InstanceState.RUNNING: pb.InstanceStatus.instanceRunning,

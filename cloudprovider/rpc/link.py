@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cloudprovider.model import GroupOptions
+from cloudprovider.status.calls import CallStats
 
-LATENCY_BUCKETS = (0.0001, 0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
 _HEADER = struct.Struct("!I")
 
 
@@ -131,21 +131,12 @@ class LoopBegan:
 
 
 @dataclass(frozen=True, slots=True)
-class Lookalike:
+class IdMismatch:
     """A node that has the name of one of a group's machines, but another provider id."""
 
     group_id: str
     name: str
     provider_id: str
-
-
-@dataclass(slots=True)
-class Tally:
-    """One method's calls so far."""
-
-    failures: dict[str, int] = field(default_factory=dict)
-    buckets: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
-    seconds: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,4 +146,4 @@ class TalliesWanted:
 
 @dataclass(frozen=True, slots=True)
 class Tallies:
-    by_method: Mapping[str, Tally]
+    by_method: Mapping[str, CallStats]

@@ -14,7 +14,8 @@ from cloudprovider.model import NodeGroup
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, link
 from cloudprovider.rpc.calls import Calls
-from cloudprovider.tls import Identity, certificates_pem
+from cloudprovider.status.calls import CallStats
+from cloudprovider.tls.certificates import Identity, certificates_pem
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +31,19 @@ class Server:
         self._provider = provider
         self._fleet = fleet
         self._calls = Calls(provider, fleet)
-        self._tallies: Mapping[str, link.Tally] = {}
+        self._tallies: Mapping[str, CallStats] = {}
         self._tallies_arrived = threading.Event()
         ours, theirs = socket.socketpair()
         self._link = link.Link(ours)
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cloudprovider.rpc.front", str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "cloudprovider.rpc.front",
+                    str(theirs.fileno()),
+                ],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 # gRPC's own lines have another format, and one comes with each port scan.
@@ -66,7 +73,7 @@ class Server:
         """New connections get these certificates; open ones carry on."""
         self._link.send(_credentials(identity))
 
-    def tallies(self) -> Mapping[str, link.Tally]:
+    def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
         self._tallies_arrived.clear()
         self._link.send(link.TalliesWanted())
@@ -105,7 +112,7 @@ class Server:
                 case link.Tallies():
                     self._tallies = message.by_method
                     self._tallies_arrived.set()
-                case link.Lookalike():
+                case link.IdMismatch():
                     log.warning(
                         "node %.300r has the name of a machine in %s, but its provider id %.300r "
                         "is not that machine's, so the autoscaler cannot manage it. If they are "

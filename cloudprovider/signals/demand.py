@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from cloudprovider.clock import Clock
 from cloudprovider.fleet import Fleet, Floor
-from cloudprovider.logs import Troubles
 from cloudprovider.model import NodeGroup
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.signals.signal import Signal, SignalStatus
+from cloudprovider.status.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 
@@ -151,7 +151,7 @@ class _Unanswered:
     """Warns of groups that stay below a raised minimum, since the autoscaler says nothing."""
 
     def __init__(self) -> None:
-        self._troubles = Troubles(log)
+        self._problems = ProblemLog(log)
         self._waiting: dict[str, tuple[int, float]] = {}
         """For each such group, its size and when it last grew or began to wait."""
 
@@ -170,9 +170,9 @@ class _Unanswered:
                     f"{group.min_size} held by {floor.reason}. Run cluster-autoscaler with "
                     "--enforce-node-group-min-size; if it has that flag, its log says what stops it"
                 )
-                self._troubles.report(group.id, "", message, cause="unanswered")
+                self._problems.report(group.id, "", message, cause="unanswered")
         for group_id in before.keys() - self._waiting.keys():
-            self._troubles.forget(group_id)
+            self._problems.forget(group_id)
 
 
 def _named(triggers: Sequence[Trigger]) -> Iterator[tuple[str, Trigger]]:

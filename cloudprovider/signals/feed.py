@@ -15,9 +15,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError
-from cloudprovider.logs import Troubles, printable
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.status.logs import ProblemLog, printable
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Feed:
         self.topics: frozenset[Any] = frozenset()
         self._source = source
         self._changed = changed
-        self._troubles = Troubles(log)
+        self._problems = ProblemLog(log)
         self._lock = threading.Condition()
         self._readings: dict[Hashable, Reading] = {}
         self._retry = _FIRST_RETRY
@@ -84,7 +84,7 @@ class Feed:
             before, self.topics = self.topics, frozenset(topics)
             for topic in before - self.topics:
                 self._readings.pop(topic, None)
-                self._troubles.forget(topic)
+                self._problems.forget(topic)
             if self._thread.ident is None:
                 self._thread.start()
             elif self.topics - before:
@@ -131,7 +131,7 @@ class Feed:
         with self._lock:
             self._reached()
             self._keep(topic, Reading(value, None if watched else self.clock.monotonic()))
-            self._troubles.clear(topic, "", f"{self._source.name} has a reading again")
+            self._problems.clear(topic, "", f"{self._source.name} has a reading again")
 
     def fail(self, topic: Hashable, problem: str, *, value: object = None) -> None:
         """The source answers, but not well for this topic. A `value` replaces the last one."""
@@ -140,7 +140,7 @@ class Feed:
             reading = self._failed(topic, problem)
             if value is not None:
                 reading = replace(reading, value=value, true_at=self.clock.monotonic())
-            self._troubles.report(topic, "", reading.problem)
+            self._problems.report(topic, "", reading.problem)
             self._keep(topic, reading)
 
     def expect(self, seconds: float, problem: str = "") -> None:
@@ -203,10 +203,10 @@ class Feed:
 
     def _reached(self) -> None:
         self._retry = _FIRST_RETRY
-        self._troubles.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
+        self._problems.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
 
     def _fail_all(self, problem: str) -> None:
-        self._troubles.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
+        self._problems.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
         for topic in self.topics:
             self._keep(topic, self._failed(topic, problem))
 

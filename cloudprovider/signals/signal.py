@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from cloudprovider.fleet import Floor
-from cloudprovider.logs import Troubles, printable
 from cloudprovider.model import NodeGroup
 from cloudprovider.signals.feed import Feed, Reading
 from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict, split
 from cloudprovider.signals.settings import Trigger
+from cloudprovider.status.logs import ProblemLog, printable
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Signal:
         self._feed = feed
         self._new_rule = new_rule
         self._rule = new_rule()
-        self._troubles = Troubles(log)
+        self._problems = ProblemLog(log)
         self._cooldowns: dict[str, Cooldown] = {}
         self._reading = _UNHEARD
         self._verdict = Verdict()
@@ -73,9 +73,9 @@ class Signal:
         elif reading.value is not None:
             self._verdict = self._rule.judge(reading.value, groups, now)
         if self._verdict.problem:
-            self._troubles.report(self, "useless", f"{self}: {self._verdict.problem}")
+            self._problems.report(self, "useless", f"{self}: {self._verdict.problem}")
         else:
-            self._troubles.clear(self, "useless")
+            self._problems.clear(self, "useless")
         self._set_floors(groups, now)
         expiries = (cooldown.expires for cooldown in self._cooldowns.values())
         self._due = min([math.inf if self._lapsed else lapses_at, *expiries])

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError
-from cloudprovider.findings import Finding, Level, failure, fine
-from cloudprovider.logs import printable
-from cloudprovider.tls_check import check_tls
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.status.findings import Finding, Level, failure, fine
+from cloudprovider.status.logs import printable
+from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
 from migscaler.config import ServerSettings
-from migscaler.sources import Loaded, Sources
+from migscaler.config_loader import ConfigLoader, LoadedConfig
 
 
-def check(sources: Sources, client_config: Path | None, *, as_json: bool) -> bool:
+def check(sources: ConfigLoader, client_config: Path | None, *, as_json: bool) -> bool:
     """Print the findings. True if none is a failure."""
     logging.disable(logging.WARNING)  # The findings say the same, and in order.
     findings = []
@@ -38,7 +38,7 @@ def check(sources: Sources, client_config: Path | None, *, as_json: bool) -> boo
     return passed
 
 
-def _findings(sources: Sources, client_config: Path | None) -> Iterator[Finding]:
+def _findings(sources: ConfigLoader, client_config: Path | None) -> Iterator[Finding]:
     try:
         # This command has no flags for TLS, so only a file can be held to a choice about it.
         loaded = sources.load(serving=sources.file is not None)
@@ -61,23 +61,23 @@ def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[F
         yield Finding("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
 
 
-def _cloud(loaded: Loaded) -> Iterator[Finding]:
+def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.wiring import look_once, read_signals, wire
-    from providers.gce import preflight
+    from providers.gce.status import checks
 
     wiring = wire(loaded, Clock())
     provider = wiring.provider
-    credentials = preflight.check_credentials(provider)
+    credentials = checks.check_credentials(provider)
     yield credentials
     if credentials.level is Level.OK:
         look_once(wiring)
-        yield from preflight.check_permissions(provider)
+        yield from checks.check_permissions(provider)
         for entry in loaded.config.node_groups:
-            yield from preflight.check_entry(provider, entry)
+            yield from checks.check_entry(provider, entry)
         groups = sorted(provider.discovery.groups(), key=lambda group: group.ref)
         for group in groups:
-            yield from preflight.check_group(group)
+            yield from checks.check_group(group)
         if not groups:
             yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
     for status in read_signals(loaded, wiring.fleet):

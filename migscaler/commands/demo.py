@@ -11,14 +11,14 @@ from pathlib import Path
 
 import yaml
 
-from cloudprovider import pki
-from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.tls import pki
 from migscaler.commands.emulate import emulating
 from migscaler.commands.serve import serve
-from migscaler.sources import Sources
+from migscaler.config_loader import ConfigLoader
 from providers.gce.emulator import Emulator, Fleet
-from providers.gce.names import MigRef, ProviderIds, region_of
+from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 
 _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 _USUAL_PORT, _USUAL_HTTP_PORT = 8086, 8087
@@ -38,7 +38,7 @@ def demo(port: int | None, kubeconfig: Path | None, stop: threading.Event) -> No
         config = directory / "config.yaml"
         config.write_text(_configuration(emulator, fleet, port, http_port))
         guide = _guide(emulator, fleet, config, port, http_port)
-        serve(Sources(config), stop, when_ready=lambda: print(guide, flush=True))
+        serve(ConfigLoader(config), stop, when_ready=lambda: print(guide, flush=True))
 
 
 def _free_port(preferred: int) -> int:
@@ -89,7 +89,7 @@ def _guide(emulator: Emulator, fleet: Fleet, config: Path, port: int, http_port:
         )
 
     vm = emulator.members("general")[0]
-    node = {"providerID": ProviderIds().format(fleet.project, vm.zone, vm.name)}
+    node = {"providerID": ProviderIdFormat().format(fleet.project, vm.zone, vm.name)}
     return f"""
 migscaler is serving an emulated fleet on 127.0.0.1:{port}. Ctrl-C stops it.
 

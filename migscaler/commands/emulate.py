@@ -5,10 +5,11 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudprovider import documents, logs
+from cloudprovider.config import documents
 from cloudprovider.errors import InputError
+from cloudprovider.status import logs
 from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar
-from providers.gce.names import ProviderIds
+from providers.gce.model.names import ProviderIdFormat
 
 
 @contextlib.contextmanager
@@ -16,11 +17,11 @@ def emulating(
     fleet_file: Path | None,
     port: int = 0,
     kubeconfig: Path | None = None,
-    provider_id: str = ProviderIds().pattern,
+    provider_id: str = ProviderIdFormat().pattern,
 ) -> Iterator[tuple[Emulator, Fleet]]:
     fleet = documents.load(fleet_file or SAMPLE_FLEET, Fleet)
     try:
-        ProviderIds(provider_id)
+        ProviderIdFormat(provider_id)
     except ValueError as error:
         raise InputError(f"--provider-id: {error}") from error
     with contextlib.ExitStack() as stack:

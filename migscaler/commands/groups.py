@@ -5,15 +5,15 @@ from typing import Any
 
 from cloudprovider.model import NodeGroup
 from migscaler.commands.output import print_json, print_table
-from migscaler.sources import Loaded
+from migscaler.config_loader import LoadedConfig
 from migscaler.wiring import look, read_signals
-from providers.gce.group import Group
-from providers.gce.preflight import troubles_of
+from providers.gce.groups.group import Group
+from providers.gce.status.checks import troubles_of
 
 _HEADINGS = ("GROUP", "LOCATION", "SIZE", "MIN", "MAX", "MIN NOW", "MACHINE", "USD/HOUR", "ENTRY")
 
 
-def groups(loaded: Loaded, *, as_json: bool) -> None:
+def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
     wiring = look(loaded)
     silent = [each for each in read_signals(loaded, wiring.fleet) if not each.up]
     reports = []
@@ -31,7 +31,7 @@ def groups(loaded: Loaded, *, as_json: bool) -> None:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
 
 
-def _report(group: Group, reported: NodeGroup | None, loaded: Loaded) -> dict[str, Any]:
+def _report(group: Group, reported: NodeGroup | None, loaded: LoadedConfig) -> dict[str, Any]:
     """`reported` is None for a group whose members cannot be read, which is not yet offered."""
     prediction = group.forecast.prediction if group.forecast else None
     return {

@@ -6,18 +6,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import InputError
-from cloudprovider.logs import printable
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.status.logs import printable
 from migscaler.commands.output import print_json, print_table
-from migscaler.rates import read_catalog
-from migscaler.sources import Loaded
+from migscaler.config_loader import LoadedConfig
+from migscaler.price_refresher import read_catalog
 from migscaler.wiring import connect, look
-from providers.gce.group import Group
+from providers.gce.groups.group import Group
 from providers.gce.prices import Price, load_rates, save_rates, shipped_rates
 
 
-def show(loaded: Loaded, *, as_json: bool) -> None:
+def show(loaded: LoadedConfig, *, as_json: bool) -> None:
     groups = sorted(look(loaded).provider.discovery.groups(), key=lambda group: group.ref)
     reports = [_report(group, group.forecast.price) for group in groups if group.forecast]
     if as_json:
@@ -49,7 +49,7 @@ def _rows(report: dict[str, Any]) -> Iterator[Sequence[object]]:
     yield name, "total", "", f"{report['hourly']:.4f}", date, note
 
 
-def update(loaded: Loaded, out: Path | None) -> None:
+def update(loaded: LoadedConfig, out: Path | None) -> None:
     settings, clock = loaded.config.prices, Clock()
     path = out or settings.file
     if path is None:

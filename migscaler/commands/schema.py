@@ -6,7 +6,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from migscaler.config import Config
-from providers.gce.settings import SELECTORS
+from providers.gce.config.settings import SELECTORS
 
 _FLAG_FORMS = r"^([0-9]+:[0-9]+:.+|mig:.*namePrefix=.+)$"
 

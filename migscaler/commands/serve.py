@@ -4,12 +4,12 @@ import gc
 import threading
 from collections.abc import Callable
 
-from cloudprovider import logs
-from migscaler.sources import Sources
+from cloudprovider.status import logs
+from migscaler.config_loader import ConfigLoader
 
 
 def serve(
-    sources: Sources,
+    sources: ConfigLoader,
     stop: threading.Event,
     *,
     dry_run: bool = False,

@@ -6,15 +6,15 @@ import difflib
 import yaml
 
 from cloudprovider.errors import InputError, UnavailableError
-from cloudprovider.manifest import node_manifest
+from cloudprovider.kubernetes.manifest import node_manifest
 from migscaler.commands.output import print_table
-from migscaler.sources import Loaded
+from migscaler.config_loader import LoadedConfig
 from migscaler.wiring import look
-from providers.gce.group import Group
-from providers.gce.names import MigRef
+from providers.gce.groups.group import Group
+from providers.gce.model.names import MigRef
 
 
-def template(loaded: Loaded, name: str, *, explain: bool) -> None:
+def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
     group = _find(name, look(loaded).provider.discovery.groups())
     prediction = group.forecast.prediction if group.forecast else None
     if prediction is None:

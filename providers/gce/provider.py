@@ -5,24 +5,24 @@ import threading
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import NotFoundError
 from cloudprovider.fleet import Fleet
-from cloudprovider.logs import Troubles
 from cloudprovider.model import Node, Pod
-from cloudprovider.workers import Lane, Workers
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Queue, Workers
+from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause
-from providers.gce.discovery import Discovery
-from providers.gce.group import Group
-from providers.gce.machines import GPU_TYPES
-from providers.gce.names import MigRef, region_of
+from providers.gce.config.settings import GceSettings
+from providers.gce.groups.discovery import Discovery
+from providers.gce.groups.group import Group
+from providers.gce.groups.refresher import Upkeep
+from providers.gce.groups.selection import Selector
+from providers.gce.model.machines import GPU_TYPES
+from providers.gce.model.names import MigRef, region_of
 from providers.gce.prices import PriceList
-from providers.gce.scaling.follower import Follower
+from providers.gce.scaling.operations import Follower
 from providers.gce.scaling.scaler import Scaler
-from providers.gce.selection import Selector
-from providers.gce.settings import GceSettings
-from providers.gce.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class GceProvider:
         dry_run: bool = False,
     ) -> None:
         self.compute = compute
-        self.troubles = Troubles(log)
+        self.troubles = ProblemLog(log)
         self.discovery = Discovery(
             selector, settings.provider_id, fleet, compute, workers, self.troubles, clock
         )
@@ -104,7 +104,7 @@ class GceProvider:
         for group in self.discovery.groups():
             if self.follower.is_needed(group):
                 job = partial(self.follower.follow, group)
-                self._workers.submit(("follow", group), job, lane=Lane.URGENT)
+                self._workers.submit(("follow", group), job, queue=Queue.IMMEDIATE)
         self.upkeep.tend()
         if not self._fleet.ready and self._knows_enough():
             self._fleet.mark_ready()

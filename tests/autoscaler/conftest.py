@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from cloudprovider import pki
+from cloudprovider.tls import pki
 from providers.gce.emulator import NodeRegistrar
-from providers.gce.names import ProviderIds
+from providers.gce.model.names import ProviderIdFormat
 from tests.support.autoscaler import autoscaler_command
 from tests.support.cluster import cluster
 from tests.support.fleets import emulator_for
@@ -23,7 +23,7 @@ from tests.support.server import Deployment
 
 BINARIES = [Path(each) for each in os.environ.get("CLUSTER_AUTOSCALER", "").split(":") if each]
 PODS = "/api/v1/namespaces/default/pods"
-GCE_IDS = ProviderIds().pattern
+GCE_IDS = ProviderIdFormat().pattern
 
 
 class Scene:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from cloudprovider import pki
-from migscaler.sources import Sources
+from cloudprovider.tls import pki
+from migscaler.config_loader import ConfigLoader
 from tests.support.chart import NAMESPACE, create, helm, mount, of_kind, render
 from tests.support.cluster import cluster
 from tests.support.fleets import emulator_for, gce_block
@@ -74,7 +74,7 @@ def test_helm_and_the_api_server_accept_it_under_the_restricted_standard(plane, 
             c["securityContext"]["readOnlyRootFilesystem"] for c in pod["spec"]["containers"]
         )
     (tmp_path / "c.yaml").write_text(of_kind(objects, "ConfigMap")[0]["data"]["config.yaml"])
-    listen = Sources(tmp_path / "c.yaml").load(serving=True).config.server.listen
+    listen = ConfigLoader(tmp_path / "c.yaml").load(serving=True).config.server.listen
     assert listen.is_loopback == (values.get("mode") == "sidecar")
 
 

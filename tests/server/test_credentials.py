@@ -6,7 +6,7 @@ import os
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from cloudprovider.tls import key_pem
+from cloudprovider.tls.certificates import key_pem
 from tests.support.fleets import emulator_for, group_id
 from tests.support.server import Deployment, migscaler
 

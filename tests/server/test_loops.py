@@ -2,7 +2,7 @@
 
 import pytest
 
-from cloudprovider.leftovers import LOOPS_HIDDEN, REFUSALS
+from cloudprovider.limits.unremovable import LOOPS_HIDDEN, REFUSALS
 from providers.gce.emulator import Fault
 from tests.support.fleets import REGION, emulator_for, group_id, provider_id
 from tests.support.programs import eventually

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cloudprovider import pki
+from cloudprovider.tls import pki
 from tests.support.fleets import emulator_for, group_id
 from tests.support.programs import eventually
 from tests.support.server import Client, Deployment, client_credentials, refused

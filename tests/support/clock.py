@@ -3,7 +3,7 @@
 import threading
 from datetime import UTC, datetime, timedelta
 
-from cloudprovider.clock import Clock
+from cloudprovider.runtime.clock import Clock
 
 
 class FakeClock(Clock):

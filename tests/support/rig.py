@@ -6,14 +6,14 @@ Google's client and HTTP are real. Background jobs run in line, so a test never 
 import contextlib
 import json
 
-from cloudprovider.documents import Document
+from cloudprovider.config.documents import Document
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, Node
-from cloudprovider.workers import Workers
+from cloudprovider.runtime.workers import Workers
 from migscaler.config import Config
-from migscaler.sources import Loaded
+from migscaler.config_loader import LoadedConfig
 from migscaler.wiring import connect, selector_for
-from providers.gce.gce_conf import GceConf
+from providers.gce.config.gce_conf import GceConf
 from providers.gce.prices import PriceList, shipped_rates
 from providers.gce.provider import GceProvider
 from tests.support.clock import FakeClock
@@ -23,7 +23,7 @@ PRICES = PriceList(shipped_rates(), {})
 
 
 class InlineWorkers(Workers):
-    def submit(self, key, job, *, lane=None):
+    def submit(self, key, job, *, queue=None):
         job()
 
     def _start(self, job):
@@ -32,7 +32,7 @@ class InlineWorkers(Workers):
 
 def loaded_from(data):
     document = Document(None, json.loads(json.dumps(data)))
-    return Loaded(document.validate(Config), GceConf(), False, document)
+    return LoadedConfig(document.validate(Config), GceConf(), False, document)
 
 
 class Rig:

@@ -11,8 +11,8 @@ import requests
 import yaml
 from google.protobuf import message_factory
 
-from cloudprovider import pki
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.tls import pki
 from tests.support.fleets import gce_block, group_id
 from tests.support.programs import eventually, free_port, running
 

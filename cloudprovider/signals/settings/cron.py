@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
-from cloudprovider.schema import Count, Mistake, from_text
+from cloudprovider.config.schema import Count, Mistake, from_text
 from cloudprovider.signals.settings.metadata import NUMERIC, Metadata
 
 _EXAMPLE = 'such as "30 8 * * MON-FRI"'

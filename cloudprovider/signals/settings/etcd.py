@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
-from cloudprovider.schema import FilePath, Mistake, from_text
+from cloudprovider.config.schema import FilePath, Mistake, from_text
 from cloudprovider.signals.settings.metadata import (
     Hidden,
     Positive,

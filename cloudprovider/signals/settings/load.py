@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from cloudprovider.schema import Duration, FilePath, Mistake, from_text
+from cloudprovider.config.schema import Duration, FilePath, Mistake, from_text
 from cloudprovider.signals.settings.metadata import (
     NUMERIC,
     Hidden,

@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import ConfigDict, Field, SecretStr, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
-from cloudprovider.documents import read_text
+from cloudprovider.config.documents import read_text
+from cloudprovider.config.schema import Mistake, Section, from_text
 from cloudprovider.errors import InputError
-from cloudprovider.schema import Mistake, Section, from_text
 
 _SECRET_FORMS = ("", "File", "FromEnv")
 

@@ -13,7 +13,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from cloudprovider.schema import Duration, Mistake, from_text
+from cloudprovider.config.schema import Duration, Mistake, from_text
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.settings.load import LoadMetadata

@@ -7,8 +7,8 @@ line when the file is read, and not as a failing source.
 import re
 from typing import Annotated
 
-from cloudprovider import labels
-from cloudprovider.schema import FilePath, from_text
+from cloudprovider.config.schema import FilePath, from_text
+from cloudprovider.kubernetes import labels
 from cloudprovider.signals.settings.metadata import Proportional, Switch
 
 EVERY_NAMESPACE = "*"

@@ -8,11 +8,11 @@ import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.load import Resource
+from cloudprovider.signals.sources.collectors import Sample
 from cloudprovider.signals.sources.kubernetes import Api
-from cloudprovider.signals.sources.monitors import Sample
-from cloudprovider.units import parse_quantity
 
 _RESOURCES: tuple[Resource, ...] = ("cpu", "memory")
 # Guesses. A machine can come back under its old name with another size.

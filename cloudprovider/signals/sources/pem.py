@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.signals.feed import SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
-from cloudprovider.tls import key_pem
+from cloudprovider.tls.certificates import key_pem
 
 
 @dataclass(frozen=True, slots=True)

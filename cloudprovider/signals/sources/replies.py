@@ -7,8 +7,8 @@ import ssl
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from cloudprovider.kubernetes.units import MIB
 from cloudprovider.signals.feed import SourceError
-from cloudprovider.units import MIB
 
 TIMEOUT = 20.0
 """The longest silence during a request, in seconds. A guess."""

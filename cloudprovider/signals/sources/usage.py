@@ -8,7 +8,7 @@ from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.load import Use
 from cloudprovider.signals.settings.load import LoadMetadata, Resource
 from cloudprovider.signals.sources import replies
-from cloudprovider.signals.sources.monitors import LoadWatcher, Prometheus, Sample, SignalFx
+from cloudprovider.signals.sources.collectors import LoadWatcher, Prometheus, Sample, SignalFx
 
 _INTERVAL = 30.0  # Trimaran's.
 

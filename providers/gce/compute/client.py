@@ -13,14 +13,14 @@ from typing import Any, TypeVar
 from google.api_core.exceptions import from_http_response
 from google.auth.transport.requests import AuthorizedSession
 
-from cloudprovider.clock import Clock
-from providers.gce import resources
+from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library, translate
-from providers.gce.compute.budget import Budget
 from providers.gce.compute.credentials import Access
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.compute.retry import Caller
-from providers.gce.names import MigRef
+from providers.gce.compute.rate_limit import RateLimiter
+from providers.gce.compute.retry import Retrier
+from providers.gce.model import resources
+from providers.gce.model.names import MigRef
 
 _T = TypeVar("_T")
 
@@ -35,7 +35,7 @@ _IMAGE_URL = re.compile(r"(?:.*?projects/([^/]+)/|([^/]+)/)?global/images/(famil
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class Attempts:
     """What every attempt at one change has in common."""
 
     request_id: str
@@ -48,8 +48,8 @@ class Compute:
     def __init__(
         self, access: Access, endpoint: str | None, calls_per_minute: int, clock: Clock
     ) -> None:
-        self.budget = Budget(calls_per_minute, clock)
-        self.caller = Caller(self.budget, clock)
+        self.budget = RateLimiter(calls_per_minute, clock)
+        self.caller = Retrier(self.budget, clock)
         self._access = access
         self._clock = clock
         self._options = {"api_endpoint": endpoint} if endpoint else None
@@ -105,13 +105,13 @@ class Compute:
         return tuple(member for page in pages for member in page)
 
     def create_members(
-        self, ref: MigRef, names: Sequence[str], terms: Terms
+        self, ref: MigRef, names: Sequence[str], terms: Attempts
     ) -> resources.Operation:
         body = {"instances": [{"name": name} for name in names]}
         return self._change(ref, "create_instances", {_body_field(ref, "create"): body}, terms)
 
     def delete_members(
-        self, ref: MigRef, places: Sequence[tuple[str, str]], terms: Terms
+        self, ref: MigRef, places: Sequence[tuple[str, str]], terms: Attempts
     ) -> resources.Operation:
         """Delete by zone and name. One that is already gone does not stop the others."""
         body = {
@@ -120,7 +120,7 @@ class Compute:
         }
         return self._change(ref, "delete_instances", {_body_field(ref, "delete"): body}, terms)
 
-    def resize(self, ref: MigRef, size: int, terms: Terms) -> resources.Operation:
+    def resize(self, ref: MigRef, size: int, terms: Attempts) -> resources.Operation:
         return self._change(ref, "resize", {"size": size}, terms)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
@@ -162,7 +162,7 @@ class Compute:
         return self.caller.call("catalog.list", send, None)
 
     def _change(
-        self, ref: MigRef, method: str, fields: Mapping[str, object], terms: Terms
+        self, ref: MigRef, method: str, fields: Mapping[str, object], terms: Attempts
     ) -> resources.Operation:
         kind = _mig_client(ref)
         request = {**_mig_request(ref), **fields, "request_id": terms.request_id}

@@ -14,10 +14,10 @@ from google.api_core import exceptions as api_errors
 from google.auth import exceptions as auth_errors
 from google.protobuf import json_format
 
-from cloudprovider.clock import Clock
-from cloudprovider.workers import Workers
-from providers.gce.compute.budget import Budget
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
+from providers.gce.compute.rate_limit import RateLimiter
 
 _T = TypeVar("_T")
 
@@ -30,8 +30,8 @@ _TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
 
 
-class Caller:
-    def __init__(self, budget: Budget, clock: Clock) -> None:
+class Retrier:
+    def __init__(self, budget: RateLimiter, clock: Clock) -> None:
         self._budget = budget
         self._clock = clock
         self._workers = Workers()
@@ -77,7 +77,7 @@ class Caller:
                 if not for_change:
                     return self._once(method, send, patience)
                 # One that is merely slow would not finish if it began again, so it stays open.
-                sent.append(self._workers.alongside(lambda: self._once(method, send, left)))
+                sent.append(self._workers.start(lambda: self._once(method, send, left)))
                 return _first_reply(sent, patience)
             except ComputeError as error:
                 if error.cause in (Cause.BROKEN, Cause.TIMEOUT):

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from sys import intern
 from typing import Any
 
-from providers.gce import resources
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.names import MigRef
+from providers.gce.model import resources
+from providers.gce.model.names import MigRef
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")

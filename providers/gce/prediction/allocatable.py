@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from cloudprovider.units import MIB, format_resource
+from cloudprovider.kubernetes.units import MIB, format_resource
 from providers.gce.prediction.capacity import Terms, total
 from providers.gce.prediction.settings import Settings, Sourced, Step
 

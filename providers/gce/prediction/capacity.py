@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 
-from cloudprovider.units import GIB, MIB
+from cloudprovider.kubernetes.units import GIB, MIB
 from providers.gce.prediction.settings import Settings, Sourced
 from providers.gce.prediction.vms import Vm
 

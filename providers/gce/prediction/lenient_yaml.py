@@ -16,7 +16,7 @@ from typing import Any
 
 import yaml
 
-from cloudprovider.documents import events_of, is_null
+from cloudprovider.config.documents import events_of, is_null
 
 # Guesses, far above any real kube-env or KubeletConfiguration.
 _MAX_EVENTS = 10_000

@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cloudprovider import labels
-from cloudprovider.documents import explain
-from cloudprovider.units import parse_amount
+from cloudprovider.config.documents import explain
+from cloudprovider.kubernetes import labels
+from cloudprovider.kubernetes.units import parse_amount
 from providers.gce.prediction import lenient_yaml
 from providers.gce.prediction.overrides import OptionOverrides
 from providers.gce.prediction.settings import OS_LABEL, Settings, Sourced, Threshold

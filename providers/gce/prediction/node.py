@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import GroupOptions, NodeTemplate, Taint
-from cloudprovider.units import GIB
-from providers.gce.names import region_of
+from providers.gce.model.names import region_of
+from providers.gce.model.resources import METADATA_KEYS, Hardware, Mig, VmSpec
 from providers.gce.prediction import allocatable, capacity, metadata
 from providers.gce.prediction.overrides import NodeOverrides, OptionOverrides
 from providers.gce.prediction.settings import ARCH_LABEL, OS_LABEL, Settings, Sourced, Step
 from providers.gce.prediction.vms import Vm, possible_vms
-from providers.gce.resources import METADATA_KEYS, Blueprint, Hardware, Mig
 
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
 
@@ -34,12 +34,12 @@ class Prediction:
 
 
 def predict(
-    blueprint: Blueprint, overrides: NodeOverrides, options: OptionOverrides, gpu_label: str
+    spec: VmSpec, overrides: NodeOverrides, options: OptionOverrides, gpu_label: str
 ) -> Prediction:
     """The node that the MIG's next VM becomes. No metadata makes it raise."""
-    mig, settings = blueprint.mig, Settings()
-    metadata.lay_over(settings, {**blueprint.template.metadata, **mig.metadata})
-    vms = possible_vms(blueprint, claims_arm=settings.claims_arm)
+    mig, settings = spec.mig, Settings()
+    metadata.lay_over(settings, {**spec.template.metadata, **mig.metadata})
+    vms = possible_vms(spec, claims_arm=settings.claims_arm)
     _correct_architecture(settings, vms[0])
     overrides.lay_over(settings)
     options.lay_over(settings)
@@ -60,7 +60,7 @@ def predict(
         hardware=vms[0].hardware,
         warnings=tuple(settings.warnings),
         explanation=(
-            *_machine_steps(blueprint, vms),
+            *_machine_steps(spec, vms),
             *(step for budget in budgets for step in budget.steps()),
             *_setting_steps(settings),
         ),
@@ -133,17 +133,15 @@ def _machine_labels(
     return labels
 
 
-def _machine_steps(blueprint: Blueprint, vms: Sequence[Vm]) -> Iterator[Step]:
-    source = f"instance template {blueprint.template.name}"
+def _machine_steps(spec: VmSpec, vms: Sequence[Vm]) -> Iterator[Step]:
+    source = f"instance template {spec.template.name}"
     flexible = f"instance flexibility: the smallest of {len(vms)}"
-    yield Step(
-        "machine type", vms[0].machine.name, flexible if blueprint.mig.selections else source
-    )
-    yield Step("provisioning", "spot" if blueprint.template.spot else "standard", source)
+    yield Step("machine type", vms[0].machine.name, flexible if spec.mig.selections else source)
+    yield Step("provisioning", "spot" if spec.template.spot else "standard", source)
     for item in METADATA_KEYS:
-        if item in blueprint.mig.metadata:
+        if item in spec.mig.metadata:
             yield Step("metadata", item, "the MIG's all-instances config")
-        elif item in blueprint.template.metadata:
+        elif item in spec.template.metadata:
             yield Step("metadata", item, source)
 
 

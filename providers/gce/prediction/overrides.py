@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from cloudprovider.schema import (
+from cloudprovider.config.schema import (
     Count,
     Duration,
     LabelKey,

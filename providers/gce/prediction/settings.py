@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Generic, Self, TypeVar
 
+from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Taint
-from cloudprovider.units import parse_amount
 
 T = TypeVar("T")
 K = TypeVar("K")

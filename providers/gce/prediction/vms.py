@@ -8,11 +8,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from providers.gce import machines
-from providers.gce.names import region_of
-from providers.gce.resources import (
+from providers.gce.model import machines
+from providers.gce.model.names import region_of
+from providers.gce.model.resources import (
     Accelerator,
-    Blueprint,
     Disk,
     Hardware,
     Image,
@@ -20,6 +19,7 @@ from providers.gce.resources import (
     MachineType,
     Mig,
     Selection,
+    VmSpec,
 )
 
 _AS_TEMPLATE = Selection(machine_types=())
@@ -60,7 +60,7 @@ class Vm:
 
 
 def machines_needed(mig: Mig, template: InstanceTemplate) -> tuple[str, ...]:
-    """The names of the machine types that `Blueprint.machines` must hold."""
+    """The names of the machine types that `VmSpec.machines` must hold."""
     names = (name for selection in mig.selections for name in selection.machine_types)
     return tuple(dict.fromkeys(names)) or (template.machine_type,)
 
@@ -71,19 +71,19 @@ def images_needed(mig: Mig, template: InstanceTemplate) -> set[str]:
     return {disk.source_image for disk in boot_disks if disk.source_image and not disk.size_gib}
 
 
-def possible_vms(blueprint: Blueprint, *, claims_arm: bool) -> list[Vm]:
+def possible_vms(spec: VmSpec, *, claims_arm: bool) -> list[Vm]:
     """Every VM that the MIG may make, smallest first."""
     vms = []
-    for machine in blueprint.machines:
-        choices = [s for s in blueprint.mig.selections if machine.name in s.machine_types]
+    for machine in spec.machines:
+        choices = [s for s in spec.mig.selections if machine.name in s.machine_types]
         for choice in choices or [_AS_TEMPLATE]:
-            vms.append(_vm(blueprint, machine, _disks(blueprint.template, choice), claims_arm))
+            vms.append(_vm(spec, machine, _disks(spec.template, choice), claims_arm))
     return sorted(vms, key=lambda vm: (vm.cpus, vm.machine.memory_mib, vm.machine.name))
 
 
-def _vm(blueprint: Blueprint, machine: MachineType, disks: list[Disk], claims_arm: bool) -> Vm:
-    template, boot = blueprint.template, disks[0]
-    image = blueprint.images.get(boot.source_image)
+def _vm(spec: VmSpec, machine: MachineType, disks: list[Disk], claims_arm: bool) -> Vm:
+    template, boot = spec.template, disks[0]
+    image = spec.images.get(boot.source_image)
     # kOps claims amd64 on any machine, so only a claim of Arm means anything, and only for a
     # type that neither Compute Engine nor the catalogue can place.
     is_unplaced = not machine.architecture and not machines.known_machine(machine.name)
@@ -93,12 +93,12 @@ def _vm(blueprint: Blueprint, machine: MachineType, disks: list[Disk], claims_ar
 
     ssds_gib = _ssds_gib(machine, disks)
     hardware = Hardware(
-        region=region_of(blueprint.mig.ref.location),
+        region=region_of(spec.mig.ref.location),
         machine=machine,
         spot=template.spot,
         accelerators=_accelerators(machine, template),
         local_ssd_gib=sum(ssds_gib),
-        disks=tuple(_filled(d, machine, blueprint.images) for d in disks if not d.scratch),
+        disks=tuple(_filled(d, machine, spec.images) for d in disks if not d.scratch),
     )
     is_guess = not boot.size_gib and not (image and image.size_gib)
     source = "boot disk" if boot.size_gib else "boot disk, as large as its image"

@@ -17,9 +17,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from cloudprovider import documents
+from cloudprovider.config import documents
+from cloudprovider.config.schema import Mistake, Section, from_text, refusal
 from cloudprovider.errors import InputError
-from cloudprovider.schema import Mistake, Section, from_text, refusal
 from providers.gce.prices.table import (
     Key,
     Kind,

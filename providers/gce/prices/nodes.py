@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from providers.gce import machines, names
+from providers.gce.model import machines, names
+from providers.gce.model.resources import Accelerator, Hardware, MachineType
 from providers.gce.prices.estimates import PLAIN_FAMILY
 from providers.gce.prices.table import FAMILY, TYPICAL_GIB_PER_VCPU, is_region
-from providers.gce.resources import Accelerator, Hardware, MachineType
 
 _TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _PLACE_LABELS = (

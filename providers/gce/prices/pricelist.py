@@ -8,14 +8,14 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from cloudprovider.kubernetes.pods import effective_requests
+from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Pod
-from cloudprovider.pods import effective_requests
-from cloudprovider.units import GIB
-from providers.gce import machines
+from providers.gce.model import machines
+from providers.gce.model.resources import Accelerator, Hardware, MachineType
 from providers.gce.prices.estimates import PLAIN_FAMILY, PLAIN_GPU, Estimator, Quote
 from providers.gce.prices.nodes import hardware_of
 from providers.gce.prices.table import HOURS_A_MONTH, Key, RateTable
-from providers.gce.resources import Accelerator, Hardware, MachineType
 
 log = logging.getLogger(__name__)
 

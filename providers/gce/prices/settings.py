@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from cloudprovider.schema import Duration, FilePath, Section, from_text
+from cloudprovider.config.schema import Duration, FilePath, Section, from_text
 from providers.gce.prices.table import FAMILY
 
 _SHORTEST_REFRESH = 3600  # A guess at politeness: catalog prices can be 12 hours old anyway.

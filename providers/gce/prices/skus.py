@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cloudprovider.units import GIB
-from providers.gce import machines
+from cloudprovider.kubernetes.units import GIB
+from providers.gce.model import machines
 from providers.gce.prices.table import HOURS_A_MONTH, is_price, is_region
 
 WHOLE_MACHINES = ("f1", "g1")

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from providers.gce import names
+from providers.gce.model import names
 
 FAMILY = r"[a-z]+[0-9]+[a-z]*"
 HOURS_A_MONTH = 730

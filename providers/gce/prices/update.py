@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 from urllib.parse import quote_plus
 
-from cloudprovider import documents
+from cloudprovider.config import documents
 from cloudprovider.errors import InputError, ProviderError
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.skus import WHOLE_MACHINES, Sku, describe, parse_sku

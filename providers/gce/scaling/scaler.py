@@ -7,22 +7,22 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from cloudprovider.clock import Clock
 from cloudprovider.errors import (
     FailedPreconditionError,
     NotFoundError,
     ProviderError,
     UnavailableError,
 )
-from cloudprovider.workers import Workers
-from providers.gce.advice import cure_for
-from providers.gce.compute.client import Compute, Terms
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
+from providers.gce.compute.client import Attempts, Compute
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
-from providers.gce.group import Deletion, Group
-from providers.gce.resources import Operation
-from providers.gce.scaling import plans
-from providers.gce.scaling.ledger import Change, Kind, Ledger, Stamp
-from providers.gce.scaling.members import is_leaving, never_had_vm
+from providers.gce.groups.advice import cure_for
+from providers.gce.groups.group import Deletion, Group
+from providers.gce.groups.ledger import Change, Kind, Ledger, ReadStamp
+from providers.gce.model.members import is_leaving, never_had_vm
+from providers.gce.model.resources import Operation
+from providers.gce.scaling import guards
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +58,14 @@ class Scaler:
 
     def increase(self, group: Group, count: int, deadline: float) -> None:
         def plan(ledger: Ledger) -> Change:
-            by_name = plans.takes_names(ledger.mig) and self._clock.monotonic() >= group.names_after
-            return plans.growth(ledger, count, group.entry.max, by_name=by_name)
+            by_name = (
+                guards.takes_names(ledger.mig) and self._clock.monotonic() >= group.names_after
+            )
+            return guards.growth(ledger, count, group.entry.max, by_name=by_name)
 
         with group.turn(deadline - self._clock.monotonic()) as granted:
             if not granted:
-                raise plans.NotYetError(group.ledger.mig)
+                raise guards.NotYetError(group.ledger.mig)
             try:
                 self.send(group, self._when_possible(group, plan, deadline), deadline)
             except _NamesRefusedError:
@@ -78,8 +80,10 @@ class Scaler:
     def decrease(self, group: Group, count: int, deadline: float) -> None:
         with group.turn(deadline - self._clock.monotonic()) as granted:
             if not granted:
-                raise plans.NotYetError(group.ledger.mig)
-            removal = self._when_possible(group, lambda it: plans.cancellation(it, count), deadline)
+                raise guards.NotYetError(group.ledger.mig)
+            removal = self._when_possible(
+                group, lambda it: guards.cancellation(it, count), deadline
+            )
             self._remove(group, removal, deadline, only_unborn=True)
 
     def delete(self, group: Group, provider_ids: Sequence[str], deadline: float) -> None:
@@ -108,8 +112,8 @@ class Scaler:
         """Bring the ledger up to date, in one round trip. Raises ProviderError."""
         trusted = False
         while not trusted:
-            stamp = Stamp(self._clock.monotonic())
-            mig = self._workers.alongside(lambda: self._compute.get_mig(group.ref, deadline))
+            stamp = ReadStamp(self._clock.monotonic())
+            mig = self._workers.start(lambda: self._compute.get_mig(group.ref, deadline))
             try:
                 members = self._compute.list_members(group.ref, deadline)
                 current = mig.result()
@@ -147,7 +151,9 @@ class Scaler:
                 group.needs_members = True
 
     def _call(self, group: Group, change: Change, deadline: float) -> Operation:
-        terms = Terms(change.request_id, deadline, lambda: self._recheck(group, change, deadline))
+        terms = Attempts(
+            change.request_id, deadline, lambda: self._recheck(group, change, deadline)
+        )
         if change.kind is Kind.CREATE:
             return self._compute.create_members(group.ref, change.names, terms)
         if change.kind is Kind.RESIZE:
@@ -192,18 +198,18 @@ class Scaler:
         gathered = began + min(_GATHER, (deadline - began) / 10)
         self._clock.sleep(max(gathered - self._clock.monotonic(), 0))
         batch: list[Deletion] = []
-        total = plans.Removal()
+        total = guards.Removal()
         with group.reading() as ledger:
             for request in group.deletions:
                 if request.settled or request.deadline <= self._clock.monotonic():
                     continue
                 try:
-                    names = plans.names_for(
+                    names = guards.names_for(
                         ledger, request.provider_ids, group.spelling, self._is_managed
                     )
-                    total += plans.removal(ledger, names, group.entry.min, total.members)
+                    total += guards.removal(ledger, names, group.entry.min, total.members)
                     batch.append(request)
-                except plans.NotYetError:
+                except guards.NotYetError:
                     continue
                 except ProviderError as error:
                     request.error, request.settled = error, True
@@ -216,10 +222,10 @@ class Scaler:
             request.error, request.settled = failure, True
 
     def _remove(
-        self, group: Group, removal: plans.Removal, deadline: float, *, only_unborn: bool = False
+        self, group: Group, removal: guards.Removal, deadline: float, *, only_unborn: bool = False
     ) -> None:
         with group.reading() as ledger:
-            step = plans.MOST_PER_CALL // max(
+            step = guards.MOST_PER_CALL // max(
                 (len(ledger.zones_of(name)) for name in removal.members), default=1
             )
         for start in range(0, len(removal.members), step):
@@ -235,7 +241,7 @@ class Scaler:
             try:
                 with group.reading() as ledger:
                     return plan(ledger)
-            except plans.NotYetError:
+            except guards.NotYetError:
                 if not self._pause(deadline):
                     raise
 

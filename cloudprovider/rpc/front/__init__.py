@@ -1,0 +1,1 @@
+"""The front process, which serves gRPC. Everything in this folder runs there."""

@@ -1,0 +1,112 @@
+"""The front process: it listens, holds the TLS credentials, and lives as long as its link.
+
+It uses threads. For one caller making one call at a time, grpcio's asyncio server is about as
+fast, and markedly slower where waking a thread is dear, as on a busy virtual machine.
+"""
+
+import os
+import queue
+import signal
+import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from cloudprovider.rpc import link
+from cloudprovider.rpc.front.service import LONGEST_CALL, SERVICE, THREADS, Service
+
+# gRPC shares ports by default, so a second server would silently take half of the calls.
+_OPTIONS = [("grpc.so_reuseport", 0)]
+
+
+def serve(main: link.Link) -> None:
+    """Until told to stop, or until the main process goes: stale replies must not be served."""
+    messages = main.messages()
+    start = next(messages, None)
+    if not isinstance(start, link.Start):
+        return
+    # The service sends while it holds its lock, so sending must never wait for the main process.
+    outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
+    service, status = Service(start, outbox.put), health.HealthServicer()
+    _set_health(status, serving=False)
+    server = grpc.server(ThreadPoolExecutor(THREADS), options=_OPTIONS)
+    server.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler(SERVICE, service.handlers())]
+    )
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    reflection.enable_server_reflection(
+        [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
+    try:
+        port = _listen(server, start.address, service)
+    except RuntimeError:
+        main.send(link.Started(None))
+        return
+    server.start()
+    main.send(link.Started(port))
+
+    def send_all() -> None:
+        while True:
+            main.send(outbox.get())
+
+    def follow() -> None:
+        try:
+            for message in messages:
+                service.apply(message)
+                if isinstance(message, link.Ready):
+                    _set_health(status, serving=True)
+                elif isinstance(message, link.Stop):
+                    # It returns at once, so outcomes go on arriving for the calls in flight.
+                    status.enter_graceful_shutdown()
+                    server.stop(LONGEST_CALL)
+        finally:
+            server.stop(None)
+
+    for job in (send_all, follow):
+        threading.Thread(target=job, daemon=True).start()
+    server.wait_for_termination()
+
+
+def _set_health(servicer: health.HealthServicer, *, serving: bool) -> None:
+    statuses = health_pb2.HealthCheckResponse
+    for name in ("", SERVICE):
+        servicer.set(name, statuses.SERVING if serving else statuses.NOT_SERVING)
+
+
+def _listen(server: grpc.Server, address: str, service: Service) -> int:
+    in_use = service.credentials
+    if in_use is None:
+        return server.add_insecure_port(address)
+
+    def at_handshake() -> grpc.ServerCertificateConfiguration | None:
+        nonlocal in_use
+        latest = service.credentials
+        if latest is None or latest is in_use:
+            return None
+        in_use = latest
+        return _configuration(latest)
+
+    credentials = grpc.dynamic_ssl_server_credentials(
+        _configuration(in_use),
+        at_handshake,  # type: ignore[arg-type]  # The stubs omit None, for "no change".
+        require_client_authentication=True,
+    )
+    return server.add_secure_port(address, credentials)
+
+
+def _configuration(credentials: link.Credentials) -> grpc.ServerCertificateConfiguration:
+    return grpc.ssl_server_certificate_configuration(
+        [(credentials.key, credentials.chain)], credentials.authorities
+    )
+
+
+if __name__ == "__main__":
+    # A terminal or systemd signals both processes, but the main one decides when to stop.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    serve(link.Link(socket.socket(fileno=int(sys.argv[1]))))
+    os._exit(0)  # Python would wait for threads whose outcomes can no longer come.

@@ -1,0 +1,212 @@
+"""The 15 RPCs, as the front serves them: reads from its table, the rest by forwarding.
+
+Handlers take and return encoded bytes, so a read costs one small parse and one look-up.
+"""
+
+import copy
+import functools
+import itertools
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import cast
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from cloudprovider.errors import ProviderError, UnavailableError
+from cloudprovider.model import GroupOptions
+from cloudprovider.rpc import codec, link, refusals
+from cloudprovider.rpc.front.id_mismatches import IdMismatches
+from cloudprovider.rpc.front.table import Table
+from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
+
+SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
+LONGEST_CALL = 20.0
+"""Seconds. It stands in for a deadline that is absent or further off."""
+
+THREADS = 2000
+_MOST_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
+
+_CHANGES = ("NodeGroupIncreaseSize", "NodeGroupDeleteNodes", "NodeGroupDecreaseTargetSize")
+_FORWARDED = (*_CHANGES, "PricingNodePrice", "PricingPodPrice")
+_NOT_OURS = pb.NodeGroupForNodeResponse(nodeGroup=pb.NodeGroup()).SerializeToString()
+_LATE = (
+    "the cloud did not answer before the deadline, so the outcome is unknown; "
+    "NodeGroupTargetSize will show it"
+)
+
+Handler = Callable[[bytes, grpc.ServicerContext], bytes]
+
+
+class _RefusalError(ProviderError):
+    """A status that the front passes on, or that only it can give."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Service:
+    def __init__(self, start: link.Start, send: Callable[[object], None]) -> None:
+        self._lock = threading.Lock()
+        self._table = Table()
+        self._tallies: dict[str, CallStats] = {}
+        self.credentials = start.credentials
+        self._start = start
+        self._send = send
+        self._numbers = itertools.count()
+        self._waiting: dict[int, Future[link.Outcome]] = {}
+        self._lookalikes = IdMismatches()
+
+    def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
+        label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
+        gpu_types = codec.encode_gpu_types(self._start.gpu_types)
+        group = self._table.group
+        id_of = pb.NodeGroupNodesRequest.FromString  # The three requests have the same shape.
+        reads: dict[str, Callable[[bytes], bytes]] = {
+            "Refresh": self._refresh,
+            "NodeGroups": lambda _: self._table.listing(),
+            "NodeGroupForNode": self._group_for_node,
+            "NodeGroupTargetSize": lambda request: self._table.target_size(id_of(request).id),
+            "NodeGroupNodes": lambda request: group(id_of(request).id).nodes,
+            "NodeGroupTemplateNodeInfo": lambda request: group(id_of(request).id).template,
+            "NodeGroupGetOptions": self._options,
+            # These work before the fleet is ready, because the autoscaler asks only once.
+            "GPULabel": lambda _: label,
+            "GetAvailableGPUTypes": lambda _: gpu_types,
+            # It comes at every restart of the autoscaler, which needs us again afterwards.
+            "Cleanup": lambda _: b"",
+        }
+        answers = {method: self._locked(read) for method, read in reads.items()}
+        answers |= {method: functools.partial(self._forward, method) for method in _FORWARDED}
+        return {
+            method: grpc.unary_unary_rpc_method_handler(self._handler(method, answer))
+            for method, answer in answers.items()
+        }
+
+    def apply(self, message: object) -> None:
+        """Take in one message from the main process."""
+        with self._lock:
+            match message:
+                case link.Replies():
+                    self._table.put(message)
+                case link.Removed():
+                    self._table.remove(message.group_id)
+                case link.Ready():
+                    self._table.ready = True
+                case link.Credentials():
+                    self.credentials = message
+                case link.Outcome() if waiter := self._waiting.get(message.number):
+                    self._table.acknowledge(message.changed)
+                    waiter.set_result(message)
+                case link.TalliesWanted():
+                    self._send(link.Tallies(copy.deepcopy(self._tallies)))
+
+    def _refresh(self, _: bytes) -> bytes:
+        self._table.begin_loop()
+        self._lookalikes.begin_loop()
+        self._send(link.LoopBegan())
+        return b""
+
+    def _group_for_node(self, request: bytes) -> bytes:
+        self._table.require_ready()
+        node = pb.NodeGroupForNodeRequest.FromString(request).node
+        if owner := self._table.by_provider_id.get(node.providerID):
+            return owner.group
+        twin = self._table.by_machine_name.get(name := node.name.partition(".")[0])
+        if twin and self._lookalikes.meet(twin.group_id, name, node.providerID):
+            self._send(link.IdMismatch(twin.group_id, node.name, node.providerID))
+        return _NOT_OURS
+
+    def _options(self, request: bytes) -> bytes:
+        group_id = pb.NodeGroupAutoscalingOptionsRequest.FromString(request).id
+        options = self._table.group(group_id).options
+        # An empty reply means "use your defaults", and loses none of them as an echo would.
+        return b"" if options is None else _merged_options(options, request)
+
+    def _locked(self, read: Callable[[bytes], bytes]) -> Handler:
+        def answer(request: bytes, _: grpc.ServicerContext) -> bytes:
+            with self._lock:
+                return read(request)
+
+        return answer
+
+    def _handler(self, method: str, answer: Handler) -> Handler:
+        """Adds what every call has: admission, status codes and counting."""
+        tally = self._tallies[method] = CallStats()
+        if method in _CHANGES:  # Prometheus sees no increase in a series that is born at 1.
+            tally.failures.update(UNAVAILABLE=0, FAILED_PRECONDITION=0)
+
+        def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
+            began, code = time.perf_counter(), None
+            try:
+                if self.credentials and self.credentials.allowed_clients:
+                    _admit(context, self.credentials.allowed_clients)
+                return answer(request, context)
+            except ProviderError as error:
+                code, message = error.code, str(error)
+            except DecodeError:
+                code, message = "INVALID_ARGUMENT", refusals.MALFORMED
+            finally:
+                seconds = time.perf_counter() - began
+                with self._lock:
+                    tally.seconds += seconds
+                    tally.buckets[bisect_left(LATENCY_BUCKETS, seconds)] += 1
+                    if code:
+                        tally.failures[code] = tally.failures.get(code, 0) + 1
+            # The message travels in a header, and clients drop a reply whose headers pass 8 KiB.
+            details = message.encode()[:2000].decode(errors="ignore")
+            return context.abort(grpc.StatusCode[code], details)
+
+        return handle
+
+    def _forward(self, method: str, request: bytes, context: grpc.ServicerContext) -> bytes:
+        remaining = min(context.time_remaining(), LONGEST_CALL)
+        # The provider gets the earlier limit, so that its better message usually wins. Ours
+        # holds whatever the provider does.
+        margin = min(0.25, remaining / 8)
+        deadline = time.monotonic() + remaining - 2 * margin
+        names = _client_names(context)
+        caller = f"{names[0]} at {context.peer()}" if names else context.peer()
+        with self._lock:
+            if len(self._waiting) >= _MOST_FORWARDED:
+                raise UnavailableError("too many changes are under way; nothing changed, try again")
+            number = next(self._numbers)
+            waiter = self._waiting[number] = Future[link.Outcome]()
+            spared = self._lookalikes.names() if method == "NodeGroupDeleteNodes" else frozenset()
+        try:
+            self._send(link.Call(number, method, request, deadline, caller, spared))
+            outcome = waiter.result(deadline + margin - time.monotonic())
+        except TimeoutError:
+            raise UnavailableError(_LATE) from None
+        finally:
+            with self._lock:
+                del self._waiting[number]
+        if outcome.code != "OK":
+            raise _RefusalError(outcome.code, outcome.message)
+        return outcome.reply
+
+
+@functools.lru_cache(maxsize=4096)
+def _merged_options(options: GroupOptions, request: bytes) -> bytes:
+    return codec.encode_options(options, pb.NodeGroupAutoscalingOptionsRequest.FromString(request))
+
+
+def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:
+    if allowed.isdisjoint(names := _client_names(context)):
+        message = f"none of the client's names {names[:5]} is in server.tls.allowed_clients"
+        raise _RefusalError("PERMISSION_DENIED", message)
+
+
+def _client_names(context: grpc.ServicerContext) -> list[str]:
+    # The stubs say that each property is one value, but it is a list.
+    properties = cast("Mapping[str, list[bytes]]", context.auth_context())
+    return [
+        name.decode(errors="replace")
+        for kind in ("x509_common_name", "x509_subject_alternative_name")
+        for name in properties.get(kind, ())
+    ]

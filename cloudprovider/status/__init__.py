@@ -1,0 +1,1 @@
+"""What an operator sees: the status snapshot, findings, the log, metrics and the HTTP port."""

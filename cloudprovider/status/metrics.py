@@ -1,0 +1,139 @@
+"""The metrics that are the same on every cloud.
+
+They are worked out from the present state at each scrape, so a group that goes takes its series
+with it. No label holds text from a caller.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from prometheus_client import CollectorRegistry
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.metrics_core import Metric
+from prometheus_client.registry import Collector
+
+from cloudprovider.config.reloader import Reloader
+from cloudprovider.fleet import Fleet
+from cloudprovider.model import InstanceState
+from cloudprovider.signals import SignalStatus
+from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
+from cloudprovider.tls.certificates import Identity
+
+Samples = Iterable[tuple[Sequence[str], float]]
+
+_CLASSES = {True: "out_of_resources", False: "other"}
+
+
+def registry_of(collect: Callable[[], Iterable[Metric]]) -> CollectorRegistry:
+    class Everything(Collector):
+        def collect(self) -> Iterable[Metric]:
+            return collect()
+
+    registry = CollectorRegistry()
+    registry.register(Everything())
+    return registry
+
+
+def gauge(name: str, meaning: str, labels: Sequence[str], samples: Samples) -> Metric:
+    return _filled(GaugeMetricFamily(f"migscaler_{name}", meaning, labels=labels), samples)
+
+
+def counter(name: str, meaning: str, labels: Sequence[str], samples: Samples) -> Metric:
+    return _filled(CounterMetricFamily(f"migscaler_{name}", meaning, labels=labels), samples)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -> Metric:
+    for labels, value in samples:
+        family.add_metric(labels, value)
+    return family
+
+
+def of_calls(tallies: Mapping[str, CallStats]) -> Iterator[Metric]:
+    codes = (
+        ((method, code), count)
+        for method, tally in tallies.items()
+        for code, count in {
+            "OK": sum(tally.buckets) - sum(tally.failures.values()),
+            **tally.failures,
+        }.items()
+    )
+    yield counter("calls", "gRPC calls answered.", ["method", "code"], codes)
+    latency = HistogramMetricFamily(
+        "migscaler_call_duration_seconds", "Time spent answering a gRPC call.", labels=["method"]
+    )
+    bounds = [*map(str, LATENCY_BUCKETS), "+Inf"]
+    for method, tally in tallies.items():
+        buckets = list(zip(bounds, itertools.accumulate(tally.buckets), strict=True))
+        latency.add_metric([method], buckets, tally.seconds)
+    yield latency
+
+
+def of_fleet(fleet: Fleet) -> Iterator[Metric]:
+    yield gauge("ready", "1 once the node groups have been read.", [], [((), fleet.ready)])
+    groups = fleet.groups()
+    for name, meaning, values in (
+        ("target_size", "The size asked for.", [g.target_size for g in groups]),
+        ("min_size", "The minimum in force, with signals.", [g.min_size for g in groups]),
+        ("max_size", "The maximum.", [g.max_size for g in groups]),
+        (
+            "hourly_cost_dollars",
+            "The target size times the price of one node.",
+            [g.target_size * g.hourly_price for g in groups],
+        ),
+    ):
+        samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
+        yield gauge(f"group_{name}", meaning, ["group"], samples)
+    members, errors, failures = [], [], []
+    for group in groups:
+        instances = (*group.instances, *group.set_aside)
+        states = Counter(each.state for each in instances)
+        members += [((group.path, state.value), states[state]) for state in InstanceState]
+        classes = Counter(each.failure.out_of_resources for each in instances if each.failure)
+        so_far = fleet.failures(group.id)
+        errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
+        failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
+    yield gauge("group_members", "Members, by state.", ["group", "state"], members)
+    yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
+    # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
+    yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
+
+
+def of_files(identity: Identity | None, reloaders: Sequence[Reloader]) -> Iterator[Metric]:
+    expiries = []
+    if identity:
+        expiries = [
+            (["server"], min(each.not_valid_after_utc for each in identity.chain).timestamp()),
+            (["ca"], max(each.not_valid_after_utc for each in identity.authorities).timestamp()),
+        ]
+    yield gauge(
+        "certificate_expiry_timestamp_seconds",
+        "When the certificate in use expires.",
+        ["certificate"],
+        expiries,
+    )
+    reloads = [((each.name, "ok"), each.successes) for each in reloaders]
+    reloads += [((each.name, "failed"), each.failures) for each in reloaders]
+    yield counter("reloads", "Changed files that were read.", ["what", "result"], reloads)
+    yield gauge(
+        "reload_failing",
+        "1 while the files on disk are broken, and older ones are in use.",
+        ["what"],
+        [([each.name], bool(each.problem)) for each in reloaders],
+    )
+
+
+def of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
+    for name, meaning, values in (
+        ("value", "The last reading.", [each.value for each in statuses]),
+        ("requested_nodes", "The nodes that it asks for.", [each.requested for each in statuses]),
+        ("age_seconds", "The age of the last reading.", [each.age for each in statuses]),
+        ("up", "1 while the source answers.", [each.up for each in statuses]),
+        ("lapsed", "1 once the last reading is too old to use.", [e.lapsed for e in statuses]),
+    ):
+        samples = (
+            ((status.entry, status.name, status.type), value)
+            for status, value in zip(statuses, values, strict=True)
+            if value is not None
+        )
+        yield gauge(f"signal_{name}", meaning, ["entry", "signal", "type"], samples)

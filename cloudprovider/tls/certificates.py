@@ -1,0 +1,115 @@
+"""Reads the server's certificate files, and refuses any that would fail a handshake later."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
+
+from cloudprovider.config.documents import read_text
+from cloudprovider.config.schema import FilePath, Section
+from cloudprovider.errors import InputError
+
+PrivateKey = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
+_T = TypeVar("_T")
+
+
+class TlsFiles(Section):
+    """Mutual TLS. `migscaler certs` writes a working set. New files are used without a restart."""
+
+    cert: FilePath
+    """The server's certificate, followed by any intermediates."""
+    key: FilePath
+    """The server's private key, unencrypted."""
+    cacert: FilePath
+    """Clients need a certificate signed by a CA in this file."""
+    allowed_clients: tuple[str, ...] = ()
+    """If given, only clients with one of these common or alternative names may call."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The contents of a set of files that belong together."""
+
+    chain: tuple[x509.Certificate, ...]
+    key_pem: bytes = field(repr=False)
+    authorities: tuple[x509.Certificate, ...]
+    allowed_clients: frozenset[str]
+
+
+def load_identity(files: TlsFiles, now: datetime) -> Identity:
+    """Read and check the files. Raises InputError with everything that is wrong."""
+    problems: list[str] = []
+
+    def read(key: str, reader: Callable[[Path], _T]) -> _T | None:
+        try:
+            return reader(getattr(files, key))
+        except InputError as error:
+            problems.append(f"server.tls.{key}: {error}")
+            return None
+
+    chain = read("cert", read_certificates) or ()
+    key = read("key", read_key)
+    authorities = read("cacert", read_certificates) or ()
+    if chain and key and chain[0].public_key() != key.public_key():
+        problems.append(
+            f"server.tls.key: {files.key} is not the key of {files.cert}; use a matching pair"
+        )
+    if lapse := next(filter(None, (_lapse(cert, now) for cert in chain)), None):
+        problems.append(f"server.tls.cert: {files.cert} {lapse}")
+    # During a rotation the file holds two CAs, and the old one may run out.
+    if authorities and all(lapses := [_lapse(cert, now) for cert in authorities]):
+        problems.append(f"server.tls.cacert: {files.cacert} {lapses[0]}")
+    if problems or key is None:
+        raise InputError(*problems)
+    return Identity(chain, key_pem(key), authorities, frozenset(files.allowed_clients))
+
+
+def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
+    text = read_text(path)
+    try:
+        certificates = x509.load_pem_x509_certificates(text.encode())
+    except (ValueError, x509.InvalidVersion):
+        certificates = []
+    if not certificates or len(certificates) != text.count("-----BEGIN CERT"):
+        raise InputError(f"{path}: is not a whole PEM certificate; `migscaler certs` writes one")
+    return tuple(certificates)
+
+
+def read_key(path: Path) -> PrivateKey:
+    try:
+        key = serialization.load_pem_private_key(read_text(path).encode(), password=None)
+    except TypeError:
+        raise InputError(f"{path}: is encrypted; `openssl pkey` removes the password") from None
+    except (ValueError, UnsupportedAlgorithm):
+        raise InputError(f"{path}: is not a PEM private key; check the path") from None
+    if isinstance(key, rsa.RSAPrivateKey) or (
+        isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in ("secp256r1", "secp384r1")
+    ):
+        return key
+    raise InputError(f"{path}: gRPC cannot use this kind of key; use RSA, or ECDSA P-256 or P-384")
+
+
+def key_pem(key: PrivateKeyTypes) -> bytes:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def certificates_pem(*certificates: x509.Certificate) -> bytes:
+    return b"".join(cert.public_bytes(serialization.Encoding.PEM) for cert in certificates)
+
+
+def _lapse(certificate: x509.Certificate, now: datetime) -> str | None:
+    start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    if now > end:
+        return f"expired on {end:%Y-%m-%d %H:%M} UTC; renew it"
+    if now < start:
+        return f"is not valid before {start:%Y-%m-%d %H:%M} UTC; check this machine's clock"
+    return None

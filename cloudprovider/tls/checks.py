@@ -1,0 +1,139 @@
+"""Looks for what would break a handshake, now or soon, though the files load."""
+
+import ipaddress
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from cloudprovider.config import documents
+from cloudprovider.errors import InputError
+from cloudprovider.status.findings import Finding, Level, failure, fine
+from cloudprovider.tls import certificates, pki
+
+_SOON = timedelta(days=30)
+_RENEW = "Renew it: migscaler certs DIR --renew"
+_PURPOSES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
+
+Certificates = Sequence[x509.Certificate]
+
+
+def check_tls(
+    files: certificates.TlsFiles, client_config: Path | None, now: datetime
+) -> Iterator[Finding]:
+    """`client_config` is the autoscaler's --cloud-config file, which gives the other side."""
+    # One that merely lies beside the certificate may name files on the autoscaler's machine.
+    unreadable = Level.FAILURE if client_config else Level.WARNING
+    if not client_config and (beside := files.cert.with_name(pki.CLOUD_CONFIG)).exists():
+        client_config = beside
+    try:
+        identity = certificates.load_identity(files, now)
+    except InputError as error:
+        yield from (Finding.of_problem("certificates", each) for each in error.problems)
+        return
+    subject = "server certificate"
+    found = list(_check_leaf("server", identity.chain, identity.authorities, now))
+    if not (names := _names(identity.chain[0])):
+        cure = "Issue one with names: migscaler certs DIR --renew --host NAME"
+        found.append(failure(subject, "has no alternative name, which Go clients need", cure))
+    if not client_config and not _issuer(identity.chain, identity.authorities):
+        cure = "Make sure that the autoscaler's own cacert holds its issuer"
+        found.append(Finding(subject, "is not issued by server.tls.cacert", cure))
+    end = identity.chain[0].not_valid_after_utc
+    yield from found or [fine(subject, f"is for {', '.join(names)}, until {end:%Y-%m-%d}")]
+    if client_config:
+        try:
+            yield from _check_client(client_config, identity, now)
+        except InputError as error:
+            for problem in error.problems:
+                yield Finding.of_problem("client certificate", problem, unreadable)
+
+
+def _check_client(path: Path, server: certificates.Identity, now: datetime) -> Iterator[Finding]:
+    settings = documents.read(path).data
+    keys = ("address", "cert", "key", "cacert")
+    if not isinstance(settings, dict) or not all(isinstance(settings.get(k), str) for k in keys):
+        raise InputError(
+            f"{path}: is not the autoscaler's cloud-config; it needs {', '.join(keys)}"
+        )
+    subject = "client certificate"
+    host, _, port = settings["address"].rpartition(":")
+    if not port.isdecimal():
+        yield failure(subject, f"{path}: its address has no port", "Write HOST:PORT")
+        return
+    chain = certificates.read_certificates(Path(settings["cert"]))
+    found = list(_check_leaf("client", chain, server.authorities, now))
+    if chain[0].public_key() != certificates.read_key(Path(settings["key"])).public_key():
+        found.append(failure(subject, f"does not go with {settings['key']}", _RENEW))
+    if not _issuer(chain, server.authorities):
+        found.append(failure(subject, "is not issued by server.tls.cacert", _RENEW))
+    common = chain[0].subject.get_attributes_for_oid(NameOID.COMMON_NAME)
+    names = [*(str(each.value) for each in common), *_names(chain[0])]
+    if server.allowed_clients and server.allowed_clients.isdisjoint(names):
+        cure = f"Add one of {names} to server.tls.allowed_clients"
+        found.append(failure(subject, "has no name that is allowed to call", cure))
+    trusted = _issuer(server.chain, certificates.read_certificates(Path(settings["cacert"])))
+    if not trusted or trusted.not_valid_after_utc < now:
+        cure = f"Add its issuer to {settings['cacert']}"
+        found.append(failure("server certificate", "is not trusted by the autoscaler", cure))
+    host, served = host.strip("[]"), _names(server.chain[0])
+    if not any(_covers(name, host) for name in served):
+        # --host replaces the names, so the cure repeats those that other clients may use.
+        hosts = " ".join(f"--host {name}" for name in (host, *served))
+        cure = f"Run: migscaler certs DIR --renew --port {port} {hosts}"
+        found.append(failure("server certificate", f"is not for {host}, as in {path}", cure))
+    yield from found or [fine(subject, f"{path} will connect to {host}")]
+
+
+def _check_leaf(
+    role: str, chain: Certificates, authorities: Certificates, now: datetime
+) -> Iterator[Finding]:
+    subject, end = f"{role} certificate", chain[0].not_valid_after_utc
+    if not all(_is_issued_by(child, parent) for child, parent in pairwise(chain)):
+        yield failure(subject, "its chain is out of order", "Put each issuer after what it issued")
+    for extension in chain[0].extensions:
+        usages = extension.value
+        if isinstance(usages, x509.ExtendedKeyUsage) and _PURPOSES[role] not in usages:
+            yield failure(subject, f"may not be used by a {role}", f"Issue it for {role} auth")
+    if end < now:
+        yield failure(subject, f"expired on {end:%Y-%m-%d}", _RENEW)
+    elif end < now + _SOON:
+        yield Finding(subject, f"expires on {end:%Y-%m-%d}", _RENEW)
+    issuer = _issuer(chain, authorities)
+    if issuer and (ca_end := issuer.not_valid_after_utc) < end:
+        cure = "Issue both pairs from a longer-lived CA: migscaler certs NEW_DIR"
+        if ca_end < now:
+            yield failure(subject, f"its CA expired on {ca_end:%Y-%m-%d}", cure)
+        else:
+            yield Finding(
+                subject, f"outlives its CA, so it stops working on {ca_end:%Y-%m-%d}", cure
+            )
+
+
+def _issuer(chain: Certificates, authorities: Certificates) -> x509.Certificate | None:
+    """The longest-lived of the authorities that the chain leads to."""
+    issuers = [ca for ca in authorities if any(_is_issued_by(each, ca) for each in chain)]
+    return max(issuers, key=lambda ca: ca.not_valid_after_utc, default=None)
+
+
+def _is_issued_by(certificate: x509.Certificate, issuer: x509.Certificate) -> bool:
+    try:
+        certificate.verify_directly_issued_by(issuer)
+    except (ValueError, TypeError, InvalidSignature):
+        return False
+    return True
+
+
+def _names(certificate: x509.Certificate) -> list[str]:
+    return [str(name.value) for name in pki.alternative_names(certificate)]
+
+
+def _covers(name: str, host: str) -> bool:
+    try:
+        return name == str(ipaddress.ip_address(host))
+    except ValueError:
+        return name.lower() in (host.lower(), f"*.{host.lower().partition('.')[2]}")

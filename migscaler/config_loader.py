@@ -1,0 +1,98 @@
+"""Puts the configuration together from its file, the flags and gce.conf.
+
+Flags win over the file, and the file over gce.conf. Flags are written into the file's data before
+it is checked, so one schema judges both, and a mistake in a flag is reported under the flag's name.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cloudprovider.config import documents
+from cloudprovider.config.documents import Document, Location
+from cloudprovider.errors import InputError
+from migscaler.config import Config
+from providers.gce.config.gce_conf import GceConf, read_gce_conf
+
+_SETTING_FLAGS: dict[str, tuple[str, ...]] = {
+    "--listen": ("server", "listen"),
+    "--http-listen": ("server", "http_listen"),
+    "--insecure": ("server", "insecure"),
+    "--cert": ("server", "tls", "cert"),
+    "--key": ("server", "tls", "key"),
+    "--cacert": ("server", "tls", "cacert"),
+    "--log-format": ("log", "format"),
+    "--log-level": ("log", "level"),
+}
+
+
+@dataclass(frozen=True)
+class LoadedConfig:
+    config: Config
+    gce_conf: GceConf
+    regional: bool
+    document: Document
+
+    def origin(self, entry_key: str) -> str:
+        """Where an entry of node_groups was written."""
+        keys = (entry.key for entry in self.config.node_groups)
+        index = next(index for index, key in enumerate(keys) if key == entry_key)
+        return self.document.origin(("node_groups", index))
+
+
+@dataclass(frozen=True)
+class ConfigLoader:
+    file: Path | None = None
+    nodes: Sequence[str] = ()
+    discovery: Sequence[str] = ()
+    regional: bool = False
+    gce_conf: Path | None = None
+    settings: dict[str, object] = field(default_factory=dict)
+    """The values of other flags, by name; None where one was not given."""
+
+    def load(self, *, serving: bool = False) -> LoadedConfig:
+        """Raises InputError with every mistake. Only `serving` insists on a choice about TLS."""
+        if not (self.file or self.nodes or self.discovery):
+            raise InputError("give --config FILE, or name groups with --nodes MIN:MAX:URL")
+        document = self._with_flags(documents.read(self.file) if self.file else Document(None, {}))
+        problems: list[str] = []
+        try:
+            gce_conf = read_gce_conf(self.gce_conf) if self.gce_conf else GceConf()
+        except InputError as error:
+            problems += error.problems
+        try:
+            config = document.validate(Config, serving=serving)
+        except InputError as error:
+            problems += error.problems
+        if problems:
+            raise InputError(*problems)
+        return LoadedConfig(config, gce_conf, self.regional, document)
+
+    def _with_flags(self, document: Document) -> Document:
+        data = document.data or {}
+        if not isinstance(data, dict):
+            return document
+        flags: dict[Location, str] = {}
+        for flag, value in self.settings.items():
+            if value is not None:
+                text = str(value.absolute() if isinstance(value, Path) else value)
+                data = _with_value(data, _SETTING_FLAGS[flag], text)
+                flags[_SETTING_FLAGS[flag]] = flag
+        entries = data.get("node_groups") or []
+        if isinstance(entries, list):
+            added = [("--nodes", text) for text in self.nodes]
+            added += [("--node-group-auto-discovery", text) for text in self.discovery]
+            for index, (flag, text) in enumerate(added, len(entries)):
+                flags["node_groups", index] = f"{flag} {text}"
+            data = {**data, "node_groups": [*entries, *(text for _, text in added)]}
+        return replace(document, data=data, flags=flags)
+
+
+def _with_value(block: Any, keys: tuple[str, ...], value: str) -> Any:
+    if not keys:
+        return value
+    block = block or {}
+    if not isinstance(block, dict):
+        return block  # The schema will say what is wrong with it.
+    return {**block, keys[0]: _with_value(block.get(keys[0]), keys[1:], value)}

@@ -1,0 +1,1 @@
+"""The settings of the Compute Engine provider, from our configuration and from gce.conf."""

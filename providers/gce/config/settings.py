@@ -1,0 +1,181 @@
+"""The `gce` block of the configuration, and the entries of `node_groups`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import re2
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from cloudprovider.config.schema import Count, LabelKey, Mistake, Section, from_text
+from cloudprovider.signals.settings import Trigger, repeated_names
+from providers.gce.model import names
+from providers.gce.model.names import MigRef, ProviderIdFormat
+from providers.gce.prediction import DEFAULT_GPU_LABEL, NodeOverrides, OptionOverrides
+
+SELECTORS = ("mig", "name_prefix", "name_regex")
+_DISCOVERY_KEYS = {"namePrefix": "name_prefix", "min": "min", "max": "max"}
+_FLAG_FORMS = "MIN:MAX:URL or mig:namePrefix=PREFIX,min=MIN,max=MAX"
+
+
+def _compile(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(pattern, options)
+
+
+def _check_pattern(pattern: str) -> str:
+    if not pattern:
+        raise ValueError("must not be empty; name_regex: '.*' matches every MIG")
+    try:
+        _compile(pattern)
+    except re2.error as error:
+        why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise ValueError(f"must be a regular expression in RE2 syntax ({why})") from error
+    return pattern
+
+
+def _parse_mig(text: str) -> MigRef | str:
+    return text.strip() if re.fullmatch(names.NAME, text.strip()) else MigRef.parse(text)
+
+
+def _check_endpoint(url: str) -> str:
+    match = re.fullmatch(r"(https?://[-\w.:\[\]]+)(?:/compute/v1)?/?", url)
+    if not match:
+        raise ValueError("must be a scheme and host, such as http://127.0.0.1:9000")
+    return match[1]
+
+
+def _as_list(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class GceSettings(Section):
+    """How to reach Compute Engine, and how this cluster names its nodes."""
+
+    project: Annotated[str, AfterValidator(names.check_project)] | None = None
+    """Where discovery and bare names look. Absent: from the credentials or the metadata server."""
+    locations: Annotated[
+        tuple[Annotated[str, AfterValidator(names.check_location)], ...],
+        BeforeValidator(_as_list, json_schema_input_type=list[str] | str),
+    ] = ()
+    """The zones or regions that discovery searches. Absent: this VM's zone."""
+    credentials: str = "default"
+    """`default`, `anonymous`, or the path of a credentials file."""
+    api_endpoint: Annotated[str, AfterValidator(_check_endpoint)] | None = None
+    """Absent: Google's."""
+    provider_id: Annotated[ProviderIdFormat, from_text(ProviderIdFormat)] = Field(
+        default_factory=ProviderIdFormat
+    )
+    """How nodes spell `spec.providerID`. The default is `gce://{project}/{zone}/{name}`."""
+    gpu_label: LabelKey = DEFAULT_GPU_LABEL
+    """The label that GPU nodes carry, with the GPU's type as its value."""
+    calls_per_minute: Annotated[int, Field(ge=30)] = 6000
+    """The most calls to Compute Engine in any minute. The last fifth is kept for changes."""
+
+    @field_validator("credentials")
+    @classmethod
+    def _beside_file(cls, source: str, info: ValidationInfo) -> str:
+        if source in ("default", "anonymous"):
+            return source
+        return str(Path((info.context or {}).get("base", ""), source).absolute())
+
+
+class GroupEntry(Section):
+    """One MIG by name, or all that match a pattern, with limits and settings for each."""
+
+    mig: Annotated[MigRef | str, from_text(_parse_mig)] | None = None
+    """A MIG's URL, its path, or its bare name, which is looked up in `gce.locations`."""
+    name_prefix: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    """Every MIG whose name is this regular expression followed by at least one more character."""
+    name_regex: Annotated[str, AfterValidator(_check_pattern)] | None = None
+    """Every MIG whose whole name matches this regular expression, in RE2 syntax."""
+    min: Count = 0
+    """Deletions never leave fewer working VMs."""
+    max: Count
+    """Increases never pass this size."""
+    template: NodeOverrides = Field(default_factory=NodeOverrides)
+    """Laid over what the instance template says about the node."""
+    options: OptionOverrides = Field(default_factory=OptionOverrides)
+    """Autoscaler settings for this group."""
+    price: Annotated[float, Field(gt=0)] | None = None
+    """USD an hour for one node, in place of the list price."""
+    signals: tuple[Trigger, ...] = ()
+    """Raise the reported minimum ahead of demand. The largest request wins."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_flag(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        return handler(_parse_flag(data) if isinstance(data, str) else data)
+
+    @classmethod
+    def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
+        selectors = [key for key in SELECTORS if key in given]
+        if not selectors:
+            yield (), "needs one of mig, name_prefix or name_regex"
+        for key in selectors[1:]:
+            yield (key,), f"cannot go with {selectors[0]}; make it an entry of its own"
+        for location, text in repeated_names(given.get("signals")):
+            yield ("signals", *location), text
+
+    @field_validator("max")
+    @classmethod
+    def _check_max(cls, maximum: int, info: ValidationInfo) -> int:
+        if maximum < info.data.get("min", 0):
+            raise ValueError(f"must be at least min, which is {info.data['min']}")
+        if maximum < 1 and (info.data.get("name_prefix") or info.data.get("name_regex")):
+            raise ValueError("must be 1 or more in a discovery entry")
+        return maximum
+
+    @cached_property
+    def key(self) -> str:
+        """Names the entry, and stays the same when its other keys or its neighbours change."""
+        return _key({key: getattr(self, key) for key in SELECTORS})
+
+    def matches(self, name: str) -> bool:
+        return self._pattern is not None and self._pattern.fullmatch(name) is not None
+
+    @cached_property
+    def _pattern(self) -> Any:
+        pattern = f"(?:{self.name_prefix}).+" if self.name_prefix else self.name_regex
+        return _compile(pattern) if pattern else None
+
+
+def entry_key(written: object) -> str:
+    """The `key` of an entry as it was written, however wrong its other keys are; else empty."""
+    try:
+        block = _parse_flag(written) if isinstance(written, str) else written
+        if not isinstance(block, dict):
+            return ""
+        return _key({**block, "mig": block.get("mig") and _parse_mig(str(block["mig"]))})
+    except ValueError:
+        return ""
+
+
+def _key(block: Mapping[str, object]) -> str:
+    return next((f"{key}={block[key]}" for key in SELECTORS if block.get(key)), "")
+
+
+def _parse_flag(text: str) -> dict[str, str]:
+    """The two forms in which the built-in provider's flags name groups."""
+    kind, _, rest = text.strip().partition(":")
+    if kind != "mig":
+        maximum, _, mig = rest.partition(":")
+        if not mig or not kind.lstrip("-").isdigit():
+            raise ValueError(f"must be a block with mig and max, or text as {_FLAG_FORMS}")
+        return {"min": kind, "max": maximum, "mig": mig}
+    # Split only before a key, since a pattern such as a{1,2} has commas of its own.
+    parts = [part.partition("=") for part in re.split(r",\s*(?=\w+=)", rest)]
+    if any(key not in _DISCOVERY_KEYS for key, _, _ in parts) or "namePrefix=" not in rest:
+        raise ValueError("must be mig:namePrefix=PREFIX,min=MIN,max=MAX")
+    return {_DISCOVERY_KEYS[key]: value for key, _, value in parts}

@@ -1,0 +1,120 @@
+"""Which MIGs the configuration selects, and why an entry selects none. No I/O."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cloudprovider.status.findings import Finding, Level, failure
+from providers.gce.config.settings import GroupEntry
+from providers.gce.model.names import MigRef, region_of
+
+
+@dataclass(frozen=True, slots=True)
+class SearchScope:
+    """Where discovery searches. Empty when every entry names its MIG in full."""
+
+    project: str = ""
+    locations: tuple[str, ...] = ()
+
+    def holds(self, project: str, location: str) -> bool:
+        """A region holds its zones too."""
+        return project == self.project and (
+            location in self.locations or region_of(location) in self.locations
+        )
+
+
+class Selector:
+    def __init__(self, entries: Sequence[GroupEntry], home: SearchScope) -> None:
+        self.entries = tuple(entries)
+        self.home = home
+        self.named = {e.mig: e for e in entries if isinstance(e.mig, MigRef)}
+        self._bare = {e.mig: e for e in entries if isinstance(e.mig, str)}
+        self._patterns = [e for e in entries if e.mig is None]
+        self.projects = {ref.project for ref in self.named}
+        if self.searches:
+            self.projects.add(home.project)
+
+    @property
+    def searches(self) -> bool:
+        return bool(self._bare or self._patterns)
+
+    def cares_about(self, project: str, location: str) -> bool:
+        return (self.searches and self.home.holds(project, location)) or any(
+            (ref.project, ref.location) == (project, location) for ref in self.named
+        )
+
+    def select(
+        self, existing: Iterable[MigRef], project_ids: Mapping[str, str]
+    ) -> dict[MigRef, GroupEntry]:
+        """A named MIG wins over discovery, and among discovery entries the first match wins.
+
+        `project_ids` gives the id of each project that is configured by its number.
+        """
+        chosen: dict[MigRef, GroupEntry] = {}
+        namesakes: defaultdict[str, list[MigRef]] = defaultdict(list)
+        for ref in existing:
+            if ref in self.named:
+                chosen[ref] = self.named[ref]
+            elif not self.searches or not self.home.holds(ref.project, ref.location):
+                continue
+            elif ref.name in self._bare:
+                namesakes[ref.name].append(ref)
+            elif entry := next((e for e in self._patterns if e.matches(ref.name)), None):
+                chosen[ref] = entry
+        chosen |= {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
+        # One MIG under both spellings must not become two groups, each with limits of its own.
+        for ref in [ref for ref in chosen if ref.project in project_ids]:
+            if (alias := replace(ref, project=project_ids[ref.project])) in chosen:
+                del chosen[alias if ref in self.named else ref]
+        return chosen
+
+    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Finding:
+        """For an entry that selects no MIG. A pattern may be waiting for one; a name is wrong."""
+        if isinstance(entry.mig, MigRef):
+            text = f"no such MIG exists{_listed('Near misses', _alike(entry.mig.name, existing))}"
+            return failure(entry.key, text, _look(entry.mig.project, "Correct the entry"))
+        level = Level.FAILURE if entry.mig else Level.WARNING
+        fitting = [ref for ref in existing if ref.name == entry.mig or entry.matches(ref.name)]
+        inside = sorted(ref for ref in fitting if self.home.holds(ref.project, ref.location))
+        if entry.mig and len(inside) > 1:
+            text = f"is ambiguous{_listed('It could be', inside)}"
+            return failure(entry.key, text, "Give the MIG's path, or an entry for each")
+        if inside:
+            text = f"selects nothing{_listed('Other entries have taken', inside)}"
+            return Finding(entry.key, text, "Move it above them, or remove it")
+        pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
+        text = (
+            f"matches no MIG of {self.home.project} in {', '.join(self.home.locations)}"
+            f"{_listed('Matches in other locations', sorted(fitting))}"
+            f"{_listed('Near misses', _alike(pattern, set(existing) - set(fitting)))}"
+        )
+        cure = _look(self.home.project, "Correct the entry or gce.locations")
+        return Finding(entry.key, text, cure, level)
+
+
+def _look(project: str, cure: str) -> str:
+    return f"{cure}; see: gcloud compute instance-groups managed list --project {project}"
+
+
+def _alike(pattern: str, existing: Collection[MigRef]) -> list[MigRef]:
+    """MIGs whose names hold the pattern's longest literal part, or nearly start with it."""
+    literal = max(
+        re.findall(r"[-a-z0-9]+", re.sub(r"\[.*?\]", " ", pattern.lower())) or [""], key=len
+    )
+    if not literal.strip("-"):
+        return []
+    starts = {ref.name[: len(literal)] for ref in existing}
+    close = difflib.get_close_matches(literal, starts, n=5)
+    return sorted(
+        (r for r in existing if literal.strip("-") in r.name or r.name[: len(literal)] in close),
+        key=lambda ref: (literal.strip("-") not in ref.name, ref),
+    )
+
+
+def _listed(title: str, refs: Sequence[MigRef]) -> str:
+    unique = list(dict.fromkeys(refs))
+    shown = ", ".join(f"{ref.name} ({ref.location})" for ref in unique[:5])
+    more = f" and {len(unique) - 5} more" if len(unique) > 5 else ""
+    return f". {title}: {shown}{more}" if unique else ""

@@ -1,0 +1,77 @@
+"""What a managed instance's action, status and errors mean for scaling."""
+
+from cloudprovider.model import CreationFailure, InstanceState
+from providers.gce.model.resources import Member, Mig
+
+_CREATING = ("CREATING", "CREATING_WITHOUT_RETRIES")
+_PARKED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED")
+_DOWN = (*_PARKED, "DEPROVISIONING")
+_NO_VM = ("", "PENDING")
+_OUT_OF_RESOURCES = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY", "QUOTA")
+
+
+def is_leaving(member: Member) -> bool:
+    return member.action in ("DELETING", "ABANDONING") or member.target_status in (
+        "DELETED",
+        "ABANDONED",
+    )
+
+
+def is_standby(member: Member, mig: Mig) -> bool:
+    """Stopped or suspended on purpose, and so outside the target size."""
+    if member.target_status:
+        return member.target_status in ("STOPPED", "SUSPENDED")
+    if not mig.standby_size or member.action in ("STARTING", "RESUMING", "RECREATING"):
+        return False
+    return member.status in _PARKED or member.action in _PARKED
+
+
+def never_had_vm(member: Member) -> bool:
+    return member.action in _CREATING and member.status in _NO_VM
+
+
+def is_running(member: Member) -> bool:
+    # One at rest with its status left out is assumed to have a VM to lose.
+    return member.status == "RUNNING" or (member.action == "NONE" and not member.status)
+
+
+def has_live_vm(member: Member) -> bool:
+    """Its VM is up, or on its way up."""
+    is_coming = member.status not in (*_NO_VM, *_DOWN) and failure_of(member) is None
+    return is_running(member) or is_coming
+
+
+def state_of(member: Member) -> InstanceState:
+    if is_leaving(member):
+        return InstanceState.DELETING
+    if member.action in (*_CREATING, "RECREATING"):
+        return InstanceState.CREATING
+    return InstanceState.RUNNING
+
+
+def failure_of(member: Member) -> CreationFailure | None:
+    """The autoscaler deletes whatever reports a failure, so stale and benign errors do not count.
+
+    A queued member carries a stock-out while it waits, and one can linger on a VM that has booted.
+    """
+    if (
+        not member.errors
+        or state_of(member) is not InstanceState.CREATING
+        or member.status in ("PENDING", "STAGING", "RUNNING")
+    ):
+        return None
+    failures = [failure_from(code, message) for code, message in member.errors]
+    return next((each for each in failures if each.out_of_resources), failures[0])
+
+
+def deletion_error(member: Member) -> str:
+    """The code with which deleting its VM last failed. A stock-out is left from its creation."""
+    if not is_leaving(member) or member.status in _NO_VM:
+        return ""
+    failures = (failure_from(code, message) for code, message in member.errors)
+    return next((each.code for each in failures if not each.out_of_resources), "")
+
+
+def failure_from(code: str, message: str) -> CreationFailure:
+    # The autoscaler ignores a failure that has no code.
+    return CreationFailure(code or "UNKNOWN", message, any(p in code for p in _OUT_OF_RESOURCES))

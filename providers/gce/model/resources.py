@@ -1,0 +1,155 @@
+"""Compute Engine's resources, cut down to the fields that migscaler uses.
+
+`compute` builds these from Google's types, which go no further.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from providers.gce.model.names import MigRef
+
+METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-instance-group-name")
+"""The only metadata items that are kept. Even these hold private keys, so none has a repr."""
+
+
+@dataclass(frozen=True, slots=True)
+class Accelerator:
+    type: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Disk:
+    boot: bool = False
+    scratch: bool = False
+    """A local SSD."""
+    type: str = ""
+    size_gib: int = 0
+    """0 when the template gives none."""
+    source_image: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class InstanceTemplate:
+    name: str
+    machine_type: str
+    disks: tuple[Disk, ...] = ()
+    accelerators: tuple[Accelerator, ...] = ()
+    spot: bool = False
+    """Spot or preemptible: both are billed at the spot rate."""
+    threads_per_core: int = 0
+    visible_cores: int = 0
+    metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class MachineType:
+    name: str
+    cpus: int
+    memory_mib: int
+    shared_cpu: bool = False
+    architecture: str = ""
+    """`amd64`, `arm64`, or empty when Compute Engine does not say."""
+    accelerators: tuple[Accelerator, ...] = ()
+    local_ssd_count: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    name: str
+    size_gib: int
+    architecture: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """One choice in a MIG's instance flexibility policy."""
+
+    machine_types: tuple[str, ...]
+    disks: tuple[Disk, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Mig:
+    ref: MigRef
+    zones: tuple[str, ...]
+    """Where its VMs may run, sorted; never empty."""
+    base_name: str
+    target_size: int = 0
+    standby_size: int = 0
+    stable: bool = True
+    fingerprint: str = ""
+    template: str = ""
+    """The URL of the instance template; during a canary, of the main version's."""
+    metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """From the all-instances config, which overrides the template item by item."""
+    selections: tuple[Selection, ...] = ()
+    autoscaled: bool = False
+    """Compute Engine's own autoscaler is attached, in whatever mode."""
+    proactive_updates: bool = False
+    redistributes: bool = False
+    """Deleting one VM can make the MIG delete others to even out its zones."""
+    grows_from_standby: bool = False
+    grows_in_bulk: bool = False
+    project_id: str = ""
+    """The project as Compute Engine spells it, where `ref` has the project's number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    migs: tuple[Mig, ...]
+    unreachable: frozenset[str] = frozenset()
+    """Zones and regions that did not answer."""
+    partial: bool = False
+    """Something is missing, and Compute Engine did not say what."""
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A managed instance. It may have no VM, and in a regional MIG no zone yet."""
+
+    name: str
+    zone: str = ""
+    action: str = "NONE"
+    status: str = ""
+    """The VM's status; empty while there is none."""
+    target_status: str = ""
+    errors: tuple[tuple[str, str], ...] = ()
+    """The code and message of each error in the last attempt."""
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    name: str
+    done: bool = False
+    error: tuple[str, str] | None = None
+    """Code and message."""
+    skipped: frozenset[str] = frozenset()
+    """Names of the members that a deletion passed over with a warning."""
+
+
+@dataclass(frozen=True, slots=True)
+class VmSpec:
+    """Everything that Compute Engine says about the VM that a MIG makes next."""
+
+    mig: Mig
+    template: InstanceTemplate
+    machines: tuple[MachineType, ...]
+    """The template's machine type or, with instance flexibility, each one the MIG may pick."""
+    images: Mapping[str, Image] = field(default_factory=dict)
+    """By `Disk.source_image`: those that a boot disk without a size needs, and could be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hardware:
+    """What one VM is billed for."""
+
+    region: str
+    machine: MachineType
+    spot: bool = False
+    accelerators: tuple[Accelerator, ...] = ()
+    """Built in and attached."""
+    local_ssd_gib: int = 0
+    """Bundled and attached."""
+    disks: tuple[Disk, ...] = ()
+    """Persistent disks, boot disk first, with their default types and sizes filled in."""

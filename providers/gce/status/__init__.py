@@ -1,0 +1,1 @@
+"""What the provider reports of itself: its snapshot, its metrics, and the findings of `check`."""

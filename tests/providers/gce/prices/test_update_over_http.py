@@ -1,0 +1,65 @@
+"""The update against the emulator's catalog, which shares no code with the reader."""
+
+from datetime import date
+
+import pytest
+import requests
+
+from cloudprovider.errors import ProviderError, UnavailableError
+from providers.gce.emulator import Emulator, Fault, Fleet
+from providers.gce.prices import PriceList, PriceSettings, shipped_rates, update_rates
+from tests.providers.gce.prices.samples import MACHINE_NAMES, hardware
+
+TODAY = date(2026, 11, 2)
+
+
+@pytest.fixture
+def emulator():
+    with Emulator(Fleet()) as running:
+        running.configure(page_size=50, short_pages=True)
+        yield running
+
+
+def get(url, params):
+    try:
+        with requests.get(url, params, timeout=30) as reply:
+            reply.raise_for_status()
+            return reply.json()
+    except requests.RequestException as error:
+        raise UnavailableError(str(error)) from error
+
+
+def update(emulator, **settings):
+    return update_rates(
+        shipped_rates(), PriceSettings(api_endpoint=emulator.url, **settings), get, TODAY
+    )
+
+
+def test_every_sku_is_read_and_only_the_invented_ones_puzzle(emulator):
+    result = update(emulator)
+    assert (result.skus, result.rejected) == (len(emulator.skus), ())
+    assert {text.split()[0] for text in result.not_understood} == {"Q9", "Acme"}
+
+
+def test_the_same_prices_split_another_way_give_the_same_totals(emulator):
+    """The emulator lists us-central1's on-demand prices, with memory and GPUs apart."""
+    old, new = (PriceList(table, {}) for table in (shipped_rates(), update(emulator).table))
+    refreshed = set()
+    for name in MACHINE_NAMES:
+        before, after = old.of_machine(hardware(name)), new.of_machine(hardware(name))
+        if not before.estimated:
+            assert after.hourly == pytest.approx(before.hourly, rel=0.001), name
+        if after.date == TODAY:
+            refreshed.add(name)
+    assert {"c2-standard-4", "g2-standard-4", "t2a-standard-1", "f1-micro"} <= refreshed
+    assert "a3-highgpu-8g" not in refreshed  # The catalog has its GPU, but not its host.
+
+
+@pytest.mark.parametrize("kind", ["status", "drop", "truncate", "garbage", "empty"])
+def test_a_spoiled_page_fails_the_update_without_showing_the_key(emulator, tmp_path, kind):
+    (tmp_path / "key").write_text("s3cret\n")
+    emulator.add_fault(Fault(kind=kind, method="skus.list", skip=2))
+    with pytest.raises(ProviderError) as error:
+        update(emulator, api_key_file=tmp_path / "key")
+    assert emulator.calls["skus.list"] == 3
+    assert "s3cret" not in str(error.value)

@@ -1,0 +1,39 @@
+"""The rules hold on a random walk, and the walk notices when a safeguard is taken away."""
+
+import os
+
+import pytest
+
+from providers.gce.compute.client import Compute
+from providers.gce.scaling import guards
+from tests.providers.gce.scaling.walk import SECRET, walk
+
+STEPS = int(os.environ.get("WALK_STEPS", "1600"))
+
+
+@pytest.mark.timeout(max(300, STEPS))
+@pytest.mark.parametrize("first_seed", [0, 10**6])
+def test_the_rules_hold(first_seed, caplog):
+    counts = walk(STEPS // 2, first_seed)
+    print(dict(counts))
+    assert min(counts[each] for each in ("applied", "UNAVAILABLE", "FAILED_PRECONDITION")) > 10
+    assert "kube-env" in caplog.text
+    assert SECRET not in caplog.text
+
+
+def test_the_walk_fails_without_request_ids(monkeypatch):
+    send = Compute._send
+
+    def send_without_id(self, kind, method, request, timeout):
+        request = {key: value for key, value in request.items() if key != "request_id"}
+        return send(self, kind, method, request, timeout)
+
+    monkeypatch.setattr(Compute, "_send", send_without_id)
+    with pytest.raises(AssertionError, match="applied twice"):
+        walk(5000)
+
+
+def test_the_walk_fails_without_the_guard_on_min(monkeypatch):
+    monkeypatch.setattr(guards, "_guard_minimum", lambda *_: None)
+    with pytest.raises(AssertionError, match="went below min"):
+        walk(5000)
