@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PROTOC := $(BIN)/python -m grpc_tools.protoc --python_out=. --pyi_out=.
 
 .PHONY: demo test lint format proto bench clean
 
@@ -24,7 +25,8 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 proto: .venv/.dev
-	$(BIN)/python -m grpc_tools.protoc -Icloudprovider/rpc/wire=proto --python_out=. --pyi_out=. proto/*.proto
+	$(PROTOC) -Icloudprovider/rpc/wire=proto proto/externalgrpc.proto proto/kubernetes.proto
+	$(PROTOC) -Icloudprovider/signals/sources=proto proto/etcd.proto
 
 clean:
 	rm -rf .venv .tools dist

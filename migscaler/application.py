@@ -66,7 +66,7 @@ class Application:
             closing.callback(self._server.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
-                monitor = HttpServer(http.host, http.port, lambda: wiring.fleet.ready, registry)
+                monitor = HttpServer(http.host, http.port, lambda: self._server.ready, registry)
                 closing.callback(monitor.close)
             self._closing = closing.pop_all()
 
@@ -82,7 +82,7 @@ class Application:
             while not stop.wait(0.25):
                 if not self._server.alive or not upkeep.is_alive():
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
-                if fleet.ready and not announced:
+                if self._server.ready and not announced:
                     announced = True
                     log.info("ready, with %d node groups", len(fleet.groups()))
                     when_ready()

@@ -1,8 +1,9 @@
-"""The gRPC edge. No gRPC or protobuf type leaves this package.
+"""The gRPC server. No gRPC or protobuf type leaves this package.
 
-The autoscaler makes thousands of calls a loop, one after another, and one busy Python thread in
-the serving process makes each of them some 70 times slower. So calls are served by a small
-process of their own, the *front* (`front`, `service`), which holds every read's reply ready
-encoded. The main process (`server`, `calls`) keeps those replies current and carries out what
-the front forwards. `link` is what the two say to each other, and `codec` the wire format.
+The autoscaler makes thousands of calls in each loop, one after another, and one busy Python thread
+in the serving process makes each of them about 70 times slower. So a small separate process, the
+*front* (`front/`), serves the calls. It holds the reply to every read, already encoded.
+
+The main process keeps those replies current (`server`) and carries out the calls that the front
+forwards (`calls`). The two exchange `messages` over a `link`. `codec` is the gRPC wire format.
 """

@@ -11,7 +11,7 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, refusals
-from cloudprovider.rpc.link import Call, Outcome
+from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.status.logs import fields
 
@@ -57,19 +57,19 @@ class Calls:
         change.update(group=request.id[:300], delta=request.delta)
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
-        self._provider.increase(self._known(request.id).id, request.delta, call.deadline)
+        self._provider.increase(self._require_group(request.id).id, request.delta, call.deadline)
         return b""
 
     def _delete(self, call: Call, change: dict[str, object]) -> bytes:
         request = pb.NodeGroupDeleteNodesRequest.FromString(call.request)
         provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
         change.update(group=request.id[:300], nodes=[each[:300] for each in provider_ids[:1000]])
-        group = self._known(request.id)
+        group = self._require_group(request.id)
         if "" in provider_ids:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if provider_ids:
             with self._noting_refusal(group, provider_ids):
-                _spare_lookalikes(group, request.nodes, call.lookalikes)
+                _refuse_if_ids_mismatch(group, request.nodes, call.mismatched_names)
                 self._provider.delete(group.id, provider_ids, call.deadline)
         return b""
 
@@ -78,7 +78,7 @@ class Calls:
         change.update(group=request.id[:300], delta=request.delta)
         if request.delta >= 0:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
-        group = self._known(request.id)
+        group = self._require_group(request.id)
         with self._noting_refusal(group, None):
             self._provider.decrease(group.id, -request.delta, call.deadline)
         return b""
@@ -96,7 +96,7 @@ class Calls:
         price = self._provider.pod_price(codec.decode_pod(request)) * codec.decode_hours(request)
         return pb.PricingPodPriceResponse(price=price).SerializeToString()
 
-    def _known(self, group_id: str) -> NodeGroup:
+    def _require_group(self, group_id: str) -> NodeGroup:
         if not self._fleet.ready:
             raise refusals.not_ready()
         if (found := self._fleet.get(group_id)) is None:
@@ -112,13 +112,15 @@ class Calls:
             raise
 
 
-def _spare_lookalikes(
-    group: NodeGroup, nodes: Iterable[pb.ExternalGrpcNode], lookalikes: Collection[str]
+def _refuse_if_ids_mismatch(
+    group: NodeGroup, nodes: Iterable[pb.ExternalGrpcNode], mismatched_names: Collection[str]
 ) -> None:
+    """Refuse to delete as unregistered a machine that has a node under another provider id."""
     # The autoscaler gives an instance's id as the name only when it knows of no node for it.
-    nodeless = {node.providerID for node in nodes if node.name == node.providerID}
+    unregistered = {node.providerID for node in nodes if node.name == node.providerID}
     for each in group.instances:
-        if each.name in lookalikes and each.id in nodeless and each.state is InstanceState.RUNNING:
+        is_running = each.state is InstanceState.RUNNING
+        if is_running and each.id in unregistered and each.name in mismatched_names:
             raise FailedPreconditionError(
                 f"{each.name} is said to have no node, but a node of that name has another "
                 f"provider id or none, so nothing was deleted; it should be {each.id}, or else "

@@ -1,4 +1,4 @@
-"""Between the model and the wire. Reads either generation of the protocol, and writes both."""
+"""Converts between the model and protobuf. Reads either protocol generation, and writes both."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -17,7 +17,7 @@ from cloudprovider.model import (
     Pod,
     Resources,
 )
-from cloudprovider.rpc.link import Replies
+from cloudprovider.rpc.messages import Replies
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
 
@@ -103,7 +103,7 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
     for ours, theirs in _SCALARS.items():
         if (value := getattr(options, ours)) is not None:
             setattr(merged, theirs, value)
-    for ours, old, new, usual in _DURATIONS:
+    for ours, old, new, default in _DURATIONS:
         if (seconds := getattr(options, ours)) is not None:
             nanos = round(seconds * 1e9)
         elif merged.HasField(new):
@@ -111,7 +111,7 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
         elif merged.HasField(old):
             nanos = getattr(merged, old).duration
         else:
-            nanos = usual * 10**9
+            nanos = default * 10**9
         getattr(merged, old).duration = nanos
         getattr(merged, new).FromNanoseconds(nanos)
     return reply.SerializeToString()

@@ -1,149 +1,81 @@
-"""The messages between the main process and the front, and how they are framed.
+"""The connection between the main process and the front.
 
-They travel in order over one private socket pair. That order is why a read shows every
-acknowledged change: a group's new `Replies` are sent before the change's `Outcome`.
+Both processes send while they hold a lock, so `send` only queues. One thread encodes and writes,
+and it holds no lock meanwhile: a process that stops reading cannot block the other one's work.
 """
 
 import contextlib
-import pickle
-import socket
-import struct
+import logging
 import threading
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from multiprocessing.connection import Connection
 
-from cloudprovider.model import GroupOptions
-from cloudprovider.status.calls import CallStats
+log = logging.getLogger(__name__)
 
-_HEADER = struct.Struct("!I")
+# A guess. In a busy process each write is followed by a wait for the GIL, so a backlog is written
+# in batches. The limit bounds the memory that one batch takes.
+_BATCH_SIZE = 100
 
 
 class Link:
-    """One end. Any thread may send, and one may read."""
+    """One end. Any thread may send, and one may receive.
 
-    def __init__(self, end: socket.socket) -> None:
-        self._socket = end
-        self._sending = threading.Lock()
+    `encode` converts each message just before it is written.
+    """
 
-    def send(self, message: object) -> None:
-        body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        # That the other process has gone shows in `messages`; a sender can do nothing about it.
-        with self._sending, contextlib.suppress(OSError):
-            self._socket.sendall(_HEADER.pack(len(body)) + body)
+    def __init__(
+        self, connection: Connection, encode: Callable[[object], object] = lambda message: message
+    ) -> None:
+        self._connection = connection
+        self._encode = encode
+        self._lock = threading.Condition()
+        self._queue: OrderedDict[Hashable, object] = OrderedDict()
+        self._closed = False
+        self._sender = threading.Thread(target=self._send_queued, name="link-sender", daemon=True)
+        self._sender.start()
 
-    def messages(self) -> Iterator[object]:
-        """Until the other process goes."""
-        with self._socket.makefile("rb") as stream, contextlib.suppress(OSError):
-            while len(header := stream.read(_HEADER.size)) == _HEADER.size:
-                (size,) = _HEADER.unpack(header)
-                if len(body := stream.read(size)) == size:
-                    yield pickle.loads(body)
+    def send(self, message: object, *, key: Hashable = None) -> None:
+        """Queue a message. Messages arrive in the order in which they were queued.
+
+        A message with a `key` replaces any queued one with that key, which keeps the queue
+        bounded. It takes the older one's place in the order, so nothing overtakes either of them.
+        """
+        with self._lock:
+            if not self._closed:
+                self._queue[object() if key is None else key] = message
+                self._lock.notify()
+
+    def receive(self) -> Iterator[object]:
+        """Each message from the other end, until that end closes."""
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                yield from self._connection.recv()
 
     def close(self) -> None:
-        self._socket.close()
+        """Write what is queued, and close. The other end must be reading, or closed."""
+        with self._lock:
+            self._closed = True
+            self._lock.notify()
+        self._sender.join()
+        self._connection.close()
 
+    def _send_queued(self) -> None:
+        while batch := self._next_batch():
+            encoded = list(self._encode_all(batch))
+            with contextlib.suppress(OSError):  # The other end has closed, and `receive` says so.
+                self._connection.send(encoded)
 
-@dataclass(frozen=True, slots=True)
-class Credentials:
-    chain: bytes
-    key: bytes = field(repr=False)
-    authorities: bytes
-    allowed_clients: frozenset[str]
+    def _next_batch(self) -> list[object]:
+        """Waits for a message. Empty once the link is closed and everything has been written."""
+        with self._lock:
+            self._lock.wait_for(lambda: self._queue or self._closed)
+            count = min(len(self._queue), _BATCH_SIZE)
+            return [self._queue.popitem(last=False)[1] for _ in range(count)]
 
-
-@dataclass(frozen=True, slots=True)
-class Start:
-    """The first message to the front."""
-
-    address: str
-    credentials: Credentials | None
-    gpu_label: str
-    gpu_types: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Started:
-    """The first message from the front."""
-
-    port: int | None
-    """None if it could not listen."""
-
-
-@dataclass(frozen=True, slots=True)
-class Replies:
-    """One group's encoded reply to each read."""
-
-    group_id: str
-    group: bytes
-    """A NodeGroup as field 1: NodeGroupForNode's reply, and one item of NodeGroups'."""
-    target_size: bytes
-    nodes: bytes
-    template: bytes
-    size: int
-    min_size: int
-    options: GroupOptions | None
-    provider_ids: tuple[str, ...]
-    machine_names: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Removed:
-    group_id: str
-
-
-@dataclass(frozen=True, slots=True)
-class Ready:
-    """Every group has been sent."""
-
-
-@dataclass(frozen=True, slots=True)
-class Stop:
-    """Finish the calls in flight and exit."""
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """A call that the front cannot answer by itself."""
-
-    number: int
-    method: str
-    request: bytes
-    deadline: float
-    """On the monotonic clock, which the two processes share."""
-    caller: str
-    lookalikes: frozenset[str] = frozenset()
-    """For a deletion: the machines that were just met as nodes, under other provider ids."""
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    number: int
-    code: str = "OK"
-    reply: bytes = b""
-    message: str = ""
-    changed: str = ""
-    """The id of the group that the call has changed."""
-
-
-@dataclass(frozen=True, slots=True)
-class LoopBegan:
-    """The autoscaler called Refresh."""
-
-
-@dataclass(frozen=True, slots=True)
-class IdMismatch:
-    """A node that has the name of one of a group's machines, but another provider id."""
-
-    group_id: str
-    name: str
-    provider_id: str
-
-
-@dataclass(frozen=True, slots=True)
-class TalliesWanted:
-    """Asks for `Tallies`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tallies:
-    by_method: Mapping[str, CallStats]
+    def _encode_all(self, batch: list[object]) -> Iterator[object]:
+        for message in batch:
+            try:
+                yield self._encode(message)
+            except Exception:  # One group that cannot be encoded must not stop the others.
+                log.exception("encoding a reply hit a bug in migscaler; please report this line")

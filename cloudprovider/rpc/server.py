@@ -1,25 +1,27 @@
-"""The gRPC server as the main process sees it: starts the front, feeds it and answers it."""
+"""The gRPC server as the main process sees it: it starts, updates and answers the front."""
 
 import logging
 import os
-import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping
+from multiprocessing.connection import Pipe
 
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup
 from cloudprovider.provider import Provider
-from cloudprovider.rpc import codec, link
+from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
+from cloudprovider.rpc.link import Link
 from cloudprovider.status.calls import CallStats
 from cloudprovider.tls.certificates import Identity, certificates_pem
 
 log = logging.getLogger(__name__)
 
 _EXIT_WAIT = 25.0  # Longer than the longest call, and shorter than Kubernetes' 30 s of grace.
+_FRONT_WAIT = 2.0  # A guess: how long the front may take to answer a message.
 
 
 class Server:
@@ -31,10 +33,11 @@ class Server:
         self._provider = provider
         self._fleet = fleet
         self._calls = Calls(provider, fleet)
-        self._tallies: Mapping[str, CallStats] = {}
-        self._tallies_arrived = threading.Event()
-        ours, theirs = socket.socketpair()
-        self._link = link.Link(ours)
+        self._stats: Mapping[str, CallStats] = {}
+        self._stats_arrived = threading.Event()
+        self._ready = threading.Event()
+        ours, theirs = Pipe()
+        self._link = Link(ours, _encode)
         with theirs:
             self._process = subprocess.Popen(
                 [
@@ -46,17 +49,17 @@ class Server:
                 ],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                # gRPC's own lines have another format, and one comes with each port scan.
+                # gRPC logs in a format of its own, and would log every port scan.
                 env={"GRPC_VERBOSITY": "NONE", **os.environ},
             )
         credentials = _credentials(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
-        self._link.send(link.Start(address, credentials, provider.gpu_label, gpu_types))
-        messages = self._link.messages()
-        started = next(messages, None)
-        self._reader = threading.Thread(target=self._follow, args=[messages], daemon=True)
+        self._link.send(messages.Start(address, credentials, provider.gpu_label, gpu_types))
+        incoming = self._link.receive()
+        started = next(incoming, None)
+        self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
         self._reader.start()
-        if not isinstance(started, link.Started) or started.port is None:
+        if not isinstance(started, messages.Started) or started.port is None:
             self.close()
             raise InputError(
                 f"server.listen: cannot listen on {address}; "
@@ -64,6 +67,13 @@ class Server:
             )
         self.port = started.port
         fleet.watch(self)
+        if fleet.ready:
+            self._ready.wait(_FRONT_WAIT)
+
+    @property
+    def ready(self) -> bool:
+        """Whether reads are answered. This follows `Fleet.ready` once the front has every group."""
+        return self._ready.is_set()
 
     @property
     def alive(self) -> bool:
@@ -71,18 +81,18 @@ class Server:
 
     def use_identity(self, identity: Identity) -> None:
         """New connections get these certificates; open ones carry on."""
-        self._link.send(_credentials(identity))
+        self._link.send(_credentials(identity), key=messages.Credentials)
 
     def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
-        self._tallies_arrived.clear()
-        self._link.send(link.TalliesWanted())
-        self._tallies_arrived.wait(2)
-        return self._tallies
+        self._stats_arrived.clear()
+        self._link.send(messages.StatsRequest(), key=messages.StatsRequest)
+        self._stats_arrived.wait(_FRONT_WAIT)
+        return self._stats
 
     def close(self) -> None:
         """Refuse new calls, finish those in flight, and stop."""
-        self._link.send(link.Stop())
+        self._link.send(messages.Stop())
         try:
             self._process.wait(_EXIT_WAIT)
         except subprocess.TimeoutExpired:
@@ -91,28 +101,32 @@ class Server:
         self._reader.join()
         self._link.close()
 
+    # The fleet calls these three under its lock, so they only queue.
+
     def group_changed(self, group: NodeGroup) -> None:
-        self._link.send(codec.encode_group(group))
+        self._link.send(group, key=group.id)
 
     def group_removed(self, group_id: str) -> None:
-        self._link.send(link.Removed(group_id))
+        self._link.send(messages.Removed(group_id), key=group_id)
 
     def fleet_ready(self) -> None:
-        self._link.send(link.Ready())
+        self._link.send(messages.Ready())
 
-    def _follow(self, messages: Iterator[object]) -> None:
-        for message in messages:
+    def _receive(self, incoming: Iterator[object]) -> None:
+        for message in incoming:
             match message:
-                case link.Call():
+                case messages.Call():
                     # A thread each: in a pool, one stuck group's calls would starve the others.
                     threading.Thread(target=self._answer, args=[message], daemon=True).start()
-                case link.LoopBegan():
+                case messages.LoopBegan():
                     self._provider.refresh()
                     self._fleet.begin_loop()
-                case link.Tallies():
-                    self._tallies = message.by_method
-                    self._tallies_arrived.set()
-                case link.IdMismatch():
+                case messages.Ready():
+                    self._ready.set()
+                case messages.Stats():
+                    self._stats = message.by_method
+                    self._stats_arrived.set()
+                case messages.IdMismatch():
                     log.warning(
                         "node %.300r has the name of a machine in %s, but its provider id %.300r "
                         "is not that machine's, so the autoscaler cannot manage it. If they are "
@@ -122,12 +136,17 @@ class Server:
                         message.provider_id,
                     )
 
-    def _answer(self, call: link.Call) -> None:
+    def _answer(self, call: messages.Call) -> None:
+        # The provider has published its change by now, so the outcome is queued behind it.
         self._link.send(self._calls.carry_out(call))
 
 
-def _credentials(identity: Identity) -> link.Credentials:
-    return link.Credentials(
+def _encode(message: object) -> object:
+    return codec.encode_group(message) if isinstance(message, NodeGroup) else message
+
+
+def _credentials(identity: Identity) -> messages.Credentials:
+    return messages.Credentials(
         certificates_pem(*identity.chain),
         identity.key_pem,
         certificates_pem(*identity.authorities),

@@ -9,9 +9,9 @@ import pytest
 from google.protobuf import descriptor_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from cloudprovider.rpc.wire import etcd_pb2
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
+from cloudprovider.signals.sources import etcd_pb2
 from tests.support.fleets import emulator_for, group_id, provider_id
 from tests.support.programs import ROOT, eventually
 from tests.support.server import SERVICE, Deployment, refused
@@ -64,15 +64,13 @@ def client(served):
     return served[0]
 
 
-def test_the_generated_code_is_that_of_the_proto_files(tmp_path):
+@pytest.mark.parametrize("modules", [(k8s, pb), (etcd_pb2,)], ids=["externalgrpc", "etcd"])
+def test_the_generated_code_is_that_of_the_proto_files(tmp_path, modules):
     compiled = tmp_path / "set.pb"
-    command = ["-m", "grpc_tools.protoc", "-Icloudprovider/rpc/wire=proto", f"-o{compiled}"]
-    sources = [f"proto/{name}.proto" for name in ("kubernetes", "externalgrpc", "etcd")]
-    subprocess.run(
-        [sys.executable, *command, *sources],
-        cwd=ROOT,
-        check=True,
-    )
+    folder = modules[0].__package__.replace(".", "/")
+    command = ["-m", "grpc_tools.protoc", f"-I{folder}=proto", f"-o{compiled}"]
+    sources = [module.DESCRIPTOR.name.replace(folder, "proto") for module in modules]
+    subprocess.run([sys.executable, *command, *sources], cwd=ROOT, check=True)
 
     def without_json_names(message):
         for field in getattr(message, "field", ()):
@@ -82,7 +80,7 @@ def test_the_generated_code_is_that_of_the_proto_files(tmp_path):
         return message
 
     files = descriptor_pb2.FileDescriptorSet.FromString(compiled.read_bytes()).file
-    for fresh, module in zip(files, (k8s, pb, etcd_pb2), strict=True):
+    for fresh, module in zip(files, modules, strict=True):
         committed = descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
         assert without_json_names(fresh) == without_json_names(committed), "run `make proto`"
 

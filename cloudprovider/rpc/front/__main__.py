@@ -1,37 +1,35 @@
-"""The front process: it listens, holds the TLS credentials, and lives as long as its link.
+"""The front process: it listens, holds the TLS credentials, and exits with the main process.
 
 It uses threads. For one caller making one call at a time, grpcio's asyncio server is about as
-fast, and markedly slower where waking a thread is dear, as on a busy virtual machine.
+fast, and markedly slower where waking a thread is slow, as on a busy virtual machine.
 """
 
 import os
-import queue
 import signal
-import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from cloudprovider.rpc import link
+from cloudprovider.rpc import messages
 from cloudprovider.rpc.front.service import LONGEST_CALL, SERVICE, THREADS, Service
+from cloudprovider.rpc.link import Link
 
 # gRPC shares ports by default, so a second server would silently take half of the calls.
 _OPTIONS = [("grpc.so_reuseport", 0)]
 
 
-def serve(main: link.Link) -> None:
-    """Until told to stop, or until the main process goes: stale replies must not be served."""
-    messages = main.messages()
-    start = next(messages, None)
-    if not isinstance(start, link.Start):
+def serve(main: Link) -> None:
+    """Serve until `Stop`, or until the main process exits and the replies would go stale."""
+    incoming = main.receive()
+    start = next(incoming, None)
+    if not isinstance(start, messages.Start):
         return
-    # The service sends while it holds its lock, so sending must never wait for the main process.
-    outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
-    service, status = Service(start, outbox.put), health.HealthServicer()
+    service, status = Service(start, main.send), health.HealthServicer()
     _set_health(status, serving=False)
     server = grpc.server(ThreadPoolExecutor(THREADS), options=_OPTIONS)
     server.add_generic_rpc_handlers(
@@ -44,30 +42,27 @@ def serve(main: link.Link) -> None:
     try:
         port = _listen(server, start.address, service)
     except RuntimeError:
-        main.send(link.Started(None))
+        main.send(messages.Started(None))
+        main.close()
         return
+    main.send(messages.Started(port))  # Before any call can send a message.
     server.start()
-    main.send(link.Started(port))
 
-    def send_all() -> None:
-        while True:
-            main.send(outbox.get())
-
-    def follow() -> None:
+    def receive() -> None:
         try:
-            for message in messages:
+            for message in incoming:
                 service.apply(message)
-                if isinstance(message, link.Ready):
+                if isinstance(message, messages.Ready):
                     _set_health(status, serving=True)
-                elif isinstance(message, link.Stop):
+                    main.send(message)
+                elif isinstance(message, messages.Stop):
                     # It returns at once, so outcomes go on arriving for the calls in flight.
                     status.enter_graceful_shutdown()
                     server.stop(LONGEST_CALL)
         finally:
             server.stop(None)
 
-    for job in (send_all, follow):
-        threading.Thread(target=job, daemon=True).start()
+    threading.Thread(target=receive, daemon=True).start()
     server.wait_for_termination()
 
 
@@ -98,7 +93,7 @@ def _listen(server: grpc.Server, address: str, service: Service) -> int:
     return server.add_secure_port(address, credentials)
 
 
-def _configuration(credentials: link.Credentials) -> grpc.ServerCertificateConfiguration:
+def _configuration(credentials: messages.Credentials) -> grpc.ServerCertificateConfiguration:
     return grpc.ssl_server_certificate_configuration(
         [(credentials.key, credentials.chain)], credentials.authorities
     )
@@ -108,5 +103,5 @@ if __name__ == "__main__":
     # A terminal or systemd signals both processes, but the main one decides when to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    serve(link.Link(socket.socket(fileno=int(sys.argv[1]))))
+    serve(Link(Connection(int(sys.argv[1]))))
     os._exit(0)  # Python would wait for threads whose outcomes can no longer come.

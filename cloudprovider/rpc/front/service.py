@@ -18,7 +18,7 @@ from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import ProviderError, UnavailableError
 from cloudprovider.model import GroupOptions
-from cloudprovider.rpc import codec, link, refusals
+from cloudprovider.rpc import codec, messages, refusals
 from cloudprovider.rpc.front.id_mismatches import IdMismatches
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
@@ -26,10 +26,10 @@ from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
 
 SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
 LONGEST_CALL = 20.0
-"""Seconds. It stands in for a deadline that is absent or further off."""
+"""Seconds. The deadline of a call that has none, or a later one."""
 
 THREADS = 2000
-_MOST_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
+_MAX_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
 
 _CHANGES = ("NodeGroupIncreaseSize", "NodeGroupDeleteNodes", "NodeGroupDecreaseTargetSize")
 _FORWARDED = (*_CHANGES, "PricingNodePrice", "PricingPodPrice")
@@ -51,16 +51,16 @@ class _RefusalError(ProviderError):
 
 
 class Service:
-    def __init__(self, start: link.Start, send: Callable[[object], None]) -> None:
+    def __init__(self, start: messages.Start, send: Callable[[object], None]) -> None:
         self._lock = threading.Lock()
         self._table = Table()
-        self._tallies: dict[str, CallStats] = {}
+        self._stats: dict[str, CallStats] = {}
         self.credentials = start.credentials
         self._start = start
         self._send = send
         self._numbers = itertools.count()
-        self._waiting: dict[int, Future[link.Outcome]] = {}
-        self._lookalikes = IdMismatches()
+        self._waiting: dict[int, Future[messages.Outcome]] = {}
+        self._id_mismatches = IdMismatches()
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
         label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
@@ -78,7 +78,7 @@ class Service:
             # These work before the fleet is ready, because the autoscaler asks only once.
             "GPULabel": lambda _: label,
             "GetAvailableGPUTypes": lambda _: gpu_types,
-            # It comes at every restart of the autoscaler, which needs us again afterwards.
+            # The autoscaler calls this whenever it restarts, so nothing may be shut down.
             "Cleanup": lambda _: b"",
         }
         answers = {method: self._locked(read) for method, read in reads.items()}
@@ -92,24 +92,24 @@ class Service:
         """Take in one message from the main process."""
         with self._lock:
             match message:
-                case link.Replies():
+                case messages.Replies():
                     self._table.put(message)
-                case link.Removed():
+                case messages.Removed():
                     self._table.remove(message.group_id)
-                case link.Ready():
+                case messages.Ready():
                     self._table.ready = True
-                case link.Credentials():
+                case messages.Credentials():
                     self.credentials = message
-                case link.Outcome() if waiter := self._waiting.get(message.number):
+                case messages.Outcome() if waiter := self._waiting.get(message.number):
                     self._table.acknowledge(message.changed)
                     waiter.set_result(message)
-                case link.TalliesWanted():
-                    self._send(link.Tallies(copy.deepcopy(self._tallies)))
+                case messages.StatsRequest():
+                    self._send(messages.Stats(copy.deepcopy(self._stats)))
 
     def _refresh(self, _: bytes) -> bytes:
         self._table.begin_loop()
-        self._lookalikes.begin_loop()
-        self._send(link.LoopBegan())
+        self._id_mismatches.begin_loop()
+        self._send(messages.LoopBegan())
         return b""
 
     def _group_for_node(self, request: bytes) -> bytes:
@@ -117,15 +117,16 @@ class Service:
         node = pb.NodeGroupForNodeRequest.FromString(request).node
         if owner := self._table.by_provider_id.get(node.providerID):
             return owner.group
-        twin = self._table.by_machine_name.get(name := node.name.partition(".")[0])
-        if twin and self._lookalikes.meet(twin.group_id, name, node.providerID):
-            self._send(link.IdMismatch(twin.group_id, node.name, node.providerID))
+        same_name = self._table.by_machine_name.get(name := node.name.partition(".")[0])
+        if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
+            self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
         return _NOT_OURS
 
     def _options(self, request: bytes) -> bytes:
         group_id = pb.NodeGroupAutoscalingOptionsRequest.FromString(request).id
         options = self._table.group(group_id).options
-        # An empty reply means "use your defaults", and loses none of them as an echo would.
+        # An empty reply means "use your defaults". Sending them back would lose those that the
+        # protocol has no field for.
         return b"" if options is None else _merged_options(options, request)
 
     def _locked(self, read: Callable[[bytes], bytes]) -> Handler:
@@ -136,10 +137,10 @@ class Service:
         return answer
 
     def _handler(self, method: str, answer: Handler) -> Handler:
-        """Adds what every call has: admission, status codes and counting."""
-        tally = self._tallies[method] = CallStats()
-        if method in _CHANGES:  # Prometheus sees no increase in a series that is born at 1.
-            tally.failures.update(UNAVAILABLE=0, FAILED_PRECONDITION=0)
+        """Adds what every call has: the client check, status codes and statistics."""
+        stats = self._stats[method] = CallStats()
+        if method in _CHANGES:  # Prometheus sees no increase in a series that starts at 1.
+            stats.failures.update(UNAVAILABLE=0, FAILED_PRECONDITION=0)
 
         def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
             began, code = time.perf_counter(), None
@@ -154,10 +155,10 @@ class Service:
             finally:
                 seconds = time.perf_counter() - began
                 with self._lock:
-                    tally.seconds += seconds
-                    tally.buckets[bisect_left(LATENCY_BUCKETS, seconds)] += 1
+                    stats.seconds += seconds
+                    stats.buckets[bisect_left(LATENCY_BUCKETS, seconds)] += 1
                     if code:
-                        tally.failures[code] = tally.failures.get(code, 0) + 1
+                        stats.failures[code] = stats.failures.get(code, 0) + 1
             # The message travels in a header, and clients drop a reply whose headers pass 8 KiB.
             details = message.encode()[:2000].decode(errors="ignore")
             return context.abort(grpc.StatusCode[code], details)
@@ -166,20 +167,21 @@ class Service:
 
     def _forward(self, method: str, request: bytes, context: grpc.ServicerContext) -> bytes:
         remaining = min(context.time_remaining(), LONGEST_CALL)
-        # The provider gets the earlier limit, so that its better message usually wins. Ours
-        # holds whatever the provider does.
+        # The provider's deadline is earlier than the front's, so the caller usually gets the
+        # provider's more precise error. The front's applies even if the provider hangs.
         margin = min(0.25, remaining / 8)
         deadline = time.monotonic() + remaining - 2 * margin
         names = _client_names(context)
         caller = f"{names[0]} at {context.peer()}" if names else context.peer()
         with self._lock:
-            if len(self._waiting) >= _MOST_FORWARDED:
+            if len(self._waiting) >= _MAX_FORWARDED:
                 raise UnavailableError("too many changes are under way; nothing changed, try again")
             number = next(self._numbers)
-            waiter = self._waiting[number] = Future[link.Outcome]()
-            spared = self._lookalikes.names() if method == "NodeGroupDeleteNodes" else frozenset()
+            waiter = self._waiting[number] = Future[messages.Outcome]()
+            is_deletion = method == "NodeGroupDeleteNodes"
+            mismatched = self._id_mismatches.names() if is_deletion else frozenset()
         try:
-            self._send(link.Call(number, method, request, deadline, caller, spared))
+            self._send(messages.Call(number, method, request, deadline, caller, mismatched))
             outcome = waiter.result(deadline + margin - time.monotonic())
         except TimeoutError:
             raise UnavailableError(_LATE) from None

@@ -1,10 +1,10 @@
-"""The front's memory: ready-made replies, indexed the ways that calls ask for them.
+"""The encoded replies that the front serves, indexed by each key that calls ask with.
 
-It does not lock: `Service` does.
+It has no lock of its own: the caller, `Service`, holds one.
 """
 
 from cloudprovider.rpc import refusals
-from cloudprovider.rpc.link import Replies
+from cloudprovider.rpc.messages import Replies
 
 
 class Table:
@@ -12,40 +12,40 @@ class Table:
         self.ready = False
         self.by_provider_id: dict[str, Replies] = {}
         self.by_machine_name: dict[str, Replies] = {}
-        self._listed: dict[str, Replies] = {}
+        self._groups: dict[str, Replies] = {}
         self._listing: bytes | None = None
-        # The autoscaler abandons its loop if a group that it was told of fails a read. So a
-        # group that goes away answers as it last did, until the next loop begins.
-        self._promised: set[str] = set()
-        self._retired: dict[str, Replies] = {}
-        self._told: dict[str, Replies] | None = None
-        """The groups as this loop's listing had them. None until there has been a loop."""
+        # The autoscaler abandons its loop if a listed group fails a read. So a group that is
+        # removed keeps its last replies until the next loop begins.
+        self._ids_in_loop: set[str] = set()
+        self._removed_in_loop: dict[str, Replies] = {}
+        self._last_listed: dict[str, Replies] | None = None
+        """The groups as NodeGroups last listed them in this loop. None before the first loop."""
 
     def put(self, replies: Replies) -> None:
         self._unindex(replies.group_id)
-        self._listed[replies.group_id] = replies
+        self._groups[replies.group_id] = replies
         self.by_provider_id.update(dict.fromkeys(replies.provider_ids, replies))
         self.by_machine_name.update(dict.fromkeys(replies.machine_names, replies))
 
     def remove(self, group_id: str) -> None:
         last = self._unindex(group_id)
-        if last and group_id in self._promised:
-            self._retired[group_id] = last
+        if last and group_id in self._ids_in_loop:
+            self._removed_in_loop[group_id] = last
 
     def begin_loop(self) -> None:
         self.require_ready()
-        self._retired.clear()
-        self._promised = set(self._listed)
-        self._told = {}
+        self._removed_in_loop.clear()
+        self._ids_in_loop = set(self._groups)
+        self._last_listed = {}
 
     def listing(self) -> bytes:
         self.require_ready()
         if self._listing is None:
-            # Encoded messages laid end to end read as one whose repeated field has them all.
-            self._listing = b"".join(self._listed[key].group for key in sorted(self._listed))
-            self._promised.update(self._listed)
-        if self._told is not None:
-            self._told = self._listed.copy()
+            # Concatenated protobuf messages parse as one, with their repeated fields joined.
+            self._listing = b"".join(self._groups[key].group for key in sorted(self._groups))
+            self._ids_in_loop.update(self._groups)
+        if self._last_listed is not None:
+            self._last_listed = self._groups.copy()
         return self._listing
 
     def target_size(self, group_id: str) -> bytes:
@@ -55,21 +55,21 @@ class Table:
         has just removed. Such a fall shows from the next loop on.
         """
         now = self.group(group_id)
-        told = self._told.get(group_id) if self._told else None
-        if told and max(now.size, now.min_size) < told.min_size <= told.size:
-            return told.target_size
+        listed = self._last_listed.get(group_id) if self._last_listed else None
+        if listed and max(now.size, now.min_size) < listed.min_size <= listed.size:
+            return listed.target_size
         return now.target_size
 
     def acknowledge(self, group_id: str) -> None:
         """The group's size must show at once, since a caller has changed it."""
-        if self._told:
-            self._told.pop(group_id, None)
+        if self._last_listed:
+            self._last_listed.pop(group_id, None)
 
     def group(self, group_id: str) -> Replies:
         self.require_ready()
-        if replies := self._listed.get(group_id) or self._retired.get(group_id):
+        if replies := self._groups.get(group_id) or self._removed_in_loop.get(group_id):
             return replies
-        raise refusals.no_such_group(group_id, self._listed)
+        raise refusals.no_such_group(group_id, self._groups)
 
     def require_ready(self) -> None:
         if not self.ready:
@@ -77,7 +77,7 @@ class Table:
 
     def _unindex(self, group_id: str) -> Replies | None:
         self._listing = None
-        old = self._listed.pop(group_id, None)
+        old = self._groups.pop(group_id, None)
         if old:
             for index, keys in (
                 (self.by_provider_id, old.provider_ids),

@@ -15,9 +15,9 @@ from typing import Any
 
 import grpc
 
-from cloudprovider.rpc.wire import etcd_pb2 as pb
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
+from cloudprovider.signals.sources import etcd_pb2 as pb
 from cloudprovider.signals.sources.pem import ClientTls, read_client_tls
 
 # gRPC's core would write each failed handshake to standard error, in a format of its own.

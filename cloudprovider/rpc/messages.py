@@ -1,0 +1,117 @@
+"""The messages between the main process and the front.
+
+They arrive in order. That is why a read shows every acknowledged change: a group's new `Replies`
+are sent before the change's `Outcome`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cloudprovider.model import GroupOptions
+from cloudprovider.status.calls import CallStats
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    chain: bytes
+    key: bytes = field(repr=False)
+    authorities: bytes
+    allowed_clients: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """The first message to the front."""
+
+    address: str
+    credentials: Credentials | None
+    gpu_label: str
+    gpu_types: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """The first message from the front."""
+
+    port: int | None
+    """None if it could not listen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replies:
+    """One group's encoded reply to each read."""
+
+    group_id: str
+    group: bytes
+    """A NodeGroup as field 1: NodeGroupForNode's reply, and one item of NodeGroups'."""
+    target_size: bytes
+    nodes: bytes
+    template: bytes
+    size: int
+    min_size: int
+    options: GroupOptions | None
+    provider_ids: tuple[str, ...]
+    machine_names: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    group_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """Every group has been sent. The front sends it back once it answers reads."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Finish the calls in flight and exit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call that the front cannot answer by itself."""
+
+    number: int
+    method: str
+    request: bytes
+    deadline: float
+    """On the monotonic clock, which the two processes share."""
+    caller: str
+    mismatched_names: frozenset[str] = frozenset()
+    """For a deletion: the machines whose node was just seen with another provider id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    number: int
+    code: str = "OK"
+    reply: bytes = b""
+    message: str = ""
+    changed: str = ""
+    """The id of the group that the call has changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class LoopBegan:
+    """The autoscaler called Refresh."""
+
+
+@dataclass(frozen=True, slots=True)
+class IdMismatch:
+    """A node that has the name of one of a group's machines, but another provider id."""
+
+    group_id: str
+    name: str
+    provider_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class StatsRequest:
+    """Asks for `Stats`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    by_method: Mapping[str, CallStats]
