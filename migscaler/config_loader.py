@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from cloudprovider.config import documents
-from cloudprovider.config.documents import Document, Location
+from cloudprovider.config.documents import Document
+from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from migscaler.config import Config
 from providers.gce.config.gce_conf import GceConf, read_gce_conf

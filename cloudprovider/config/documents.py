@@ -6,7 +6,7 @@ line of the file, which may hold a password.
 """
 
 import codecs
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
 from cloudprovider.kubernetes.units import MIB
 
@@ -37,7 +38,6 @@ _WORDING = {
     "bool_type": "must be true or false",
 }
 
-Location = tuple[str | int, ...]
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -48,7 +48,7 @@ class Document:
     path: Path | None
     data: Any
     lines: Mapping[Location, int] = field(default_factory=dict)
-    duplicates: tuple[tuple[int, str], ...] = ()
+    duplicates: tuple[Duplicate, ...] = ()
     flags: Mapping[Location, str] = field(default_factory=dict)
     """The values that came from the command line instead, and the flag that gave each."""
 
@@ -72,7 +72,7 @@ class Document:
 
     def validate(self, model: type[ModelT], **context: object) -> ModelT:
         """The file as a `model`. Raises InputError with every mistake, in the file's order."""
-        problems = list(self.duplicates)
+        problems = [(each.line, self._repeated(each)) for each in self.duplicates]
         try:
             data = {} if self.data is None else self.data
             base = self.path.parent if self.path else Path()
@@ -85,6 +85,10 @@ class Document:
             if not problems:
                 return result
         raise InputError(*(text for _, text in sorted(problems, key=lambda problem: problem[0])))
+
+    def _repeated(self, key: Duplicate) -> str:
+        place = Document(self.path, None, {key.location: key.line}).place(key.location)
+        return f"{place}: is already set on line {key.earlier_line}; keep one"
 
 
 def explain(detail: ErrorDetails) -> str:
@@ -101,9 +105,15 @@ def load(path: Path, model: type[ModelT]) -> ModelT:
 def read(path: Path) -> Document:
     """Parse a YAML or JSON file, or raise InputError."""
     text = read_text(path)
-    builder = _Builder(path, events_of(text))
+    builder = TreeBuilder(text, max_values=_MAX_VALUES, max_depth=_MAX_DEPTH)
+    data = None
     try:
-        data = builder.document()
+        for line, value in builder.documents():
+            if data is not None:
+                raise InputError(f"{path}:{line}: a second document starts here; remove the ---")
+            data = value
+    except StructureError as error:
+        raise InputError(f"{path}:{error.line}: {error}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         cure = _syntax_cure(text, line)
@@ -112,16 +122,6 @@ def read(path: Path) -> Document:
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
     return Document(path, data, builder.lines, tuple(builder.duplicates))
-
-
-def events_of(text: str) -> Iterator[yaml.Event]:
-    """The parser's events, from the C parser where there is one. Its errors quote the text."""
-    events: Iterator[yaml.Event] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    return events
-
-
-def is_null(event: yaml.ScalarEvent) -> bool:
-    return not event.style and event.value in ("", "~", "null", "Null", "NULL")
 
 
 def _syntax_cure(text: str, line: int) -> str:
@@ -152,84 +152,3 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError:
         text = raw.decode("cp1252", errors="replace")  # What Windows editors call ANSI.
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-class _Builder:
-    """Builds values from parser events, so that a bomb is refused before it is expanded."""
-
-    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
-        self.lines: dict[Location, int] = {}
-        self.duplicates: list[tuple[int, str]] = []
-        self._path = path
-        self._events = events
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._count = 0
-
-    def document(self) -> Any:
-        data = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self._value(event, ())
-                if data is not None and value is not None:
-                    raise self._refusal(event, "a second document starts here; remove the ---")
-                data = data if value is None else value
-        return data
-
-    def _value(self, event: yaml.Event, location: Location) -> Any:
-        assert isinstance(event, yaml.NodeEvent)
-        self.lines.setdefault(location, _line(event))
-        if len(location) > _MAX_DEPTH:
-            raise self._refusal(event, f"nested more than {_MAX_DEPTH} deep; flatten it")
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._refusal(event, "this alias has no anchor before it; quote a leading *")
-            value, size = self._anchors[event.anchor]
-            self._spend(size, event)
-            return value
-        before = self._count
-        self._spend(1, event)
-        if isinstance(event, yaml.ScalarEvent):
-            self._spend(len(event.value) // 100, event)
-            value = None if is_null(event) else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, (*location, i)) for i, item in enumerate(self._children())]
-        else:
-            value = self._mapping(location)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._count - before
-        return value
-
-    def _mapping(self, location: Location) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._refusal(event, "a key must be plain text; quote values with { or [")
-            here = (*location, event.value)
-            if event.value in own:
-                place = Document(self._path, None, {here: _line(event)}).place(here)
-                text = f"{place}: is already set on line {self.lines[here]}; keep one"
-                self.duplicates.append((_line(event), text))
-            self.lines[here] = _line(event)
-            own[event.value] = self._value(next(self._events), here)
-        merged = own.get("<<")
-        bases = merged if isinstance(merged, list) else [merged]
-        if all(isinstance(base, dict) for base in bases):
-            del own["<<"]
-            return {key: value for base in reversed(bases) for key, value in base.items()} | own
-        return own
-
-    def _children(self) -> Iterator[yaml.Event]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _spend(self, values: int, event: yaml.Event) -> None:
-        self._count += values
-        if self._count > _MAX_VALUES:
-            raise self._refusal(event, f"expands to over {_MAX_VALUES} values; use fewer aliases")
-
-    def _refusal(self, event: yaml.Event, why: str) -> InputError:
-        return InputError(f"{self._path}:{_line(event)}: {why}")
-
-
-def _line(event: yaml.Event) -> int:
-    return event.start_mark.line + 1 if event.start_mark else 1

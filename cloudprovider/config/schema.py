@@ -21,7 +21,8 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from cloudprovider.config.documents import Location, explain
+from cloudprovider.config.documents import explain
+from cloudprovider.config.yaml_tree import Location
 from cloudprovider.kubernetes import labels, units
 from cloudprovider.model import Taint
 

@@ -18,10 +18,11 @@ from pydantic import (
 )
 
 from cloudprovider.config.schema import Count, LabelKey, Mistake, Section, from_text
+from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
 from providers.gce.model import names
 from providers.gce.model.names import MigRef, ProviderIdFormat
-from providers.gce.prediction import DEFAULT_GPU_LABEL, NodeOverrides, OptionOverrides
+from providers.gce.prediction import DEFAULT_GPU_LABEL
 
 SELECTORS = ("mig", "name_prefix", "name_regex")
 _DISCOVERY_KEYS = {"namePrefix": "name_prefix", "min": "min", "max": "max"}

@@ -5,17 +5,15 @@ was measured, is in docs/node-templates.md.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from cloudprovider.kubelet.allocatable import Terms, total
+from cloudprovider.kubelet.layers import Layer, Sourced
 from cloudprovider.kubernetes.units import GIB, MIB
-from providers.gce.prediction.settings import Settings, Sourced
 from providers.gce.prediction.vms import Vm
 
 GPU = "nvidia.com/gpu"
-
-Terms = list[Sourced[Decimal]]
-"""An amount, then what is taken from it, as negative amounts."""
 
 # Of what Linux keeps out of MemTotal, two parts can be worked out:
 _PAGE_DESCRIPTOR_SHARE = 64 / 4096  # 64 bytes describe each 4 KiB page.
@@ -34,22 +32,35 @@ _DISK_MARGIN_SHARE, _DISK_MARGIN_MOST_MIB = 0.001, 100
 _SSD_FILE_SYSTEM_SHARE = Decimal(7) / 375
 
 
-def total(terms: Terms) -> Decimal:
-    return max(Decimal(0), sum((term.value for term in terms), Decimal(0)))
-
-
-def estimate(vms: Sequence[Vm], settings: Settings) -> dict[str, Terms]:
+def estimate(vms: Sequence[Vm], settings: Layer) -> dict[str, Terms]:
     """The capacity of each resource, taken from whichever of the VMs has the least of it."""
     candidates = {
         "cpu": [_cpu(vm) for vm in vms],
         "memory": [_memory(vm) for vm in vms],
         GPU: [_gpus(vm) for vm in vms],
+        "ephemeral-storage": [_storage(vm, settings) for vm in vms],
     }
-    if "ephemeral-storage" not in settings.resources:  # Or it would warn of an unused guess.
-        candidates["ephemeral-storage"] = [_storage(vm, settings) for vm in vms]
     least = {name: min(each, key=total) for name, each in candidates.items()}
-    estimated = {name: terms for name, terms in least.items() if terms}
-    return estimated | {name: [stated] for name, stated in settings.resources.items()}
+    return {name: terms for name, terms in least.items() if terms}
+
+
+def warnings(vms: Sequence[Vm], settings: Layer) -> Iterator[str]:
+    """What makes the estimate of storage doubtful, unless a stated figure takes its place."""
+    if "ephemeral-storage" in settings.resources:
+        return
+    for vm in vms:
+        if (settings.ephemeral_ssds or 0) > len(vm.ssds_gib):
+            yield (
+                "more local SSDs are said to back ephemeral storage than the VM has; attach them, "
+                "or set template.ephemeral_ssds"
+            )
+        uses_boot_disk = settings.boot_disk_is_ephemeral and not _ephemeral_ssds(vm, settings)
+        if uses_boot_disk and vm.boot_size_is_guess:
+            yield (
+                "the boot disk has no size and its image's is unknown, so "
+                f"{vm.boot_disk.size_gib} GiB is assumed; give it a size, or grant "
+                "compute.images.get on the image"
+            )
 
 
 def _cpu(vm: Vm) -> Terms:
@@ -79,25 +90,19 @@ def _gpus(vm: Vm) -> Terms:
     return [Sourced(Decimal(gpus.count), source)]
 
 
-def _storage(vm: Vm, settings: Settings) -> Terms:
-    if settings.ephemeral_ssds > len(vm.ssds_gib):
-        settings.warn(
-            "more local SSDs are said to back ephemeral storage than the VM has; attach them, or "
-            "set template.ephemeral_ssds"
-        )
-    if ssds := vm.ssds_gib[: settings.ephemeral_ssds]:
+def _storage(vm: Vm, settings: Layer) -> Terms:
+    if ssds := _ephemeral_ssds(vm, settings):
         return [
             Sourced(Decimal(sum(ssds) * GIB), f"local SSDs: {len(ssds)}"),
             _less(round(sum(ssds) * 1024 * _SSD_FILE_SYSTEM_SHARE), "file system"),
         ]
     if not settings.boot_disk_is_ephemeral:
         return []
-    if vm.boot_size_is_guess:
-        settings.warn(
-            f"the boot disk has no size and its image's is unknown, so {vm.boot_disk.size_gib} GiB "
-            "is assumed; give it a size, or grant compute.images.get on the image"
-        )
-    return _boot_disk(vm, settings.distribution or vm.distribution)
+    return _boot_disk(vm, settings.os_distribution or vm.distribution)
+
+
+def _ephemeral_ssds(vm: Vm, settings: Layer) -> tuple[int, ...]:
+    return vm.ssds_gib[: settings.ephemeral_ssds or 0]
 
 
 def _boot_disk(vm: Vm, distribution: str) -> Terms:

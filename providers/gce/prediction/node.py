@@ -5,13 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from cloudprovider.kubelet import allocatable
+from cloudprovider.kubelet.explanation import Step, setting_steps
+from cloudprovider.kubelet.layers import (
+    ARCH_LABEL,
+    KUBELET_DEFAULTS,
+    OS_LABEL,
+    Layer,
+    Sourced,
+    merge,
+)
+from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import GroupOptions, NodeTemplate, Taint
 from providers.gce.model.names import region_of
 from providers.gce.model.resources import METADATA_KEYS, Hardware, Mig, VmSpec
-from providers.gce.prediction import allocatable, capacity, metadata
-from providers.gce.prediction.overrides import NodeOverrides, OptionOverrides
-from providers.gce.prediction.settings import ARCH_LABEL, OS_LABEL, Settings, Sourced, Step
+from providers.gce.prediction import capacity, metadata
 from providers.gce.prediction.vms import Vm, possible_vms
 
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
@@ -37,32 +46,41 @@ def predict(
     spec: VmSpec, overrides: NodeOverrides, options: OptionOverrides, gpu_label: str
 ) -> Prediction:
     """The node that the MIG's next VM becomes. No metadata makes it raise."""
-    mig, settings = spec.mig, Settings()
-    metadata.lay_over(settings, {**spec.template.metadata, **mig.metadata})
-    vms = possible_vms(spec, claims_arm=settings.claims_arm)
-    _correct_architecture(settings, vms[0])
-    overrides.lay_over(settings)
-    options.lay_over(settings)
-
-    labels = _place_labels(mig, settings) | _machine_labels(vms, gpu_label, settings)
-    labels |= settings.labels
-    settings.labels = {k: labels[k] for k in sorted(labels) if k not in overrides.remove_labels}
-    budgets = allocatable.budgets(capacity.estimate(vms, settings), settings)
+    mig = spec.mig
+    declared = metadata.read({**spec.template.metadata, **mig.metadata})
+    configured = overrides.layer()
+    vms = possible_vms(spec, claims_arm=declared.architecture == "arm64")
+    zone = configured.labels.get(_ZONE_LABEL) or declared.labels.get(_ZONE_LABEL)
+    settings = merge(
+        KUBELET_DEFAULTS,
+        _place_layer(mig, zone),
+        _machine_layer(vms, gpu_label, declared),
+        declared,
+        _architecture_layer(vms, declared),
+        configured,
+        options.layer(),
+    )
+    resources = allocatable.breakdowns(capacity.estimate(vms, settings), settings)
+    warnings = (
+        *settings.warnings,
+        *capacity.warnings(vms, settings),
+        *(warning for resource in resources for warning in resource.warnings),
+    )
     return Prediction(
         node=NodeTemplate(
             name=_node_name(mig),
-            labels={key: label.value for key, label in settings.labels.items()},
+            labels={key: label.value for key, label in sorted(settings.labels.items())},
             taints=tuple(taint.value for taint in settings.taints.values()),
-            capacity={budget.name: budget.capacity for budget in budgets},
-            allocatable={budget.name: budget.allocatable for budget in budgets},
+            capacity={resource.name: resource.capacity for resource in resources},
+            allocatable={resource.name: resource.allocatable for resource in resources},
         ),
         options=GroupOptions(**{name: each.value for name, each in settings.options.items()}),
         hardware=vms[0].hardware,
-        warnings=tuple(settings.warnings),
+        warnings=tuple(dict.fromkeys(warnings)),
         explanation=(
             *_machine_steps(spec, vms),
-            *(step for budget in budgets for step in budget.steps()),
-            *_setting_steps(settings),
+            *(step for resource in resources for step in resource.steps()),
+            *setting_steps(settings),
         ),
     )
 
@@ -76,7 +94,7 @@ def unschedulable_node(mig: Mig) -> NodeTemplate:
     resources = {"cpu": Decimal(1), "memory": Decimal(GIB), "pods": Decimal(0)}
     return NodeTemplate(
         name=_node_name(mig),
-        labels={key: label.value for key, label in _place_labels(mig, Settings()).items()},
+        labels={key: label.value for key, label in _place_layer(mig).labels.items()},
         taints=(Taint("node.kubernetes.io/unschedulable", "", "NoSchedule"),),
         capacity=resources,
         allocatable=resources,
@@ -89,48 +107,49 @@ def _node_name(mig: Mig) -> str:
     return f"{mig.ref.name[:45]}-template-{hashlib.sha256(mig.ref.id.encode()).hexdigest()[:8]}"
 
 
-def _place_labels(mig: Mig, settings: Settings) -> dict[str, Sourced[str]]:
+def _place_layer(mig: Mig, stated_zone: Sourced[str] | None = None) -> Layer:
     # Nobody knows the zone of a multi-zone MIG's next VM. Without the label, no pod with a zonal
-    # spread constraint would ever wake the group. A wrong guess costs a spare VM and then mends
-    # itself, because the autoscaler prefers a real node to this one.
+    # spread constraint would ever wake the group. A wrong guess costs one spare VM, since the
+    # autoscaler then copies that real node instead of this one.
     source = f"a guess: the first of the MIG's {len(mig.zones)} zones" if mig.zones[1:] else "MIG"
-    zone = settings.labels.get(_ZONE_LABEL) or Sourced(mig.zones[0], source)
-    return {
+    zone = stated_zone or Sourced(mig.zones[0], source)
+    labels = {
         _HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
         "topology.kubernetes.io/region": Sourced(region_of(mig.ref.location), "MIG"),
         _ZONE_LABEL: zone,
         _DISK_ZONE_LABEL: zone,
     }
+    return Layer(labels=labels)
 
 
-def _correct_architecture(settings: Settings, vm: Vm) -> None:
+def _architecture_layer(vms: Sequence[Vm], declared: Layer) -> Layer:
     """The one matter on which the machine outranks the metadata."""
-    architecture = Sourced(vm.machine.architecture, "machine type")
-    settings.labels[ARCH_LABEL] = architecture
-    if f"beta.{ARCH_LABEL}" in settings.labels:
-        settings.labels[f"beta.{ARCH_LABEL}"] = architecture
+    architecture = Sourced(vms[0].machine.architecture, "machine type")
+    labels = {ARCH_LABEL: architecture}
+    if f"beta.{ARCH_LABEL}" in declared.labels:
+        labels[f"beta.{ARCH_LABEL}"] = architecture
+    if len({(vm.machine.architecture, vm.gpus and vm.gpus.type) for vm in vms}) == 1:
+        return Layer(labels=labels)
+    warning = (
+        "the MIG's machine types differ in architecture or GPU type, so a pod that needs one "
+        "may get another; give each kind a MIG of its own"
+    )
+    return Layer(labels=labels, warnings=(warning,))
 
 
-def _machine_labels(
-    vms: Sequence[Vm], gpu_label: str, settings: Settings
-) -> dict[str, Sourced[str]]:
+def _machine_layer(vms: Sequence[Vm], gpu_label: str, declared: Layer) -> Layer:
     smallest = vms[0]
-    if len({(vm.machine.architecture, vm.gpus and vm.gpus.type) for vm in vms}) > 1:
-        settings.warn(
-            "the MIG's machine types differ in architecture or GPU type, so a pod that needs one "
-            "may get another; give each kind a MIG of its own"
-        )
     labels = {
         "node.kubernetes.io/instance-type": Sourced(smallest.machine.name, "machine type"),
         OS_LABEL: Sourced("linux", "default"),
     }
-    if settings.distribution.startswith("windows"):
+    if (declared.os_distribution or "").startswith("windows"):
         labels[OS_LABEL] = Sourced("windows", "kube-env os_distribution")
     elif smallest.distribution == "windows":
         labels[OS_LABEL] = Sourced("windows", "name of the boot image")
     if gpu_label and smallest.gpus and all(vm.gpus for vm in vms):
         labels[gpu_label] = Sourced(smallest.gpus.type, "GPU type")
-    return labels
+    return Layer(labels=labels)
 
 
 def _machine_steps(spec: VmSpec, vms: Sequence[Vm]) -> Iterator[Step]:
@@ -143,14 +162,3 @@ def _machine_steps(spec: VmSpec, vms: Sequence[Vm]) -> Iterator[Step]:
             yield Step("metadata", item, "the MIG's all-instances config")
         elif item in spec.template.metadata:
             yield Step("metadata", item, source)
-
-
-def _setting_steps(settings: Settings) -> Iterator[Step]:
-    for key, label in settings.labels.items():
-        yield Step(f"label {key}", label.value, label.source)
-    for (key, effect), taint in settings.taints.items():
-        yield Step(f"taint {key}", f"{taint.value.value}:{effect}".lstrip(":"), taint.source)
-    for name, option in settings.options.items():
-        value = str(option.value).lower()
-        shown = value.removesuffix(".0") + "s" if name.endswith("_time") else value
-        yield Step(f"option {name}", shown, option.source)

@@ -1,10 +1,11 @@
-"""Builds blueprints, so that a test states only what it is about."""
+"""Builds VM specs, so that a test states only what it is about."""
 
+from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.units import format_resource
 from providers.gce.model.machines import known_machine
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Disk, InstanceTemplate, Mig, VmSpec
-from providers.gce.prediction import DEFAULT_GPU_LABEL, NodeOverrides, OptionOverrides, predict
+from providers.gce.prediction import DEFAULT_GPU_LABEL, predict
 
 BOOT = Disk(boot=True, size_gib=100)
 SSD = Disk(scratch=True)

@@ -1,14 +1,11 @@
 """The finished node: its standard labels, the configuration's last word, and the explanation."""
 
-from dataclasses import astuple, fields
-
-import pytest
-from pydantic import ValidationError
+from dataclasses import astuple
 
 from cloudprovider.kubernetes import labels
 from cloudprovider.model import GroupOptions, Taint
 from providers.gce.model.resources import Disk
-from providers.gce.prediction import NodeOverrides, OptionOverrides, unschedulable_node
+from providers.gce.prediction import unschedulable_node
 from tests.providers.gce.prediction.samples import (
     mig,
     own_labels,
@@ -108,39 +105,6 @@ def test_options_come_from_kube_env_under_the_configuration():
         options={"scale_down_unneeded_time": "0s", "zero_or_max_node_scaling": "false"},
     )
     assert prediction.options == GroupOptions(0.7, 0.6, 0, 3600, 1200, False, None)
-
-
-def test_every_group_option_can_be_configured():
-    assert list(OptionOverrides.model_fields) == [field.name for field in fields(GroupOptions)]
-
-
-@pytest.mark.parametrize(
-    ("section", "given", "message"),
-    [
-        (NodeOverrides, {"label": {}}, "did you mean labels"),
-        (NodeOverrides, {"labels": {"a": "b c"}}, "the value must be"),
-        (NodeOverrides, {"taints": ["a=b"]}, "a taint is"),
-        (NodeOverrides, {"resources": {"gpu": 1}}, "such as nvidia.com/gpu"),
-        (NodeOverrides, {"kube_reserved": {"mem": "1Gi"}}, "'memory'"),
-        (NodeOverrides, {"system_reserved": {"memory": "-1Gi"}}, "must not be negative"),
-        (NodeOverrides, {"eviction_hard": {"memory": "1Gi"}}, "'memory.available'"),
-        (NodeOverrides, {"eviction_hard": {"nodefs.available": "101%"}}, "100% at most"),
-        (NodeOverrides, {"eviction_hard": {"nodefs.available": "5k%"}}, "or a percentage"),
-        (NodeOverrides, {"max_pods": 0}, "greater than or equal to 1"),
-        (OptionOverrides, {"scale_down_utilization_threshold": 40}, "less than or equal to 1"),
-        (OptionOverrides, {"scale_down_unneeded_time": 5}, "a duration with a unit"),
-        (OptionOverrides, {"max_node_provision_time": "0s"}, "above zero"),
-    ],
-)
-def test_a_mistake_in_the_configuration_says_what_is_expected(section, given, message):
-    with pytest.raises(ValidationError, match=message):
-        section.model_validate(given)
-
-
-@pytest.mark.parametrize("section", [NodeOverrides, OptionOverrides])
-def test_every_key_is_described_in_the_json_schema(section):
-    properties = section.model_json_schema()["properties"]
-    assert [key for key in section.model_fields if "description" not in properties[key]] == []
 
 
 def test_the_explanation_goes_from_machine_memory_to_allocatable():

@@ -4,8 +4,9 @@ Most distributions write nothing about the kubelet into the instance template, s
 also the only word.
 """
 
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -19,7 +20,8 @@ from cloudprovider.config.schema import (
     TaintText,
     from_text,
 )
-from providers.gce.prediction.settings import Settings, Sourced, Threshold, sourced
+from cloudprovider.kubelet.eviction import Threshold
+from cloudprovider.kubelet.layers import Layer, Sourced, T, sourced, sourced_taints
 
 _SOURCE = "configuration"
 _KUBELET_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")
@@ -81,23 +83,20 @@ class NodeOverrides(Section):
     ephemeral_ssds: Count | None = None
     """How many local SSDs back ephemeral storage. 0 means that the boot disk does."""
 
-    def lay_over(self, settings: Settings) -> None:
-        """Write these values over all others. Labels are removed later, once all are known."""
-        settings.labels |= sourced(self.labels, _SOURCE)
-        for key, effect in list(settings.taints):
-            if key in self.remove_taints:
-                del settings.taints[key, effect]
-        for taint in self.taints:
-            settings.add_taint(taint, _SOURCE)
-        settings.resources |= sourced(self.resources, _SOURCE)
-        settings.kube_reserved.update(sourced(self.kube_reserved, _SOURCE).items())
-        settings.system_reserved.update(sourced(self.system_reserved, _SOURCE).items())
-        settings.eviction_hard.update(sourced(self.eviction_hard, _SOURCE).items())
-        if self.max_pods is not None:
-            settings.resources["pods"] = Sourced(Decimal(self.max_pods), _SOURCE)
-        if self.ephemeral_ssds is not None:
-            settings.ephemeral_ssds = self.ephemeral_ssds
-            settings.boot_disk_is_ephemeral = True
+    def layer(self) -> Layer:
+        pods = {} if self.max_pods is None else {"pods": Decimal(self.max_pods)}
+        return Layer(
+            labels=sourced(self.labels, _SOURCE),
+            taints=sourced_taints(self.taints, _SOURCE),
+            remove_labels=frozenset(self.remove_labels),
+            remove_taints=frozenset(self.remove_taints),
+            resources=sourced(self.resources | pods, _SOURCE),
+            kube_reserved=_sourced(self.kube_reserved),
+            system_reserved=_sourced(self.system_reserved),
+            eviction_hard=_sourced(self.eviction_hard),
+            ephemeral_ssds=self.ephemeral_ssds,
+            boot_disk_is_ephemeral=None if self.ephemeral_ssds is None else True,
+        )
 
 
 class OptionOverrides(Section):
@@ -118,7 +117,11 @@ class OptionOverrides(Section):
     ignore_daemonsets_utilization: bool | None = None
     """Leave DaemonSet pods out of utilization. Needs cluster-autoscaler 1.33 or later."""
 
-    def lay_over(self, settings: Settings, source: str = _SOURCE) -> None:
-        """Write the options that are set over all others."""
+    def layer(self, source: str = _SOURCE) -> Layer:
         given = {name: value for name, value in self if value is not None}
-        settings.options |= sourced(given, source)
+        return Layer(options=sourced(given, source))
+
+
+def _sourced(values: Mapping[Any, T]) -> dict[str, Sourced[T]]:
+    """Widens keys that the schema limits to a few names back to any text."""
+    return sourced(values, _SOURCE)

@@ -4,17 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from cloudprovider.kubelet.explanation import Step
+from cloudprovider.kubelet.layers import Layer, Sourced
 from cloudprovider.kubernetes.units import MIB, format_resource
-from providers.gce.prediction.capacity import Terms, total
-from providers.gce.prediction.settings import Settings, Sourced, Step
 
 _SIGNALS = {"memory": "memory.available", "ephemeral-storage": "nodefs.available"}
 _RESERVABLE = ("cpu", *_SIGNALS)
 
+Terms = list[Sourced[Decimal]]
+"""An amount, then what is taken from it, as negative amounts."""
+
+
+def total(terms: Terms) -> Decimal:
+    return max(Decimal(0), sum((term.value for term in terms), Decimal(0)))
+
 
 @dataclass(frozen=True, slots=True)
-class Budget:
-    """One resource of a node."""
+class ResourceBreakdown:
+    """One resource of a node, as the terms that add up to its capacity and its allocatable."""
 
     name: str
     supply: Terms
@@ -28,6 +35,15 @@ class Budget:
     @property
     def allocatable(self) -> Decimal:
         return total(self.supply + self.withheld)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if self.allocatable or self.name not in _RESERVABLE:
+            return ()
+        return (
+            f"no {self.name} is left for pods, so none that requests it will grow this "
+            "group; compare the reservations with the machine in `migscaler template --explain`",
+        )
 
     def steps(self) -> Iterator[Step]:
         yield from (Step(self.name, self._show(term.value), term.source) for term in self.supply)
@@ -43,21 +59,25 @@ class Budget:
         return format_resource(self.name, amount)
 
 
-def budgets(supplies: Mapping[str, Terms], settings: Settings) -> list[Budget]:
-    """A budget for each resource: CPU, memory and storage, then the others by name."""
-    names = [name for name in _RESERVABLE if name in supplies]
-    result = [Budget(n, supplies[n], list(_withheld(n, supplies, settings))) for n in names]
-    for budget in result:
-        if not budget.allocatable:
-            settings.warn(
-                f"no {budget.name} is left for pods, so none that requests it will grow this "
-                "group; compare the reservations with the machine in `migscaler template --explain`"
-            )
-    return result + [Budget(n, supplies[n], []) for n in sorted(supplies) if n not in names]
+def breakdowns(estimates: Mapping[str, Terms], settings: Layer) -> list[ResourceBreakdown]:
+    """CPU, memory and storage, then the other resources by name.
+
+    `settings` has KUBELET_DEFAULTS merged in. A capacity that it states outranks the estimate.
+    """
+    supplies = {**estimates, **{name: [stated] for name, stated in settings.resources.items()}}
+    reservable = [name for name in _RESERVABLE if name in supplies]
+    others = sorted(supplies.keys() - reservable)
+    return [
+        *(
+            ResourceBreakdown(n, supplies[n], [*_withheld(n, supplies, settings)])
+            for n in reservable
+        ),
+        *(ResourceBreakdown(n, supplies[n], []) for n in others),
+    ]
 
 
 def _withheld(
-    name: str, supplies: Mapping[str, Terms], settings: Settings
+    name: str, supplies: Mapping[str, Terms], settings: Layer
 ) -> Iterator[Sourced[Decimal]]:
     if kube := settings.kube_reserved.get(name):
         yield Sourced(-kube.value, f"kube-reserved: {kube.source}")
