@@ -5,7 +5,6 @@ guesses cannot turn the label `no` into false or the version `1.10` into 1.1. No
 line of the file, which may hold a password.
 """
 
-import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,11 +14,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cloudprovider.config.text_files import read_text
 from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
-from cloudprovider.kubernetes.units import MIB
 
-MAX_BYTES = 4 * MIB
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
 
@@ -135,20 +133,3 @@ def _syntax_cure(text: str, line: int) -> str:
         if "\N{NO-BREAK SPACE}" in row.partition("#")[0]:
             return f"line {number} has a no-break space, as copied from a web page: retype it"
     return "check the indentation and quotes"
-
-
-def read_text(path: Path) -> str:
-    """A small text file as any editor saves it, with Unix line ends. Raises InputError."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"{path}: is larger than 4 MiB; check that it is the right file")
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")  # What Windows editors call ANSI.
-    return text.replace("\r\n", "\n").replace("\r", "\n")

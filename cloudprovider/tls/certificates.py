@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-from cloudprovider.config.documents import read_text
 from cloudprovider.config.schema import FilePath, Section
+from cloudprovider.config.text_files import read_pem
 from cloudprovider.errors import InputError
 
 PrivateKey = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
@@ -72,7 +72,7 @@ def load_identity(files: TlsFiles, now: datetime) -> Identity:
 
 
 def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
-    text = read_text(path)
+    text = read_pem(path)
     try:
         certificates = x509.load_pem_x509_certificates(text.encode())
     except (ValueError, x509.InvalidVersion):
@@ -84,7 +84,7 @@ def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
 
 def read_key(path: Path) -> PrivateKey:
     try:
-        key = serialization.load_pem_private_key(read_text(path).encode(), password=None)
+        key = serialization.load_pem_private_key(read_pem(path).encode(), password=None)
     except TypeError:
         raise InputError(f"{path}: is encrypted; `openssl pkey` removes the password") from None
     except (ValueError, UnsupportedAlgorithm):

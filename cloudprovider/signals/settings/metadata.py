@@ -9,11 +9,12 @@ from typing import Annotated, Any, ClassVar
 from pydantic import ConfigDict, Field, SecretStr, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
-from cloudprovider.config.documents import read_text
 from cloudprovider.config.schema import Mistake, Section, from_text
+from cloudprovider.config.text_files import read_pem, read_secret
 from cloudprovider.errors import InputError
 
 _SECRET_FORMS = ("", "File", "FromEnv")
+_PEM_KEYS = ("ca", "cert", "key")
 
 
 def _filled(text: str) -> str:
@@ -50,8 +51,9 @@ class Secret:
     def read(self) -> str:
         """Empty if it is not configured. Raises InputError, which never quotes it."""
         if self.file:
+            read = read_pem if self.key in _PEM_KEYS else read_secret
             try:
-                text = read_text(self.file).rstrip("\n")
+                text = read(self.file).rstrip("\n")
             except InputError as error:
                 raise InputError(f"{self.key}File: {error}") from None
             if not text:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cloudprovider.config.documents import read_text
+from cloudprovider.config.text_files import read_text
 from cloudprovider.errors import InputError
 from providers.gce.model import names
 

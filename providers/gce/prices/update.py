@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 from urllib.parse import quote_plus
 
-from cloudprovider.config import documents
+from cloudprovider.config.text_files import read_secret
 from cloudprovider.errors import InputError, ProviderError
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.skus import WHOLE_MACHINES, Sku, describe, parse_sku
@@ -131,7 +131,7 @@ def _fetch(get: Get, url: str, params: Mapping[str, str]) -> Mapping[str, Any]:
 def _read_key(path: Path) -> str:
     """Read at each update, so that a rotated key needs no restart."""
     try:
-        key = documents.read_text(path).strip()
+        key = read_secret(path).strip()
     except InputError as error:
         raise ProviderError(f"prices.api_key_file: {error}") from error
     if len(key.split()) != 1 or not (key.isascii() and key.isprintable()):
