@@ -1,1 +1,1 @@
-"""The clock and the background threads, which are injected so that tests can replace them."""
+"""Basics that any folder may use: the clock, background threads, and reading HTTP replies."""

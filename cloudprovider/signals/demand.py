@@ -123,7 +123,7 @@ class Demand:
         for key in self._feeds.keys() - topics.keys():
             self._feeds.pop(key).close()
         for key, feed in self._feeds.items():
-            feed.ask(topics[key])
+            feed.set_topics(topics[key])
 
     def _largest_requests(self, groups: Iterable[NodeGroup], now: float) -> dict[str, Floor]:
         by_entry: defaultdict[str, list[NodeGroup]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Runs one source on a thread of its own, and keeps what it last said.
+"""Runs one source on a thread of its own, and keeps its latest readings.
 
 A source is one connection, such as an etcd cluster. It answers any number of topics, such as keys,
 for any number of signals. It only talks its protocol: retries, backoff and the watchdog are here.
@@ -17,6 +17,7 @@ from typing import Any, Protocol
 
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.replies import RequestError
 from cloudprovider.status.logs import ProblemLog, printable
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ class Source(Protocol):
     def follow(self, feed: "Feed") -> None:
         """Publish `feed.topics` for as long as possible, and end soon after `feed.interrupted`.
 
-        It is called again at once if it returns, and after a backoff if it raises SourceError.
+        It is called again at once if it returns, and after a backoff if it raises SourceError or
+        RequestError.
         """
 
     def close(self) -> None:
@@ -53,7 +55,7 @@ class Reading:
     value: Any = None
     """The last good one, or None if there has never been one."""
     true_at: float | None = None
-    """When the value was last known to be right. None while a watch vouches for it."""
+    """When the value was last known to be right. None while a watch keeps it current."""
     problem: str = ""
     down_since: float = math.inf
 
@@ -78,7 +80,7 @@ class Feed:
 
     # For the owner.
 
-    def ask(self, topics: Iterable[Hashable]) -> None:
+    def set_topics(self, topics: Iterable[Hashable]) -> None:
         """Follow these topics from now on. The first call starts the thread."""
         with self._lock:
             before, self.topics = self.topics, frozenset(topics)
@@ -100,19 +102,19 @@ class Feed:
             return self._lock.wait_for(lambda: self.topics <= self._readings.keys(), timeout)
 
     def step(self) -> None:
-        """End the rest or the silence that has lasted long enough."""
+        """Interrupt a source whose timeout has passed, or wake one whose sleep is over."""
         with self._lock:
             now, (deadline, problem) = self.clock.monotonic(), self._watchdog
             if now >= deadline:
                 self._watchdog, self._timed_out = (math.inf, ""), True
-                if problem:  # Said here, since the source may be stuck where no cancel reaches.
+                if problem:  # Reported here, since a stuck source may ignore the cancel.
                     self._fail_all(problem)
                 self._interrupt()
             elif now >= self._wake_at:
                 self._lock.notify_all()
 
     def close(self) -> None:
-        """Returns at once; the thread ends when its source lets go."""
+        """Returns at once; the thread ends when its source returns."""
         with self._lock:
             self._closed = True
             self._interrupt()
@@ -129,29 +131,30 @@ class Feed:
     def publish(self, topic: Hashable, value: object, *, watched: bool = True) -> None:
         """A `watched` value stays current until the source fails; any other begins to age."""
         with self._lock:
-            self._reached()
-            self._keep(topic, Reading(value, None if watched else self.clock.monotonic()))
+            self._note_success()
+            self._store(topic, Reading(value, None if watched else self.clock.monotonic()))
             self._problems.clear(topic, "", f"{self._source.name} has a reading again")
 
     def fail(self, topic: Hashable, problem: str, *, value: object = None) -> None:
         """The source answers, but not well for this topic. A `value` replaces the last one."""
         with self._lock:
-            self._reached()
+            self._note_success()
             reading = self._failed(topic, problem)
             if value is not None:
                 reading = replace(reading, value=value, true_at=self.clock.monotonic())
             self._problems.report(topic, "", reading.problem)
-            self._keep(topic, reading)
+            self._store(topic, reading)
 
-    def expect(self, seconds: float, problem: str = "") -> None:
-        """Interrupt the source unless it calls this again, or rests, within `seconds`.
+    def set_timeout(self, seconds: float, problem: str = "") -> None:
+        """Interrupt the source unless it calls this again, or sleeps, within `seconds`.
 
-        With a `problem` that is an outage. Without one, the next attempt decides.
+        With a `problem`, the timeout is reported as an outage. Without one, the source just
+        tries again.
         """
         with self._lock:
             self._watchdog = self.clock.monotonic() + seconds, problem
 
-    def rest(self, until: float) -> None:
+    def sleep_until(self, until: float) -> None:
         """Wait for an instant on the clock, or for an interruption."""
         with self._lock:
             self._watchdog, self._wake_at = (math.inf, ""), until
@@ -181,15 +184,15 @@ class Feed:
                     if (problem or timed_out) and not self.interrupted:
                         retry_at = self.clock.monotonic() + self._retry
                         self._retry = min(2 * self._retry, _LONGEST_RETRY)
-                        if not timed_out:  # Else the error is only the echo of our own cancel.
+                        if not timed_out:  # Otherwise our own cancel caused the error.
                             self._fail_all(problem)
-                        self.rest(retry_at)
+                        self.sleep_until(retry_at)
                     self.has_new_topics = False
 
     def _attempt(self) -> str:
         try:
             self._source.follow(self)
-        except (SourceError, InputError) as error:
+        except (SourceError, RequestError, InputError) as error:
             return str(error)
         except Exception:
             log.exception("a signal hit a bug in migscaler; please report this line")
@@ -201,14 +204,14 @@ class Feed:
         if self._cancel:
             self._cancel()
 
-    def _reached(self) -> None:
+    def _note_success(self) -> None:
         self._retry = _FIRST_RETRY
         self._problems.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
 
     def _fail_all(self, problem: str) -> None:
         self._problems.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
         for topic in self.topics:
-            self._keep(topic, self._failed(topic, problem))
+            self._store(topic, self._failed(topic, problem))
 
     def _failed(self, topic: Hashable, problem: str) -> Reading:
         last, now = self._readings.get(topic, Reading()), self.clock.monotonic()
@@ -216,7 +219,7 @@ class Feed:
         text = printable(f"{self._source.name}: {problem}")
         return Reading(last.value, true_at, text, min(last.down_since, now))
 
-    def _keep(self, topic: Hashable, reading: Reading) -> None:
+    def _store(self, topic: Hashable, reading: Reading) -> None:
         if topic in self.topics and reading != self._readings.get(topic):
             self._readings[topic] = reading
             self._lock.notify_all()

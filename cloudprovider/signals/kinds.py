@@ -26,9 +26,9 @@ def source_for(metadata: AnyMetadata) -> Source:
 
             return Poller(metadata)
         case CronMetadata():
-            from cloudprovider.signals.sources.cron import Calendar
+            from cloudprovider.signals.sources.cron import Cron
 
-            return Calendar()
+            return Cron()
 
 
 def rule_for(metadata: AnyMetadata) -> Rule:

@@ -1,1 +1,1 @@
-"""Where readings come from. Each library's errors end here, reworded as SourceError."""
+"""Where readings come from. Each library's errors end here, as SourceError or RequestError."""

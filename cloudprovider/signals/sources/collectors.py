@@ -1,4 +1,4 @@
-"""Node measurements from load-watcher, Prometheus and SignalFx, asked for as Trimaran asks."""
+"""Node measurements from load-watcher, Prometheus and SignalFx, with Trimaran's queries."""
 
 import contextlib
 import math
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import requests
 
+from cloudprovider.runtime import replies
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
-from cloudprovider.signals.sources import replies
 
 _CURES = {
     400: "check the query",
@@ -31,7 +31,7 @@ class Sample(NamedTuple):
 
 
 class LoadWatcher:
-    cure_for_nothing = "check load-watcher's own source"
+    cure_if_empty = "check load-watcher's own source"
 
     _NO_DATA = "it has no data yet; if that lasts, check its own source"
     _STALLED_AFTER = 300.0  # A guess: five of its own rounds.
@@ -39,8 +39,8 @@ class LoadWatcher:
     def __init__(self, address: str) -> None:
         self.name = f"load-watcher at {address}"
         self._url = f"{address}/watcher"
-        self._stamp: object = None
-        self._stamp_seen = 0.0
+        self._timestamp: object = None
+        self._timestamp_seen_at = 0.0
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
         reply = _get(feed, self._url, cures=dict.fromkeys((404, 500), self._NO_DATA))
@@ -57,15 +57,15 @@ class LoadWatcher:
                     yield Sample(resource, host, float(mean), float(deviation))
 
     def _check_progress(self, stamp: object, now: float) -> None:
-        # When its own source fails it goes on serving the last data, which would never lapse.
-        if not stamp or stamp != self._stamp:
-            self._stamp, self._stamp_seen = stamp, now
-        elif now - self._stamp_seen >= self._STALLED_AFTER:
+        # When load-watcher's own source fails, it keeps serving old data that would never expire.
+        if not stamp or stamp != self._timestamp:
+            self._timestamp, self._timestamp_seen_at = stamp, now
+        elif now - self._timestamp_seen_at >= self._STALLED_AFTER:
             raise SourceError("keeps serving the same old data; check its own source")
 
 
 class Prometheus:
-    cure_for_nothing = "check query and nodeLabel, or add Trimaran's recording rules"
+    cure_if_empty = "check query and nodeLabel, or add Trimaran's recording rules"
 
     _RULES: Mapping[Resource, str] = {
         "cpu": "instance:node_cpu:ratio",
@@ -81,11 +81,11 @@ class Prometheus:
             series = f"{self._RULES[resource]}[{WINDOW_MINUTES}m]"
             if query := self._settings.query:  # The line break ends any comment in it.
                 series = f"({query}\n)[{WINDOW_MINUTES}m:1m]"
-            deviations = dict(self._ask(f"stddev_over_time({series})", feed))
-            for host, mean in self._ask(f"avg_over_time({series})", feed):
+            deviations = dict(self._query(f"stddev_over_time({series})", feed))
+            for host, mean in self._query(f"avg_over_time({series})", feed):
                 yield Sample(resource, host, mean, deviations.get(host, 0.0))
 
-    def _ask(self, query: str, feed: Feed) -> Iterator[tuple[str, float]]:
+    def _query(self, query: str, feed: Feed) -> Iterator[tuple[str, float]]:
         token = _token(self._settings)
         reply = _get(
             feed,
@@ -100,7 +100,7 @@ class Prometheus:
 
 
 class SignalFx:
-    cure_for_nothing = "check clusterName and hostSuffix"
+    cure_if_empty = "check clusterName and hostSuffix"
 
     def __init__(self, settings: MetricProvider) -> None:
         self.name = f"SignalFx at {settings.address}"
@@ -117,8 +117,8 @@ class SignalFx:
                 f'sf_metric:"{resource}.utilization"',
             )
             query = " AND ".join(filter(None, terms))
-            data = self._ask("/v1/timeserieswindow", {"query": query, **window}, feed)["data"]
-            listed = self._ask("/v2/metrictimeseries", {"query": query, "limit": 10_000}, feed)
+            data = self._query("/v1/timeserieswindow", {"query": query, **window}, feed)["data"]
+            listed = self._query("/v2/metrictimeseries", {"query": query, "limit": 10_000}, feed)
             for series in listed["results"]:
                 points = [use for _, use in data.get(series["id"]) or () if use is not None]
                 if points and (host := series["dimensions"].get("host")):
@@ -126,7 +126,7 @@ class SignalFx:
                     variance = sum((point - mean) ** 2 for point in points) / len(points)
                     yield Sample(resource, host, mean, math.sqrt(variance))
 
-    def _ask(self, path: str, query: Mapping[str, Any], feed: Feed) -> Any:
+    def _query(self, path: str, query: Mapping[str, Any], feed: Feed) -> Any:
         headers = {"X-SF-Token": _token(self._settings)}
         return _get(
             feed, f"{self._settings.address}{path}", query, headers, _verify(self._settings)
@@ -157,8 +157,8 @@ def _get(
     verify: bool | str = True,
     cures: Mapping[int, str] = _CURES,
 ) -> Any:
-    # The library's timeout is for each read, so alone it would let a trickle go on for ever.
-    feed.expect(2 * replies.TIMEOUT, replies.TOO_SLOW)
+    # The library's timeout is for each read, so alone it would let a slow reply go on for ever.
+    feed.set_timeout(2 * replies.TIMEOUT, replies.TOO_SLOW)
     try:
         response = requests.get(
             url,
@@ -169,7 +169,7 @@ def _get(
             stream=True,
             allow_redirects=False,  # A redirect would carry X-SF-Token to any host.
         )
-        with response, feed.cancelling(lambda: _hang_up(response)):
+        with response, feed.cancelling(lambda: _shut_down(response)):
             if (status := response.status_code) != 200:
                 fallback = "give its final address" if response.is_redirect else "check its health"
                 raise SourceError(f"answered {status}; {cures.get(status, fallback)}")
@@ -178,6 +178,6 @@ def _get(
         raise replies.unreachable(error) from None
 
 
-def _hang_up(response: requests.Response) -> None:
+def _shut_down(response: requests.Response) -> None:
     with contextlib.suppress(OSError, ValueError, RuntimeError):  # It has already ended.
         response.raw.shutdown()

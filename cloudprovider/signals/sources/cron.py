@@ -17,7 +17,7 @@ from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.cron import Window
 
 
-class Calendar:
+class Cron:
     name = "the clock"
 
     def follow(self, feed: Feed) -> None:
@@ -25,7 +25,7 @@ class Calendar:
         for window in feed.topics:
             feed.publish(window, is_open(window, now))
         # Looking every minute, and not only at the next edge, also follows a clock that is reset.
-        feed.rest(began + 60 - now.timestamp() % 60)
+        feed.sleep_until(began + 60 - now.timestamp() % 60)
 
     def close(self) -> None:
         pass

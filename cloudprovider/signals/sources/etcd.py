@@ -2,7 +2,8 @@
 
 It talks gRPC because the JSON gateway is optional, and refuses client certificates that have a
 common name once authentication is on. Each attempt logs in and reads afresh, then watches from the
-revision that it read. That one path mends an expired token, a compaction and a restored backup.
+revision that it read. The same steps recover from
+an expired token, a compaction and a restored backup.
 """
 
 import contextlib
@@ -26,7 +27,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 _TIMEOUT = 5.0  # KEDA's.
 _RETRY_FORBIDDEN = 60.0
 _CHANNEL_OPTIONS = (
-    # A channel of its own starts with no backoff of gRPC's on top of ours.
+    # Without this, a new channel would inherit gRPC's backoff and add it to ours.
     ("grpc.use_local_subchannel_pool", 1),
     # Guesses. They notice a dead machine long before the progress watchdog would.
     ("grpc.keepalive_time_ms", 30_000),
@@ -71,12 +72,12 @@ class Etcd:
                 found = {key: _read(channel, headers, key) for key in feed.topics}
             except grpc.RpcError as error:
                 problems[endpoint] = _explain(error)
-                self._move_on()
+                self._next_endpoint()
                 continue
             try:
                 self._watch(feed, channel, headers, found)
             except SourceError:
-                self._move_on()
+                self._next_endpoint()
                 raise
             return
         if len(causes := set(problems.values())) == 1:
@@ -101,7 +102,7 @@ class Etcd:
         self._connection = channel, tls
         return channel
 
-    def _move_on(self) -> None:
+    def _next_endpoint(self) -> None:
         self.close()
         self._endpoints.append(self._endpoints.pop(0))
 
@@ -132,23 +133,23 @@ class Etcd:
         is_partial = len(readable) < len(found)
         renew_at = feed.clock.monotonic() + _RETRY_FORBIDDEN if is_partial else math.inf
         if not readable:
-            feed.rest(renew_at)
+            feed.sleep_until(renew_at)
             return
         silence = 2 * self._settings.watch_progress_notify_interval
-        feed.expect(_TIMEOUT, _EXPLANATIONS["deadline"])
+        feed.set_timeout(_TIMEOUT, _EXPLANATIONS["deadline"])
         try:
             with _stream(channel, headers, readable) as call, feed.cancelling(call.cancel):
                 for number, reply in enumerate(map(pb.WatchResponse.FromString, call)):
-                    feed.expect(min(silence, renew_at - feed.clock.monotonic()))
+                    feed.set_timeout(min(silence, renew_at - feed.clock.monotonic()))
                     _check(reply)
-                    if number == 0:  # Only now is anything vouching for what was read.
+                    if number == 0:  # The values count as current only once the watch runs.
                         for key, first in readable.items():
                             _report(feed, key, first.kvs[0].value if first.kvs else None)
                     for event in reply.events:
                         value = None if event.type == pb.Event.DELETE else event.kv.value
                         _report(feed, event.kv.key.decode(), value, otherwise=0.0)
         except grpc.RpcError as error:
-            # Our own cancel for the sake of a new key leaves the connection as good as it was.
+            # We cancelled the call to add a key, so the connection is still good.
             if feed.has_new_topics:
                 return
             raise SourceError(_explain(error)) from None
@@ -224,4 +225,4 @@ def _explain(error: grpc.RpcError) -> str:
 
 
 def _match(text: str) -> str:
-    return next((why for sign, why in _EXPLANATIONS.items() if re.search(sign, text, re.I)), "")
+    return next((why for regex, why in _EXPLANATIONS.items() if re.search(regex, text, re.I)), "")

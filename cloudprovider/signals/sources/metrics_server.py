@@ -1,6 +1,6 @@
 """Node measurements from metrics-server: the latest use, over the Node's capacity.
 
-Nodes are large and their capacity all but fixed, so it is remembered between collections.
+Nodes are large and their capacity rarely changes, so it is remembered between collections.
 """
 
 import contextlib
@@ -8,11 +8,11 @@ import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from cloudprovider.cluster.client import Api
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.load import Resource
 from cloudprovider.signals.sources.collectors import Sample
-from cloudprovider.signals.sources.kubernetes import Api
 
 _RESOURCES: tuple[Resource, ...] = ("cpu", "memory")
 # Guesses. A machine can come back under its old name with another size.
@@ -22,7 +22,7 @@ _MOST_SINGLE_READS = 20
 
 class MetricsServer:
     name = "metrics-server"
-    cure_for_nothing = "check that `kubectl top nodes` works"
+    cure_if_empty = "check that `kubectl top nodes` works"
 
     def __init__(self, kubeconfig: Path | None) -> None:
         self._kubeconfig = kubeconfig
@@ -36,13 +36,13 @@ class MetricsServer:
                 for page in api.pages("/apis/metrics.k8s.io/v1beta1/nodes", {})
                 for item in page["items"] or ()
             }
-            self._learn_capacities(api, usage.keys(), feed.clock.monotonic())
+            self._update_capacities(api, usage.keys(), feed.clock.monotonic())
         for node, used in usage.items():
             for resource, amount in used.items():
                 if capacity := self._capacities.get(node, {}).get(resource):
                     yield Sample(resource, node, 100 * amount / capacity)
 
-    def _learn_capacities(self, api: Api, nodes: Collection[str], now: float) -> None:
+    def _update_capacities(self, api: Api, nodes: Collection[str], now: float) -> None:
         unknown = [node for node in nodes if node not in self._capacities]
         if now >= self._relist_at or len(unknown) > _MOST_SINGLE_READS:
             self._capacities = _list_capacities(api, {})

@@ -1,6 +1,6 @@
 """A TLS client's files as gRPC needs them: checked, and with the key decrypted in memory.
 
-gRPC reports any fault in them as a failed connection, which would send the user the wrong way.
+gRPC reports any fault in them as a failed connection, which would mislead the user.
 """
 
 from dataclasses import dataclass, field

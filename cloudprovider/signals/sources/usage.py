@@ -4,18 +4,18 @@ import math
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
+from cloudprovider.runtime import replies
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.load import Use
 from cloudprovider.signals.settings.load import LoadMetadata, Resource
-from cloudprovider.signals.sources import replies
 from cloudprovider.signals.sources.collectors import LoadWatcher, Prometheus, Sample, SignalFx
 
-_INTERVAL = 30.0  # Trimaran's.
+_INTERVAL = 30.0  # The same as Trimaran's.
 
 
 class Collector(Protocol):
     name: str
-    cure_for_nothing: str
+    cure_if_empty: str
     """What to check when it answers, but measures no node."""
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterable[Sample]:
@@ -30,7 +30,7 @@ class Poller:
     def follow(self, feed: Feed) -> None:
         began = feed.clock.monotonic()
         found: dict[Resource, dict[str, Use]] = {resource: {} for resource in feed.topics}
-        with replies.understanding():
+        with replies.parsing():
             for resource, host, mean, deviation in self._collector.collect(found.keys(), feed):
                 # A figure that makes no sense leaves its node unknown, rather than idle.
                 if resource in found and 0 <= mean < math.inf:
@@ -41,9 +41,9 @@ class Poller:
             if usage:
                 feed.publish(resource, usage, watched=False)
             else:
-                cure = self._collector.cure_for_nothing
+                cure = self._collector.cure_if_empty
                 feed.fail(resource, f"has the {resource} use of no node; {cure}")
-        feed.rest(began + _INTERVAL)
+        feed.sleep_until(began + _INTERVAL)
 
     def close(self) -> None:
         pass

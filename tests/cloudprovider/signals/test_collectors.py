@@ -8,7 +8,7 @@ import time
 import pytest
 import requests
 
-from cloudprovider.signals.sources import replies
+from cloudprovider.runtime import replies
 from tests.support.programs import eventually, free_port, program, running
 from tests.support.signals import group, trigger
 from tests.support.web import web_server

@@ -133,7 +133,9 @@ def test_retries_double_from_2_to_60_seconds_and_start_over_after_a_reading(benc
 def test_a_source_that_is_stuck_is_down_and_delays_nothing(bench, puppets):
     stuck, release = threading.Event(), threading.Event()
     bench.demand.configure({"web": [jobs()]})
-    puppets[0].orders.put(lambda feed: (feed.expect(40, "is slow"), stuck.set(), release.wait()))
+    puppets[0].orders.put(
+        lambda feed: (feed.set_timeout(40, "is slow"), stuck.set(), release.wait())
+    )
     assert stuck.wait(30)
     assert not bench.demand.wait_for_readings(0)
     assert "has not answered yet" in bench.status.problem

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from cloudprovider.signals.sources import kubernetes
+from cloudprovider.cluster import client as kubernetes
 from tests.support.cluster import cluster
 from tests.support.programs import eventually
 from tests.support.signals import trigger

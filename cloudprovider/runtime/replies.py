@@ -1,4 +1,4 @@
-"""What every HTTP source does with a reply or a failure, whichever library brought it."""
+"""Reads JSON replies and describes failed requests, for any HTTP client library."""
 
 import contextlib
 import json
@@ -7,13 +7,11 @@ import ssl
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cloudprovider.kubernetes.units import MIB
-from cloudprovider.signals.feed import SourceError
-
 TIMEOUT = 20.0
 """The longest silence during a request, in seconds. A guess."""
 TOO_SLOW = "did not answer in time; check its health and any firewall"
-LARGEST = 64 * MIB  # A guess: a few times what 15,000 nodes need.
+_MIB = 2**20
+LARGEST = 64 * _MIB  # A guess: a few times what 15,000 nodes need.
 
 _CAUSES: dict[type[BaseException], str] = {
     ssl.SSLCertVerificationError: "has a certificate that is not trusted; check its CA and names",
@@ -23,15 +21,22 @@ _CAUSES: dict[type[BaseException], str] = {
 }
 
 
-def unreachable(error: BaseException) -> SourceError:
-    """Words for a library's error, whose own text may quote a header."""
+class RequestError(Exception):
+    """A failed request. The message gives the cause and the cure, and follows the server's name.
+
+    It never includes a library's or a server's text, which may quote a secret.
+    """
+
+
+def unreachable(error: BaseException) -> RequestError:
+    """Translate a library's error, whose own text may quote a header."""
     cause: BaseException | None = error
     while cause:
         for kind, words in _CAUSES.items():
             if isinstance(cause, kind):
-                return SourceError(words)
+                return RequestError(words)
         cause = cause.__cause__ or cause.__context__
-    return SourceError(
+    return RequestError(
         f"the request failed ({type(error).__name__}); "
         "check that it runs, its address and scheme, and the credentials"
     )
@@ -47,15 +52,15 @@ def read_json(chunks: Iterable[bytes]) -> Any:
 
 def check_size(body: bytearray) -> None:
     if len(body) > LARGEST:
-        raise SourceError(f"sent over {LARGEST // MIB} MiB at once; check the address and query")
+        raise RequestError(f"sent over {LARGEST // _MIB} MiB at once; check the address and query")
 
 
 @contextlib.contextmanager
-def understanding() -> Iterator[None]:
-    """Around code that takes a reply's shape for granted."""
+def parsing() -> Iterator[None]:
+    """Wraps code that assumes a reply's structure, and reports a reply that has another."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        raise SourceError(
+        raise RequestError(
             "sent a reply that is not of the expected form; check its address"
         ) from None

@@ -1,37 +1,60 @@
 """Lists and watches Kubernetes objects as plain JSON.
 
 lightkube supplies the kubeconfig and the credentials. Its typed client is not used: it takes no
-selector as text, and would build a whole model of each pod where three fields are wanted.
+selector as text, and would build a whole model of each object where a few fields are wanted.
 """
 
 import contextlib
 import json
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from lightkube import KubeConfig
 from lightkube.config import client_adapter
 from lightkube.config.kubeconfig import SERVICE_ACCOUNT
 
-from cloudprovider.signals.feed import Feed, SourceError
-from cloudprovider.signals.sources import replies
+from cloudprovider.runtime import replies
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.replies import RequestError
 
 _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
 _WATCH_SECONDS = 60  # The server ends each watch after this long, so a longer silence is an outage.
 
 
-class ExpiredError(SourceError):
+class ExpiredError(RequestError):
     """The server no longer has the history that a watch or a page needs. List again."""
 
 
-class Api:
-    """One connection, with the credentials that were on disk when it was made."""
+class Supervisor(Protocol):
+    """Owns the thread that makes the requests, and interrupts it to stop it or when it is late."""
 
-    def __init__(self, kubeconfig: Path | None, feed: Feed) -> None:
-        self._feed = feed
+    @property
+    def clock(self) -> Clock: ...
+
+    @property
+    def interrupted(self) -> bool: ...
+
+    def set_timeout(self, seconds: float, problem: str) -> None:
+        """Interrupt with `problem` after `seconds`, unless this or `sleep_until` is called."""
+
+    def cancelling(self, cancel: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
+        """During the block an interruption calls `cancel`, to end a read that is blocked."""
+
+    def sleep_until(self, until: float) -> None:
+        """Wait for an instant on the clock, or for an interruption."""
+
+
+class Api:
+    """One connection, with the credentials that were on disk when it was made.
+
+    Every failure is a RequestError.
+    """
+
+    def __init__(self, kubeconfig: Path | None, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
         path = kubeconfig or _default_kubeconfig()
         try:
             found = (
@@ -42,9 +65,9 @@ class Api:
             config = found.get()
             assert config, "get raises unless it is given a default"
             self._client = client_adapter.Client(config, client_adapter.ConnectionParams())
-        except Exception as error:  # Of many kinds, and YAML's quote the file.
+        except Exception as error:  # There are many types, and a YAML error quotes the file.
             what = f"kubeconfig {path}" if path else "the pod's service account"
-            raise SourceError(
+            raise RequestError(
                 f"{what} cannot be used ({type(error).__name__}); "
                 "check that it exists, that kubectl can use it, and that /tmp is writable"
             ) from None
@@ -68,7 +91,7 @@ class Api:
 
     @contextlib.contextmanager
     def watch(self, path: str, query: Mapping[str, str], version: str) -> Iterator[Iterator[Any]]:
-        """The events after `version`, for about a minute. Entered once the server has agreed."""
+        """The events after `version`, for about a minute. Entered once the watch has started."""
         query = {
             **query,
             "watch": "true",
@@ -83,15 +106,15 @@ class Api:
     def _open(
         self, path: str, query: Mapping[str, str], verb: str, timeout: float
     ) -> Iterator[Iterator[bytes]]:
-        self._feed.expect(timeout + replies.TIMEOUT, replies.TOO_SLOW)
+        self.supervisor.set_timeout(timeout + replies.TIMEOUT, replies.TOO_SLOW)
         with _translating():
             request = self._client.build_request("GET", path, params=query, timeout=timeout)
             response = self._client.send(request, stream=True)
         with contextlib.closing(response):
             if response.status_code != 200:
-                raise _refusal(response.status_code, verb, path)
+                raise _status_error(response.status_code, verb, path)
             connection = response.extensions["network_stream"].get_extra_info("socket")
-            with self._feed.cancelling(lambda: _hang_up(connection)):
+            with self.supervisor.cancelling(lambda: _shut_down(connection)):
                 yield _chunks(response)
 
 
@@ -101,7 +124,7 @@ def _default_kubeconfig() -> Path | None:
         return None
     if path := os.environ.get("KUBECONFIG"):
         return Path(path)
-    raise SourceError("there are no credentials outside a cluster; set kubeconfig")
+    raise RequestError("there are no credentials outside a cluster; set kubeconfig")
 
 
 @contextlib.contextmanager
@@ -117,7 +140,7 @@ def _chunks(response: Any) -> Iterator[bytes]:
         yield from response.iter_bytes()
 
 
-def _hang_up(connection: socket.socket) -> None:
+def _shut_down(connection: socket.socket) -> None:
     # Closing would not wake a blocked read. The base class's method leaves the TLS state alone.
     with contextlib.suppress(OSError):
         socket.socket.shutdown(connection, socket.SHUT_RDWR)
@@ -131,11 +154,11 @@ def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
         replies.check_size(pending)
         for event in map(json.loads, filter(None, lines)):
             if event["type"] == "ERROR":
-                raise _refusal(int(event["object"]["code"]), "watch", path)
+                raise _status_error(int(event["object"]["code"]), "watch", path)
             yield event
 
 
-def _refusal(status: int, verb: str, path: str) -> SourceError:
+def _status_error(status: int, verb: str, path: str) -> RequestError:
     if status == 410:
         return ExpiredError("dropped its history during a list; it will be read again")
     cures = {
@@ -145,4 +168,4 @@ def _refusal(status: int, verb: str, path: str) -> SourceError:
         404: "check that this API is installed",
     }
     cure = cures.get(status, "check the health of the server behind this API")
-    return SourceError(f"answered {status} to a {verb} of {path}; {cure}")
+    return RequestError(f"answered {status} to a {verb} of {path}; {cure}")
