@@ -1,17 +1,13 @@
 """/healthz, /readyz and /metrics, over plain HTTP."""
 
-import gzip
 import socket
 import socketserver
 import threading
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import CollectorRegistry, MetricsHandler
 
 from cloudprovider.errors import InputError
-
-_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class HttpServer(socketserver.ThreadingTCPServer):
@@ -48,11 +44,11 @@ class HttpServer(socketserver.ThreadingTCPServer):
         """A client that hangs up is not worth a traceback."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(MetricsHandler):
     server: HttpServer
     timeout = 10
 
-    def do_GET(self) -> None:
+    def do_GET(self) -> None:  # noqa: N802  # The name is http.server's.
         match self.path.partition("?")[0]:
             case "/healthz":
                 self._reply(200, b"ok\n")
@@ -61,19 +57,14 @@ class _Handler(BaseHTTPRequestHandler):
             case "/readyz":
                 self._reply(503, b"the node groups have not been read yet; the log says why\n")
             case "/metrics":
-                self._reply(200, generate_latest(self.server.registry))
+                self.registry = self.server.registry
+                super().do_GET()
             case _:
                 self._reply(404, b"try /healthz, /readyz or /metrics\n")
 
-    def log_message(self, *_: object) -> None:
-        """Probes come every few seconds, and the log is quiet when idle."""
-
     def _reply(self, status: int, body: bytes) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", _TEXT)
-        if len(body) > 1000 and "gzip" in self.headers.get("Accept-Encoding", ""):
-            body = gzip.compress(body, compresslevel=1)
-            self.send_header("Content-Encoding", "gzip")
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
