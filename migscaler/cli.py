@@ -4,10 +4,14 @@ Each imports its work only when it runs, since Google's client takes most of a s
 """
 
 import enum
+import functools
+import inspect
 import re
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -38,26 +42,56 @@ class Output(enum.StrEnum):
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", "-c", metavar="FILE", help="The configuration file.")
 ]
-Nodes = Annotated[
-    list[str] | None, typer.Option(metavar="MIN:MAX:URL", help="A MIG to scale. May repeat.")
-]
-Discovery = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--node-group-auto-discovery",
-        metavar="SPEC",
-        help="MIGs to find, as mig:namePrefix=PREFIX,min=MIN,max=MAX. May repeat.",
-    ),
-]
-Regional = Annotated[
-    bool, typer.Option("--regional", help="Search the whole region, not only the zone.")
-]
-CloudConfig = Annotated[Path | None, typer.Option(metavar="FILE", help="A gce.conf file.")]
 Format = Annotated[Output, typer.Option("--output", "-o", help="json is for scripts.")]
 Kubeconfig = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Register a Node for each running VM in this test cluster."),
 ]
+
+
+@dataclass(frozen=True)
+class ProviderFlags:
+    """The flags with which the autoscaler's built-in GCE provider names its groups."""
+
+    nodes: Annotated[
+        list[str] | None, typer.Option(metavar="MIN:MAX:URL", help="A MIG to scale. May repeat.")
+    ] = None
+    discovery: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--node-group-auto-discovery",
+            metavar="SPEC",
+            help="MIGs to find, as mig:namePrefix=PREFIX,min=MIN,max=MAX. May repeat.",
+        ),
+    ] = None
+    regional: Annotated[
+        bool, typer.Option("--regional", help="Search the whole region, not only the zone.")
+    ] = False
+    cloud_config: Annotated[Path | None, typer.Option(metavar="FILE", help="A gce.conf file.")] = (
+        None
+    )
+
+
+_NO_FLAGS = ProviderFlags()
+
+
+def _with_provider_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn the command's `flags` parameter into one option for each field of ProviderFlags.
+
+    Typer reads options from a function's signature, and has no way to share a group of them.
+    """
+    options = inspect.signature(ProviderFlags).parameters
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        parameters += options.values() if name == "flags" else [parameter]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        flags = ProviderFlags(**{name: arguments.pop(name) for name in options})
+        command(flags=flags, **arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
 
 
 def _print_version(wanted: bool) -> None:
@@ -78,12 +112,10 @@ def _root(
 
 
 @app.command()
+@_with_provider_flags
 def serve(
     config: ConfigFile = None,
-    nodes: Nodes = None,
-    discovery: Discovery = None,
-    regional: Regional = False,
-    cloud_config: CloudConfig = None,
+    flags: ProviderFlags = _NO_FLAGS,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Log each change, and make none.")
     ] = False,
@@ -113,7 +145,7 @@ def serve(
         "--log-format": log_format,
         "--log-level": log_level,
     }
-    sources = _sources(config, nodes, discovery, regional, cloud_config, settings)
+    sources = _sources(config, flags, settings)
     serve(sources, stop, dry_run=dry_run)
 
 
@@ -168,6 +200,7 @@ def certs(
 
 
 @app.command()
+@_with_provider_flags
 def check(
     config: ConfigFile = None,
     output: Format = Output.TEXT,
@@ -177,30 +210,25 @@ def check(
             metavar="FILE", help="The autoscaler's --cloud-config, to check its side too."
         ),
     ] = None,
-    nodes: Nodes = None,
-    discovery: Discovery = None,
-    regional: Regional = False,
-    cloud_config: CloudConfig = None,
+    flags: ProviderFlags = _NO_FLAGS,
 ) -> None:
     """Try everything and change nothing. Exits 1 if anything fails."""
     from migscaler.commands.check import check
 
-    sources = _sources(config, nodes, discovery, regional, cloud_config)
+    sources = _sources(config, flags)
     if not check(sources, autoscaler_config, as_json=output is Output.JSON):
         raise typer.Exit(1)
 
 
 @app.command()
+@_with_provider_flags
 def groups(
     config: ConfigFile = None,
     output: Format = Output.TEXT,
-    nodes: Nodes = None,
-    discovery: Discovery = None,
-    regional: Regional = False,
-    cloud_config: CloudConfig = None,
+    flags: ProviderFlags = _NO_FLAGS,
 ) -> None:
     """Show each group's size, limits, machine, price and trouble."""
-    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
+    loaded = _sources(config, flags).load()
 
     from migscaler.commands.groups import groups
 
@@ -217,19 +245,17 @@ def schema() -> None:
 
 
 @app.command()
+@_with_provider_flags
 def template(
     group: Annotated[str, typer.Argument(metavar="GROUP", help="Its name, ZONE/NAME or URL.")],
     config: ConfigFile = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show where each value came from.")
     ] = False,
-    nodes: Nodes = None,
-    discovery: Discovery = None,
-    regional: Regional = False,
-    cloud_config: CloudConfig = None,
+    flags: ProviderFlags = _NO_FLAGS,
 ) -> None:
     """Print the Node that a group's next VM is predicted to become."""
-    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
+    loaded = _sources(config, flags).load()
 
     from migscaler.commands.template import template
 
@@ -237,16 +263,14 @@ def template(
 
 
 @prices_app.command("show")
+@_with_provider_flags
 def prices_show(
     config: ConfigFile = None,
     output: Format = Output.TEXT,
-    nodes: Nodes = None,
-    discovery: Discovery = None,
-    regional: Regional = False,
-    cloud_config: CloudConfig = None,
+    flags: ProviderFlags = _NO_FLAGS,
 ) -> None:
     """Show each group's price, part by part."""
-    loaded = _sources(config, nodes, discovery, regional, cloud_config).load()
+    loaded = _sources(config, flags).load()
 
     from migscaler.commands.prices import show
 
@@ -268,16 +292,18 @@ def prices_update(
 
 def _sources(
     config: Path | None,
-    nodes: list[str] | None = None,
-    discovery: list[str] | None = None,
-    regional: bool = False,
-    cloud_config: Path | None = None,
+    flags: ProviderFlags = _NO_FLAGS,
     settings: dict[str, object] | None = None,
 ) -> "ConfigLoader":
     from migscaler.config_loader import ConfigLoader
 
     return ConfigLoader(
-        config, nodes or (), discovery or (), regional, cloud_config, settings or {}
+        config,
+        flags.nodes or (),
+        flags.discovery or (),
+        flags.regional,
+        flags.cloud_config,
+        settings or {},
     )
 
 
