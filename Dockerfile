@@ -3,7 +3,7 @@ RUN python -m venv /opt/migscaler
 WORKDIR /src
 COPY requirements.txt .
 RUN /opt/migscaler/bin/pip install --no-cache-dir -r requirements.txt
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md NOTICE ./
 COPY cloudprovider cloudprovider
 COPY providers providers
 COPY migscaler migscaler
