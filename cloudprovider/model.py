@@ -90,12 +90,17 @@ class NodeGroup:
     hold: str = ""
     """Why it cannot shrink now. Its size is then reported as its minimum, so no node is drained."""
     set_aside: tuple[Instance, ...] = ()
-    """Failed instances that the fleet leaves out of the size and the list: see `leftovers`."""
+    """Failed instances left out of the size and the list: see `limits.unremovable`."""
     departed: tuple[str, ...] = ()
     """Ids of instances that have just left without ever becoming a node.
 
     The autoscaler goes on asking about those, and skips its loop if no group owns them.
     """
+
+    @property
+    def provider_ids(self) -> tuple[str, ...]:
+        """Every id for which this group is the answer to "whose node is this?"."""
+        return (*(each.id for each in (*self.instances, *self.set_aside)), *self.departed)
 
 
 @dataclass(frozen=True, slots=True)

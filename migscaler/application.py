@@ -11,17 +11,17 @@ from prometheus_client.metrics_core import Metric
 
 from cloudprovider.config.reloader import Reloader
 from cloudprovider.errors import UnavailableError
+from cloudprovider.fleet import Fleet
 from cloudprovider.rpc.server import Server
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
 from cloudprovider.status import logs, metrics
 from cloudprovider.status.http_server import HttpServer
-from cloudprovider.tls.certificates import TlsFiles, load_identity
+from cloudprovider.status.snapshot import Status
+from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.config import Config
 from migscaler.config_loader import ConfigLoader
-from migscaler.price_refresher import PriceRefresher
-from migscaler.wiring import rates_for, selector_for, wire
-from providers.gce.status.metrics import of_provider
+from providers.gce.provider import GceProvider, GceStatus, metrics_of
 
 log = logging.getLogger(__name__)
 
@@ -40,47 +40,47 @@ _FIXED_AT_START = (
 class Application:
     """Raises InputError if it cannot start, and then leaves nothing running."""
 
-    def __init__(self, sources: ConfigLoader, *, dry_run: bool = False) -> None:
-        self._sources = sources
+    def __init__(self, loader: ConfigLoader, *, dry_run: bool = False) -> None:
+        self._loader = loader
         self._dry_run = dry_run
         self._clock = clock = Clock()
         # Each file is watched from before it is read, so that no change falls in between.
         self._reloaders = [
-            Reloader("configuration", lambda: _present(sources.file), self._reload_config)
+            Reloader("configuration", lambda: _present(loader.file), self._reload_config)
         ]
-        loaded = sources.load(serving=True)
+        loaded = loader.load(serving=True)
         self._first = self._config = config = loaded.config
         self._tls = config.server.tls
         self._reloaders += [
-            Reloader("certificates", lambda: _tls_paths(self._tls), lambda: self._use(self._tls)),
+            Reloader("certificates", lambda: _tls_paths(self._tls), self._reload_certificates),
             Reloader("prices", lambda: _present(self._config.prices.file), self._reload_prices),
         ]
         self._identity = load_identity(self._tls, clock.now()) if self._tls else None
-        self._wiring = wiring = wire(loaded, clock, dry_run=dry_run)
-        self._rates = PriceRefresher(config.prices, wiring, clock)
+        self._fleet = fleet = Fleet(dry_run=dry_run)
+        self._provider = GceProvider.create(loaded.gce, fleet, clock, dry_run=dry_run)
         with contextlib.ExitStack() as closing:
-            self._demand = Demand(wiring.fleet, clock)
+            self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
             listen = str(config.server.listen)
-            self._server = Server(listen, self._identity, wiring.provider, wiring.fleet)
+            self._server = Server(listen, self._identity, self._provider, fleet)
             closing.callback(self._server.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
-                monitor = HttpServer(http.host, http.port, lambda: self._server.ready, registry)
-                closing.callback(monitor.close)
+                http_server = HttpServer(http.host, http.port, lambda: self._server.ready, registry)
+                closing.callback(http_server.close)
             self._closing = closing.pop_all()
 
     def run(self, stop: threading.Event, when_ready: Callable[[], None] = lambda: None) -> None:
         """Serve until `stop` is set, then finish the calls in flight."""
-        fleet, finished = self._wiring.fleet, threading.Event()
-        upkeep = threading.Thread(target=self._wiring.provider.run, args=[finished], daemon=True)
+        fleet, finished = self._fleet, threading.Event()
+        background = threading.Thread(target=self._provider.run, args=[finished], daemon=True)
         try:
             self._announce()
-            upkeep.start()
+            background.start()
             self._demand.configure(self._config.signals)
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
-                if not self._server.alive or not upkeep.is_alive():
+                if not self._server.alive or not background.is_alive():
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
                 if self._server.ready and not announced:
                     announced = True
@@ -88,23 +88,27 @@ class Application:
                     when_ready()
                 if self._clock.monotonic() >= next_step:
                     next_step = self._clock.monotonic() + 1
-                    self._step()
+                    for reloader in self._reloaders:
+                        reloader.check()
             log.info("stopping")
         finally:
             self._closing.close()
             finished.set()
 
-    def _step(self) -> None:
-        for reloader in self._reloaders:
-            reloader.check()
-        self._rates.step()
+    def _status(self) -> Status[GceStatus]:
+        return Status(
+            fleet=self._fleet.status(),
+            cloud=self._provider.status(),
+            signals=self._demand.statuses(),
+            calls=self._server.tallies(),
+            reloads=[reloader.status() for reloader in self._reloaders],
+            certificate_expiries=self._identity.expiries if self._identity else {},
+        )
 
     def _metrics(self) -> Iterator[Metric]:
-        yield from metrics.of_calls(self._server.tallies())
-        yield from metrics.of_fleet(self._wiring.fleet)
-        yield from metrics.of_signals(self._demand.statuses())
-        yield from metrics.of_files(self._identity, self._reloaders)
-        yield from of_provider(self._wiring.provider, self._clock.monotonic())
+        status = self._status()
+        yield from metrics.of_status(status)
+        yield from metrics_of(status.cloud)
 
     def _announce(self) -> None:
         listen = replace(self._config.server.listen, port=self._server.port)
@@ -118,29 +122,32 @@ class Application:
 
     def _reload_config(self) -> None:
         # Everything that can fail comes first, so that a bad file changes nothing.
-        loaded = self._sources.load(serving=True)
+        loaded = self._loader.load(serving=True)
         config = loaded.config
-        selector = selector_for(loaded, self._wiring.access)
-        rates = rates_for(config.prices) if config.prices != self._config.prices else None
-        if config.server.tls != self._tls:
-            self._use(config.server.tls)
+        has_new_tls = config.server.tls != self._tls
+        identity = self._load_identity(config.server.tls) if has_new_tls else None
+        self._provider.reconfigure(loaded.gce)
         self._config = config
+        self._use(config.server.tls, identity)
         logs.configure(config.log.level, as_json=config.log.format == "json")
-        self._wiring.provider.discovery.reselect(selector)
         self._demand.configure(config.signals)
-        if rates:
-            self._rates.use(config.prices, rates)
         if stuck := [k for k in _FIXED_AT_START if _value(config, k) != _value(self._first, k)]:
             log.warning("restart the server to apply the new %s", ", ".join(stuck))
 
     def _reload_prices(self) -> None:
-        self._rates.use(self._config.prices, rates_for(self._config.prices))
+        self._provider.reload_prices()
 
-    def _use(self, files: TlsFiles | None) -> None:
-        """Switch to other certificates. Between TLS and plaintext, only a restart switches."""
-        if self._tls and files:
-            self._identity, self._tls = load_identity(files, self._clock.now()), files
-            self._server.use_identity(self._identity)
+    def _reload_certificates(self) -> None:
+        self._use(self._tls, self._load_identity(self._tls))
+
+    def _load_identity(self, files: TlsFiles | None) -> Identity | None:
+        """None for a switch between TLS and plaintext, which takes a restart."""
+        return load_identity(files, self._clock.now()) if self._tls and files else None
+
+    def _use(self, files: TlsFiles | None, identity: Identity | None) -> None:
+        if identity:
+            self._identity, self._tls = identity, files
+            self._server.use_identity(identity)
 
 
 def _present(path: Path | None) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The configuration file's schema. `sources` reads the file and lays the flags over it."""
+"""The configuration file's schema. `config_loader` reads the file and adds the flags."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

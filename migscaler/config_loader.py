@@ -14,6 +14,7 @@ from cloudprovider.config.documents import Document
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from migscaler.config import Config
+from providers.gce.config import GceConfig
 from providers.gce.config.gce_conf import GceConf, read_gce_conf
 
 _SETTING_FLAGS: dict[str, tuple[str, ...]] = {
@@ -34,6 +35,13 @@ class LoadedConfig:
     gce_conf: GceConf
     regional: bool
     document: Document
+
+    @property
+    def gce(self) -> GceConfig:
+        config = self.config
+        return GceConfig(
+            config.gce, config.node_groups, config.prices, self.gce_conf, self.regional
+        )
 
     def origin(self, entry_key: str) -> str:
         """Where an entry of node_groups was written."""

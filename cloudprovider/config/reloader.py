@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from cloudprovider.errors import InputError
+from cloudprovider.status.snapshot import ReloadStatus
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,9 @@ class Reloader:
         self._load = load
         self._last_seen = self._tried = self._signature()
         self._checks_since_try = 0
+
+    def status(self) -> ReloadStatus:
+        return ReloadStatus(self.name, self.successes, self.failures, self.problem)
 
     def check(self) -> None:
         """Call about once a second. Files are loaded once they have held still for two checks."""

@@ -10,54 +10,51 @@ autoscaler asked for. Now and then it is shown again, and the autoscaler tries o
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
+from cloudprovider.limits.bounds import Ceiling, Source
 from cloudprovider.model import InstanceState, NodeGroup
 
 REFUSALS = 3
-"""One a loop. Fewer may be a passing fault."""
+"""The autoscaler asks once a loop. Fewer refusals may be a passing fault."""
 LOOPS_HIDDEN = 60
 _LOOPS_REMEMBERED = 300  # Well past the next try, so that one refusal is enough then.
 
 
-@dataclass(slots=True)
-class Leftovers:
-    """Of one group."""
+@dataclass(frozen=True, slots=True)
+class Refusals:
+    """The refused attempts to remove one group's failed instances."""
 
-    ids: set[str] = field(default_factory=set)
-    refusals: int = 0
+    ids: frozenset[str] = frozenset()
+    count: int = 0
     loops_since: int = 0
-    """Since the last refusal."""
 
-    @property
-    def are_forgotten(self) -> bool:
-        return self.loops_since >= _LOOPS_REMEMBERED
-
-    def add(self, group: NodeGroup, ids: Iterable[str]) -> None:
+    def after_refusal(self, group: NodeGroup, ids: Iterable[str]) -> "Refusals":
         failed = failed_ids(group)
-        if self.ids and self.ids.isdisjoint(failed):
-            self.refusals = 0  # Those were about instances that have gone since.
-        self.ids = {*self.ids, *ids} & failed
-        self.refusals, self.loops_since = self.refusals + 1, 0
+        is_about_others = bool(self.ids) and self.ids.isdisjoint(failed)
+        return Refusals(self.ids.union(ids) & failed, 1 if is_about_others else self.count + 1)
 
-    def taken_from(self, group: NodeGroup) -> NodeGroup:
-        """The group as it should be reported. One that has got its machine shows at once."""
-        if self.refusals < REFUSALS or self.loops_since >= LOOPS_HIDDEN:
-            return group
-        hidden = self.ids & failed_ids(group)
-        shown = tuple(each for each in group.instances if each.id not in hidden)
-        # This also leaves out any part of the size that no instance stands for.
-        size = sum(each.state is not InstanceState.DELETING for each in shown)
-        if (surplus := group.target_size - size) <= 0:
-            return group
-        return replace(
-            group,
-            target_size=size,
-            max_size=max(group.max_size - surplus, group.min_size),
-            instances=shown,
-            set_aside=tuple(each for each in group.instances if each.id in hidden),
-            notes=(*group.notes, f"{surplus} more are not counted, since they cannot be removed"),
+    def after_loop(self) -> "Refusals":
+        if self.loops_since + 1 >= _LOOPS_REMEMBERED:
+            return Refusals()
+        return replace(self, loops_since=self.loops_since + 1)
+
+    def hidden(self, group: NodeGroup) -> tuple[frozenset[str], Ceiling | None]:
+        """The instances to leave out of the list, and the ceiling that leaves them out of the size.
+
+        One that has got its machine since is no longer failed, and so shows at once.
+        """
+        if self.count < REFUSALS or self.loops_since >= LOOPS_HIDDEN:
+            return frozenset(), None
+        ids = self.ids & failed_ids(group)
+        shown = sum(
+            e.id not in ids and e.state is not InstanceState.DELETING for e in group.instances
         )
+        # This also covers any part of the size that no instance stands for.
+        if (surplus := group.target_size - shown) <= 0:
+            return frozenset(), None
+        reason = f"{surplus} more are not counted, since they cannot be removed"
+        return ids, Ceiling(group.max_size - surplus, reason, Source.UNREMOVABLE, surplus)
 
 
 def failed_ids(group: NodeGroup) -> set[str]:

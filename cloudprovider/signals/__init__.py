@@ -3,13 +3,12 @@
     settings   the triggers of the configuration
     sources    the only code that does I/O; a `Feed` runs each and keeps its readings
     rules      turn a reading into a number of nodes
-    demand     keeps the fleet's floors in step with all of them
+    demand     hands the fleet a floor for each request
 
 Importing this package loads no client. A source is imported when a trigger first needs it.
 """
 
 from cloudprovider.signals.demand import Demand
 from cloudprovider.signals.settings import Trigger
-from cloudprovider.signals.signal import SignalStatus
 
-__all__ = ["Demand", "SignalStatus", "Trigger"]
+__all__ = ["Demand", "Trigger"]

@@ -1,4 +1,4 @@
-"""Keeps each group's floor at the largest request among its signals.
+"""Runs the configured signals, and hands the fleet their floors.
 
 Sources run on their own threads and only leave readings behind. One more thread turns those into
 floors, so nothing that calls this module ever waits for a source. With no signal it never starts.
@@ -10,21 +10,22 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from cloudprovider.fleet import Fleet, Floor
+from cloudprovider.fleet import Fleet
+from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger
-from cloudprovider.signals.signal import Signal, SignalStatus
-from cloudprovider.status.logs import ProblemLog
+from cloudprovider.signals.signal import Signal
+from cloudprovider.signals.unmet import UnmetFloors
+from cloudprovider.status.snapshot import SignalStatus
 
 log = logging.getLogger(__name__)
 
 _IDLE_STEP = 1.0
 _SHORTEST_STEP = 0.2  # A key that is written without pause must not keep a core busy.
 _CLOSING_GRACE = 1.0
-_PATIENCE = 120.0  # A guess: a dozen of the autoscaler's loops.
 
 
 class Demand:
@@ -36,10 +37,10 @@ class Demand:
         self._lock = threading.Lock()
         self._signals: dict[tuple[str, Trigger], Signal] = {}
         self._feeds: dict[Hashable, Feed] = {}
-        self._floors: dict[str, Floor] = {}
-        self._unanswered = _Unanswered()
+        self._floors: dict[str, list[Floor]] = {}
+        self._unmet = UnmetFloors()
         self._takes_any_fleet = False
-        self._news = threading.Event()
+        self._reading_arrived = threading.Event()
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -75,12 +76,14 @@ class Demand:
                 feed.step()
             now = self._clock.monotonic()
             # Until all the groups are known, the first to appear would get the others' shares.
-            groups = self._fleet.groups() if self._fleet.ready or self._takes_any_fleet else []
-            floors = self._largest_requests(groups, now)
+            is_complete = self._fleet.ready or self._takes_any_fleet
+            floors = self._floors_for(
+                self._fleet.groups_before_signals() if is_complete else [], now
+            )
             for group_id in floors.keys() | self._floors.keys():
-                self._fleet.set_floor(group_id, floors.get(group_id))
+                self._fleet.set_bounds(group_id, Source.SIGNAL, floors.get(group_id, ()))
             self._floors = floors
-            self._unanswered.check(groups, floors, now)
+            self._unmet.check(self._fleet.status(), now)
 
     def statuses(self) -> list[SignalStatus]:
         """One row for each signal, in the order of the configuration. Does no I/O."""
@@ -105,7 +108,7 @@ class Demand:
         """Stop every source. The floors stay, for the calls that are still being answered."""
         with self._lock:
             self._closed.set()
-            self._news.set()
+            self._reading_arrived.set()
             feeds, self._feeds = list(self._feeds.values()), {}
         for feed in feeds:
             feed.close()
@@ -119,60 +122,33 @@ class Demand:
             key = trigger.metadata.source_key
             topics[key].add(trigger.metadata.topic)
             if key not in self._feeds:
-                self._feeds[key] = Feed(source_for(trigger.metadata), self._clock, self._news.set)
+                self._feeds[key] = Feed(
+                    source_for(trigger.metadata), self._clock, self._reading_arrived.set
+                )
         for key in self._feeds.keys() - topics.keys():
             self._feeds.pop(key).close()
         for key, feed in self._feeds.items():
             feed.set_topics(topics[key])
 
-    def _largest_requests(self, groups: Iterable[NodeGroup], now: float) -> dict[str, Floor]:
+    def _floors_for(self, groups: Iterable[NodeGroup], now: float) -> dict[str, list[Floor]]:
         by_entry: defaultdict[str, list[NodeGroup]] = defaultdict(list)
         for group in groups:
             by_entry[group.entry].append(group)
-        floors: dict[str, Floor] = {}
+        floors: dict[str, list[Floor]] = {}
         for signal in self._signals.values():
             signal.update(by_entry[signal.entry], now)
             for group_id, floor in signal.floors.items():
-                if group_id not in floors or floor.size > floors[group_id].size:
-                    floors[group_id] = floor
+                floors.setdefault(group_id, []).append(floor)
         return floors
 
     def _run(self) -> None:
         while not self._closed.wait(_SHORTEST_STEP):
-            self._news.wait(_IDLE_STEP - _SHORTEST_STEP)
-            self._news.clear()
+            self._reading_arrived.wait(_IDLE_STEP - _SHORTEST_STEP)
+            self._reading_arrived.clear()
             try:
                 self.step()
             except Exception:
                 log.exception("the signals hit a bug in migscaler; please report this line")
-
-
-class _Unanswered:
-    """Warns of groups that stay below a raised minimum, since the autoscaler says nothing."""
-
-    def __init__(self) -> None:
-        self._problems = ProblemLog(log)
-        self._waiting: dict[str, tuple[int, float]] = {}
-        """For each such group, its size and when it last grew or began to wait."""
-
-    def check(self, groups: Iterable[NodeGroup], floors: Mapping[str, Floor], now: float) -> None:
-        before, self._waiting = self._waiting, {}
-        for group in groups:
-            floor = floors.get(group.id)
-            if not floor or not group.target_size < group.min_size <= floor.size:
-                continue
-            size, since = before.get(group.id, (group.target_size, now))
-            since = now if group.target_size > size else since
-            self._waiting[group.id] = group.target_size, since
-            if now - since >= _PATIENCE:
-                message = (
-                    f"{group.name}: its size is still {group.target_size}, below the minimum of "
-                    f"{group.min_size} held by {floor.reason}. Run cluster-autoscaler with "
-                    "--enforce-node-group-min-size; if it has that flag, its log says what stops it"
-                )
-                self._problems.report(group.id, "", message, cause="unanswered")
-        for group_id in before.keys() - self._waiting.keys():
-            self._problems.forget(group_id)
 
 
 def _named(triggers: Sequence[Trigger]) -> Iterator[tuple[str, Trigger]]:

@@ -3,37 +3,18 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from cloudprovider.fleet import Floor
+from cloudprovider.limits import Floor
 from cloudprovider.model import NodeGroup
 from cloudprovider.signals.feed import Feed, Reading
 from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict, split
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.status.logs import ProblemLog, printable
+from cloudprovider.status.snapshot import SignalStatus
 
 log = logging.getLogger(__name__)
 
-_UNHEARD = Reading(problem="its source has not answered yet; check the address and any firewall")
-
-
-@dataclass(frozen=True, slots=True)
-class SignalStatus:
-    entry: str
-    """The key of its entry in `node_groups`."""
-    name: str
-    """Unique within the entry."""
-    type: str
-    value: float | None
-    """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
-    requested: int
-    """The nodes that the reading asks of all the entry's groups together, before their limits."""
-    up: bool
-    lapsed: bool
-    age: float | None
-    """Seconds since the reading was known to be right: zero while a watch vouches for it."""
-    problem: str
-    """A cause and its cure, safe to print. Never empty unless `up`, but may be set even so."""
+_NO_READING = Reading(problem="its source has not answered yet; check the address and any firewall")
 
 
 class Signal:
@@ -53,15 +34,15 @@ class Signal:
         self._rule = new_rule()
         self._problems = ProblemLog(log)
         self._cooldowns: dict[str, Cooldown] = {}
-        self._reading = _UNHEARD
+        self._reading = _NO_READING
         self._verdict = Verdict()
         self._lapsed = False
         self._inputs: object = None
         self._due = math.inf
 
     def update(self, groups: Sequence[NodeGroup], now: float) -> None:
-        """Bring `floors` up to date. Next to free when nothing has changed."""
-        self._reading = reading = self._feed.reading(self._topic) or _UNHEARD
+        """Bring `floors` up to date. It costs little when nothing has changed."""
+        self._reading = reading = self._feed.reading(self._topic) or _NO_READING
         inputs = reading, groups, self.name
         if inputs == self._inputs and now < self._due:
             return
@@ -73,9 +54,9 @@ class Signal:
         elif reading.value is not None:
             self._verdict = self._rule.judge(reading.value, groups, now)
         if self._verdict.problem:
-            self._problems.report(self, "useless", f"{self}: {self._verdict.problem}")
+            self._problems.report(self, "unusable", f"{self}: {self._verdict.problem}")
         else:
-            self._problems.clear(self, "useless")
+            self._problems.clear(self, "unusable")
         self._set_floors(groups, now)
         expiries = (cooldown.expires for cooldown in self._cooldowns.values())
         self._due = min([math.inf if self._lapsed else lapses_at, *expiries])

@@ -1,7 +1,7 @@
 """The metrics that are the same on every cloud.
 
-They are worked out from the present state at each scrape, so a group that goes takes its series
-with it. No label holds text from a caller.
+They are worked out from the status snapshot at each scrape, so a group that goes takes its
+series with it. No label holds text from a caller.
 """
 
 import itertools
@@ -13,12 +13,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from cloudprovider.config.reloader import Reloader
-from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState
-from cloudprovider.signals import SignalStatus
 from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
-from cloudprovider.tls.certificates import Identity
+from cloudprovider.status.snapshot import FleetStatus, ReloadStatus, SignalStatus, Status
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -49,13 +46,26 @@ def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -
     return family
 
 
-def of_calls(tallies: Mapping[str, CallStats]) -> Iterator[Metric]:
+def of_status(status: Status[object]) -> Iterator[Metric]:
+    yield from _of_calls(status.calls)
+    yield from _of_fleet(status.fleet)
+    yield from _of_signals(status.signals)
+    yield gauge(
+        "certificate_expiry_timestamp_seconds",
+        "When the certificate in use expires.",
+        ["certificate"],
+        [([name], end.timestamp()) for name, end in status.certificate_expiries.items()],
+    )
+    yield from _of_reloads(status.reloads)
+
+
+def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
     codes = (
         ((method, code), count)
-        for method, tally in tallies.items()
+        for method, stats in calls.items()
         for code, count in {
-            "OK": sum(tally.buckets) - sum(tally.failures.values()),
-            **tally.failures,
+            "OK": sum(stats.buckets) - sum(stats.failures.values()),
+            **stats.failures,
         }.items()
     )
     yield counter("calls", "gRPC calls answered.", ["method", "code"], codes)
@@ -63,15 +73,15 @@ def of_calls(tallies: Mapping[str, CallStats]) -> Iterator[Metric]:
         "migscaler_call_duration_seconds", "Time spent answering a gRPC call.", labels=["method"]
     )
     bounds = [*map(str, LATENCY_BUCKETS), "+Inf"]
-    for method, tally in tallies.items():
-        buckets = list(zip(bounds, itertools.accumulate(tally.buckets), strict=True))
-        latency.add_metric([method], buckets, tally.seconds)
+    for method, stats in calls.items():
+        buckets = list(zip(bounds, itertools.accumulate(stats.buckets), strict=True))
+        latency.add_metric([method], buckets, stats.seconds)
     yield latency
 
 
-def of_fleet(fleet: Fleet) -> Iterator[Metric]:
+def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
     yield gauge("ready", "1 once the node groups have been read.", [], [((), fleet.ready)])
-    groups = fleet.groups()
+    groups = [each.group for each in fleet.groups.values()]
     for name, meaning, values in (
         ("target_size", "The size asked for.", [g.target_size for g in groups]),
         ("min_size", "The minimum in force, with signals.", [g.min_size for g in groups]),
@@ -90,28 +100,16 @@ def of_fleet(fleet: Fleet) -> Iterator[Metric]:
         states = Counter(each.state for each in instances)
         members += [((group.path, state.value), states[state]) for state in InstanceState]
         classes = Counter(each.failure.out_of_resources for each in instances if each.failure)
-        so_far = fleet.failures(group.id)
+        so_far = fleet.groups[group.id].failures
         errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
-        failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
+        failures += [((group.path, name), so_far.get(key, 0)) for key, name in _CLASSES.items()]
     yield gauge("group_members", "Members, by state.", ["group", "state"], members)
     yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
     yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
 
 
-def of_files(identity: Identity | None, reloaders: Sequence[Reloader]) -> Iterator[Metric]:
-    expiries = []
-    if identity:
-        expiries = [
-            (["server"], min(each.not_valid_after_utc for each in identity.chain).timestamp()),
-            (["ca"], max(each.not_valid_after_utc for each in identity.authorities).timestamp()),
-        ]
-    yield gauge(
-        "certificate_expiry_timestamp_seconds",
-        "When the certificate in use expires.",
-        ["certificate"],
-        expiries,
-    )
+def _of_reloads(reloaders: Sequence[ReloadStatus]) -> Iterator[Metric]:
     reloads = [((each.name, "ok"), each.successes) for each in reloaders]
     reloads += [((each.name, "failed"), each.failures) for each in reloaders]
     yield counter("reloads", "Changed files that were read.", ["what", "result"], reloads)
@@ -123,7 +121,7 @@ def of_files(identity: Identity | None, reloaders: Sequence[Reloader]) -> Iterat
     )
 
 
-def of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
+def _of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
     for name, meaning, values in (
         ("value", "The last reading.", [each.value for each in statuses]),
         ("requested_nodes", "The nodes that it asks for.", [each.requested for each in statuses]),

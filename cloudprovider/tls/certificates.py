@@ -42,6 +42,14 @@ class Identity:
     authorities: tuple[x509.Certificate, ...]
     allowed_clients: frozenset[str]
 
+    @property
+    def expiries(self) -> dict[str, datetime]:
+        """When the server's chain, and the last of the CAs, stop being valid."""
+        return {
+            "server": min(each.not_valid_after_utc for each in self.chain),
+            "ca": max(each.not_valid_after_utc for each in self.authorities),
+        }
+
 
 def load_identity(files: TlsFiles, now: datetime) -> Identity:
     """Read and check the files. Raises InputError with everything that is wrong."""

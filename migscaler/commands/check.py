@@ -7,8 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cloudprovider.errors import InputError
+from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.findings import Finding, Level, failure, fine
+from cloudprovider.status.findings import Finding, Level, fine
 from cloudprovider.status.logs import printable
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
@@ -16,11 +17,11 @@ from migscaler.config import ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 
 
-def check(sources: ConfigLoader, client_config: Path | None, *, as_json: bool) -> bool:
+def check(loader: ConfigLoader, client_config: Path | None, *, as_json: bool) -> bool:
     """Print the findings. True if none is a failure."""
     logging.disable(logging.WARNING)  # The findings say the same, and in order.
     findings = []
-    for finding in _findings(sources, client_config):
+    for finding in _findings(loader, client_config):
         findings.append(finding)
         if not as_json:
             print(printable(f"{finding.level:<8} {finding.subject}: {finding.text}"), flush=True)
@@ -38,10 +39,10 @@ def check(sources: ConfigLoader, client_config: Path | None, *, as_json: bool) -
     return passed
 
 
-def _findings(sources: ConfigLoader, client_config: Path | None) -> Iterator[Finding]:
+def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Finding]:
     try:
         # This command has no flags for TLS, so only a file can be held to a choice about it.
-        loaded = sources.load(serving=sources.file is not None)
+        loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         yield from _transport(loaded.config.server, client_config)
         yield from _cloud(loaded)
@@ -63,24 +64,18 @@ def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[F
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
-    from migscaler.wiring import look_once, read_signals, wire
-    from providers.gce.status import checks
+    from migscaler.snapshot import read_signals
+    from providers.gce.provider import GceProvider, findings_of
 
-    wiring = wire(loaded, Clock())
-    provider = wiring.provider
-    credentials = checks.check_credentials(provider)
+    fleet = Fleet()
+    provider = GceProvider.create(loaded.gce, fleet, Clock())
+    credentials = provider.check_credentials()
     yield credentials
     if credentials.level is Level.OK:
-        look_once(wiring)
-        yield from checks.check_permissions(provider)
-        for entry in loaded.config.node_groups:
-            yield from checks.check_entry(provider, entry)
-        groups = sorted(provider.discovery.groups(), key=lambda group: group.ref)
-        for group in groups:
-            yield from checks.check_group(group)
-        if not groups:
-            yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
-    for status in read_signals(loaded, wiring.fleet):
+        provider.read_once()
+        yield from provider.check_permissions()
+        yield from findings_of(provider.status())
+    for status in read_signals(loaded, fleet):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:
             value = "nothing yet" if status.value is None else f"{status.value:g}"

@@ -6,19 +6,19 @@ from typing import Any
 from cloudprovider.model import NodeGroup
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
-from migscaler.wiring import look, read_signals
-from providers.gce.groups.group import Group
-from providers.gce.status.checks import troubles_of
+from migscaler.snapshot import read_status
+from providers.gce.provider import GroupState, problems_of
 
 _HEADINGS = ("GROUP", "LOCATION", "SIZE", "MIN", "MAX", "MIN NOW", "MACHINE", "USD/HOUR", "ENTRY")
 
 
 def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
-    wiring = look(loaded)
-    silent = [each for each in read_signals(loaded, wiring.fleet) if not each.up]
+    status = read_status(loaded, with_signals=True)
+    silent = [each for each in status.signals if not each.up]
     reports = []
-    for group in sorted(wiring.provider.discovery.groups(), key=lambda group: group.ref):
-        report = _report(group, wiring.fleet.get(group.ref.id), loaded)
+    for group in status.cloud.groups:
+        reported = status.fleet.groups.get(group.ref.id)
+        report = _report(group, reported.group if reported else None, loaded)
         report["trouble"] += [
             f"signal {each.name}: {each.problem}"
             for each in silent
@@ -31,25 +31,25 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
 
 
-def _report(group: Group, reported: NodeGroup | None, loaded: LoadedConfig) -> dict[str, Any]:
+def _report(group: GroupState, reported: NodeGroup | None, loaded: LoadedConfig) -> dict[str, Any]:
     """`reported` is None for a group whose members cannot be read, which is not yet offered."""
-    prediction = group.forecast.prediction if group.forecast else None
+    prediction = group.prediction
     return {
         "id": group.ref.id,
         "name": group.ref.name,
         "project": group.ref.project,
         "location": group.ref.location,
-        "size": group.ledger.target_size(),
+        "size": group.size,
         "min": group.entry.min,
         "max": group.entry.max,
         "min_in_force": reported.min_size if reported else group.entry.min,
         "notes": reported.notes if reported else (),
         "machine": prediction.hardware.machine.name if prediction else None,
         "spot": prediction.hardware.spot if prediction else None,
-        "hourly": reported.hourly_price if reported and prediction else group.entry.price,
+        "hourly": group.hourly_price if reported and prediction else group.entry.price,
         "entry": group.entry.key,
         "entry_at": loaded.origin(group.entry.key),
-        "trouble": [finding.text for finding in troubles_of(group)],
+        "trouble": [finding.text for finding in problems_of(group)],
     }
 
 

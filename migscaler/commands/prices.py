@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,14 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.logs import printable
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
-from migscaler.price_refresher import read_catalog
-from migscaler.wiring import connect, look
-from providers.gce.groups.group import Group
-from providers.gce.prices import Price, load_rates, save_rates, shipped_rates
+from migscaler.snapshot import read_status
+from providers.gce.prices import Price, load_rates, save_rates, shipped_rates, update_rates
+from providers.gce.provider import GroupState, connect, get_catalog_page
 
 
 def show(loaded: LoadedConfig, *, as_json: bool) -> None:
-    groups = sorted(look(loaded).provider.discovery.groups(), key=lambda group: group.ref)
-    reports = [_report(group, group.forecast.price) for group in groups if group.forecast]
+    groups = read_status(loaded).cloud.groups
+    reports = [_report(group, group.next_node.list_price) for group in groups if group.next_node]
     if as_json:
         print_json(reports)
     else:
@@ -27,12 +27,12 @@ def show(loaded: LoadedConfig, *, as_json: bool) -> None:
         print_table(("GROUP", "PART", "QUANTITY", "USD/HOUR", "DATE", "NOTE"), rows)
 
 
-def _report(group: Group, price: Price) -> dict[str, Any]:
+def _report(group: GroupState, price: Price) -> dict[str, Any]:
     return {
         "id": group.ref.id,
         "name": group.ref.name,
         "location": group.ref.location,
-        "hourly": group.entry.price or price.hourly,
+        "hourly": group.hourly_price,
         "overridden": group.entry.price is not None,
         "estimated": price.estimated,
         "date": price.date,
@@ -60,7 +60,8 @@ def update(loaded: LoadedConfig, out: Path | None) -> None:
     def progress(count: int) -> None:
         print(f"read {count} SKUs", file=sys.stderr, flush=True)
 
-    result = read_catalog(old, settings, connect(loaded, clock)[0], clock, progress)
+    get_page = partial(get_catalog_page, connect(loaded.gce, clock))
+    result = update_rates(old, settings, get_page, clock.now().date(), progress)
     save_rates(result.table, path)
     for title, lines in (
         ("SKUs not understood", result.not_understood),

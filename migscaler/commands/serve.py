@@ -9,17 +9,17 @@ from migscaler.config_loader import ConfigLoader
 
 
 def serve(
-    sources: ConfigLoader,
+    loader: ConfigLoader,
     stop: threading.Event,
     *,
     dry_run: bool = False,
     when_ready: Callable[[], None] = lambda: None,
 ) -> None:
-    loaded = sources.load(serving=True)
+    loaded = loader.load(serving=True)
     logs.configure(loaded.config.log.level, as_json=loaded.config.log.format == "json")
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.application import Application
 
-    application = Application(sources, dry_run=dry_run)
+    application = Application(loader, dry_run=dry_run)
     gc.freeze()  # Google's client is thousands of classes, which no collection need walk again.
     application.run(stop, when_ready)

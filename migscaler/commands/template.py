@@ -9,14 +9,14 @@ from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.manifest import node_manifest
 from migscaler.commands.output import print_table
 from migscaler.config_loader import LoadedConfig
-from migscaler.wiring import look
-from providers.gce.groups.group import Group
+from migscaler.snapshot import read_status
 from providers.gce.model.names import MigRef
+from providers.gce.provider import GroupState
 
 
 def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
-    group = _find(name, look(loaded).provider.discovery.groups())
-    prediction = group.forecast.prediction if group.forecast else None
+    group = _find(name, read_status(loaded).cloud.groups)
+    prediction = group.prediction
     if prediction is None:
         raise UnavailableError(f"{group.ref}: its node cannot be predicted; see the warning above")
     if explain:
@@ -27,7 +27,7 @@ def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
         print(yaml.safe_dump(node, sort_keys=False), end="")
 
 
-def _find(name: str, groups: list[Group]) -> Group:
+def _find(name: str, groups: list[GroupState]) -> GroupState:
     """By name, by LOCATION/NAME, or by any spelling of the MIG's URL."""
     with contextlib.suppress(ValueError):
         name = str(MigRef.parse(name))

@@ -1,43 +1,78 @@
-"""The Compute Engine provider: discovery, upkeep and scaling behind the Provider interface."""
+"""The Compute Engine provider, and the only door to it: `migscaler` imports nothing behind it."""
 
 import logging
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any, Self
 
-from cloudprovider.errors import NotFoundError
+from cloudprovider.errors import NotFoundError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Node, Pod
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.workers import Queue, Workers
+from cloudprovider.runtime.workers import Workers
+from cloudprovider.status.findings import Finding
 from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
-from providers.gce.compute.errors import Cause
-from providers.gce.config.settings import GceSettings
+from providers.gce.compute.credentials import find_access
+from providers.gce.compute.errors import ComputeError
+from providers.gce.config import GceConfig
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
-from providers.gce.groups.refresher import Upkeep
-from providers.gce.groups.selection import Selector
+from providers.gce.groups.readiness import Readiness
+from providers.gce.groups.refresher import Refresher
+from providers.gce.groups.scope import selector_for
+from providers.gce.groups.state import GroupState
 from providers.gce.model.machines import GPU_TYPES
-from providers.gce.model.names import MigRef, region_of
-from providers.gce.prices import PriceList
-from providers.gce.scaling.operations import Follower
+from providers.gce.model.names import MigRef
+from providers.gce.prices.refresher import PriceRefresher, load_prices
+from providers.gce.scaling.deletions import DeletionBatcher
+from providers.gce.scaling.operations import OperationPoller
 from providers.gce.scaling.scaler import Scaler
+from providers.gce.scaling.sender import Sender
+from providers.gce.status import access
+from providers.gce.status.findings import findings_of, problems_of
+from providers.gce.status.metrics import metrics_of
+from providers.gce.status.snapshot import GceStatus
+
+__all__ = [
+    "GceProvider",
+    "GceStatus",
+    "GroupState",
+    "connect",
+    "findings_of",
+    "get_catalog_page",
+    "metrics_of",
+    "problems_of",
+]
 
 log = logging.getLogger(__name__)
 
-_STRAGGLER_WAIT = 7.0  # Long enough for one more poll.
 _TICK = 0.5
 _STARTING_TICK = 0.05
 _LARGE_FLEET = 100
 
 
+def connect(config: GceConfig, clock: Clock) -> Compute:
+    """Finds the credentials, and makes no call yet. Raises InputError."""
+    settings, conf = config.settings, config.gce_conf
+    found = find_access(settings.credentials, conf.token_url, conf.token_body)
+    return Compute(found, settings.api_endpoint, settings.calls_per_minute, clock)
+
+
+def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Mapping[str, Any]:
+    try:
+        return compute.get_json(url, query)
+    except ComputeError as error:
+        raise UnavailableError(str(error)) from error
+
+
 class GceProvider:
+    """Raises InputError. It reads nothing from Compute Engine until it is stepped."""
+
     def __init__(
         self,
-        settings: GceSettings,
-        selector: Selector,
-        prices: PriceList,
+        config: GceConfig,
         fleet: Fleet,
         compute: Compute,
         workers: Workers,
@@ -45,26 +80,42 @@ class GceProvider:
         *,
         dry_run: bool = False,
     ) -> None:
-        self.compute = compute
-        self.troubles = ProblemLog(log)
-        self.discovery = Discovery(
-            selector, settings.provider_id, fleet, compute, workers, self.troubles, clock
-        )
-        self.upkeep = Upkeep(
-            self.discovery, prices, settings.gpu_label, compute, workers, self.troubles, clock
-        )
-        self._settings = settings
+        self._config = config
+        self._gpu_label = config.settings.gpu_label
         self._fleet = fleet
+        self._compute = compute
         self._workers = workers
         self._clock = clock
-        self._scaler = Scaler(compute, workers, clock, self._is_managed, dry_run=dry_run)
-        self.follower = Follower(compute, self._scaler, clock)
+        prices, problems = load_prices(config.prices), ProblemLog(log)
+        self._selector = selector_for(config, compute.credentials_project)
+        self._discovery = Discovery(
+            self._selector, config.settings.provider_id, fleet, compute, workers, problems, clock
+        )
+        self._refresher = Refresher(
+            self._discovery, prices, self._gpu_label, compute, workers, problems, clock
+        )
+        get_page = partial(get_catalog_page, compute)
+        self._prices = PriceRefresher(
+            config.prices, prices, get_page, self._refresher.use_prices, workers, clock
+        )
+        sender = Sender(compute, workers, clock, dry_run=dry_run)
+        self._scaler = Scaler(sender, clock)
+        self._deletions = DeletionBatcher(sender, fleet.owner_of, workers, clock)
+        self._operations = OperationPoller(compute, sender, workers, clock)
+        self._readiness = Readiness()
         self._loop_began = threading.Event()
-        self._progress = 0, clock.monotonic()
+
+    @classmethod
+    def create(
+        cls, config: GceConfig, fleet: Fleet, clock: Clock, *, dry_run: bool = False
+    ) -> Self:
+        return cls(config, fleet, connect(config, clock), Workers(), clock, dry_run=dry_run)
+
+    # The `Provider` interface.
 
     @property
     def gpu_label(self) -> str:
-        return self._settings.gpu_label
+        return self._gpu_label
 
     @property
     def gpu_types(self) -> Collection[str]:
@@ -77,80 +128,81 @@ class GceProvider:
         self._scaler.increase(self._group(group_id), count, deadline)
 
     def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
-        self._scaler.delete(self._group(group_id), provider_ids, deadline)
+        self._deletions.delete(self._group(group_id), provider_ids, deadline)
 
     def decrease(self, group_id: str, count: int, deadline: float) -> None:
         self._scaler.decrease(self._group(group_id), count, deadline)
 
     def node_price(self, node: Node) -> float:
-        return self.upkeep.prices.of_labels(node.labels, self._region(), self.gpu_label).hourly
+        region = self._selector.default_region
+        return self._prices.prices.of_labels(node.labels, region, self._gpu_label).hourly
 
     def pod_price(self, pod: Pod) -> float:
-        return self.upkeep.prices.of_pod(pod, self._region())
+        return self._prices.prices.of_pod(pod, self._selector.default_region)
+
+    # Running it.
 
     def run(self, stop: threading.Event) -> None:
-        """Keep the fleet current until `stop` is set."""
+        """Keep the fleet and the prices current until `stop` is set."""
         while not stop.is_set():
             self.step()
+            self._prices.step()
             # A small fleet is ready soon. In a large one, each step is work taken from the reads.
-            is_brief = not self._fleet.ready and len(self.discovery.groups()) < _LARGE_FLEET
+            is_brief = not self._fleet.ready and len(self._discovery.groups()) < _LARGE_FLEET
             self._loop_began.wait(_STARTING_TICK if is_brief else _TICK)
 
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""
         # Polling as each loop begins means that the next one sees what changed before this one.
-        self.discovery.poll(soon=self._loop_began.is_set())
+        self._discovery.poll(soon=self._loop_began.is_set())
         self._loop_began.clear()
-        for group in self.discovery.groups():
-            if self.follower.is_needed(group):
-                job = partial(self.follower.follow, group)
-                self._workers.submit(("follow", group), job, queue=Queue.IMMEDIATE)
-        self.upkeep.tend()
-        if not self._fleet.ready and self._knows_enough():
+        for group in self._discovery.groups():
+            self._operations.step(group)
+        self._refresher.step()
+        if not self._fleet.ready and self._readiness.is_reached(
+            self._discovery.inventory(), self._clock.monotonic()
+        ):
             self._fleet.mark_ready()
 
-    def _knows_enough(self) -> bool:
-        """Whether to start answering.
+    def read_once(self) -> None:
+        """Read every group once, for a command that reports on them."""
+        for _ in ("list the MIGs", "read each group", "judge the result"):
+            self.step()
+            self._workers.wait()
 
-        An empty or partial fleet that merely reflects an outage would be taken for the truth. But
-        once some groups are known, one that stays unreadable must not keep those waiting.
-        """
-        with self.discovery.lock:
-            return self._is_known(self.discovery.groups())
+    def reconfigure(self, config: GceConfig) -> None:
+        """Apply new entries and prices. Raises InputError, and then nothing has changed."""
+        selector = selector_for(config, self._compute.credentials_project)
+        if config.prices != self._config.prices:
+            self._prices.use(config.prices, load_prices(config.prices))
+        self._config, self._selector = config, selector
+        self._discovery.reselect(selector)
 
-    def _is_known(self, groups: list[Group]) -> bool:
-        loaded = sum(group.listed and not group.is_waiting for group in groups)
-        now = self._clock.monotonic()
-        if loaded != self._progress[0]:
-            self._progress = loaded, now
-        if loaded and now - self._progress[1] >= _STRAGGLER_WAIT:
-            return True
-        if any(group.is_waiting for group in groups):
-            return False
-        named, unread = self.discovery.selector.named, self.discovery.unread
-        absent = [unread.get(ref) for ref in named if not self.discovery.group(ref)]
-        if any(error is None or error.transient for error in absent):
-            return False
-        is_all_missing = all(error and error.cause is Cause.MISSING for error in absent)
-        if self.discovery.selector.searches:
-            home = self.discovery.projects[self.discovery.selector.home.project]
-            if not home.whole and (not home.error or home.error.transient):
-                return False
-            is_all_missing &= home.whole
-        # A refusal is a final answer too, but if it is all we have, "no groups" would be a lie.
-        return bool(loaded) or (is_all_missing and not groups)
+    def reload_prices(self) -> None:
+        """Read the price file again. Raises InputError, and then nothing has changed."""
+        self._prices.use(self._config.prices, load_prices(self._config.prices))
+
+    # Looking at it.
+
+    def status(self) -> GceStatus:
+        return GceStatus(
+            taken_at=self._clock.monotonic(),
+            inventory=self._discovery.inventory(),
+            calls=self._compute.call_counts(),
+            calls_delayed=self._compute.calls_delayed,
+            abandoned_deletions=self._operations.abandoned_deletions,
+            prices_date=self._prices.prices.table.date,
+        )
+
+    def check_credentials(self) -> Finding:
+        return access.check_credentials(self._compute)
+
+    def check_permissions(self) -> Iterator[Finding]:
+        """After `read_once`. It makes calls, but changes nothing."""
+        return access.check_permissions(self._compute, self._discovery.inventory())
 
     def _group(self, group_id: str) -> Group:
-        group = self.discovery.group(MigRef.parse(group_id))
-        if group is None or not group.listed:
+        group = self._discovery.group(MigRef.parse(group_id))
+        if group is None or not group.state.is_listed:
             raise NotFoundError(f"{group_id} is no longer a node group; nothing was changed")
         return group
-
-    def _is_managed(self, provider_id: str) -> bool:
-        return self._fleet.group_like(Node(provider_id)) is not None
-
-    def _region(self) -> str:
-        """Where to price what carries no region of its own."""
-        selector = self.discovery.selector
-        places = (*selector.home.locations, *(ref.location for ref in selector.named))
-        return region_of(places[0]) if places else "us-central1"

@@ -12,14 +12,10 @@ from cloudprovider.model import InstanceState, Node
 from cloudprovider.runtime.workers import Workers
 from migscaler.config import Config
 from migscaler.config_loader import LoadedConfig
-from migscaler.wiring import connect, selector_for
 from providers.gce.config.gce_conf import GceConf
-from providers.gce.prices import PriceList, shipped_rates
-from providers.gce.provider import GceProvider
+from providers.gce.provider import GceProvider, connect
 from tests.support.clock import FakeClock
 from tests.support.fleets import emulator_for, gce_block
-
-PRICES = PriceList(shipped_rates(), {})
 
 
 class InlineWorkers(Workers):
@@ -40,16 +36,14 @@ class Rig:
         self.emulator, self.clock = emulator, clock
         self._gce, self._dry_run = gce_block(emulator, **gce), dry_run
         self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
-        self.compute, self._access = connect(self._loaded, clock)
+        self.compute = connect(self._loaded.gce, clock)
         self.restart()
 
     def restart(self):
         """A new provider, which knows nothing of the last one."""
         self.fleet = Fleet(dry_run=self._dry_run)
         self.provider = GceProvider(
-            self._loaded.config.gce,
-            selector_for(self._loaded, self._access),
-            PRICES,
+            self._loaded.gce,
             self.fleet,
             self.compute,
             InlineWorkers(),
@@ -60,7 +54,7 @@ class Rig:
 
     def reconfigure(self, entries):
         self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
-        self.provider.discovery.reselect(selector_for(self._loaded, self._access))
+        self.provider.reconfigure(self._loaded.gce)
         self.provider.step()
 
     def run(self, seconds, step=1.0):
@@ -86,8 +80,7 @@ class Rig:
         return {each.id: each.failure for each in self.group(name).instances if each.failure}
 
     def owns(self, provider_id):
-        departed = any(provider_id in group.departed for group in self.fleet.groups())
-        return departed or self.fleet.group_like(Node(provider_id)) is not None
+        return self.fleet.group_like(Node(provider_id)) is not None
 
     def increase(self, name, count):
         self.provider.increase(self.group(name).id, count, self._deadline())

@@ -48,12 +48,23 @@ class Compute:
     def __init__(
         self, access: Access, endpoint: str | None, calls_per_minute: int, clock: Clock
     ) -> None:
-        self.budget = RateLimiter(calls_per_minute, clock)
-        self.caller = Retrier(self.budget, clock)
+        self._limiter = RateLimiter(calls_per_minute, clock)
+        self._retrier = Retrier(self._limiter, clock)
         self._access = access
         self._clock = clock
         self._options = {"api_endpoint": endpoint} if endpoint else None
         self._idle: defaultdict[type, deque[Any]] = defaultdict(deque)
+
+    @property
+    def credentials_project(self) -> str | None:
+        return self._access.project
+
+    @property
+    def calls_delayed(self) -> int:
+        return self._limiter.delays
+
+    def call_counts(self) -> dict[tuple[str, str], int]:
+        return self._retrier.counts()
 
     def close(self) -> None:
         for clients in list(self._idle.values()):
@@ -61,12 +72,12 @@ class Compute:
                 clients.pop().transport.close()
 
     def authenticate(self) -> None:
-        self.caller.call("token", self._access.renew, None)
+        self._retrier.call("token", self._access.renew, None)
 
-    def list_migs(self, project: str) -> Iterator[resources.Listing]:
+    def list_migs(self, project: str) -> Iterator[resources.MigPage]:
         """Every MIG in a project, a page at a time, so that a break costs only the rest."""
 
-        def read(page: Any) -> resources.Listing:
+        def read(page: Any) -> resources.MigPage:
             scopes = [(key, page.items[key]) for key in sorted(page.items)]
             silent = [key for key, scope in scopes if scope.warning.code == "UNREACHABLE"]
             unreachable = frozenset(map(translate.last_part, (*page.unreachables, *silent)))
@@ -77,13 +88,13 @@ class Compute:
             )
             codes = {page.warning.code, *(scope.warning.code for _, scope in scopes)}
             partial = not unreachable and not codes.isdisjoint(_INCOMPLETE)
-            return resources.Listing(migs, unreachable, partial)
+            return resources.MigPage(migs, unreachable, partial)
 
         return self._pages(library.ZONAL_MIGS, "aggregated_list", {"project": project}, read)
 
-    def list_regional_migs(self, project: str, region: str) -> Iterator[resources.Listing]:
-        def read(page: Any) -> resources.Listing:
-            return resources.Listing(tuple(translate.mig(m, project, region) for m in page.items))
+    def list_regional_migs(self, project: str, region: str) -> Iterator[resources.MigPage]:
+        def read(page: Any) -> resources.MigPage:
+            return resources.MigPage(tuple(translate.mig(m, project, region) for m in page.items))
 
         request = {"project": project, "region": region}
         return self._pages(library.REGIONAL_MIGS, "list", request, read)
@@ -105,23 +116,23 @@ class Compute:
         return tuple(member for page in pages for member in page)
 
     def create_members(
-        self, ref: MigRef, names: Sequence[str], terms: Attempts
+        self, ref: MigRef, names: Sequence[str], attempts: Attempts
     ) -> resources.Operation:
         body = {"instances": [{"name": name} for name in names]}
-        return self._change(ref, "create_instances", {_body_field(ref, "create"): body}, terms)
+        return self._change(ref, "create_instances", {_body_field(ref, "create"): body}, attempts)
 
     def delete_members(
-        self, ref: MigRef, places: Sequence[tuple[str, str]], terms: Attempts
+        self, ref: MigRef, places: Sequence[tuple[str, str]], attempts: Attempts
     ) -> resources.Operation:
         """Delete by zone and name. One that is already gone does not stop the others."""
         body = {
             "instances": [f"zones/{zone}/instances/{name}" for zone, name in places],
             "skip_instances_on_validation_error": True,
         }
-        return self._change(ref, "delete_instances", {_body_field(ref, "delete"): body}, terms)
+        return self._change(ref, "delete_instances", {_body_field(ref, "delete"): body}, attempts)
 
-    def resize(self, ref: MigRef, size: int, terms: Attempts) -> resources.Operation:
-        return self._change(ref, "resize", {"size": size}, terms)
+    def resize(self, ref: MigRef, size: int, attempts: Attempts) -> resources.Operation:
+        return self._change(ref, "resize", {"size": size}, attempts)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
         kind = library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
@@ -159,20 +170,24 @@ class Compute:
                 raise from_http_response(reply)
             return {**reply.json()}
 
-        return self.caller.call("catalog.list", send, None)
+        return self._retrier.call("catalog.list", send, None)
 
     def _change(
-        self, ref: MigRef, method: str, fields: Mapping[str, object], terms: Attempts
+        self, ref: MigRef, method: str, fields: Mapping[str, object], attempts: Attempts
     ) -> resources.Operation:
         kind = _mig_client(ref)
-        request = {**_mig_request(ref), **fields, "request_id": terms.request_id}
+        request = {**_mig_request(ref), **fields, "request_id": attempts.request_id}
 
         def send(timeout: float) -> resources.Operation:
             # The plain methods start a poller that ignores the endpoint and every deadline.
             return translate.operation(self._send(kind, f"{method}_unary", request, timeout))
 
-        return self.caller.call(
-            _label(kind, method), send, terms.deadline, mutates=True, before_retry=terms.recheck
+        return self._retrier.call(
+            _label(kind, method),
+            send,
+            attempts.deadline,
+            mutates=True,
+            before_retry=attempts.recheck,
         )
 
     def _pages(
@@ -183,7 +198,7 @@ class Compute:
         read: Callable[[Any], _T],
         deadline: float | None = None,
     ) -> Iterator[_T]:
-        # Paged by hand, so that each page is retried, budgeted and timed by itself.
+        # Paged by hand, so that each page is retried, rate-limited and timed by itself.
         paging: dict[str, str] = {}
         for _ in range(_MOST_PAGES):
             value, paging["page_token"] = self._read(
@@ -209,7 +224,7 @@ class Compute:
         def send(timeout: float) -> _T:
             return read(self._send(kind, method, request, timeout))
 
-        return self.caller.call(_label(kind, method), send, deadline)
+        return self._retrier.call(_label(kind, method), send, deadline)
 
     def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
         end = self._clock.monotonic() + timeout

@@ -7,7 +7,7 @@ class Cause(enum.Enum):
     MISSING = "missing"
     FORBIDDEN = "forbidden"
     REFUSED = "refused"
-    OVERTAKEN = "overtaken"
+    OUTDATED = "overtaken"
     """The request is out of date. A new one may work, but not this one again."""
     THROTTLED = "throttled"
     NOT_TAKEN = "not_taken"
@@ -17,7 +17,7 @@ class Cause(enum.Enum):
     TIMEOUT = "timeout"
 
 
-_LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED, Cause.OVERTAKEN)
+_LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED, Cause.OUTDATED)
 
 
 class ComputeError(Exception):

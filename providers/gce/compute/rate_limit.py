@@ -17,21 +17,21 @@ class RateLimiter:
         self._per_minute = per_minute
         self._clock = clock
         self._lock = threading.Lock()
-        self._spent: deque[float] = deque()
+        self._calls: deque[float] = deque()
         self.delays = 0
 
-    def spend(self, deadline: float, *, for_change: bool) -> None:
+    def acquire(self, deadline: float, *, for_change: bool) -> None:
         """Wait for room for one call, or raise if there will be none before the deadline."""
         limit = self._per_minute if for_change else int(self._per_minute * _READ_SHARE)
         while True:
             with self._lock:
                 now = self._clock.monotonic()
-                while self._spent and self._spent[0] + _WINDOW <= now:
-                    self._spent.popleft()
-                if len(self._spent) < limit:
-                    self._spent.append(now)
+                while self._calls and self._calls[0] + _WINDOW <= now:
+                    self._calls.popleft()
+                if len(self._calls) < limit:
+                    self._calls.append(now)
                     return
-                free_at = self._spent[-limit] + _WINDOW
+                free_at = self._calls[-limit] + _WINDOW
                 self.delays += 1
             if free_at >= deadline:
                 raise ComputeError(

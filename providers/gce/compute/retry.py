@@ -25,14 +25,16 @@ _ATTEMPTS_FOR_CHANGE = 8
 _ATTEMPTS_FOR_READ = 3  # The next poll is another try.
 _READ_SECONDS = 30.0
 _LEAST_USEFUL_TIME = 0.05
-_PATIENCE = 2.5  # A guess at the slowest healthy reply. Only past it is another attempt made.
+_SLOWEST_HEALTHY = (
+    2.5  # A guess at the slowest healthy reply. Only past it is another attempt made.
+)
 _TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
 
 
 class Retrier:
-    def __init__(self, budget: RateLimiter, clock: Clock) -> None:
-        self._budget = budget
+    def __init__(self, limiter: RateLimiter, clock: Clock) -> None:
+        self._limiter = limiter
         self._clock = clock
         self._workers = Workers()
         self._lock = threading.Lock()
@@ -59,7 +61,7 @@ class Retrier:
         for_change = deadline is not None
         end = self._clock.monotonic() + _READ_SECONDS if deadline is None else deadline
         attempts = _ATTEMPTS_FOR_CHANGE if for_change else _ATTEMPTS_FOR_READ
-        doubts: list[ComputeError] = []
+        uncertain: list[ComputeError] = []
         sent: list[Future[_T]] = []
 
         def attempt() -> _T:
@@ -67,21 +69,21 @@ class Retrier:
                 return arrived[0].result()
             if before_retry and retrying.statistics["attempt_number"] > 1:
                 before_retry()
-            self._budget.spend(end, for_change=for_change)
+            self._limiter.acquire(end, for_change=for_change)
             left = end - self._clock.monotonic()
             if left < _LEAST_USEFUL_TIME:
                 raise ComputeError(Cause.NOT_TAKEN, "the deadline left no time to call")
             try:
                 # Leave time for another try after one that hangs.
-                patience = min(left, max(_PATIENCE, left / 2))
+                timeout = min(left, max(_SLOWEST_HEALTHY, left / 2))
                 if not for_change:
-                    return self._once(method, send, patience)
+                    return self._once(method, send, timeout)
                 # One that is merely slow would not finish if it began again, so it stays open.
                 sent.append(self._workers.start(lambda: self._once(method, send, left)))
-                return _first_reply(sent, patience)
+                return _first_reply(sent, timeout)
             except ComputeError as error:
                 if error.cause in (Cause.BROKEN, Cause.TIMEOUT):
-                    doubts.append(error)
+                    uncertain.append(error)
                 raise
 
         def is_over(state: tenacity.RetryCallState) -> bool:
@@ -101,8 +103,8 @@ class Retrier:
             return retrying(attempt)
         except ComputeError as error:
             # Even a refusal settles nothing: it may be a refusal to apply the change again.
-            if mutates and doubts:
-                worst = next((d for d in doubts if d.cause is Cause.TIMEOUT), doubts[0])
+            if mutates and uncertain:
+                worst = next((d for d in uncertain if d.cause is Cause.TIMEOUT), uncertain[0])
                 raise OutcomeUnknownError(worst.cause, str(worst)) from error
             raise
 
@@ -121,10 +123,10 @@ class Retrier:
                 self._counts[method, result] += 1
 
 
-def _first_reply(attempts: list[Future[_T]], patience: float) -> _T:
+def _first_reply(attempts: list[Future[_T]], timeout: float) -> _T:
     """From any of the attempts. Raises the last one's error."""
     try:
-        done = as_completed(attempts, patience)
+        done = as_completed(attempts, timeout)
         return next(each for each in done if each is attempts[-1] or not each.exception()).result()
     except TimeoutError:
         raise ComputeError(Cause.TIMEOUT, _TOO_SLOW) from None

@@ -33,8 +33,8 @@ def unlistable(project: str, error: ComputeError) -> Finding:
     return failure(project, f"cannot list MIGs ({error})", cure)
 
 
-def partly_listed(project: str, down: set[str]) -> Finding:
-    where = ", ".join(sorted(down)) or "some locations"
+def partly_listed(project: str, unreachable: Iterable[str]) -> Finding:
+    where = ", ".join(sorted(unreachable)) or "some locations"
     cure = "Wait: groups there keep their last good state"
     return Finding(project, f"Compute Engine cannot list {where}", cure)
 

@@ -1,173 +1,198 @@
-"""One managed MIG: its ledger, its prediction, and how the two appear as a node group."""
+"""The one owner of a group's state.
+
+Others read `state`, which is immutable, and tell the group what has happened by calling the method
+for that event. Each event is applied under the group's lock. The result is then published to the
+fleet, outside that lock and before the method returns.
+"""
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
 
-from cloudprovider.errors import ProviderError
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
+from cloudprovider.runtime.clock import Clock
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
+from providers.gce.groups.changes import Change
 from providers.gce.groups.ledger import Ledger, ReadStamp
-from providers.gce.model import members
+from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.model.names import ProviderIdFormat
-from providers.gce.model.resources import Member, Mig
-from providers.gce.prediction import Prediction, unschedulable_node
+from providers.gce.model.resources import Member, Mig, Operation
+from providers.gce.prediction import Prediction
 from providers.gce.prices import Price
 
-MEMBERS, TEMPLATE = "members", "instance template"
-"""The parts of a group that are read apart from its MIG."""
-
-
-@dataclass(eq=False)
-class Deletion:
-    """One DeleteNodes call, waiting to be sent together with any others."""
-
-    provider_ids: tuple[str, ...]
-    deadline: float
-    settled: bool = False
-    error: ProviderError | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Forecast:
-    prediction: Prediction | None
-    """None if the instance template cannot be read."""
-    price: Price
-    basis: object = field(repr=False)
-    """What it was made from, to tell when it is out of date."""
-    expires: float
+_STALE_AFTER = 30.0
+_UNREACHABLE_AFTER = 120.0
 
 
 class Group:
-    """Change its attributes only inside `editing`, which publishes the result."""
+    """Any thread may call."""
 
     def __init__(
         self,
         mig: Mig,
         stamp: ReadStamp,
         entry: GroupEntry,
-        spelling: ProviderIdFormat,
+        id_format: ProviderIdFormat,
         fleet: Fleet,
+        clock: Clock,
     ) -> None:
-        self.ref = mig.ref
-        self.entry = entry
-        self.ledger = Ledger(mig, stamp)
-        self.forecast: Forecast | None = None
-        self.unreadable: dict[str, ComputeError] = {}
-        """The parts whose last read failed."""
-        self.heard_at = stamp.time
-        """When its MIG was last read."""
-        self.stale_since: datetime | None = None
-        self.is_cut_off = False
-        """Stale for so long that a deletion would surely fail."""
-        self.needs_members = True
-        self.sweep_at = stamp.time
-        self.names_after = stamp.time
-        """When to try createInstances again, after a refusal that the MIG's settings hid."""
-        self.deletions: list[Deletion] = []
-        self.spelling = spelling
         self._fleet = fleet
-        self._lock = threading.RLock()
-        self._turn = threading.Condition()
-        self._turn_taken = False
-        self._retired = False
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._ledger = Ledger(mig, stamp)
+        self._state = GroupState(self._ledger.view, entry, id_format, stamp.time, stamp.time)
+        self._selection_round = 0
+        self._publishing = threading.Lock()
+        self._published: object = None
 
     @property
-    def listed(self) -> bool:
-        """A group appears only once every read about it can be answered."""
-        return bool(self.forecast and self.ledger.members_read and not self._retired)
+    def state(self) -> GroupState:
+        return self._state
 
-    @property
-    def is_waiting(self) -> bool:
-        """A read that it needs is yet to be made, or has failed in a way that will pass."""
-        with self._lock:
-            if any(error.transient for error in self.unreadable.values()):
-                return True
-            return not self.listed and MEMBERS not in self.unreadable
+    # From discovery.
+
+    def selection_made(self, entry: GroupEntry | None, round_number: int) -> None:
+        """The entry that selects it, if any. Of two rounds that cross, the later one stands."""
+        with self._event():
+            if round_number > self._selection_round:
+                self._selection_round = round_number
+                if entry is None:
+                    self._set(is_selected=False)
+                elif entry is not self._state.entry or not self._state.is_selected:
+                    self._set(is_selected=True, entry=entry)
+
+    def mig_read(self, mig: Mig, stamp: ReadStamp) -> None:
+        with self._event():
+            is_moving = self._ledger.observe_mig(mig, stamp) or not self._ledger.view.is_settled
+            self._set(
+                mig_read_at=max(self._state.mig_read_at, stamp.time),
+                members_outdated=self._state.members_outdated or is_moving,
+            )
+
+    # From the refresher.
+
+    def time_passed(self) -> None:
+        state = self._state
+        age = self._clock.monotonic() - state.mig_read_at
+        is_stale, is_unreachable = age > _STALE_AFTER, age > _UNREACHABLE_AFTER
+        if (is_stale, is_unreachable) != (bool(state.stale_since), state.is_unreachable):
+            with self._event():
+                since = self._clock.now() - timedelta(seconds=age) if is_stale else None
+                self._set(stale_since=since, is_unreachable=is_unreachable)
+                if not is_stale:  # Members may have come and gone unseen.
+                    self._set(members_outdated=True)
+
+    def members_read_began(self, next_due: float) -> None:
+        with self._event():
+            self._set(members_outdated=False, members_due_at=next_due)
+
+    def members_read(self, listed: Collection[Member], stamp: ReadStamp) -> None:
+        with self._event():
+            if not self._ledger.observe_members(listed, stamp):
+                self._set(members_outdated=True)
+            self._set(unreadable=self._unreadable_with(Part.MEMBERS, None))
+
+    def members_read_failed(self, error: ComputeError, retry_at: float) -> None:
+        with self._event():
+            unreadable = self._unreadable_with(Part.MEMBERS, error)
+            self._set(unreadable=unreadable, members_due_at=retry_at)
+
+    def template_read(self, node: NextNode, error: ComputeError | None) -> None:
+        with self._event():
+            self._set(next_node=node, unreadable=self._unreadable_with(Part.TEMPLATE, error))
+
+    def prices_changed(self, price_of: Callable[[Prediction | None], Price]) -> None:
+        with self._event():
+            if node := self._state.next_node:
+                self._set(next_node=replace(node, list_price=price_of(node.prediction)))
+
+    # From scaling.
+
+    def read_for_change(self, mig: Mig, listed: Collection[Member], stamp: ReadStamp) -> bool:
+        """False if the read began too early to be trusted, and must be made again."""
+        with self._event():
+            if self._ledger.observe_mig(mig, stamp):
+                self._set(members_outdated=True)
+            return self._ledger.observe_members(listed, stamp)
+
+    def change_planned(self, change: Change) -> None:
+        with self._event() as now:
+            self._ledger.begin(change, now)
+
+    def change_accepted(self, change: Change, operation: Operation) -> None:
+        with self._event() as now:
+            self._ledger.accept(change, operation, now)
+            self._set(members_outdated=True)
+
+    def change_refused(self, change: Change, why: str) -> None:
+        with self._event() as now:
+            self._ledger.refuse(change, why, now)
+
+    def outcome_lost(self, change: Change, *, may_arrive_late: bool) -> None:
+        with self._event() as now:
+            self._ledger.mark_unknown(change, now, may_arrive_late=may_arrive_late)
+            self._set(members_outdated=True)
+
+    def names_refused(self, retry_at: float) -> None:
+        with self._event():
+            self._set(resize_only_until=retry_at)
+
+    def failures_cleared(self, names: Collection[str]) -> None:
+        with self._event() as now:
+            self._ledger.clear_failures(names, now)
+
+    def operation_read(self, change: Change, operation: Operation) -> None:
+        with self._event() as now:
+            self._ledger.observe_operation(change, operation, now)
+            if operation.done:
+                self._set(members_outdated=True)
+
+    def check_postponed(self, change: Change) -> None:
+        with self._event() as now:
+            self._ledger.check_later(change, now)
+
+    def failure_logged(self, change: Change) -> None:
+        with self._event():
+            self._ledger.stop_checking(change)
+
+    def deletion_replanned(self, failed: Change, successor: Change) -> None:
+        with self._event():
+            self._ledger.begin_again(failed, successor)
+
+    def deletion_abandoned(self, failed: Change) -> None:
+        with self._event():
+            self._ledger.drop(failed)
+            self._set(members_outdated=True)
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[Ledger]:
+    def _event(self) -> Iterator[float]:
         with self._lock:
-            yield self.ledger
+            yield self._clock.monotonic()
+            if self._ledger.view is not self._state.ledger:
+                self._set(ledger=self._ledger.view)
+        self._publish()
 
-    @contextlib.contextmanager
-    def editing(self) -> Iterator[Ledger]:
-        with self._lock:
-            try:
-                yield self.ledger
-            finally:
-                if self.forecast and self.listed:
-                    self._fleet.put(self._describe(self.forecast))
+    def _set(self, **fields: Any) -> None:
+        self._state = replace(self._state, **fields)
 
-    @contextlib.contextmanager
-    def turn(self, wait: float, unless: Callable[[], bool] = lambda: False) -> Iterator[bool]:
-        """The right to send a change. False if `wait` seconds pass, or `unless` comes true."""
-        with self._turn:
-            self._turn.wait_for(lambda: unless() or not self._turn_taken, max(wait, 0))
-            granted = not unless() and not self._turn_taken
-            self._turn_taken |= granted
-        try:
-            yield granted
-        finally:
-            if granted:
-                with self._turn:
-                    self._turn_taken = False
-                    self._turn.notify_all()
+    def _unreadable_with(
+        self, part: Part, error: ComputeError | None
+    ) -> Mapping[Part, ComputeError]:
+        parts = {**self._state.unreadable, part: error}
+        return {each: failure for each, failure in parts.items() if failure}
 
-    def retire(self) -> None:
-        with self._lock:
-            self._retired = True
-            self._fleet.remove(self.ref.id)
-
-    def provider_id(self, member: Member) -> str:
-        mig = self.ledger.mig
-        # A regional member may have no zone yet. It has no node either, so any zone will do.
-        zone = member.zone or mig.zones[0]
-        return self.spelling.format(mig.project_id or self.ref.project, zone, member.name)
-
-    def _describe(self, forecast: Forecast) -> NodeGroup:
-        mig, prediction = self.ledger.mig, forecast.prediction
-        notes = [f"cannot read its {what}" for what in self.unreadable]
-        if self.stale_since:
-            notes.append(f"stale: last read at {self.stale_since:%Y-%m-%dT%H:%M:%SZ}")
-        return NodeGroup(
-            id=self.ref.id,
-            name=self.ref.name,
-            path=str(self.ref),
-            entry=self.entry.key,
-            min_size=self.entry.min,
-            max_size=self.entry.max,
-            target_size=self.ledger.target_size(),
-            instances=tuple(self._instances()),
-            template=prediction.node if prediction else unschedulable_node(mig),
-            options=prediction.options if prediction else GroupOptions(),
-            hourly_price=self.entry.price or forecast.price.hourly,
-            notes=tuple(notes),
-            hold=self._hold(),
-            departed=tuple(self.provider_id(m) for m, _ in self.ledger.departed.values()),
-        )
-
-    def _hold(self) -> str:
-        if self.ledger.mig.redistributes:
-            return "does not shrink while the MIG redistributes its VMs"
-        error = self.unreadable.get(MEMBERS)
-        if self.is_cut_off or (error and not error.transient):
-            return "does not shrink while it cannot be read"
-        return ""
-
-    def _instances(self) -> Iterator[Instance]:
-        leaving = self.ledger.leaving(shown_only=True)
-        for name, member in self.ledger.members.items():
-            if name in leaving:
-                yield Instance(self.provider_id(member), name, InstanceState.DELETING)
-            elif not members.is_standby(member, self.ledger.mig):
-                state, failure = members.state_of(member), members.failure_of(member)
-                yield Instance(self.provider_id(member), name, state, failure)
-        for name, change in self.ledger.arriving():
-            if change.shown:
-                provider_id = self.provider_id(Member(name))
-                yield Instance(provider_id, name, InstanceState.CREATING, change.failure)
+    def _publish(self) -> None:
+        # One thread at a time, each with the latest state, so an older one never lands last.
+        with self._publishing:
+            state = self._state
+            if not state.is_listed:
+                if self._published:
+                    self._fleet.remove(state.ref.id)
+                self._published = None
+            elif state.published_parts != self._published:
+                self._fleet.put(state.node_group())
+                self._published = state.published_parts

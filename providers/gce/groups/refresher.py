@@ -1,13 +1,11 @@
 """Keeps each group's members and predicted node current, reading as little as it can.
 
-Members are read again when the MIG has changed or is changing, and in a slow sweep that catches
+Members are read again when the MIG has changed or is changing, and in a slow resync that catches
 what leaves no trace on the MIG. Every job concerns one group, so none can hold up another.
 """
 
-import logging
 import zlib
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 
 from cloudprovider.runtime.clock import Clock
@@ -19,22 +17,19 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
 from providers.gce.groups.backoff import SharedBackoff
 from providers.gce.groups.discovery import Discovery
-from providers.gce.groups.group import MEMBERS, TEMPLATE, Forecast, Group
+from providers.gce.groups.group import Group
 from providers.gce.groups.ledger import ReadStamp
+from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.groups.vm_specs import VmSpecReader
-from providers.gce.model.names import region_of
+from providers.gce.model.names import MigRef, region_of
 from providers.gce.prediction import Prediction, predict
 from providers.gce.prices import Price, PriceList
 
-log = logging.getLogger(__name__)
-
-SWEEP = 600.0
-_STALE_AFTER = 30.0
-_CUT_OFF_AFTER = 120.0
-_FORECAST_LIFE = 3600.0
+RESYNC = 600.0
+_PREDICTION_LIFE = 3600.0
 
 
-class Upkeep:
+class Refresher:
     def __init__(
         self,
         discovery: Discovery,
@@ -42,143 +37,130 @@ class Upkeep:
         gpu_label: str,
         compute: Compute,
         workers: Workers,
-        troubles: ProblemLog,
+        problems: ProblemLog,
         clock: Clock,
     ) -> None:
-        self.prices = prices
+        self._prices = prices
         self._discovery = discovery
         self._gpu_label = gpu_label
         self._compute = compute
-        self._blueprints = VmSpecReader(compute, clock)
+        self._specs = VmSpecReader(compute, clock)
         self._workers = workers
-        self._problems = troubles
+        self._problems = problems
         self._clock = clock
-        self._retries = SharedBackoff()
+        self._backoff = SharedBackoff()
 
-    def tend(self) -> None:
-        """Start the jobs that are due."""
+    def step(self) -> None:
+        """Start the reads that are due."""
         now = self._clock.monotonic()
-        self._blueprints.forget_old()
-        cures = self._retries.take_cures()
+        self._specs.expire()
+        recovered = self._backoff.take_recoveries()
         for group in self._discovery.groups():
-            queue = Queue.RETRY if group.unreadable or group.stale_since else Queue.NORMAL
-            for what, is_due, job in (
-                (MEMBERS, _members_are_due, self._read_members),
-                (TEMPLATE, _forecast_is_due, self._forecast),
+            state = group.state
+            queue = Queue.RETRY if state.unreadable or state.stale_since else Queue.NORMAL
+            for part, is_due, job in (
+                (Part.MEMBERS, _members_are_due, self._read_members),
+                (Part.TEMPLATE, _template_is_due, self._read_template),
             ):
-                error = group.unreadable.get(what)
-                if is_due(group, now) or (error and (what, error.kind) in cures):
-                    self._workers.submit((what, group), partial(job, group), queue=queue)
-            self._note_age(group, now - group.heard_at)
+                error = state.unreadable.get(part)
+                if is_due(state, now) or (error and (part, error.kind) in recovered):
+                    self._workers.submit((part, group), partial(job, group), queue=queue)
+            group.time_passed()
 
-    def reprice(self, prices: PriceList) -> None:
-        self.prices = prices
+    def use_prices(self, prices: PriceList) -> None:
+        self._prices = prices
         for group in self._discovery.groups():
-            with group.editing():
-                if group.forecast:
-                    price = self._price(group, group.forecast.prediction)
-                    group.forecast = replace(group.forecast, price=price)
-
-    def _note_age(self, group: Group, age: float) -> None:
-        is_stale, is_cut_off = age > _STALE_AFTER, age > _CUT_OFF_AFTER
-        if (is_stale, is_cut_off) != (bool(group.stale_since), group.is_cut_off):
-            with group.editing():
-                group.needs_members |= not is_stale  # Some may have come and gone unseen.
-                group.stale_since = self._clock.now() - timedelta(seconds=age) if is_stale else None
-                group.is_cut_off = is_cut_off
+            group.prices_changed(partial(self._price, group.state.ref))
 
     def _read_members(self, group: Group) -> None:
-        stamp = ReadStamp(self._clock.monotonic())
-        is_first = group.ledger.members_read is None
-        group.needs_members = False
-        group.sweep_at = stamp.time + SWEEP * (_spread(group) if is_first else 1)
-        for topic, finding in advice.about_settings(group.ledger.mig).items():
-            self._advise(group, topic, finding)
+        stamp, state = ReadStamp(self._clock.monotonic()), group.state
+        ref = state.ref
+        resync = RESYNC * (1 if state.ledger.has_members else _jitter(ref))
+        group.members_read_began(next_due=stamp.time + resync)
+        for topic, finding in advice.about_settings(state.ledger.mig).items():
+            self._advise(ref, topic, finding)
         try:
-            members = self._compute.list_members(group.ref)
+            members = self._compute.list_members(ref)
         except ComputeError as error:
-            group.sweep_at = self._retry_at(MEMBERS, error, MEMBERS not in group.unreadable)
             if error.cause is Cause.MISSING:
-                self._discovery.confirm(group.ref)
-            self._set_trouble(group, MEMBERS, error)
-            return
-        with group.editing() as ledger:
-            group.needs_members |= not ledger.observe_members(members, stamp)
-            self._set_trouble(group, MEMBERS, None)
-        self._advise(group, "deletion", advice.about_deletions(group.ref, members))
-
-    def _advise(self, group: Group, topic: str, finding: Finding | None) -> None:
-        if finding:
-            self._problems.report(group.ref, topic, str(finding))
+                self._discovery.confirm(ref)
+            is_first = Part.MEMBERS not in state.unreadable
+            group.members_read_failed(error, self._retry_at(Part.MEMBERS, error, is_first))
+            self._report(state, Part.MEMBERS, error)
         else:
-            self._problems.clear(group.ref, topic)
+            group.members_read(members, stamp)
+            self._report(state, Part.MEMBERS, None)
+            self._advise(ref, "deletion", advice.about_deletions(ref, members))
 
-    def _forecast(self, group: Group) -> None:
-        with group.reading() as ledger:
-            mig, entry, basis, old = ledger.mig, group.entry, _basis(group), group.forecast
+    def _read_template(self, group: Group) -> None:
+        state = group.state
+        ref, entry, old = state.ref, state.entry, state.next_node
         failure: ComputeError | None = None
         try:
-            spec, setback = self._blueprints.read(mig)
+            spec, retry_for = self._specs.read(state.ledger.mig)
         except ComputeError as error:
-            failure = setback = error
+            failure = retry_for = error
             # The last prediction still holds through an outage, or if it is of the same template.
-            prediction = old.prediction if old and (error.transient or old.basis == basis) else None
+            holds = old and (error.transient or old.inputs == state.prediction_inputs)
+            prediction = state.prediction if holds else None
         else:
             prediction = predict(spec, entry.template, entry.options, self._gpu_label)
             text = ". ".join(prediction.warnings)
-            self._advise(group, "prediction", Finding(str(group.ref), text) if text else None)
-        expires = self._clock.monotonic() + _FORECAST_LIFE * _spread(group)
-        if setback:
-            is_first = failure is not None and TEMPLATE not in group.unreadable
-            expires = self._retry_at(TEMPLATE, setback, is_first)
-        with group.editing():
-            price = self._price(group, prediction)
-            group.forecast = Forecast(prediction, price, basis, expires)
-            self._set_trouble(group, TEMPLATE, failure)
+            self._advise(ref, "prediction", Finding(str(ref), text) if text else None)
+        expires = self._clock.monotonic() + _PREDICTION_LIFE * _jitter(ref)
+        if retry_for:
+            is_first = failure is not None and Part.TEMPLATE not in state.unreadable
+            expires = self._retry_at(Part.TEMPLATE, retry_for, is_first)
+        prices = self._prices
+        node = NextNode(prediction, self._price(ref, prediction), state.prediction_inputs, expires)
+        group.template_read(node, failure)
+        if prices is not self._prices:  # New ones came meanwhile, too early to find this node.
+            group.prices_changed(partial(self._price, ref))
+        self._report(state, Part.TEMPLATE, failure)
 
-    def _retry_at(self, what: str, error: ComputeError, is_first: bool) -> float:
+    def _retry_at(self, part: Part, error: ComputeError, is_first: bool) -> float:
         now = self._clock.monotonic()
-        return self._retries.next_turn((what, error.kind), now, is_first=is_first)
+        return self._backoff.next_try((part, error.kind), now, is_first=is_first)
 
-    def _price(self, group: Group, prediction: Prediction | None) -> Price:
+    def _price(self, ref: MigRef, prediction: Prediction | None) -> Price:
         if prediction:
-            return self.prices.of_machine(prediction.hardware)
-        # No pod fits the group's stand-in node, so this price decides nothing. It must not be 0.
+            return self._prices.of_machine(prediction.hardware)
+        # No pod fits the group's placeholder node, so this price decides nothing. It must not be 0.
         labels = {"node.kubernetes.io/instance-type": "n2-standard-4"}
-        guess = self.prices.of_labels(labels, region_of(group.ref.location), self._gpu_label)
+        guess = self._prices.of_labels(labels, region_of(ref.location), self._gpu_label)
         return Price(
             tuple(replace(part, estimate="a guess at the machine") for part in guess.parts)
         )
 
-    def _set_trouble(self, group: Group, what: str, error: ComputeError | None) -> None:
+    def _advise(self, ref: MigRef, topic: str, finding: Finding | None) -> None:
+        if finding:
+            self._problems.report(ref, topic, str(finding))
+        else:
+            self._problems.clear(ref, topic)
+
+    def _report(self, before: GroupState, part: Part, error: ComputeError | None) -> None:
+        """Log that reading a part has begun or ceased to fail."""
+        ref = before.ref
         if error is None:
-            if last := group.unreadable.pop(what, None):
-                self._retries.note_cure((what, last.kind))
-                self._problems.clear(group.ref, what, f"{group.ref}: its {what} can be read again")
-            return
-        with group.editing():
-            group.unreadable[what] = error
-        project = self._discovery.projects.get(group.ref.project)
+            if last := before.unreadable.get(part):
+                self._backoff.note_recovery((part, last.kind))
+                self._problems.clear(ref, part, f"{ref}: its {part} can be read again")
         # In an outage the project's one line says it all, and a line a group would bury that.
-        if not (error.transient and project and project.error):
-            text = str(advice.unreadable(group.ref, what, error))
-            self._problems.report(group.ref, what, text, cause=error.kind)
+        elif not (error.transient and self._discovery.is_listing_failing(ref.project)):
+            text = str(advice.unreadable(ref, part, error))
+            self._problems.report(ref, part, text, cause=error.kind)
 
 
-def _members_are_due(group: Group, now: float) -> bool:
-    return now >= group.sweep_at or (group.needs_members and MEMBERS not in group.unreadable)
+def _members_are_due(state: GroupState, now: float) -> bool:
+    is_failing = Part.MEMBERS in state.unreadable
+    return now >= state.members_due_at or (state.members_outdated and not is_failing)
 
 
-def _forecast_is_due(group: Group, now: float) -> bool:
-    forecast = group.forecast
-    return not forecast or now >= forecast.expires or forecast.basis != _basis(group)
+def _template_is_due(state: GroupState, now: float) -> bool:
+    node = state.next_node
+    return not node or now >= node.expires or node.inputs != state.prediction_inputs
 
 
-def _basis(group: Group) -> object:
-    mig, entry = group.ledger.mig, group.entry
-    return mig.template, mig.zones, mig.metadata, mig.selections, entry.template, entry.options
-
-
-def _spread(group: Group) -> float:
+def _jitter(ref: MigRef) -> float:
     """A factor from 0.5 to 1, so that groups which started together do not fall due together."""
-    return 0.5 + zlib.crc32(group.ref.id.encode()) / 2**33
+    return 0.5 + zlib.crc32(ref.id.encode()) / 2**33

@@ -1,6 +1,7 @@
 """Which MIGs the configuration selects, and why an entry selects none. No I/O."""
 
 import difflib
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,30 +19,36 @@ class SearchScope:
     project: str = ""
     locations: tuple[str, ...] = ()
 
-    def holds(self, project: str, location: str) -> bool:
-        """A region holds its zones too."""
+    def contains(self, project: str, location: str) -> bool:
+        """A region contains its zones too."""
         return project == self.project and (
             location in self.locations or region_of(location) in self.locations
         )
 
 
 class Selector:
-    def __init__(self, entries: Sequence[GroupEntry], home: SearchScope) -> None:
+    def __init__(self, entries: Sequence[GroupEntry], scope: SearchScope) -> None:
         self.entries = tuple(entries)
-        self.home = home
+        self.scope = scope
         self.named = {e.mig: e for e in entries if isinstance(e.mig, MigRef)}
         self._bare = {e.mig: e for e in entries if isinstance(e.mig, str)}
         self._patterns = [e for e in entries if e.mig is None]
         self.projects = {ref.project for ref in self.named}
         if self.searches:
-            self.projects.add(home.project)
+            self.projects.add(scope.project)
 
     @property
     def searches(self) -> bool:
         return bool(self._bare or self._patterns)
 
-    def cares_about(self, project: str, location: str) -> bool:
-        return (self.searches and self.home.holds(project, location)) or any(
+    @property
+    def default_region(self) -> str:
+        """Where to price what carries no region of its own."""
+        first = next(itertools.chain(self.scope.locations, (r.location for r in self.named)), None)
+        return region_of(first) if first else "us-central1"
+
+    def covers(self, project: str, location: str) -> bool:
+        return (self.searches and self.scope.contains(project, location)) or any(
             (ref.project, ref.location) == (project, location) for ref in self.named
         )
 
@@ -53,17 +60,17 @@ class Selector:
         `project_ids` gives the id of each project that is configured by its number.
         """
         chosen: dict[MigRef, GroupEntry] = {}
-        namesakes: defaultdict[str, list[MigRef]] = defaultdict(list)
+        same_name: defaultdict[str, list[MigRef]] = defaultdict(list)
         for ref in existing:
             if ref in self.named:
                 chosen[ref] = self.named[ref]
-            elif not self.searches or not self.home.holds(ref.project, ref.location):
+            elif not self.searches or not self.scope.contains(ref.project, ref.location):
                 continue
             elif ref.name in self._bare:
-                namesakes[ref.name].append(ref)
+                same_name[ref.name].append(ref)
             elif entry := next((e for e in self._patterns if e.matches(ref.name)), None):
                 chosen[ref] = entry
-        chosen |= {refs[0]: self._bare[n] for n, refs in namesakes.items() if len(refs) == 1}
+        chosen |= {refs[0]: self._bare[n] for n, refs in same_name.items() if len(refs) == 1}
         # One MIG under both spellings must not become two groups, each with limits of its own.
         for ref in [ref for ref in chosen if ref.project in project_ids]:
             if (alias := replace(ref, project=project_ids[ref.project])) in chosen:
@@ -77,7 +84,7 @@ class Selector:
             return failure(entry.key, text, _look(entry.mig.project, "Correct the entry"))
         level = Level.FAILURE if entry.mig else Level.WARNING
         fitting = [ref for ref in existing if ref.name == entry.mig or entry.matches(ref.name)]
-        inside = sorted(ref for ref in fitting if self.home.holds(ref.project, ref.location))
+        inside = sorted(ref for ref in fitting if self.scope.contains(ref.project, ref.location))
         if entry.mig and len(inside) > 1:
             text = f"is ambiguous{_listed('It could be', inside)}"
             return failure(entry.key, text, "Give the MIG's path, or an entry for each")
@@ -86,11 +93,11 @@ class Selector:
             return Finding(entry.key, text, "Move it above them, or remove it")
         pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
         text = (
-            f"matches no MIG of {self.home.project} in {', '.join(self.home.locations)}"
+            f"matches no MIG of {self.scope.project} in {', '.join(self.scope.locations)}"
             f"{_listed('Matches in other locations', sorted(fitting))}"
             f"{_listed('Near misses', _alike(pattern, set(existing) - set(fitting)))}"
         )
-        cure = _look(self.home.project, "Correct the entry or gce.locations")
+        cure = _look(self.scope.project, "Correct the entry or gce.locations")
         return Finding(entry.key, text, cure, level)
 
 

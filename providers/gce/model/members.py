@@ -4,8 +4,8 @@ from cloudprovider.model import CreationFailure, InstanceState
 from providers.gce.model.resources import Member, Mig
 
 _CREATING = ("CREATING", "CREATING_WITHOUT_RETRIES")
-_PARKED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED")
-_DOWN = (*_PARKED, "DEPROVISIONING")
+_STOPPED_OR_SUSPENDED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED")
+_DOWN = (*_STOPPED_OR_SUSPENDED, "DEPROVISIONING")
 _NO_VM = ("", "PENDING")
 _OUT_OF_RESOURCES = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY", "QUOTA")
 
@@ -23,7 +23,7 @@ def is_standby(member: Member, mig: Mig) -> bool:
         return member.target_status in ("STOPPED", "SUSPENDED")
     if not mig.standby_size or member.action in ("STARTING", "RESUMING", "RECREATING"):
         return False
-    return member.status in _PARKED or member.action in _PARKED
+    return member.status in _STOPPED_OR_SUSPENDED or member.action in _STOPPED_OR_SUSPENDED
 
 
 def never_had_vm(member: Member) -> bool:

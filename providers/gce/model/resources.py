@@ -94,9 +94,16 @@ class Mig:
     project_id: str = ""
     """The project as Compute Engine spells it, where `ref` has the project's number."""
 
+    @property
+    def name_stem(self) -> str:
+        """What every new VM's name starts with, also where the base name is numbered: `vm-###`."""
+        return self.base_name.partition("-#")[0]
+
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class MigPage:
+    """One page of a listing."""
+
     migs: tuple[Mig, ...]
     unreachable: frozenset[str] = frozenset()
     """Zones and regions that did not answer."""

@@ -1,6 +1,8 @@
 """Changing a MIG's size without losing a VM or doing anything twice.
 
-`members` reads Compute Engine's states, `ledger` remembers changes until reads show them, `plans`
-decides what may be sent, `scaler` sends it, and `follower` sees it through. Only the last two
-do I/O.
+scaler      carries out the three calls: increase, decrease and delete
+guards      decide what may be sent, from a ledger that has just been read. No I/O
+deletions   batches the deletions that arrive together
+sender      reads a MIG and sends it one change, one caller at a time
+operations  polls each accepted change, and tries failed deletions again
 """

@@ -1,15 +1,19 @@
 """Sees a change through after its call has been answered."""
 
+import contextlib
 import logging
+from functools import partial
 
 from cloudprovider.errors import ProviderError, UnavailableError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
+from providers.gce.groups.changes import Change, Kind
 from providers.gce.groups.group import Group
-from providers.gce.groups.ledger import Change, Kind
+from providers.gce.groups.state import GroupState
 from providers.gce.scaling import guards
-from providers.gce.scaling.scaler import NAMES_REFUSED, Scaler
+from providers.gce.scaling.sender import NAMES_REFUSED, Sender
 
 log = logging.getLogger(__name__)
 
@@ -18,56 +22,70 @@ _DELETION_WINDOW = 300.0  # Later than this, the node may be back in service.
 _RETRY_SECONDS = 5.0  # The autoscaler's own changes to the group wait meanwhile.
 
 
-class Follower:
-    def __init__(self, compute: Compute, scaler: Scaler, clock: Clock) -> None:
-        self.abandoned = 0
+class OperationPoller:
+    """Polls each change's operation, reports failures, and tries failed deletions again."""
+
+    def __init__(self, compute: Compute, sender: Sender, workers: Workers, clock: Clock) -> None:
         self._compute = compute
-        self._scaler = scaler
+        self._sender = sender
+        self._workers = workers
         self._clock = clock
+        self._abandoned = 0
 
-    def is_needed(self, group: Group) -> bool:
+    @property
+    def abandoned_deletions(self) -> int:
+        return self._abandoned
+
+    def step(self, group: Group) -> None:
+        """Start the checks that are due."""
+        if self._due(group):
+            self._workers.submit(
+                ("poll", group), partial(self._check, group), queue=Queue.IMMEDIATE
+            )
+
+    def _due(self, group: Group) -> list[Change]:
         now = self._clock.monotonic()
-        return any(change.next_look <= now for change in tuple(group.ledger.changes))
+        return [change for change in group.state.ledger.changes if change.next_check <= now]
 
-    def follow(self, group: Group) -> None:
-        """Poll the operations that are due, report failures, and retry failed deletions."""
-        for change in tuple(group.ledger.changes):
-            if change.next_look > self._clock.monotonic():
-                continue
-            if change.operation:
-                self._poll(group, change)
-            if not change.failure:
+    def _check(self, group: Group) -> None:
+        for due in self._due(group):
+            if due.operation:
+                self._poll(group, due)
+            change = group.state.ledger.find(due)
+            if not change or not change.failure:
                 continue
             if change.grows:
                 self._report_failed_increase(group, change)
             else:
-                self._retry(group, change)
+                # If a caller is changing the group, this stays due for the next step.
+                with (
+                    contextlib.suppress(guards.NotYetError),
+                    self._sender.exclusive(group, self._clock.monotonic()),
+                ):
+                    self._retry(group, change)
 
     def _poll(self, group: Group, change: Change) -> None:
         # Not `wait`: that is a heavy-weight call, and it would hold a thread for two minutes.
         try:
-            operation = self._compute.get_operation(group.ref, change.operation)
+            operation = self._compute.get_operation(group.state.ref, change.operation)
         except ComputeError as error:
-            with group.editing() as ledger:
-                if error.transient:
-                    ledger.look_later(change, self._clock.monotonic())
-                else:
-                    log.warning("%s: cannot follow an operation (%s)", group.ref, error)
-                    ledger.doubt(change, self._clock.monotonic(), may_arrive_late=False)
+            if error.transient:
+                group.check_postponed(change)
+            else:
+                log.warning("%s: cannot follow an operation (%s)", group.state.ref, error)
+                group.outcome_lost(change, may_arrive_late=False)
         else:
-            with group.editing() as ledger:
-                ledger.conclude(change, operation, self._clock.monotonic())
-                group.needs_members |= operation.done
+            group.operation_read(change, operation)
 
     def _report_failed_increase(self, group: Group, change: Change) -> None:
         assert change.failure
-        change.next_look = float("inf")
+        group.failure_logged(change)
         if change.kind is Kind.CREATE and change.failure.code in NAMES_REFUSED:
-            self._scaler.avoid_names(group)
+            self._sender.fall_back_to_resize(group)
         log.error(
             "%s: an increase by %d failed after it was accepted (%s: %s); "
             "it shows as failed instances until the autoscaler clears them",
-            group.ref,
+            group.state.ref,
             len(change.names),
             change.failure.code,
             change.failure.message,
@@ -76,66 +94,59 @@ class Follower:
     def _retry(self, group: Group, failed: Change) -> None:
         now = self._clock.monotonic()
         deadline = now + _RETRY_SECONDS
-        with group.turn(0) as granted:
-            if not granted:
-                return
-            if failed.attempt >= DELETION_ATTEMPTS or now > failed.began + _DELETION_WINDOW:
-                self._give_up(group, failed, "it has been tried enough")
-                return
-            try:
-                self._scaler.read(group, deadline)
-                change = self._successor(group, failed)
-            except UnavailableError:
-                group.ledger.look_later(failed, self._clock.monotonic())
-                return
-            except ProviderError as error:
-                self._give_up(group, failed, str(error))
-                return
-            if change:
-                _log_failure(group, failed, f"trying again, as attempt {change.attempt}")
-                try:
-                    self._scaler.send(group, change, deadline)
-                except ProviderError as error:
-                    log.debug("%s", error)  # The ledger has it down for another attempt.
-
-    def _successor(self, group: Group, failed: Change) -> Change | None:
-        """Replace a failed deletion with a new one, under the same guards as the first."""
-        with group.editing() as ledger:
-            if failed not in ledger.changes:
-                return None  # The read showed its members going after all.
-            ledger.drop(failed)
-            wanted = failed.unseen & ledger.unborn() if failed.only_unborn else failed.unseen
-            try:
-                names = guards.removal(ledger, sorted(wanted), group.entry.min).members
-            except ProviderError:
-                ledger.begin(failed, failed.began)
-                raise
-            if not names:
-                return None
-            # It needs a new request id: the old one would only fetch the old failure.
-            change = Change(Kind.DELETE, names, only_unborn=failed.only_unborn)
-            change.shown = change.acknowledged = True
-            change.attempt = failed.attempt + 1
-            ledger.begin(change, failed.began)
-            return change
+        if failed.attempt >= DELETION_ATTEMPTS or now > failed.began + _DELETION_WINDOW:
+            self._give_up(group, failed, "it has been tried enough")
+            return
+        try:
+            state = self._sender.read(group, deadline)
+            if not (current := state.ledger.find(failed)):
+                return  # The read showed its members going after all.
+            failed = current
+            successor = _successor(state, failed)
+        except UnavailableError:
+            group.check_postponed(failed)
+            return
+        except ProviderError as error:
+            self._give_up(group, failed, str(error))
+            return
+        if not successor.names:
+            group.deletion_abandoned(failed)
+            return
+        group.deletion_replanned(failed, successor)
+        _log_failure(group, failed, f"trying again, as attempt {successor.attempt}")
+        try:
+            self._sender.send(group, successor, deadline)
+        except ProviderError as error:
+            log.debug("%s", error)  # The ledger has it down for another attempt.
 
     def _give_up(self, group: Group, failed: Change, why: str) -> None:
-        with group.editing() as ledger:
-            ledger.drop(failed)
-            group.needs_members = True
-        if failed.only_unborn:  # No node was drained for it, and the autoscaler will ask again.
+        group.deletion_abandoned(failed)
+        if failed.only_without_vm:  # No node was drained for it, and the autoscaler will ask again.
             _log_failure(group, failed, f"giving up ({why})")
             return
-        self.abandoned += 1
-        command = f"{group.ref.gcloud('delete-instances')} --instances {_names(failed)}"
+        self._abandoned += 1
+        command = f"{group.state.ref.gcloud('delete-instances')} --instances {_names(failed)}"
         _log_failure(group, failed, f"giving up ({why}). If its node is drained, run: {command}")
+
+
+def _successor(state: GroupState, failed: Change) -> Change:
+    """A new deletion of what is left, under the same guards as the first. Raises ProviderError.
+
+    It has a new request id, since the old one would only fetch the old failure.
+    """
+    ledger = state.ledger.without(failed)
+    wanted = failed.unseen & ledger.without_vm if failed.only_without_vm else failed.unseen
+    names = tuple(guards.Removal(ledger, state.entry.min).add(wanted).members)
+    return Change(
+        Kind.DELETE, names, only_without_vm=failed.only_without_vm, attempt=failed.attempt + 1
+    )
 
 
 def _log_failure(group: Group, change: Change, next_step: str) -> None:
     assert change.failure
     log.error(
         "%s: deleting %s failed after it was accepted (%s: %s); %s",
-        group.ref,
+        group.state.ref,
         _names(change),
         change.failure.code,
         change.failure.message,

@@ -3,7 +3,7 @@
 import pytest
 
 from providers.gce.emulator import Fault
-from providers.gce.groups.discovery import POLL
+from providers.gce.groups.listing import POLL
 from tests.support.rig import rigged
 
 MANY = [{"name": f"m{n}"} for n in range(100)]

@@ -6,8 +6,8 @@ from google.cloud import compute_v1
 from providers.gce.compute import translate
 from providers.gce.config.settings import GroupEntry
 from providers.gce.emulator import Fault
-from providers.gce.groups.discovery import POLL
-from providers.gce.groups.refresher import SWEEP
+from providers.gce.groups.listing import POLL
+from providers.gce.groups.refresher import RESYNC
 from providers.gce.groups.selection import SearchScope, Selector
 from providers.gce.model.names import MigRef
 from tests.support.fleets import group_id, provider_id
@@ -135,7 +135,7 @@ def test_the_sweep_finds_a_change_that_left_no_trace_on_the_mig():
         (old,) = rig.ids("web")
         rig.emulator.resize("web", 0)
         rig.emulator.resize("web", 1)
-        rig.run(SWEEP, step=POLL)
+        rig.run(RESYNC, step=POLL)
         assert len(rig.ids("web")) == 1
         assert rig.ids("web") != [old]
 
@@ -171,7 +171,7 @@ def test_an_outage_changes_nothing_but_the_age_and_is_one_log_line(entries, kind
     with rigged(TWO, entries) as rig:
         before = rig.group("db")
         rig.emulator.add_fault(Fault(kind))
-        rig.run(SWEEP + 60, step=30)
+        rig.run(RESYNC + 60, step=30)
         during = rig.group("db")
         assert (during.instances, during.template) == (before.instances, before.template)
         assert "stale: last read at 2026-01-01T00:00:00Z" in during.notes

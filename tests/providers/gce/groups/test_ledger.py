@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from providers.gce.groups.ledger import LAG, Change, Kind, Ledger, ReadStamp
+from providers.gce.groups.changes import Change, Kind
+from providers.gce.groups.ledger import LAG, Ledger, ReadStamp
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Member, Mig, Operation
 from providers.gce.scaling import guards
@@ -29,7 +30,11 @@ def test_a_read_that_began_earlier_and_ends_later_is_ignored():
     ledger.observe_members([OLD, NEW], late)
     ledger.observe_mig(MIG, early)
     ledger.observe_members([OLD], early)
-    assert (ledger.target_size(), len(ledger.members), ledger.changes) == (2, 2, [])
+    assert (ledger.view.target_size, len(ledger.view.members), list(ledger.view.changes)) == (
+        2,
+        2,
+        [],
+    )
 
 
 def test_a_read_that_began_later_but_was_served_first_is_ignored():
@@ -37,20 +42,20 @@ def test_a_read_that_began_later_but_was_served_first_is_ignored():
     first, second = ReadStamp(1), ReadStamp(1)
     assert ledger.observe_members([OLD, NEW], first)
     assert not ledger.observe_members([OLD], second)
-    assert ledger.target_size() == 2
+    assert ledger.view.target_size == 2
 
 
 def test_a_listing_that_lags_behind_the_members_does_not_roll_the_size_back():
     ledger = grown()
     ledger.observe_members([OLD, NEW], ReadStamp(1))
     ledger.observe_mig(MIG, ReadStamp(2))
-    assert ledger.target_size() == 2
+    assert ledger.view.target_size == 2
 
 
 def test_a_change_outlives_an_outage_in_which_the_size_could_not_be_read():
     ledger = grown()
     ledger.observe_members([OLD, NEW], ReadStamp(10 * LAG))
-    assert ledger.target_size() == 2
+    assert ledger.view.target_size == 2
 
 
 def test_no_resize_from_a_size_that_was_read_just_before_a_deletion_showed():
@@ -61,9 +66,9 @@ def test_no_resize_from_a_size_that_was_read_just_before_a_deletion_showed():
     ledger.accept(change, Operation("op", done=True), 0)
     ledger.observe_members([NEW], ReadStamp(1))
     with pytest.raises(guards.NotYetError):
-        guards.growth(ledger, 1, 9, by_name=False)
+        guards.growth(ledger.view, 1, 9, by_name=False)
     ledger.observe_mig(MIG, ReadStamp(2))
-    assert guards.growth(ledger, 1, 9, by_name=False).size == 2
+    assert guards.growth(ledger.view, 1, 9, by_name=False).size == 2
 
 
 def test_a_hidden_change_is_noticed_though_a_background_read_overtakes_the_scalers():
@@ -72,7 +77,7 @@ def test_a_hidden_change_is_noticed_though_a_background_read_overtakes_the_scale
     ledger.observe_members([OLD], background)
     ledger.observe_mig(replace(MIG, stable=False), scalers)
     ledger.observe_members([OLD], scalers)
-    assert ledger.hides_change()
+    assert ledger.view.has_unseen_change
 
 
 @pytest.mark.parametrize(
@@ -84,6 +89,6 @@ def test_every_kind_of_failed_member_stays_owned_for_a_while(action, status):
     ledger = Ledger(MIG, ReadStamp(0))
     for time, listed in enumerate([[failed], [replace(failed, action="DELETING")], []]):
         ledger.observe_members(listed, ReadStamp(time))
-    assert list(ledger.departed) == [OLD.name]
+    assert list(ledger.view.departed) == [OLD.name]
     ledger.observe_members([], ReadStamp(1000))
-    assert ledger.departed == {}
+    assert ledger.view.departed == {}

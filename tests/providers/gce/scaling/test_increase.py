@@ -6,7 +6,7 @@ from cloudprovider.errors import FailedPreconditionError, UnavailableError
 from cloudprovider.model import InstanceState
 from providers.gce.compute.credentials import Access
 from providers.gce.emulator import Fault
-from providers.gce.groups.ledger import DOUBT
+from providers.gce.groups.ledger import UNKNOWN_LAG
 from tests.support.rig import rigged
 
 CREATING = InstanceState.CREATING
@@ -127,7 +127,7 @@ def test_an_unknown_outcome_is_settled_by_reading(web, method, applied):
         assert rig.size("web") == (8 if applied else 2)
         with pytest.raises(FailedPreconditionError if applied else UnavailableError):
             rig.increase("web", 6)  # Both together would pass max.
-        rig.run(DOUBT + 10)
+        rig.run(UNKNOWN_LAG + 10)
         assert rig.emulator.calls[method] == sent
         assert rig.size("web") == rig.emulator.target_size("web") == (8 if applied else 2)
         rig.increase("web", 2)

@@ -34,6 +34,6 @@ def test_the_walk_fails_without_request_ids(monkeypatch):
 
 
 def test_the_walk_fails_without_the_guard_on_min(monkeypatch):
-    monkeypatch.setattr(guards, "_guard_minimum", lambda *_: None)
+    monkeypatch.setattr(guards.Removal, "_guard_minimum", lambda *_: None)
     with pytest.raises(AssertionError, match="went below min"):
         walk(5000)

@@ -10,7 +10,7 @@ from collections import Counter
 from cloudprovider.errors import ProviderError
 from cloudprovider.model import InstanceState
 from providers.gce.emulator import Behaviour, Fault
-from providers.gce.groups.refresher import SWEEP
+from providers.gce.groups.refresher import RESYNC
 from tests.support.fleets import provider_id
 from tests.support.rig import rigged
 
@@ -210,11 +210,11 @@ class Walk:
         for _ in range(20):
             self.rig.run(30, step=15)
             self._check_record()
-            groups = self.rig.provider.discovery.groups()
+            groups = self.rig.provider.status().groups
             if all(c.grows and c.failure for group in groups for c in group.ledger.changes):
                 break
         if self._needs_sweep:
-            self.rig.run(SWEEP, step=SWEEP)
+            self.rig.run(RESYNC, step=RESYNC)
             self._needs_sweep = False
         self.rig.run(30, step=15)
         for name in LIMITS:

@@ -1,0 +1,59 @@
+"""From a group as its provider knows it to the group as the autoscaler hears of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cloudprovider.limits.bounds import Bound, Ceiling, Floor, Hold, Source
+from cloudprovider.limits.decision import Limits, decide
+from cloudprovider.limits.unremovable import Refusals, failed_ids
+from cloudprovider.model import NodeGroup
+
+DRY_RUN = Hold("dry run: its size is its minimum", Source.DRY_RUN)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    group: NodeGroup
+    """With the limits in force."""
+    limits: Limits
+
+
+def report(provided: NodeGroup, refusals: Refusals, others: Iterable[Bound]) -> Report:
+    """Decide the limits from the bounds that the group itself implies, and from `others`."""
+    bounds: list[Bound] = [
+        Floor(provided.min_size, "the configured min", Source.CONFIGURATION),
+        Ceiling(provided.max_size, "the configured max", Source.CONFIGURATION),
+        *others,
+    ]
+    group = provided
+    hidden, ceiling = refusals.hidden(provided)
+    if ceiling:
+        bounds.append(ceiling)
+        group = replace(
+            provided,
+            instances=tuple(each for each in provided.instances if each.id not in hidden),
+            set_aside=tuple(each for each in provided.instances if each.id in hidden),
+        )
+    if group.hold:
+        # Failed instances are about to be deleted, and must not be bought back for a minimum.
+        bounds.append(Hold(group.hold, Source.PROVIDER, exempt=len(failed_ids(group))))
+    limits = decide(group.target_size, bounds)
+    group = replace(
+        group,
+        min_size=limits.minimum,
+        max_size=limits.maximum,
+        target_size=limits.size,
+        notes=_notes(limits, group.notes),
+    )
+    return Report(group, limits)
+
+
+def _notes(limits: Limits, own: tuple[str, ...]) -> tuple[str, ...]:
+    """The reasons as words, for the debug string."""
+    steps = [step for step in limits.steps if step.bound.source is not Source.CONFIGURATION]
+    floors = (
+        f"minimum {step.minimum} held by {step.bound.reason}"
+        for step in steps
+        if isinstance(step.bound, Floor) and step.raised_minimum
+    )
+    return (*floors, *own, *(s.bound.reason for s in steps if not isinstance(s.bound, Floor)))

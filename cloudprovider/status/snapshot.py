@@ -1,0 +1,71 @@
+"""All that is known of the server at one moment. Metrics and every command draw from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from cloudprovider.limits import Limits
+from cloudprovider.model import NodeGroup
+from cloudprovider.status.calls import CallStats
+
+CloudT_co = TypeVar("CloudT_co", covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class GroupStatus:
+    group: NodeGroup
+    """As the autoscaler hears of it."""
+    limits: Limits
+    failures: Mapping[bool, int]
+    """How many of its instances have failed so far, by whether resources had run out."""
+
+
+@dataclass(frozen=True, slots=True)
+class FleetStatus:
+    ready: bool
+    groups: Mapping[str, GroupStatus]
+    """By id, in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class SignalStatus:
+    entry: str
+    """The key of its entry in `node_groups`."""
+    name: str
+    """Unique within the entry."""
+    type: str
+    value: float | None
+    """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
+    requested: int
+    """The nodes that the reading asks of all the entry's groups together, before their limits."""
+    up: bool
+    lapsed: bool
+    age: float | None
+    """Seconds since the reading was known to be right: zero while a watch keeps it current."""
+    problem: str
+    """A cause and its cure, safe to print. Never empty unless `up`, but may be set even so."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReloadStatus:
+    """Of one set of watched files."""
+
+    name: str
+    successes: int
+    failures: int
+    problem: str
+    """Why the files on disk are not the ones in use."""
+
+
+@dataclass(frozen=True)
+class Status(Generic[CloudT_co]):
+    """A command that runs without a server leaves the server's own parts empty."""
+
+    fleet: FleetStatus
+    cloud: CloudT_co
+    """What the provider says of itself."""
+    signals: Sequence[SignalStatus] = ()
+    calls: Mapping[str, CallStats] = field(default_factory=dict)
+    reloads: Sequence[ReloadStatus] = ()
+    certificate_expiries: Mapping[str, datetime] = field(default_factory=dict)

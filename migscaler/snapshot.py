@@ -1,0 +1,35 @@
+"""Takes a status snapshot without a server, for the commands that report on the groups.
+
+Importing this loads Google's client.
+"""
+
+import contextlib
+
+from cloudprovider.errors import UnavailableError
+from cloudprovider.fleet import Fleet
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.signals import Demand
+from cloudprovider.status.snapshot import SignalStatus, Status
+from migscaler.config_loader import LoadedConfig
+from providers.gce.provider import GceProvider, GceStatus
+
+_SIGNAL_WAIT = 20.0
+
+
+def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[GceStatus]:
+    """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
+    fleet = Fleet()
+    provider = GceProvider.create(loaded.gce, fleet, Clock())
+    provider.read_once()
+    if not fleet.ready and not fleet.groups():
+        raise UnavailableError("no group could be read; `migscaler check` says why")
+    signals = read_signals(loaded, fleet) if with_signals else []
+    return Status(fleet.status(), provider.status(), signals)
+
+
+def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:
+    """Take one reading of each signal, and raise the fleet's minimums by them."""
+    with contextlib.closing(Demand(fleet, Clock())) as demand:
+        demand.configure(loaded.config.signals)
+        demand.wait_for_readings(_SIGNAL_WAIT)
+        return demand.statuses()

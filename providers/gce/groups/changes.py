@@ -1,0 +1,52 @@
+"""A change to a MIG, and how far it has come."""
+
+import enum
+import math
+import uuid
+from dataclasses import dataclass, field
+
+from cloudprovider.model import CreationFailure
+
+
+class Kind(enum.Enum):
+    CREATE = "createInstances"
+    RESIZE = "resize"
+    DELETE = "deleteInstances"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Known by its request id. The ledger replaces it with a new value at each step."""
+
+    kind: Kind
+    names: tuple[str, ...]
+    """For a resize, placeholders for the names that Compute Engine will choose."""
+    size: int = 0
+    """For a resize, the size asked for."""
+    only_without_vm: bool = False
+    """A cancellation. Nobody named its members, so it must spare any that gets a VM."""
+    attempt: int = 1
+    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    # The rest is set by the ledger. Times are on `Clock.monotonic`.
+    began: float = 0.0
+    unseen: frozenset[str] = frozenset()
+    """The names whose change no read has shown yet."""
+    reported: bool = False
+    """Our replies include it. One that is not reported still counts against the limits."""
+    acknowledged: bool = False
+    """The caller was answered OK."""
+    operation: str = ""
+    """The operation to poll; empty once it has ended or cannot be polled."""
+    succeeded: bool = False
+    failure: CreationFailure | None = None
+    expires: float = math.inf
+    """If a read that begins after this does not show the change, none will."""
+    arrived_by: float = math.inf
+    """For an unknown outcome: when the request had certainly reached Compute Engine, if ever."""
+    next_check: float = math.inf
+    """When its operation is next polled, or its failure dealt with."""
+
+    @property
+    def grows(self) -> bool:
+        return self.kind is not Kind.DELETE

@@ -1,0 +1,49 @@
+"""What discovery knows at one moment: of each project's listing, and of each entry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cloudprovider.status.findings import Finding
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.config.settings import GroupEntry
+from providers.gce.groups.selection import Selector
+from providers.gce.groups.state import GroupState
+from providers.gce.model.names import MigRef
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectState:
+    """What the listings of one project have shown."""
+
+    is_complete: bool = False
+    """The last listing covered every location that matters."""
+    error: ComputeError | None = None
+    unreachable: frozenset[str] = frozenset()
+    """The zones and regions that matter, and that the last listing could not reach."""
+    existing: frozenset[MigRef] = frozenset()
+    """Every MIG that is thought to exist, ours or not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    selector: Selector
+    projects: Mapping[str, ProjectState]
+    groups: Sequence[GroupState]
+    unreadable: Mapping[MigRef, ComputeError]
+    """Why the last read of each MIG by itself failed."""
+
+    def idle_entries(self) -> list[GroupEntry]:
+        """The entries that have no group."""
+        in_use = {group.entry.key for group in self.groups}
+        return [entry for entry in self.selector.entries if entry.key not in in_use]
+
+    def selects_nothing(self, entry: GroupEntry) -> bool:
+        """For an entry with no group: whether that is certain, and not the effect of a fault."""
+        if isinstance(entry.mig, MigRef):
+            error = self.unreadable.get(entry.mig)
+            return error is not None and error.cause is Cause.MISSING
+        return self.projects[self.selector.scope.project].is_complete
+
+    def why_nothing(self, entry: GroupEntry) -> Finding:
+        place = entry.mig if isinstance(entry.mig, MigRef) else self.selector.scope
+        return self.selector.why_nothing(entry, self.projects[place.project].existing)

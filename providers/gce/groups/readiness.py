@@ -1,0 +1,41 @@
+"""Decides when a server that is starting knows enough to answer.
+
+An empty or partial fleet that merely reflects an outage would be taken for the truth. But once
+some groups are known, one that stays unreadable must not keep those waiting.
+"""
+
+from providers.gce.compute.errors import Cause
+from providers.gce.groups.inventory import Inventory
+
+_WAIT_FOR_THE_REST = 7.0  # Long enough for one more listing.
+
+
+class Readiness:
+    def __init__(self) -> None:
+        self._loaded = 0
+        self._last_progress = 0.0
+
+    def is_reached(self, inventory: Inventory, now: float) -> bool:
+        loaded = sum(group.is_listed and not group.is_loading for group in inventory.groups)
+        if loaded != self._loaded:
+            self._loaded, self._last_progress = loaded, now
+        if loaded and now - self._last_progress >= _WAIT_FOR_THE_REST:
+            return True
+        if any(group.is_loading for group in inventory.groups):
+            return False
+        return _has_final_answers(inventory, has_groups=bool(loaded))
+
+
+def _has_final_answers(inventory: Inventory, *, has_groups: bool) -> bool:
+    selector, found = inventory.selector, {group.ref for group in inventory.groups}
+    errors = [inventory.unreadable.get(ref) for ref in selector.named if ref not in found]
+    if any(error is None or error.transient for error in errors):
+        return False
+    is_all_missing = all(error and error.cause is Cause.MISSING for error in errors)
+    if selector.searches:
+        project = inventory.projects[selector.scope.project]
+        if not project.is_complete and (not project.error or project.error.transient):
+            return False
+        is_all_missing &= project.is_complete
+    # A refusal is a final answer too, but if it is all we have, "no groups" would be a lie.
+    return has_groups or (is_all_missing and not found)

@@ -1,0 +1,146 @@
+"""One group at one moment, and how that appears to the autoscaler as a node group."""
+
+import enum
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
+from providers.gce.compute.errors import ComputeError
+from providers.gce.config.settings import GroupEntry
+from providers.gce.groups.ledger_view import LedgerView
+from providers.gce.model import members
+from providers.gce.model.names import MigRef, ProviderIdFormat
+from providers.gce.model.resources import Member
+from providers.gce.prediction import Prediction, unschedulable_node
+from providers.gce.prices import Price
+
+
+class Part(enum.StrEnum):
+    """What is read apart from a group's MIG."""
+
+    MEMBERS = "members"
+    TEMPLATE = "instance template"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class NextNode:
+    """What the group's next VM becomes, and what it costs."""
+
+    prediction: Prediction | None
+    """None if the instance template cannot be read."""
+    list_price: Price
+    inputs: object = field(repr=False)
+    """`GroupState.prediction_inputs` as they were, to tell when it is out of date."""
+    expires: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class GroupState:
+    """Times are on `Clock.monotonic`, except `stale_since`."""
+
+    ledger: LedgerView
+    entry: GroupEntry
+    id_format: ProviderIdFormat
+    mig_read_at: float
+    members_due_at: float
+    """When the members are read again even if nothing suggests a change."""
+    members_outdated: bool = True
+    is_selected: bool = True
+    next_node: NextNode | None = None
+    unreadable: Mapping[Part, ComputeError] = field(default_factory=dict)
+    """The parts whose last read failed."""
+    stale_since: datetime | None = None
+    is_unreachable: bool = False
+    """Stale for so long that a deletion would surely fail."""
+    resize_only_until: float = float("-inf")
+    """createInstances was refused, though the MIG's settings gave no warning of that."""
+
+    @property
+    def ref(self) -> MigRef:
+        return self.ledger.mig.ref
+
+    @property
+    def size(self) -> int:
+        return self.ledger.target_size
+
+    @property
+    def prediction(self) -> Prediction | None:
+        return self.next_node.prediction if self.next_node else None
+
+    @property
+    def prediction_inputs(self) -> object:
+        mig, entry = self.ledger.mig, self.entry
+        return mig.template, mig.zones, mig.metadata, mig.selections, entry.template, entry.options
+
+    @property
+    def hourly_price(self) -> float:
+        """USD for one node: the entry's own price, or else the list price. 0 until it is known."""
+        return self.entry.price or (self.next_node.list_price.hourly if self.next_node else 0.0)
+
+    @property
+    def is_listed(self) -> bool:
+        """A group appears only once every read about it can be answered."""
+        return self.is_selected and self.next_node is not None and self.ledger.has_members
+
+    @property
+    def is_loading(self) -> bool:
+        """A read that it needs is yet to be made, or has failed in a way that will pass."""
+        if any(error.transient for error in self.unreadable.values()):
+            return True
+        return not self.is_listed and Part.MEMBERS not in self.unreadable
+
+    @property
+    def published_parts(self) -> object:
+        """All that `node_group` depends on. Comparing these is far cheaper than calling it."""
+        staleness = self.stale_since, self.is_unreachable
+        return self.ledger, self.entry, self.next_node, self.unreadable, staleness
+
+    def node_group(self) -> NodeGroup:
+        notes = [f"cannot read its {part}" for part in self.unreadable]
+        if self.stale_since:
+            notes.append(f"stale: last read at {self.stale_since:%Y-%m-%dT%H:%M:%SZ}")
+        prediction = self.prediction
+        return NodeGroup(
+            id=self.ref.id,
+            name=self.ref.name,
+            path=str(self.ref),
+            entry=self.entry.key,
+            min_size=self.entry.min,
+            max_size=self.entry.max,
+            target_size=self.size,
+            instances=tuple(self._instances()),
+            template=prediction.node if prediction else unschedulable_node(self.ledger.mig),
+            options=prediction.options if prediction else GroupOptions(),
+            hourly_price=self.hourly_price,
+            notes=tuple(notes),
+            hold=self._hold(),
+            departed=tuple(self._provider_id(each) for each, _ in self.ledger.departed.values()),
+        )
+
+    def _hold(self) -> str:
+        if self.ledger.mig.redistributes:
+            return "does not shrink while the MIG redistributes its VMs"
+        error = self.unreadable.get(Part.MEMBERS)
+        if self.is_unreachable or (error and not error.transient):
+            return "does not shrink while it cannot be read"
+        return ""
+
+    def _instances(self) -> Iterator[Instance]:
+        ledger = self.ledger
+        for name, member in ledger.members.items():
+            if name in ledger.leaving:
+                yield Instance(self._provider_id(member), name, InstanceState.DELETING)
+            elif not members.is_standby(member, ledger.mig):
+                state, failure = members.state_of(member), members.failure_of(member)
+                yield Instance(self._provider_id(member), name, state, failure)
+        for name, change in ledger.arriving.items():
+            if change.reported:
+                provider_id = self._provider_id(Member(name))
+                yield Instance(provider_id, name, InstanceState.CREATING, change.failure)
+
+    def _provider_id(self, member: Member) -> str:
+        mig = self.ledger.mig
+        # A regional member may have no zone yet. It has no node either, so any zone will do.
+        zone = member.zone or mig.zones[0]
+        return self.id_format.format(mig.project_id or mig.ref.project, zone, member.name)

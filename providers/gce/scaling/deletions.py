@@ -1,0 +1,129 @@
+"""Batches deletions. The autoscaler asks for each node's in a call of its own, all at once.
+
+Each group with waiting requests has one thread that serves them all: one read, the guards for each
+request in turn, and one change for those that pass. Callers only wait for their own result.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+
+from cloudprovider.errors import ProviderError, UnavailableError
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
+from providers.gce.groups.group import Group
+from providers.gce.scaling import guards
+from providers.gce.scaling.sender import PAUSE, Sender
+
+_BATCH_WINDOW = 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    provider_ids: Sequence[str]
+    deadline: float
+    result: Future[None] = field(default_factory=Future)
+
+
+class DeletionBatcher:
+    def __init__(
+        self,
+        sender: Sender,
+        owner_of: Callable[[str], str | None],
+        workers: Workers,
+        clock: Clock,
+    ) -> None:
+        self._sender = sender
+        self._owner_of = owner_of
+        self._workers = workers
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._waiting: dict[Group, list[_Request]] = {}
+        """Has a key exactly while a thread serves that group."""
+
+    def delete(self, group: Group, provider_ids: Sequence[str], deadline: float) -> None:
+        request = _Request(provider_ids, deadline)
+        with self._lock:
+            is_first = group not in self._waiting
+            self._waiting.setdefault(group, []).append(request)
+        if is_first:
+            self._workers.start(partial(self._serve, group))
+        try:
+            request.result.result(max(deadline - self._clock.monotonic(), 0))
+        except TimeoutError:
+            raise _too_late(group) from None
+
+    def _serve(self, group: Group) -> None:
+        while requests := self._unanswered(group, stop_if_none=True):
+            deadline = max(each.deadline for each in requests)
+            try:
+                with self._sender.exclusive(group, deadline):
+                    postponed = self._send_batch(group, deadline)
+            except Exception as error:
+                _answer(requests, error)
+                continue
+            out_of_time = [each for each in postponed if not self._sender.can_pause(each.deadline)]
+            _answer(out_of_time, _too_late(group))
+            if len(postponed) > len(out_of_time):
+                self._clock.sleep(PAUSE)
+
+    def _send_batch(self, group: Group, deadline: float) -> list[_Request]:
+        """Answers each request, except those returned, which must wait for an earlier change."""
+        began = self._clock.monotonic()
+        self._sender.read(group, deadline)
+        window_end = began + min(_BATCH_WINDOW, (deadline - began) / 10)
+        self._clock.sleep(max(window_end - self._clock.monotonic(), 0))
+
+        state = group.state
+        removal = guards.Removal(state.ledger, state.entry.min)
+        batch, postponed = [], []
+
+        def is_in_another_group(provider_id: str) -> bool:
+            return self._owner_of(provider_id) not in (None, state.ref.id)
+
+        for request in self._unanswered(group):
+            try:
+                if request.deadline <= self._clock.monotonic():
+                    raise _too_late(group)
+                ids = request.provider_ids
+                removal.add(
+                    guards.names_for(state.ledger, ids, state.id_format, is_in_another_group)
+                )
+                batch.append(request)
+            except guards.NotYetError:
+                postponed.append(request)
+            except ProviderError as error:
+                _answer([request], error)
+        try:
+            self._sender.remove(group, removal, max((e.deadline for e in batch), default=deadline))
+        except ProviderError as error:
+            _answer(batch, error)
+        else:
+            _answer(batch, None)
+        return postponed
+
+    def _unanswered(self, group: Group, *, stop_if_none: bool = False) -> list[_Request]:
+        with self._lock:
+            requests = self._waiting[group] = [
+                e for e in self._waiting[group] if not e.result.done()
+            ]
+            if stop_if_none and not requests:
+                del self._waiting[group]
+            return list(requests)
+
+
+def _answer(requests: Iterable[_Request], error: Exception | None) -> None:
+    for result in (each.result for each in requests if not each.result.done()):
+        if error:
+            result.set_exception(error)
+        else:
+            result.set_result(None)
+
+
+def _too_late(group: Group) -> UnavailableError:
+    return UnavailableError(
+        f"{group.state.ref}: an earlier change held up the deletion past the deadline; "
+        "it is safe to ask again"
+    )

@@ -1,0 +1,183 @@
+"""Reads a MIG and sends it changes: one caller at a time, and each change with a request id.
+
+A change is recorded in the group's ledger before it is sent, and again when its outcome is known.
+Compute Engine's errors become the caller's here.
+"""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from cloudprovider.errors import (
+    FailedPreconditionError,
+    NotFoundError,
+    ProviderError,
+    UnavailableError,
+)
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
+from providers.gce.compute.client import Attempts, Compute
+from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
+from providers.gce.groups.advice import cure_for
+from providers.gce.groups.changes import Change, Kind
+from providers.gce.groups.group import Group
+from providers.gce.groups.ledger import ReadStamp
+from providers.gce.groups.state import GroupState
+from providers.gce.model.members import is_leaving, never_had_vm
+from providers.gce.model.names import MigRef
+from providers.gce.model.resources import Mig, Operation
+from providers.gce.scaling.guards import MOST_PER_CALL, NotYetError, Removal
+
+log = logging.getLogger(__name__)
+
+PAUSE = 0.4
+"""Seconds between reads while an earlier change has yet to show."""
+NAMES_REFUSED = ("CONDITION_NOT_MET", "conditionNotMet")
+_RESIZE_ONLY = 900.0  # Longer than the autoscaler's first backoff, of five minutes.
+_TRANSIENT_CODES = ("INTERNAL_ERROR", "RESOURCE_NOT_READY", "RATE_LIMIT_EXCEEDED")
+
+
+class NamesRefusedError(FailedPreconditionError):
+    """createInstances was certainly not applied, so a resize in its place adds nothing twice."""
+
+
+class Sender:
+    def __init__(self, compute: Compute, workers: Workers, clock: Clock, *, dry_run: bool) -> None:
+        self._compute = compute
+        self._workers = workers
+        self._clock = clock
+        self._dry_run = dry_run
+        self._locks = WeakKeyDictionary[Group, threading.Lock]()
+
+    @contextlib.contextmanager
+    def exclusive(self, group: Group, deadline: float) -> Iterator[None]:
+        """Hold this from the read to the send, so that no change of ours comes in between."""
+        lock = self._locks.setdefault(group, threading.Lock())
+        if not lock.acquire(timeout=max(deadline - self._clock.monotonic(), 0)):
+            raise NotYetError(group.state.ref)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read(self, group: Group, deadline: float) -> GroupState:
+        """Bring the group up to date, in one round trip. Raises ProviderError."""
+        ref = group.state.ref
+        while True:
+            stamp = ReadStamp(self._clock.monotonic())
+            mig = self._workers.start(lambda: self._compute.get_mig(ref, deadline))
+            try:
+                members = self._compute.list_members(ref, deadline)
+                if group.read_for_change(mig.result(), members, stamp):
+                    return group.state
+            except ComputeError as error:
+                raise _refusal(group.state.ledger.mig, error) from error
+
+    def send(self, group: Group, change: Change, deadline: float) -> None:
+        """Returns once Compute Engine has accepted the change. Raises ProviderError."""
+        ref = group.state.ref
+        if self._dry_run:
+            what = f"to {change.size}" if change.kind is Kind.RESIZE else ", ".join(change.names)
+            log.info("dry run: would call %s on %s: %s", change.kind.value, ref, what)
+            return
+        group.change_planned(change)
+        try:
+            operation = self._call(group.state, change, deadline)
+        except OutcomeUnknownError as error:
+            group.outcome_lost(change, may_arrive_late=error.cause is Cause.TIMEOUT)
+            self._wait_until_seen(group, change, error, deadline)
+        except ComputeError as error:
+            group.change_refused(change, str(error))
+            if change.kind is Kind.CREATE and error.reason in NAMES_REFUSED:
+                raise NamesRefusedError(f"{ref}: {error}") from error
+            raise _refusal(group.state.ledger.mig, error) from error
+        else:
+            group.change_accepted(change, operation)
+
+    def remove(
+        self, group: Group, removal: Removal, deadline: float, *, only_without_vm: bool = False
+    ) -> None:
+        """Send a removal, in as many calls as its size needs. Raises ProviderError."""
+        ledger = group.state.ledger
+        step = MOST_PER_CALL // max((len(ledger.zones_of(n)) for n in removal.members), default=1)
+        for start in range(0, len(removal.members), step):
+            names = tuple(removal.members[start : start + step])
+            self.send(group, Change(Kind.DELETE, names, only_without_vm=only_without_vm), deadline)
+        if removal.failures:
+            group.failures_cleared(removal.failures)
+
+    def fall_back_to_resize(self, group: Group) -> None:
+        """For a while only: the error that refuses names has other, passing causes too."""
+        group.names_refused(retry_at=self._clock.monotonic() + _RESIZE_ONLY)
+        ref = group.state.ref
+        log.warning("%s: createInstances was refused, so it grows by resize for now", ref)
+
+    def can_pause(self, deadline: float) -> bool:
+        """Whether a pause would leave time to act."""
+        return self._clock.monotonic() + 2 * PAUSE <= deadline
+
+    def _call(self, state: GroupState, change: Change, deadline: float) -> Operation:
+        ref = state.ref
+        attempts = Attempts(
+            change.request_id, deadline, lambda: self._recheck(ref, change, deadline)
+        )
+        match change.kind:
+            case Kind.CREATE:
+                operation = self._compute.create_members(ref, change.names, attempts)
+            case Kind.RESIZE:
+                operation = self._compute.resize(ref, change.size, attempts)
+            case Kind.DELETE:
+                places = [(zone, n) for n in change.names for zone in state.ledger.zones_of(n)]
+                operation = self._compute.delete_members(ref, places, attempts)
+        if operation.error:
+            code, message = operation.error
+            cause = Cause.NOT_TAKEN if code in _TRANSIENT_CODES else Cause.REFUSED
+            raise ComputeError(cause, f"{code}: {message}", code)
+        return operation
+
+    def _recheck(self, ref: MigRef, change: Change, deadline: float) -> None:
+        """A resize and a cancellation are safe only just after a read, so a retry reads again."""
+        if change.kind is Kind.RESIZE:
+            size = self._compute.get_mig(ref, deadline).target_size
+            if not change.size - len(change.names) <= size <= change.size:
+                raise ComputeError(Cause.OUTDATED, "someone else resized the MIG meanwhile")
+        elif change.only_without_vm and any(
+            each.name in change.names and not (never_had_vm(each) or is_leaving(each))
+            for each in self._compute.list_members(ref, deadline)
+        ):
+            raise ComputeError(Cause.OUTDATED, "a member to be cancelled has just got its VM")
+
+    def _wait_until_seen(
+        self, group: Group, change: Change, error: OutcomeUnknownError, deadline: float
+    ) -> None:
+        """A read that shows the whole change is as good as the reply that was lost."""
+
+        def is_seen() -> bool:
+            current = group.state.ledger.find(change)
+            return current is not None and not current.unseen
+
+        with contextlib.suppress(ProviderError):
+            while not is_seen() and self.can_pause(deadline):
+                self._clock.sleep(PAUSE)
+                self.read(group, deadline)
+        if not is_seen():
+            raise UnavailableError(
+                f"{group.state.ref}: {error}, so the outcome is unknown. The change will not be "
+                "sent again; NodeGroupTargetSize shows it within a minute if it was applied"
+            ) from error
+
+
+def _refusal(mig: Mig, error: ComputeError) -> ProviderError:
+    text = f"{mig.ref}: {error}; nothing was changed"
+    if error.transient or error.cause is Cause.OUTDATED:
+        return UnavailableError(f"{text}, try again")
+    if error.cause is Cause.MISSING:
+        return NotFoundError(text)
+    if error.cause is Cause.FORBIDDEN:
+        cure = cure_for(error, mig.ref.project, "Check gce.credentials")
+        return FailedPreconditionError(f"{text}. {cure}")
+    if mig.autoscaled:
+        return FailedPreconditionError(f"{text}. Run: {mig.ref.gcloud('stop-autoscaling')}")
+    return FailedPreconditionError(text)

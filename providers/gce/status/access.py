@@ -1,0 +1,60 @@
+"""Tries the credentials, and the permissions that reading the groups did not. Only reads."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from cloudprovider.status.findings import Finding, failure, fine
+from providers.gce.compute.client import Compute
+from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.groups import advice
+from providers.gce.groups.inventory import Inventory
+from providers.gce.groups.state import GroupState
+
+
+def check_credentials(compute: Compute) -> Finding:
+    try:
+        compute.authenticate()
+    except ComputeError as error:
+        cure = "Off Compute Engine, run: gcloud auth application-default login"
+        return failure("credentials", str(error), cure)
+    return fine("credentials", "found")
+
+
+def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Finding]:
+    for name, project in inventory.projects.items():
+        if project.error:
+            yield advice.unlistable(name, project.error)
+        elif not project.is_complete:
+            yield advice.partly_listed(name, project.unreachable)
+        else:
+            yield fine(
+                name, f"may use compute.instanceGroupManagers.list ({len(project.existing)} MIGs)"
+            )
+        groups = [group for group in inventory.groups if group.ref.project == name]
+        for permission, call in _probes(compute, groups).items():
+            try:
+                call()
+            except ComputeError as error:
+                # The permission is checked first, so "not found" shows that it is held.
+                if error.cause is not Cause.MISSING:
+                    cure = advice.cure_for(error, name, "Check gce.credentials")
+                    yield failure(name, f"cannot use compute.{permission} ({error})", cure)
+                    continue
+            yield fine(name, f"may use compute.{permission}")
+
+
+def _probes(compute: Compute, groups: list[GroupState]) -> dict[str, Callable[[], object]]:
+    probes: dict[str, Callable[[], object]] = {}
+    for group in groups:
+        ref, mig = group.ref, group.ledger.mig
+        probes |= {
+            "instanceGroupManagers.get": partial(compute.get_mig, ref),
+            "instanceTemplates.get": partial(compute.get_template, mig.template, ref.project),
+            "machineTypes.get": partial(
+                compute.get_machine_type, ref.project, mig.zones[0], "e2-small"
+            ),
+            f"{'region' if ref.regional else 'zone'}Operations.get": partial(
+                compute.get_operation, ref, "migscaler-check"
+            ),
+        }
+    return probes

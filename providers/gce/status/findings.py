@@ -1,0 +1,70 @@
+"""What a status snapshot says of each entry and group, with cures. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cloudprovider.status.findings import Finding, Level, failure, fine
+from providers.gce.config.settings import GroupEntry
+from providers.gce.groups import advice
+from providers.gce.groups.inventory import Inventory
+from providers.gce.groups.state import GroupState
+from providers.gce.model.members import failure_of
+from providers.gce.model.names import MigRef
+from providers.gce.status.snapshot import GceStatus
+
+
+def findings_of(status: GceStatus) -> Iterator[Finding]:
+    groups = status.groups
+    for entry in status.inventory.selector.entries:
+        refs = [group.ref for group in groups if group.entry.key == entry.key]
+        yield from _of_entry(status.inventory, entry, refs)
+    for group in groups:
+        yield from _of_group(group)
+    if not groups:
+        yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
+
+
+def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> Iterator[Finding]:
+    if refs:
+        yield fine(entry.key, "selects " + ", ".join(f"{r.name} ({r.location})" for r in refs))
+    elif inventory.selects_nothing(entry):
+        yield inventory.why_nothing(entry)
+    elif isinstance(entry.mig, MigRef) and (error := inventory.unreadable.get(entry.mig)):
+        yield advice.unreadable(entry.mig, "MIG", error)
+    else:
+        yield failure(entry.key, "cannot be tried", "Mend the listing of its project first")
+
+
+def problems_of(group: GroupState) -> Iterator[Finding]:
+    subject, entry, ledger = str(group.ref), group.entry, group.ledger
+    for what, error in group.unreadable.items():
+        yield advice.unreadable(group.ref, what, error)
+    yield from filter(None, advice.about_settings(ledger.mig).values())
+    yield from filter(None, [advice.about_deletions(group.ref, ledger.members.values())])
+    if not entry.min <= (size := group.size) <= entry.max:
+        cure = (
+            "Raise max" if size > entry.max else "Give the autoscaler --enforce-node-group-min-size"
+        )
+        yield Finding(subject, f"its size {size} is outside {entry.min} to {entry.max}", cure)
+    failures = filter(None, map(failure_of, ledger.members.values()))
+    for code, count in Counter(each.code for each in failures).items():
+        cure = f"See why: {group.ref.gcloud('list-errors')}"
+        yield Finding(subject, f"{count} of its VMs cannot be created ({code})", cure)
+    if group.next_node and group.prediction:
+        for warning in group.prediction.warnings:
+            yield Finding.of_problem(subject, warning, Level.WARNING)
+        if group.next_node.list_price.estimated and entry.price is None:
+            cure = "Run `migscaler prices update`, or set the entry's price"
+            yield Finding(subject, "its price is an estimate", cure)
+
+
+def _of_group(group: GroupState) -> Iterator[Finding]:
+    if prediction := group.prediction:
+        node = prediction.node.allocatable
+        yield fine(
+            str(group.ref),
+            f"{prediction.hardware.machine.name}: {node['cpu']:g} CPUs and "
+            f"{node['memory'] / 2**30:.1f} GiB for pods, "
+            f"{group.hourly_price:.4f} USD an hour",
+        )
+    yield from problems_of(group)
