@@ -17,7 +17,7 @@ import typer
 
 from cloudprovider.errors import InputError, ProviderError
 from cloudprovider.status import logs
-from migscaler.stopping import stop_on_signal
+from migscaler.shutdown import stop_on_signal
 
 if TYPE_CHECKING:
     from migscaler.config_loader import ConfigLoader

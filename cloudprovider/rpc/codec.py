@@ -62,7 +62,7 @@ def encode_group(group: NodeGroup) -> Replies:
         size=group.target_size,
         min_size=group.min_size,
         options=None if group.options == GroupOptions() else group.options,
-        provider_ids=(*(i.id for i in (*group.instances, *group.set_aside)), *group.departed),
+        provider_ids=group.provider_ids,
         machine_names=tuple(instance.name for instance in group.instances),
     )
 

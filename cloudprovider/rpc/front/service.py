@@ -115,9 +115,9 @@ class Service:
     def _group_for_node(self, request: bytes) -> bytes:
         self._table.require_ready()
         node = pb.NodeGroupForNodeRequest.FromString(request).node
-        if owner := self._table.by_provider_id.get(node.providerID):
+        if owner := self._table.by_provider_id(node.providerID):
             return owner.group
-        same_name = self._table.by_machine_name.get(name := node.name.partition(".")[0])
+        same_name = self._table.by_machine_name(name := node.name.partition(".")[0])
         if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
             self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
         return _NOT_OURS

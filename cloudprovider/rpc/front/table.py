@@ -3,15 +3,17 @@
 It has no lock of its own: the caller, `Service`, holds one.
 """
 
+from cloudprovider.limits.decision import keeps_listed_size
 from cloudprovider.rpc import refusals
 from cloudprovider.rpc.messages import Replies
+from cloudprovider.runtime.owners import OwnerIndex
 
 
 class Table:
     def __init__(self) -> None:
         self.ready = False
-        self.by_provider_id: dict[str, Replies] = {}
-        self.by_machine_name: dict[str, Replies] = {}
+        self._provider_ids = OwnerIndex()
+        self._machine_names = OwnerIndex()
         self._groups: dict[str, Replies] = {}
         self._listing: bytes | None = None
         # The autoscaler abandons its loop if a listed group fails a read. So a group that is
@@ -22,13 +24,16 @@ class Table:
         """The groups as NodeGroups last listed them in this loop. None before the first loop."""
 
     def put(self, replies: Replies) -> None:
-        self._unindex(replies.group_id)
+        self._listing = None
         self._groups[replies.group_id] = replies
-        self.by_provider_id.update(dict.fromkeys(replies.provider_ids, replies))
-        self.by_machine_name.update(dict.fromkeys(replies.machine_names, replies))
+        self._provider_ids.assign(replies.group_id, replies.provider_ids)
+        self._machine_names.assign(replies.group_id, replies.machine_names)
 
     def remove(self, group_id: str) -> None:
-        last = self._unindex(group_id)
+        self._listing = None
+        self._provider_ids.assign(group_id, ())
+        self._machine_names.assign(group_id, ())
+        last = self._groups.pop(group_id, None)
         if last and group_id in self._ids_in_loop:
             self._removed_in_loop[group_id] = last
 
@@ -49,14 +54,14 @@ class Table:
         return self._listing
 
     def target_size(self, group_id: str) -> bytes:
-        """The autoscaler keeps each minimum for a whole loop, and grows a group that is below it.
-
-        So where the minimum follows the size, a fall in both would make it buy back what someone
-        has just removed. Such a fall shows from the next loop on.
-        """
         now = self.group(group_id)
         listed = self._last_listed.get(group_id) if self._last_listed else None
-        if listed and max(now.size, now.min_size) < listed.min_size <= listed.size:
+        if listed and keeps_listed_size(
+            listed_size=listed.size,
+            listed_minimum=listed.min_size,
+            size=now.size,
+            minimum=now.min_size,
+        ):
             return listed.target_size
         return now.target_size
 
@@ -71,19 +76,12 @@ class Table:
             return replies
         raise refusals.no_such_group(group_id, self._groups)
 
+    def by_provider_id(self, provider_id: str) -> Replies | None:
+        return self._groups.get(self._provider_ids.owner(provider_id) or "")
+
+    def by_machine_name(self, name: str) -> Replies | None:
+        return self._groups.get(self._machine_names.owner(name) or "")
+
     def require_ready(self) -> None:
         if not self.ready:
             raise refusals.not_ready()
-
-    def _unindex(self, group_id: str) -> Replies | None:
-        self._listing = None
-        old = self._groups.pop(group_id, None)
-        if old:
-            for index, keys in (
-                (self.by_provider_id, old.provider_ids),
-                (self.by_machine_name, old.machine_names),
-            ):
-                for key in keys:
-                    if index.get(key) is old:
-                        del index[key]
-        return old

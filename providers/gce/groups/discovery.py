@@ -22,9 +22,9 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
 from providers.gce.groups.group import Group
 from providers.gce.groups.inventory import Inventory, ProjectState
-from providers.gce.groups.ledger import ReadStamp
 from providers.gce.groups.listing import Lister, Listing
 from providers.gce.groups.selection import Selector
+from providers.gce.groups.stamps import ReadStamp
 from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.model.resources import Mig
 

@@ -17,7 +17,8 @@ from cloudprovider.runtime.clock import Clock
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import Change
-from providers.gce.groups.ledger import Ledger, ReadStamp
+from providers.gce.groups.ledger import Ledger
+from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.model.names import ProviderIdFormat
 from providers.gce.model.resources import Member, Mig, Operation

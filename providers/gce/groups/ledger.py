@@ -12,15 +12,15 @@ are then thrown away, so that a slow one cannot roll the change back.
 Nothing here locks or does I/O. `Group` owns the ledger, and others see only its `view`.
 """
 
-import itertools
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from cloudprovider.model import CreationFailure
 from providers.gce.groups.changes import Change, Kind
 from providers.gce.groups.ledger_view import LedgerView
+from providers.gce.groups.stamps import ReadStamp, next_order
 from providers.gce.model import members
 from providers.gce.model.resources import Member, Mig, Operation
 
@@ -33,16 +33,6 @@ _LONGEST_OPERATION = 600.0
 _FAILURE_SHOWN = 1800.0  # The autoscaler clears a failure in its next loop, if it is running.
 _DEPARTED_OWNED = 300.0
 _MOST_FORMER = 500
-
-_sequence = itertools.count(1)
-
-
-@dataclass(frozen=True, slots=True)
-class ReadStamp:
-    """When a read began."""
-
-    time: float
-    order: int = field(default_factory=_sequence.__next__)
 
 
 class Ledger:
@@ -180,7 +170,7 @@ class Ledger:
     def _reconcile(self, change: Change, read_at: float) -> None:
         if seen := self._seen(change):
             self._update(change, unseen=change.unseen - seen)
-            self._earliest_trusted = next(_sequence)
+            self._earliest_trusted = next_order()
         if not change.acknowledged and read_at > change.arrived_by and self.view.mig.stable:
             # Nothing is scheduled, so it was very likely never applied.
             self._update(change, reported=False)
@@ -213,7 +203,7 @@ class Ledger:
         wait = 0 if change.grows else 2 ** (change.attempt - 1) - 1
         expires = now + _FAILURE_SHOWN
         self._update(change, failure=failure, operation="", expires=expires, next_check=now + wait)
-        self._earliest_trusted = next(_sequence)
+        self._earliest_trusted = next_order()
 
     def _remember(self, gone: Collection[Member], now: float) -> None:
         """The autoscaler goes on asking about members that have left, and may delete them again."""

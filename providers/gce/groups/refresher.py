@@ -18,7 +18,7 @@ from providers.gce.groups import advice
 from providers.gce.groups.backoff import SharedBackoff
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
-from providers.gce.groups.ledger import ReadStamp
+from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.groups.vm_specs import VmSpecReader
 from providers.gce.model.names import MigRef, region_of

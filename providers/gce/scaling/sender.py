@@ -23,7 +23,7 @@ from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownErro
 from providers.gce.groups.advice import cure_for
 from providers.gce.groups.changes import Change, Kind
 from providers.gce.groups.group import Group
-from providers.gce.groups.ledger import ReadStamp
+from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState
 from providers.gce.model.members import is_leaving, never_had_vm
 from providers.gce.model.names import MigRef
