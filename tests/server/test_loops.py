@@ -47,11 +47,11 @@ def begin_loop(client):
 def test_failed_members_that_cannot_be_deleted_are_left_out_for_a_while(client, deployment):
     def refuse():
         with refused("FAILED_PRECONDITION"):
-            client.delete("stuck", *leftovers)
+            client.delete("stuck", *stuck)
 
     client.increase("stuck", 2)
     eventually(lambda: len(failed(client, group_id("stuck"))) == 2)
-    leftovers = failed(client, group_id("stuck"))
+    stuck = failed(client, group_id("stuck"))
     deployment.emulator.add_fault(Fault("status", "deleteInstances", mig="stuck", status=403))
     for _ in range(REFUSALS):
         assert client.size("stuck") == 3
@@ -59,7 +59,7 @@ def test_failed_members_that_cannot_be_deleted_are_left_out_for_a_while(client, 
     group = client.groups()["stuck"]
     assert (client.size("stuck"), len(client.instances("stuck")), group.maxSize) == (1, 1, 7)
     assert "2 more are not counted" in group.debug
-    assert client.NodeGroupForNode(node={"providerID": leftovers[0]}).nodeGroup.id == group.id
+    assert client.NodeGroupForNode(node={"providerID": stuck[0]}).nodeGroup.id == group.id
     metrics = deployment.get("/metrics").text
     for name in ("errors", "failures_total"):
         assert f'{name}{{class="out_of_resources",group="demo/us-central1-a/stuck"}} 2.0' in metrics

@@ -68,7 +68,7 @@ def test_a_resize_waits_for_the_change_before_it():
         assert [each.size for each in rig.emulator.changes] == [6, 7]
 
 
-def test_a_resize_waits_for_a_change_that_only_is_stable_betrays():
+def test_a_resize_waits_for_a_change_that_only_is_stable_reveals():
     web = {"name": "web", "size": 3, "update_type": "PROACTIVE"}
     with rigged([web], operation_time=20, behaviour={"visibility": "done"}) as rig:
         rig.increase("web", 3)
