@@ -1,4 +1,6 @@
-"""The source and the rule of each type of trigger. A new type needs a line in each function."""
+"""The source and the rule of each type of trigger. A new type needs a line for each."""
+
+from datetime import datetime
 
 from cloudprovider.signals.feed import Source
 from cloudprovider.signals.load import LoadRule
@@ -42,3 +44,12 @@ def rule_for(metadata: AnyMetadata) -> Rule:
             return LoadRule(metadata)
         case CronMetadata():
             return WindowRule(metadata)
+
+
+def surprise_in(metadata: AnyMetadata, now: datetime) -> str:
+    """How a valid trigger will differ from what its author is likely to expect, if it will."""
+    if not isinstance(metadata, CronMetadata):
+        return ""
+    from cloudprovider.signals.sources import cron
+
+    return cron.surprise_in(metadata.topic, now)

@@ -1,5 +1,6 @@
 """`migscaler check`: tries everything that can be tried by reading."""
 
+import functools
 import logging
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.status.findings import Finding, Level, fine
 from cloudprovider.status.logs import printable
 from cloudprovider.tls.checks import check_tls
@@ -45,6 +47,7 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
         loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         yield from _transport(loaded.config.server, client_config)
+        yield from _windows(loaded)
         yield from _cloud(loaded)
     except InputError as error:
         yield from (Finding.of_problem("configuration", each) for each in error.problems)
@@ -60,6 +63,16 @@ def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[F
     else:
         text = f"are not used, so anyone who can reach {server.listen} can delete your VMs"
         yield Finding("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
+
+
+def _windows(loaded: LoadedConfig) -> Iterator[Finding]:
+    surprise_of = functools.cache(functools.partial(surprise_in, now=Clock().now()))
+    for index, entry in enumerate(loaded.config.node_groups):
+        for position, signal in enumerate(entry.signals):
+            if surprise := surprise_of(signal.metadata):
+                place = loaded.document.place(("node_groups", index, "signals", position))
+                cure = "Unless you mean that, give each start one end of its own"
+                yield Finding(place, f"the cron window {surprise}", cure)
 
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:

@@ -33,6 +33,15 @@ def one(found, *parts):
     assert len([each for each in found if all(part in each for part in parts)]) == 1, (parts, found)
 
 
+def test_a_cron_window_that_keda_reads_otherwise_is_a_warning(tmp_path):
+    signals = [{"type": "cron", "metadata": {**CRON, "end": "0 17 * * 1-5"}}]
+    with emulator_for([{"name": "web"}]) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 5, "signals": signals}])
+        passed, found = check(deployment)
+    assert passed
+    one(found, "warning", "node_groups[0].signals[0]", "when KEDA's would be shut")
+
+
 def test_a_sound_installation_passes(tmp_path):
     entries = [{"name_prefix": "w", "max": 5, "signals": [{"type": "cron", "metadata": CRON}]}]
     with emulator_for([{"name": "web", "size": 1}]) as emulator:

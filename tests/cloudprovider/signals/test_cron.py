@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cloudprovider.signals.settings.cron import Window
-from cloudprovider.signals.sources.cron import is_open
+from cloudprovider.signals.sources.cron import is_open, surprise_in
 from tests.support.clock import FakeClock
 from tests.support.signals import bench_for, trigger
 
@@ -65,3 +65,38 @@ def test_a_server_started_inside_a_window_holds_it_until_the_cooldown_after_its_
         assert bench.minimum() == 0
         bench.advance(16 * 3600 - 300)
         bench.reaches(4)
+
+
+MONDAY = datetime(2026, 1, 5, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "hour", "days"),
+    [
+        ("0 0 * * 1-5", "0 0 * * 2-6", 0, "Mon Tue Wed Thu Fri"),
+        ("0 0 * * 1-5", "0 0 * * 2-6", 23, "Mon Tue Wed Thu Fri"),
+        ("0 9 * * SAT,SUN", "0 9 * * SUN,MON", 12, "Sat Sun"),
+        ("0 8 * * 1", "0 8,18 * * 1", 12, "Mon"),
+        ("0 8-18 * * *", "0 18 * * *", 20, ""),
+        ("0 8 * * *", "0 18 * * 1-5", 20, "Sat Sun"),
+    ],
+)
+def test_starts_and_ends_that_coincide_or_do_not_alternate(start, end, hour, days):
+    times = [MONDAY + timedelta(days=day, hours=hour) for day in range(7)]
+    assert [f"{t:%a}" for t in times if is_open(Window("UTC", start, end), t)] == days.split()
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        ("0 8 * * 1-5", "0 18 * * 1-5", ""),
+        ("0 0 * * 1-5", "0 0 * * 2-6", ""),
+        ("0 8 * * *", "0 18 * * 1-5", "open from Sat 2026-01-10 08:00, when KEDA's would be shut"),
+        ("0 8 * * 1-5", "0 18 * * *", "shut from Fri 2026-01-09 18:00, when KEDA's would be open"),
+        ("0 8 * * 1", "0 8 * * MON", "never closes"),
+    ],
+)
+def test_a_window_that_would_surprise_is_described(start, end, expected):
+    found = surprise_in(Window("UTC", start, end), MONDAY)
+    assert expected in found
+    assert bool(found) == bool(expected)
