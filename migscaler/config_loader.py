@@ -16,6 +16,7 @@ from cloudprovider.errors import InputError
 from migscaler.config import Config
 from providers.gce.config import GceConfig
 from providers.gce.config.gce_conf import GceConf, read_gce_conf
+from providers.gce.config.settings import by_precedence
 
 _SETTING_FLAGS: dict[str, tuple[str, ...]] = {
     "--listen": ("server", "listen"),
@@ -91,7 +92,9 @@ class ConfigLoader:
         entries = data.get("node_groups") or []
         if isinstance(entries, list):
             added = [("--nodes", text) for text in self.nodes]
-            added += [("--node-group-auto-discovery", text) for text in self.discovery]
+            added += [
+                ("--node-group-auto-discovery", text) for text in by_precedence(self.discovery)
+            ]
             for index, (flag, text) in enumerate(added, len(entries)):
                 flags["node_groups", index] = f"{flag} {text}"
             data = {**data, "node_groups": [*entries, *(text for _, text in added)]}

@@ -227,3 +227,29 @@ def test_gce_conf_mistakes_have_their_lines(tmp_path):
         read_gce_conf(tmp_path / "gce.conf")
     assert re.findall(r"gce\.conf:(\d)", str(caught.value)) == ["1", "3", "4"]
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["broad first", "narrow first"])
+@pytest.mark.parametrize(
+    ("broad", "narrow"),
+    [
+        ("nodes-", "nodes-gpu-"),
+        ("nodes-", "nodes-.*pu"),
+        ("nodes-[a-z0-9]+", "nodes-gpu"),
+        ("nodes-(cpu|gpu|highmem)", "nodes-gpu-"),
+        ("(nodes|workers)-", "nodes-g"),
+        ("nodes-(preemptible-)?", "nodes-g"),
+        ("nodes-", "nodes-[gt]"),
+        (".*", "n"),
+    ],
+)
+def test_among_discovery_flags_the_more_specific_wins(load, broad, narrow, step):
+    flags = [f"mig:namePrefix={broad},min=0,max=100", f"mig:max=2,namePrefix={narrow}"][::step]
+    entries = load("", discovery=flags).node_groups
+    assert [each.max for each in entries if each.matches("nodes-gpu-a")] == [2, 100]
+
+
+def test_the_file_keeps_its_order_and_the_later_of_two_equal_flags_wins(load):
+    file = "node_groups: ['mig:namePrefix=a,max=1', 'mig:namePrefix=ab,max=2']"
+    flags = ["mig:namePrefix=abc.,max=3", "mig:namePrefix=ab.d,max=4"]
+    assert [each.max for each in load(file, discovery=flags).node_groups] == [1, 2, 4, 3]

@@ -1,12 +1,11 @@
 """The `gce` block of the configuration, and the entries of `node_groups`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import re2
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -20,6 +19,7 @@ from pydantic import (
 from cloudprovider.config.schema import Count, LabelKey, Mistake, Section, from_text
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
+from providers.gce.config.patterns import NamePattern, specificity
 from providers.gce.model import names
 from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.prediction import DEFAULT_GPU_LABEL
@@ -29,20 +29,10 @@ _DISCOVERY_KEYS = {"namePrefix": "name_prefix", "min": "min", "max": "max"}
 _FLAG_FORMS = "MIN:MAX:URL or mig:namePrefix=PREFIX,min=MIN,max=MAX"
 
 
-def _compile(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(pattern, options)
-
-
-def _check_pattern(pattern: str) -> str:
+def _check_pattern(pattern: str, info: ValidationInfo) -> str:
     if not pattern:
         raise ValueError("must not be empty; name_regex: '.*' matches every MIG")
-    try:
-        _compile(pattern)
-    except re2.error as error:
-        why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
-        raise ValueError(f"must be a regular expression in RE2 syntax ({why})") from error
+    NamePattern(pattern, is_prefix=info.field_name == "name_prefix")
     return pattern
 
 
@@ -144,12 +134,28 @@ class GroupEntry(Section):
         return _key({key: getattr(self, key) for key in SELECTORS})
 
     def matches(self, name: str) -> bool:
-        return self._pattern is not None and self._pattern.fullmatch(name) is not None
+        return self.pattern is not None and self.pattern.matches(name)
 
     @cached_property
-    def _pattern(self) -> Any:
-        pattern = f"(?:{self.name_prefix}).+" if self.name_prefix else self.name_regex
-        return _compile(pattern) if pattern else None
+    def pattern(self) -> NamePattern | None:
+        text = self.name_prefix or self.name_regex
+        return NamePattern(text, is_prefix=bool(self.name_prefix)) if text else None
+
+
+def by_precedence(flags: Sequence[str]) -> list[str]:
+    """Discovery flags, the most specific first. Of two that rank alike, the later comes first.
+
+    The built-in provider registers a MIG once for each flag that matches, and keeps the last to
+    be registered. It does that in parallel, so users cannot count on the order of their flags.
+    """
+
+    def rank(flag: str) -> tuple[int, int]:
+        try:
+            return specificity(_parse_flag(flag).get("name_prefix", ""))
+        except ValueError:
+            return 0, 0  # The schema will say what is wrong with it.
+
+    return sorted(flags, key=rank)[::-1]
 
 
 def entry_key(written: object) -> str:

@@ -1,14 +1,13 @@
 """Which MIGs the configuration selects, and why an entry selects none. No I/O."""
 
-import difflib
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cloudprovider.status.findings import Finding, Level, failure
 from providers.gce.config.settings import GroupEntry
+from providers.gce.groups.name_index import MigIndex, PatternIndex
 from providers.gce.model.names import MigRef, region_of
 
 
@@ -32,7 +31,9 @@ class Selector:
         self.scope = scope
         self.named = {e.mig: e for e in entries if isinstance(e.mig, MigRef)}
         self._bare = {e.mig: e for e in entries if isinstance(e.mig, str)}
-        self._patterns = [e for e in entries if e.mig is None]
+        self._patterns = PatternIndex(entries)
+        self._named_places = {(ref.project, ref.location) for ref in self.named}
+        self._indexes: dict[str, MigIndex] = {}
         self.projects = {ref.project for ref in self.named}
         if self.searches:
             self.projects.add(scope.project)
@@ -48,8 +49,8 @@ class Selector:
         return region_of(first) if first else "us-central1"
 
     def covers(self, project: str, location: str) -> bool:
-        return (self.searches and self.scope.contains(project, location)) or any(
-            (ref.project, ref.location) == (project, location) for ref in self.named
+        return (project, location) in self._named_places or (
+            self.searches and self.scope.contains(project, location)
         )
 
     def select(
@@ -68,8 +69,8 @@ class Selector:
                 continue
             elif ref.name in self._bare:
                 same_name[ref.name].append(ref)
-            elif entry := next((e for e in self._patterns if e.matches(ref.name)), None):
-                chosen[ref] = entry
+            elif matching := self._patterns.matching(ref.name):
+                chosen[ref] = matching[0]
         chosen |= {refs[0]: self._bare[n] for n, refs in same_name.items() if len(refs) == 1}
         # One MIG under both spellings must not become two groups, each with limits of its own.
         for ref in [ref for ref in chosen if ref.project in project_ids]:
@@ -80,11 +81,14 @@ class Selector:
     def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Finding:
         """For an entry that selects no MIG. A pattern may be waiting for one; a name is wrong."""
         if isinstance(entry.mig, MigRef):
-            text = f"no such MIG exists{_listed('Near misses', _alike(entry.mig.name, existing))}"
+            index = self._index_of(entry.mig.project, existing)
+            near = index.fitting(entry) or index.alike(entry.mig.name)
+            text = f"no such MIG exists{_listed('Near misses', near)}"
             return failure(entry.key, text, _look(entry.mig.project, "Correct the entry"))
         level = Level.FAILURE if entry.mig else Level.WARNING
-        fitting = [ref for ref in existing if ref.name == entry.mig or entry.matches(ref.name)]
-        inside = sorted(ref for ref in fitting if self.scope.contains(ref.project, ref.location))
+        index = self._index_of(self.scope.project, existing)
+        fitting = index.fitting(entry)
+        inside = [ref for ref in fitting if self.scope.contains(ref.project, ref.location)]
         if entry.mig and len(inside) > 1:
             text = f"is ambiguous{_listed('It could be', inside)}"
             return failure(entry.key, text, "Give the MIG's path, or an entry for each")
@@ -92,32 +96,27 @@ class Selector:
             text = f"selects nothing{_listed('Other entries have taken', inside)}"
             return Finding(entry.key, text, "Move it above them, or remove it")
         pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
+        fitting_names = {ref.name for ref in fitting}
+        near = [ref for ref in index.alike(pattern) if ref.name not in fitting_names]
         text = (
             f"matches no MIG of {self.scope.project} in {', '.join(self.scope.locations)}"
-            f"{_listed('Matches in other locations', sorted(fitting))}"
-            f"{_listed('Near misses', _alike(pattern, set(existing) - set(fitting)))}"
+            f"{_listed('Matches in other locations', fitting)}"
+            f"{_listed('Near misses', near)}"
         )
         cure = _look(self.scope.project, "Correct the entry or gce.locations")
         return Finding(entry.key, text, cure, level)
 
+    def _index_of(self, project: str, existing: Collection[MigRef]) -> MigIndex:
+        """Kept until the project's MIGs change. Threads that race here only repeat the work."""
+        migs, index = frozenset(existing), self._indexes.get(project)
+        if index is None or (index.migs is not migs and index.migs != migs):
+            index = self._indexes[project] = MigIndex(migs, self._patterns)
+        index.migs = migs  # The next entry then finds the same object, and compares nothing.
+        return index
+
 
 def _look(project: str, cure: str) -> str:
     return f"{cure}; see: gcloud compute instance-groups managed list --project {project}"
-
-
-def _alike(pattern: str, existing: Collection[MigRef]) -> list[MigRef]:
-    """MIGs whose names hold the pattern's longest literal part, or nearly start with it."""
-    literal = max(
-        re.findall(r"[-a-z0-9]+", re.sub(r"\[.*?\]", " ", pattern.lower())) or [""], key=len
-    )
-    if not literal.strip("-"):
-        return []
-    starts = {ref.name[: len(literal)] for ref in existing}
-    close = difflib.get_close_matches(literal, starts, n=5)
-    return sorted(
-        (r for r in existing if literal.strip("-") in r.name or r.name[: len(literal)] in close),
-        key=lambda ref: (literal.strip("-") not in ref.name, ref),
-    )
 
 
 def _listed(title: str, refs: Sequence[MigRef]) -> str:
