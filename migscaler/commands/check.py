@@ -36,7 +36,7 @@ def check(loader: ConfigLoader, client_config: Path | None, *, as_json: bool) ->
     else:
         print(
             f"\nFailures: {counts[Level.FAILURE]}. Warnings: {counts[Level.WARNING]}. "
-            "Not tried, since only a change can: compute.instanceGroupManagers.update."
+            "Not tried, since only a change can: whether the access scope allows changes."
         )
     return passed
 

@@ -17,6 +17,7 @@ from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config import GceConfig
+from providers.gce.groups.advice import about_catalog
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
 from providers.gce.groups.readiness import Readiness
@@ -64,7 +65,7 @@ def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Ma
     try:
         return compute.get_json(url, query)
     except ComputeError as error:
-        raise UnavailableError(str(error)) from error
+        raise UnavailableError(about_catalog(error)) from error
 
 
 class GceProvider:

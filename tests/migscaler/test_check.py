@@ -51,6 +51,7 @@ def test_a_sound_installation_passes(tmp_path):
         "ok       server certificate: is for 127.0.0.1, localhost",
         "cloud-config.yaml will connect to 127.0.0.1",
         "ok       demo: may use compute.zoneOperations.get",
+        "ok       demo: may use compute.instanceGroupManagers.update",
         "ok       name_prefix=w: selects web (us-central1-a)",
         "ok       demo/us-central1-a/web: e2-standard-2: 2 CPUs and 7.6 GiB for pods, 0.0725 USD",
         "ok       name_prefix=w: signal cron",
@@ -102,6 +103,8 @@ def test_every_trouble_is_found_in_one_run(tmp_path):
     [
         (FORBIDDEN, "add-iam-policy-binding"),
         ({"status": 403, "reason": "insufficientPermissions"}, "--scopes=cloud-platform"),
+        ({"status": 403, "reason": "SERVICE_DISABLED"}, "services enable compute.googleapis.com"),
+        ({"status": 403, "reason": "BILLING_DISABLED"}, "gcloud billing projects link"),
     ],
 )
 def test_no_access_is_a_failure_and_not_an_empty_fleet(tmp_path, fault, cure):

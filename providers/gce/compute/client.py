@@ -8,6 +8,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from google.api_core.exceptions import from_http_response
@@ -15,7 +16,7 @@ from google.auth.transport.requests import AuthorizedSession
 
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library, translate
-from providers.gce.compute.credentials import Access
+from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.compute.rate_limit import RateLimiter
 from providers.gce.compute.retry import Retrier
@@ -159,18 +160,39 @@ class Compute:
         method = "get_from_family" if family else "get"
         return self._read(library.IMAGES, method, request, translate.image)
 
+    def held_permissions(self, ref: MigRef, permissions: Sequence[str]) -> frozenset[str]:
+        """Those that the caller has on a MIG. Only the beta API, which the library lacks, tells."""
+        with self._client(_mig_client(ref)) as client:
+            host = client.transport.host
+        place = f"{'regions' if ref.regional else 'zones'}/{ref.location}"
+        mig = f"{host}/compute/beta/projects/{ref.project}/{place}/instanceGroupManagers/{ref.name}"
+        body = {"permissions": permissions}
+
+        def send(timeout: float) -> frozenset[str]:
+            reply = self._json(
+                "POST", f"{mig}/testIamPermissions", self._access, timeout, json=body
+            )
+            return frozenset(reply.get("permissions", ()))
+
+        return self._retrier.call(_label(_mig_client(ref), "test_iam_permissions"), send, None)
+
     def get_json(self, url: str, parameters: Mapping[str, str]) -> Mapping[str, Any]:
         """One page from another Google API, such as the Cloud Billing Catalog."""
-
-        def send(timeout: float) -> Mapping[str, Any]:
-            with AuthorizedSession(self._access.credentials) as session:
-                self._access.renew(timeout)
-                reply = session.get(url, params=parameters, headers=dict(_HEADERS), timeout=timeout)
-            if not reply.ok:
-                raise from_http_response(reply)
-            return {**reply.json()}
-
+        # An API key goes alone: Google refuses one that comes with another project's token.
+        access = find_access("anonymous") if "key" in parameters else self._access
+        send = partial(self._json, "GET", url, access, params=parameters)
         return self._retrier.call("catalog.list", send, None)
+
+    def _json(
+        self, verb: str, url: str, access: Access, timeout: float, **content: Any
+    ) -> Mapping[str, Any]:
+        """One attempt at a call that the library does not have."""
+        with AuthorizedSession(access.credentials) as session:
+            access.renew(timeout)
+            reply = session.request(verb, url, headers=dict(_HEADERS), timeout=timeout, **content)
+        if not reply.ok:
+            raise from_http_response(reply)
+        return {**reply.json()}
 
     def _change(
         self, ref: MigRef, method: str, fields: Mapping[str, object], attempts: Attempts

@@ -23,11 +23,13 @@ _LASTING = (Cause.MISSING, Cause.FORBIDDEN, Cause.REFUSED, Cause.OUTDATED)
 class ComputeError(Exception):
     """A failed call. Its text is safe to log: it never quotes a reply's body or a token."""
 
-    def __init__(self, cause: Cause, message: str, reason: str = "") -> None:
+    def __init__(self, cause: Cause, message: str, reason: str = "", *more: str) -> None:
         super().__init__(message)
         self.cause = cause
         self.reason = reason
         """Compute Engine's own word for it, such as `conditionNotMet`."""
+        self.reasons = frozenset((reason, *more))
+        """With those in the error's details, which can be more exact, as `BILLING_DISABLED` is."""
 
     @property
     def transient(self) -> bool:

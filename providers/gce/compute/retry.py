@@ -199,4 +199,4 @@ def _from_reply(error: api_errors.GoogleAPICallError) -> ComputeError:
         cause = Cause.FORBIDDEN
     else:
         cause = Cause.MISSING if status == 404 else Cause.REFUSED
-    return ComputeError(cause, message, reason)
+    return ComputeError(cause, message, reason, *reasons[1:])

@@ -58,6 +58,10 @@ class Behaviour(Block):
     field_mask_header: bool = True
     """X-Goog-FieldMask is honoured. The `fields` parameter always is."""
 
+    # Access.
+    permission_test: Literal["answered", "forbidden", "absent"] = "answered"
+    """testIamPermissions needs no permission, needs one that the role lacks, or is not served."""
+
     # Fields that may be missing.
     omit_empty_arrays: bool = True
     omit_target_status: bool = False
@@ -71,7 +75,7 @@ class Behaviour(Block):
 
 
 class Settings(Block):
-    """How long things take, and whether callers need a token."""
+    """How long things take, and what callers may do."""
 
     boot_time: Seconds = 0.0
     """From the start of work until a member runs. Its VM exists for the second half."""
@@ -80,3 +84,7 @@ class Settings(Block):
     latency: Seconds = 0.0
     """Added to each API call. It is real time, because a caller's timeouts are."""
     require_auth: bool = False
+    access_scope: Literal["cloud-platform", "compute"] = "cloud-platform"
+    """The OAuth scope of the tokens that the emulator gives out."""
+    denied_permissions: tuple[str, ...] = ()
+    """IAM permissions that every caller lacks, such as compute.instanceGroupManagers.update."""

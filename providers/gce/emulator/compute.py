@@ -22,6 +22,7 @@ from providers.gce.emulator.wire import (
 )
 
 PREFIX = "/compute/v1/"
+BETA_PREFIX = "/compute/beta/"
 
 _SCOPE = r"(?P<scope>(?:zones|regions)/[^/]+)"
 _MIG = rf"{_SCOPE}/instanceGroupManagers/(?P<mig>[^/]+)"
@@ -35,6 +36,7 @@ _ROUTES = [
         ("resize", "POST", _MIG, "/resize"),
         ("createInstances", "POST", _MIG, "/createInstances"),
         ("deleteInstances", "POST", _MIG, "/deleteInstances"),
+        ("testIamPermissions", "POST", _MIG, "/testIamPermissions"),
         ("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+", ""),
         ("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait"),
         ("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+", ""),
@@ -46,6 +48,7 @@ _ROUTES = [
 METHODS = frozenset(method for method, _, _ in _ROUTES)
 MUTATIONS = frozenset({"resize", "createInstances", "deleteInstances"})
 
+_BETA_ONLY = frozenset({"testIamPermissions"})
 _LONGEST_WAIT = 120
 
 Target = dict[str, str]
@@ -62,6 +65,7 @@ class Compute:
             "list": self._list,
             "aggregatedList": self._aggregated_list,
             "listManagedInstances": self._members,
+            "testIamPermissions": self._held_permissions,
             "operations.get": self._operation,
             "operations.wait": self._operation,
             "instanceTemplates.get": self._template,
@@ -72,7 +76,10 @@ class Compute:
 
     def route(self, request: Request) -> Call | None:
         for method, verb, pattern in _ROUTES:
-            if verb == request.verb and (match := pattern.fullmatch(request.path, len(PREFIX))):
+            prefix = BETA_PREFIX if method in _BETA_ONLY else PREFIX
+            if verb != request.verb or not request.path.startswith(prefix):
+                continue
+            if match := pattern.fullmatch(request.path, len(prefix)):
                 return self._call(method, request, match.groupdict())
         return None
 
@@ -164,6 +171,19 @@ class Compute:
         elif text := request.query.get("filter"):
             members = list(filter(filters.parse(text), members))
         return present(managedInstances=behaviour.array(members), nextPageToken=token)
+
+    def _held_permissions(self, request: Request, target: Target) -> Json:
+        behaviour = self._world.behaviour
+        if behaviour.permission_test == "absent":
+            raise not_found(request.path)
+        if behaviour.permission_test == "forbidden":
+            raise ApiError(403, "forbidden", "The caller does not have permission")
+        self._group(target)
+        asked = request.json().get("permissions", [])
+        if not isinstance(asked, list):
+            raise invalid("permissions", asked, "Must be a list.")
+        held = [each for each in asked if each not in self._world.settings.denied_permissions]
+        return present(permissions=behaviour.array(held))
 
     def _operation(self, _: Request, target: Target) -> Json:
         operation = self._operations.find(target["path"])

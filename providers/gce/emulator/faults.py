@@ -41,6 +41,10 @@ _PERMISSIONS = {
 }
 
 
+def permission_for(method: str) -> str:
+    return f"compute.{_PERMISSIONS.get(method, method)}"
+
+
 def _known_method(method: str) -> str:
     if method not in _METHODS:
         raise ValueError(f"unknown method; {suggestion(method, _METHODS)}")
@@ -88,8 +92,7 @@ class Fault:
     def error(self, method: str, path: str) -> ApiError:
         reason = self.reason or _REASONS[self.status]
         wording = _MESSAGES.get(reason, "The request failed ({reason}).")
-        permission = f"compute.{_PERMISSIONS.get(method, method)}"
-        message = wording.format(permission=permission, path=path, reason=reason)
+        message = wording.format(permission=permission_for(method), path=path, reason=reason)
         return ApiError(self.status, reason, self.message or message)
 
 

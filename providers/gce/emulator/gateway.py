@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from providers.gce.emulator import billing, compute, masks
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.faults import Fault, Faults
+from providers.gce.emulator.faults import Fault, Faults, permission_for
 from providers.gce.emulator.identity import Identity
 from providers.gce.emulator.wire import ApiError, Call, Reply, Request, Sabotage, not_found
 
@@ -21,7 +21,7 @@ _GLANCE = 0.02  # Real seconds between looks at the clock while operations.wait 
 
 class Gateway:
     def __init__(self, cloud: Cloud) -> None:
-        self.identity = Identity(cloud.fleet)
+        self.identity = Identity(cloud.fleet, cloud.world)
         self.faults = Faults()
         self.calls: Counter[str] = Counter()
         self.skus = billing.sample()
@@ -62,9 +62,8 @@ class Gateway:
         self._closed.wait(one_way)
         try:
             with self.state():
-                has_key = call.method == "skus.list" and "key" in request.query
-                if self._world.settings.require_auth and not is_local and not has_key:
-                    self.identity.authenticate(request)
+                if not is_local:
+                    self._admit(request, call)
                 fault = self.faults.take(call)
         except ApiError as error:
             return error.reply()
@@ -72,8 +71,18 @@ class Gateway:
         self._closed.wait(one_way)
         return reply
 
+    def _admit(self, request: Request, call: Call) -> None:
+        settings = self._world.settings
+        if call.method == "skus.list":
+            self.identity.admit_to_catalog(request)
+        elif settings.require_auth:
+            self.identity.authenticate(request)
+        if permission_for(call.method) in settings.denied_permissions:
+            path = request.path.removeprefix(compute.PREFIX)
+            raise Fault("status", status=403).error(call.method, path)
+
     def _route(self, request: Request) -> Call | None:
-        if request.path.startswith(compute.PREFIX):
+        if request.path.startswith((compute.PREFIX, compute.BETA_PREFIX)):
             return self._compute.route(request)
         if (request.verb, request.path) == ("GET", billing.PATH):
             return Call(

@@ -12,6 +12,7 @@ from urllib.parse import parse_qs
 
 from providers.gce.emulator.fleet import Fleet
 from providers.gce.emulator.wire import ApiError, Call, Json, Reply, Request
+from providers.gce.emulator.world import World
 
 _METADATA = "/computeMetadata/v1/"
 _ACCOUNT = re.compile(r"instance/service-accounts/[^/]+/(token|email|)")
@@ -22,7 +23,8 @@ _FLAVOR = {"Metadata-Flavor": "Google"}
 
 
 class Identity:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, world: World) -> None:
+        self._world = world
         self._email = f"{_PROJECT_NUMBER}-compute@developer.gserviceaccount.com"
         self._values = {
             "project/project-id": fleet.project,
@@ -38,6 +40,20 @@ class Identity:
         given = request.headers.get("authorization", "")
         if given != f"Bearer {self._token}" and not _SELF_SIGNED.fullmatch(given):
             raise ApiError(401, "authError", "Request had invalid authentication credentials.")
+
+    def admit_to_catalog(self, request: Request) -> None:
+        """The catalog takes a key or a token. Every key counts as another project's."""
+        settings, token = self._world.settings, request.headers.get("authorization")
+        if "key" in request.query:
+            if token:
+                text = "The API Key and the authentication credential are from different projects."
+                raise ApiError(400, "badRequest", text)
+            return
+        if settings.require_auth:
+            self.authenticate(request)
+        if token == f"Bearer {self._token}" and settings.access_scope == "compute":
+            text = "Request had insufficient authentication scopes."
+            raise ApiError(403, "ACCESS_TOKEN_SCOPE_INSUFFICIENT", text)
 
     def route(self, request: Request) -> Call | None:
         if (request.verb, request.path) == ("POST", "/token"):
@@ -62,7 +78,7 @@ class Identity:
             return _text("Not found.\n", 404)
         if account[1] == "email":
             return _text(self._email)
-        scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+        scopes = [f"https://www.googleapis.com/auth/{self._world.settings.access_scope}"]
         about = {"aliases": ["default"], "email": self._email, "scopes": scopes}
         reply = Reply.of(self._grant() if account[1] == "token" else about)
         return replace(reply, content_type="application/json")

@@ -10,6 +10,12 @@ LINK = "https://www.googleapis.com/compute/v1/"
 """Links in replies start with this, whichever host served them."""
 
 Json = dict[str, Any]
+# Newer reasons travel in an ErrorInfo, beside the older word that Google sends in `errors`.
+_OLDER_REASONS = {
+    "ACCESS_TOKEN_SCOPE_INSUFFICIENT": "insufficientPermissions",
+    "BILLING_DISABLED": "forbidden",
+    "SERVICE_DISABLED": "accessNotConfigured",
+}
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -100,12 +106,13 @@ class ApiError(Exception):
     def reply(self) -> Reply:
         throttled = self.reason == "rateLimitExceeded"
         domain = "usageLimits" if throttled or self.reason == "quotaExceeded" else "global"
+        reason = _OLDER_REASONS.get(self.reason, self.reason)
         error: Json = {
             "code": self.status,
             "message": self.message,
-            "errors": [{"message": self.message, "domain": domain, "reason": self.reason}],
+            "errors": [{"message": self.message, "domain": domain, "reason": reason}],
         }
-        if throttled:
+        if throttled or self.reason in _OLDER_REASONS:
             kind = "type.googleapis.com/google.rpc.ErrorInfo"
             error["details"] = [{"@type": kind, "reason": self.code, "domain": "googleapis.com"}]
         return Reply.of({"error": error}, self.status)

@@ -8,6 +8,36 @@ from providers.gce.model.members import deletion_error
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Member, Mig
 
+_WIDEN_SCOPE = (
+    "Stop the VM and widen its access scope: gcloud compute instances "
+    "set-service-account VM --service-account=ACCOUNT --scopes=cloud-platform"
+)
+# The project that Google holds to account may be the credentials' and not the MIG's.
+_ENABLE_API = (
+    "Enable the API in the project that the error names: "
+    "gcloud services enable {api} --project=PROJECT"
+)
+# Refusals that no role cures. Google sends an older, vaguer reason too, so those come last.
+_CURES_BY_REASON = {
+    "BILLING_DISABLED": (
+        "Enable billing in the project that the error names: "
+        "gcloud billing projects link PROJECT --billing-account=BILLING_ACCOUNT"
+    ),
+    "SERVICE_DISABLED": _ENABLE_API,
+    "ACCESS_TOKEN_SCOPE_INSUFFICIENT": _WIDEN_SCOPE,
+    "CONSUMER_INVALID": "Check the project's id, and that the project has not been deleted",
+    "CONSUMER_SUSPENDED": "Google has suspended the project; see its notice in the Cloud console",
+    "USER_PROJECT_DENIED": (
+        "Grant roles/serviceusage.serviceUsageConsumer in the credentials' quota project"
+    ),
+    "SECURITY_POLICY_VIOLATED": "Let this caller through the VPC Service Controls perimeter",
+    "API_KEY_INVALID": "Put a valid key in prices.api_key_file",
+    "API_KEY_SERVICE_BLOCKED": "Add {api} to the APIs that the key may call",
+    "API_KEY_IP_ADDRESS_BLOCKED": "Add this machine to the addresses that may use the key",
+    "accessNotConfigured": _ENABLE_API,
+    "insufficientPermissions": _WIDEN_SCOPE,
+}
+
 
 def grant_role(project: str) -> str:
     return (
@@ -18,14 +48,24 @@ def grant_role(project: str) -> str:
 
 
 def cure_for(error: ComputeError, project: str, otherwise: str) -> str:
-    if error.reason == "insufficientPermissions":
-        return (
-            "Stop the VM and widen its access scope: gcloud compute instances "
-            "set-service-account VM --service-account=ACCOUNT --scopes=cloud-platform"
-        )
+    if cure := _cure_beyond_roles(error, "compute.googleapis.com"):
+        return cure
     if error.cause is Cause.FORBIDDEN and error.reason:
         return grant_role(project)
     return "It will be tried again; the last good state stands" if error.transient else otherwise
+
+
+def about_catalog(error: ComputeError) -> str:
+    """A failure to read the Cloud Billing Catalog, with the cure if one is known."""
+    cure = _cure_beyond_roles(error, "cloudbilling.googleapis.com")
+    if cure == _WIDEN_SCOPE:
+        cure = f"The compute scope does not cover the catalog. Set prices.api_key_file, or: {cure}"
+    return f"{str(error).removesuffix('.')}. {cure}" if cure else str(error)
+
+
+def _cure_beyond_roles(error: ComputeError, api: str) -> str | None:
+    cures = (cure for reason, cure in _CURES_BY_REASON.items() if reason in error.reasons)
+    return next((cure.format(api=api) for cure in cures), None)
 
 
 def unlistable(project: str, error: ComputeError) -> Finding:

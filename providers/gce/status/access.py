@@ -1,4 +1,4 @@
-"""Tries the credentials, and the permissions that reading the groups did not. Only reads."""
+"""Tries the credentials, and the permissions that reading the groups did not. Changes nothing."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,6 +9,9 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
 from providers.gce.groups.inventory import Inventory
 from providers.gce.groups.state import GroupState
+from providers.gce.model.names import MigRef
+
+_UPDATE = "compute.instanceGroupManagers.update"
 
 
 def check_credentials(compute: Compute) -> Finding:
@@ -41,6 +44,22 @@ def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Findin
                     yield failure(name, f"cannot use compute.{permission} ({error})", cure)
                     continue
             yield fine(name, f"may use compute.{permission}")
+        if groups:
+            # The role is granted on a project, so one of its MIGs speaks for all.
+            yield _check_update(compute, groups[0].ref)
+
+
+def _check_update(compute: Compute, ref: MigRef) -> Finding:
+    """Asks about the permission, since only a change could try it."""
+    try:
+        held = compute.held_permissions(ref, [_UPDATE])
+    except ComputeError as error:
+        cure = f"See that the account has the role: gcloud projects get-iam-policy {ref.project}"
+        return Finding(ref.project, f"cannot test {_UPDATE} ({error})", cure)
+    if _UPDATE not in held:
+        text = f"lacks {_UPDATE}, so no group can grow or shrink"
+        return failure(ref.project, text, advice.grant_role(ref.project))
+    return fine(ref.project, f"may use {_UPDATE}")
 
 
 def _probes(compute: Compute, groups: list[GroupState]) -> dict[str, Callable[[], object]]:

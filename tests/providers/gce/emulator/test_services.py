@@ -101,3 +101,33 @@ def test_the_catalog_can_be_replaced(start):
 
     (tier,) = sku["pricingInfo"][0]["pricingExpression"]["tieredRates"]
     assert tier["unitPrice"] == {"currencyCode": "USD", "units": "2", "nanos": 500_000_000}
+
+
+def test_the_catalog_refuses_a_key_with_a_token_and_the_compute_scope(start):
+    rig = start(require_auth=True)
+    bearer = {"Authorization": f"Bearer {rig.get(TOKEN, headers=FLAVOR)['access_token']}"}
+    assert rig.send("GET", billing.PATH, headers=bearer).ok
+    assert rig.send("GET", billing.PATH, headers=bearer, key="any").status_code == 400
+
+    rig.emulator.configure(access_scope="compute")
+
+    error = rig.send("GET", billing.PATH, headers=bearer).json()["error"]
+    assert (error["code"], error["details"][0]["reason"]) == (
+        403,
+        "ACCESS_TOKEN_SCOPE_INSUFFICIENT",
+    )
+    assert rig.send("GET", rig.web, headers=bearer).ok
+
+
+def test_a_denied_permission_stops_its_calls_and_shows_in_the_beta_test(start):
+    get, update = (f"compute.instanceGroupManagers.{verb}" for verb in ("get", "update"))
+    rig = start(denied_permissions=[update])
+
+    def ask(version):
+        url = f"{rig.emulator.url}/compute/{version}/projects/demo/{rig.web}/testIamPermissions"
+        return rig.session.post(url, json={"permissions": [get, update]})
+
+    assert ask("beta").json() == {"permissions": [get]}
+    assert ask("v1").status_code == 404
+    assert update in rig.send("POST", f"{rig.web}/resize", size=5).json()["error"]["message"]
+    assert rig.emulator.changes == []
