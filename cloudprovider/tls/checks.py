@@ -1,7 +1,12 @@
-"""Looks for what would break a handshake, now or soon, though the files load."""
+"""Looks for what would break a handshake, now or soon, though the files load.
+
+A real handshake decides whether the server accepts the client. The certificates are read only to
+explain a refusal, and for what a handshake does not show: expiry to come, names, and whether the
+autoscaler will trust the server.
+"""
 
 import ipaddress
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -20,10 +25,12 @@ _RENEW = "Renew it: migscaler certs DIR --renew"
 _PURPOSES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
 
 Certificates = Sequence[x509.Certificate]
+Handshake = Callable[[certificates.Identity, Path, Path], bool]
+"""Whether the server accepts a client's certificate and key. Raises OSError if it cannot tell."""
 
 
 def check_tls(
-    files: certificates.TlsFiles, client_config: Path | None, now: datetime
+    files: certificates.TlsFiles, client_config: Path | None, now: datetime, handshake: Handshake
 ) -> Iterator[Finding]:
     """`client_config` is the autoscaler's --cloud-config file, which gives the other side."""
     # One that merely lies beside the certificate may name files on the autoscaler's machine.
@@ -47,13 +54,15 @@ def check_tls(
     yield from found or [fine(subject, f"is for {', '.join(names)}, until {end:%Y-%m-%d}")]
     if client_config:
         try:
-            yield from _check_client(client_config, identity, now)
+            yield from _check_client(client_config, identity, now, handshake)
         except InputError as error:
             for problem in error.problems:
                 yield Finding.of_problem("client certificate", problem, unreadable)
 
 
-def _check_client(path: Path, server: certificates.Identity, now: datetime) -> Iterator[Finding]:
+def _check_client(
+    path: Path, server: certificates.Identity, now: datetime, handshake: Handshake
+) -> Iterator[Finding]:
     settings = documents.read(path).data
     keys = ("address", "cert", "key", "cacert")
     if not isinstance(settings, dict) or not all(isinstance(settings.get(k), str) for k in keys):
@@ -65,12 +74,20 @@ def _check_client(path: Path, server: certificates.Identity, now: datetime) -> I
     if not port.isdecimal():
         yield failure(subject, f"{path}: its address has no port", "Write HOST:PORT")
         return
-    chain = certificates.read_certificates(Path(settings["cert"]))
+    cert, key = Path(settings["cert"]), Path(settings["key"])
+    chain = certificates.read_certificates(cert)
     found = list(_check_leaf("client", chain, server.authorities, now))
-    if chain[0].public_key() != certificates.read_key(Path(settings["key"])).public_key():
-        found.append(failure(subject, f"does not go with {settings['key']}", _RENEW))
-    if not _issuer(chain, server.authorities):
-        found.append(failure(subject, "is not issued by server.tls.cacert", _RENEW))
+    if chain[0].public_key() != certificates.read_key(key).public_key():
+        found.append(failure(subject, f"does not go with {key}", _RENEW))
+    else:
+        try:
+            if handshake(server, cert, key):
+                found = [each for each in found if each.level is not Level.FAILURE]
+            elif all(each.level is not Level.FAILURE for each in found):
+                found.append(_explain_refusal(chain, server.authorities, now))
+        except OSError as error:
+            cure = "Run this command where it may listen on a loopback port"
+            found.append(Finding(subject, f"could not be tried in a handshake ({error})", cure))
     common = chain[0].subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     names = [*(str(each.value) for each in common), *_names(chain[0])]
     if server.allowed_clients and server.allowed_clients.isdisjoint(names):
@@ -87,6 +104,29 @@ def _check_client(path: Path, server: certificates.Identity, now: datetime) -> I
         cure = f"Run: migscaler certs DIR --renew --port {port} {hosts}"
         found.append(failure("server certificate", f"is not for {host}, as in {path}", cure))
     yield from found or [fine(subject, f"{path} will connect to {host}")]
+
+
+def _explain_refusal(chain: Certificates, authorities: Certificates, now: datetime) -> Finding:
+    subject, leaf = "client certificate", chain[0]
+    issuer = _issuer(chain, authorities)
+    if not issuer:
+        return failure(subject, "is not issued by server.tls.cacert", _RENEW)
+    if now < leaf.not_valid_before_utc:
+        start = leaf.not_valid_before_utc
+        cure = f"It is not valid before {start:%Y-%m-%d %H:%M} UTC; check this machine's clock"
+    elif leaf.subject == leaf.issuer:
+        cure = "Issue it with a subject other than its CA's, or it passes for self-signed"
+    elif sum(ca.subject == issuer.subject for ca in authorities) > 1:
+        cure = (
+            "Several CAs in server.tls.cacert have its issuer's name. Give each its own, or use "
+            "key identifiers: subjectKeyIdentifier on the CAs, authorityKeyIdentifier on it"
+        )
+    else:
+        cure = (
+            "Check its key usage, and that server.tls.cacert holds its root CA; "
+            "or issue both pairs anew: migscaler certs NEW_DIR"
+        )
+    return failure(subject, "is refused by the server in a handshake", cure)
 
 
 def _check_leaf(

@@ -55,7 +55,9 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
 
 def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[Finding]:
     if server.tls:
-        yield from check_tls(server.tls, client_config, Clock().now())
+        from cloudprovider.rpc.handshake import accepts_client  # Other commands need no gRPC.
+
+        yield from check_tls(server.tls, client_config, Clock().now(), accepts_client)
     elif not server.insecure:
         yield Finding("certificates", "are not tried", "Name them under server.tls in --config")
     elif server.listen.is_loopback:

@@ -12,14 +12,15 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 @pytest.fixture
 def problems(tmp_path):
+    """A real handshake cannot be given a date, so rpc/test_handshake.py has those."""
     pki.write_set(tmp_path, NOW, hosts=["scaler.example"])
 
-    def problems(now=NOW, client=tmp_path / pki.CLOUD_CONFIG, **changes):
+    def problems(now=NOW, client=tmp_path / pki.CLOUD_CONFIG, handshake=lambda *_: True, **changes):
         files = {"cert": "server.crt", "key": "server.key", "cacert": "ca.crt"}
         settings = certificates.TlsFiles(
             **{k: tmp_path / name for k, name in files.items()} | changes
         )
-        found = list(check_tls(settings, client, now))
+        found = list(check_tls(settings, client, now, handshake))
         return [f"{each.level} {each.subject} {each.text}" for each in found if each.level != "ok"]
 
     return problems
@@ -44,7 +45,7 @@ def test_a_client_that_would_be_refused(problems, tmp_path):
     assert problems(allowed_clients=["x"]) == [
         "failure client certificate has no name that is allowed to call"
     ]
-    assert problems(client=tmp_path / "other" / pki.CLOUD_CONFIG) == [
+    assert problems(client=tmp_path / "other" / pki.CLOUD_CONFIG, handshake=lambda *_: False) == [
         "failure client certificate is not issued by server.tls.cacert",
         "failure server certificate is not trusted by the autoscaler",
     ]
@@ -84,3 +85,12 @@ def test_an_address_without_a_port(problems, tmp_path):
     file = tmp_path / pki.CLOUD_CONFIG
     file.write_text(file.read_text().replace(":8086", ""))
     assert problems() == [f"failure client certificate {file}: its address has no port"]
+
+
+def test_a_handshake_that_cannot_be_tried_is_a_warning(problems):
+    def no_port(*_):
+        raise OSError("no port")
+
+    assert problems(handshake=no_port) == [
+        "warning client certificate could not be tried in a handshake (no port)"
+    ]
