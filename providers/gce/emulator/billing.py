@@ -31,6 +31,8 @@ _SERIES = {  # The start of the description, and the hourly rates of a core and 
     "N2D AMD Custom Instance": (0.028877, 0.00387),
     "T2A Arm Instance": (0.0249, 0.0034),
     "C3 Instance": (0.03465, 0.003938),
+    "A3Plus Instance": (0.027, 0.0023),
+    "A3Ultra Instance": (0.02, 0.002),
     "G2 Instance": (0.024988, 0.002927),
     "Compute optimized": (0.03398, 0.00455),
     "Memory-optimized Instance": (0.0348, 0.0051),
@@ -39,7 +41,14 @@ _WHOLE_VMS = {
     "Micro Instance with burstable CPU": ("F1Micro", 0.0076),
     "Small Instance with 1 VCPU": ("G1Small", 0.0257),
 }
-_GPUS = {"Nvidia Tesla T4": 0.35, "Nvidia L4": 0.56004, "Nvidia H100 80GB": 9.796551}
+_GPUS = {
+    "Nvidia Tesla T4": 0.35,
+    "Nvidia L4": 0.56004,
+    "Nvidia H100 80GB": 9.796551,
+    "Nvidia H100 80GB Plus": 10.3,
+    "H200 141GB": 9.3,
+}
+_A4_SLICE = 16.11
 _DISKS = {
     "Storage PD Capacity": ("PDStandard", 0.04),
     "Balanced PD Capacity": ("SSD", 0.1),
@@ -125,6 +134,10 @@ def _offers(place: str) -> Iterator[tuple[str, str, str, str, float]]:
     for name, rate in _GPUS.items():
         yield f"{name} GPU running in {place}", "GPU", "OnDemand", "h", rate
         yield f"{name} GPU {spot} running in {place}", "GPU", "Preemptible", "h", rate * _SPOT_SHARE
+    # Google files the spot SKU of A4 under OnDemand too.
+    a4 = f"A4 Nvidia B200 (1 gpu slice) running in {place}"
+    yield a4, "GPU", "OnDemand", "h", _A4_SLICE
+    yield f"Spot Preemptible {a4}", "GPU", "OnDemand", "h", _A4_SLICE * _SPOT_SHARE
     suffix = "" if place == "Americas" else f" in {place}"
     for name, (group, rate) in _DISKS.items():
         yield name + suffix, group, "OnDemand", "GiBy.mo", rate

@@ -24,7 +24,6 @@ _FLAGSHIP_GPU = "nvidia-h100-80gb"
 # Guesses, from each GPU's place in the range: its closest relative, and how much dearer it is.
 _GPU_RELATIVES = {
     "nvidia-h200-141gb": (_FLAGSHIP_GPU, 1.1),
-    "nvidia-b200": (_FLAGSHIP_GPU, 1.5),
     "nvidia-gb200": (_FLAGSHIP_GPU, 1.75),
     "nvidia-gb300": (_FLAGSHIP_GPU, 2.0),
 }

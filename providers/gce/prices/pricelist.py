@@ -23,6 +23,8 @@ _LEAST_VCPUS = 0.001  # One millicore, the least that Kubernetes counts.
 _MOST_NOTICES = 2000  # Labels come from callers, so what has been said must not grow for ever.
 _POD_ACCELERATORS = ("nvidia.com/gpu", "google.com/tpu")
 _M1_BY_ITS_OLD_NAME = ("n1-megamem-", "n1-ultramem-")
+_OWN_HOST_RATES = ("a3-megagpu", "a3-ultragpu")  # Billed apart from the rest of their family.
+_SOLD_BY_THE_GPU = {"a4": "nvidia-b200"}  # The GPU's rate pays for the host and its local SSD too.
 _TPU_MACHINE = re.compile(r"(?:ct|tpu)[0-9].*-([0-9]{1,3})t")
 
 
@@ -120,8 +122,18 @@ class PriceList:
             count = accelerator.count * machines.billed_gpu_share(hardware.machine)
             name = f"{key.name} with host" if with_host else key.name
             chips.append(_part(name, count, "", quote.rate.gpu, quote))
-        yield from (part for part in self._host(hardware, bundle) if part.hourly)
+        if not self._gpus_pay_for_host(hardware):
+            yield from (part for part in self._host(hardware, bundle) if part.hourly)
         yield from chips
+
+    def _gpus_pay_for_host(self, hardware: Hardware) -> bool:
+        family = machines.family_of(hardware.machine.name)
+        gpu = _SOLD_BY_THE_GPU.get(family)
+        if all(each.type != gpu for each in _accelerators(hardware)):
+            return False
+        # A user's price file may give the host a rate all the same.
+        hosts = (family, hardware.machine.name, f"{family}+{gpu}")
+        return not any(self._rates.has(Key(hardware.region, hardware.spot, n)) for n in hosts)
 
     def _host(self, hardware: Hardware, bundle: Quote | None) -> Iterator[Part]:
         machine = hardware.machine
@@ -140,9 +152,9 @@ class PriceList:
             yield _part("extended memory", extended, " GiB", quote.rate.gib, quote)
 
     def _host_rate(self, family: Key, machine: MachineType) -> Quote:
-        own = family._replace(name=machine.name)
-        if self._rates.has(own):
-            return self._noted(own, self._rates.family(own))
+        for name in (machine.name, *filter(machine.name.startswith, _OWN_HOST_RATES)):
+            if self._rates.has(own := family._replace(name=name)):
+                return self._noted(own, self._rates.family(own))
         if machines.is_custom(machine.name):
             custom = family._replace(name=f"{family.name}-custom")
             return self._noted(custom, self._rates.custom(family))
@@ -156,7 +168,8 @@ class PriceList:
         disks = [
             (Key(hardware.region, False, d.type or "disk"), d.size_gib) for d in hardware.disks
         ]
-        for key, gib in [(ssd, hardware.local_ssd_gib), *disks]:
+        ssd_gib = 0 if self._gpus_pay_for_host(hardware) else hardware.local_ssd_gib
+        for key, gib in [(ssd, ssd_gib), *disks]:
             if gib > 0:
                 quote = self._noted(key, self._rates.disk(key))
                 yield _part(key.name, gib, " GiB", quote.rate.gib_month / HOURS_A_MONTH, quote)

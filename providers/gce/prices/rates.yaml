@@ -5,7 +5,8 @@
 # Cyclenerd/google-cloud-pricing-cost-calculator (Apache-2.0, commit fd66b26ff84f), which reads the
 # Cloud Billing Catalog. Seven on-demand rates in us-central1 are undated figures from
 # kubernetes/autoscaler (Apache-2.0, commit 55c37cd5eb55): e2-custom, n2-custom, n2d-custom and
-# nvidia-tesla-p4, -p100, -t4 and -v100.
+# nvidia-tesla-p4, -p100, -t4 and -v100. The two nvidia-b200 rates are the catalog's for July 2026,
+# as third parties quote it; docs/prices.md has the source.
 version: 1
 date: 2026-07-30
 regions:
@@ -2320,6 +2321,7 @@ regions:
       n4: {vcpu: 0.03119, gib: 0.00354}
       n4a: {vcpu: 0.02646, gib: 0.00301}
       n4d: {vcpu: 0.02911, gib: 0.00331}
+      nvidia-b200: {gpu: 16.11}
       nvidia-l4: {gpu: 0.560040239}
       nvidia-tesla-p100: {gpu: 1.46}
       nvidia-tesla-p4: {gpu: 0.6}
@@ -2365,6 +2367,7 @@ regions:
       n4: {vcpu: 0.0154, gib: 0.001748}
       n4a: {vcpu: 0.01111, gib: 0.001264}
       n4d: {vcpu: 0.01412, gib: 0.001606}
+      nvidia-b200: {gpu: 4.9542}
       nvidia-l4: {gpu: 0.3148}
       t2a: {vcpu: 0.016392, gib: 0}
       t2d: {vcpu: 0.01576, gib: 0}

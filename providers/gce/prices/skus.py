@@ -27,13 +27,15 @@ _PLACE = re.compile(r" (?:running )?in .*")
 
 _HOST = re.compile(
     r"(?:(?P<series>[A-Z][0-9][A-Z]?)(?: AMD| Arm| Predefined| Memory-optimized)? "
-    r"|(?P<worded>Compute optimized|Memory-optimized|M4Ultramem224) |(?=Custom))"
+    r"|(?P<worded>Compute optimized|Memory-optimized|M4Ultramem224|A3Plus|A3Ultra) |(?=Custom))"
     r"(?P<custom>Custom )?(?P<extended>Extended )?(?:Instance )?(?P<part>Core|Ram)"
 )
 _WORDED_SERIES = {
     "Compute optimized": "c2",
     "Memory-optimized": "m1",
     "M4Ultramem224": "m4-ultramem-224",
+    "A3Plus": "a3-megagpu",
+    "A3Ultra": "a3-ultragpu",
     None: "n1",
 }
 _SERIES_SSD = re.compile(r"([A-Z][0-9][A-Z]?) Instance Local SSD")
@@ -44,6 +46,8 @@ _FIXED_WORDINGS = {
     "Small Instance with 1 VCPU": ("g1", "vcpu"),
     "Nvidia Tesla A100 80GB GPU": ("nvidia-a100-80gb", "gpu"),
     "Nvidia H100 80GB Mega GPU": ("nvidia-h100-mega-80gb", "gpu"),
+    "Nvidia H100 80GB Plus GPU": ("nvidia-h100-mega-80gb", "gpu"),
+    "A4 Nvidia B200 (1 gpu slice)": ("nvidia-b200", "gpu"),
     "RTX 6000 96GB": ("nvidia-rtx-pro-6000", "gpu"),
     "Storage PD Capacity": ("pd-standard", "gib_month"),
     "Balanced PD Capacity": ("pd-balanced", "gib_month"),
@@ -99,6 +103,7 @@ def _parse(raw: Any) -> Sku | None:
     regions = tuple(filter(is_region, raw["serviceRegions"]))
     if not regions:
         raise ValueError("no region")
+    # The usage type alone will not do: A4's spot SKU is filed under OnDemand.
     spot = bool(spot_words) or category["usageType"] == "Preemptible"
     return Sku(name, figure, spot, regions, _price(raw["pricingInfo"][-1], figure))
 

@@ -12,7 +12,7 @@ from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Container, Pod
 from providers.gce.model import machines
 from providers.gce.model.resources import Accelerator, Disk, Hardware, MachineType
-from providers.gce.prices import PriceList, RateTable, shipped_rates
+from providers.gce.prices import PriceList, RateTable, load_rates, shipped_rates
 from providers.gce.prices.table import Key, Rate
 from tests.providers.gce.prices import accuracy
 from tests.providers.gce.prices.samples import MACHINE_NAMES, REAL_PRICES, hardware
@@ -246,3 +246,21 @@ def test_no_table_or_request_gives_zero(prices, sparse, name, gpu, region, spot,
         assert 0 < price.hourly < math.inf
         assert all(part.hourly for part in price.parts)
     assert prices.of_pod(Pod((Container({"cpu": Decimal(cpu)}),)), region) > 0
+
+
+@pytest.mark.parametrize(("spot", "hourly"), [(False, 128.88), (True, 39.6336)])
+def test_an_a4_costs_its_gpus_and_nothing_more(spot, hourly):
+    price = PriceList(shipped_rates(), {}).of_machine(
+        hardware("a4-highgpu-8g", "us-central1", spot)
+    )
+    assert (price.hourly, price.estimated) == (pytest.approx(hourly), False)
+
+
+def test_a_file_that_prices_the_a4_host_apart_keeps_its_meaning(tmp_path):
+    rates = "{a4: {vcpu: 0.1, gib: 0}, nvidia-b200: {gpu: 10}}"
+    file = tmp_path / "prices.yaml"
+    file.write_text(
+        f"version: 1\ndate: 2026-10-01\nregions: {{us-central1: {{on_demand: {rates}}}}}"
+    )
+    price = PriceList(load_rates(file), {}).of_machine(hardware("a4-highgpu-8g"))
+    assert price.hourly == pytest.approx(8 * 10 + 224 * 0.1 + 12000 * 0.08 / 730)

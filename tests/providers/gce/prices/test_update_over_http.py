@@ -8,6 +8,7 @@ import requests
 from cloudprovider.errors import ProviderError, UnavailableError
 from providers.gce.emulator import Emulator, Fault, Fleet
 from providers.gce.prices import PriceList, PriceSettings, shipped_rates, update_rates
+from tests.providers.gce.prices.catalog import host
 from tests.providers.gce.prices.samples import MACHINE_NAMES, hardware
 
 TODAY = date(2026, 11, 2)
@@ -63,3 +64,18 @@ def test_a_spoiled_page_fails_the_update_without_showing_the_key(emulator, tmp_p
         update(emulator, api_key_file=tmp_path / "key")
     assert emulator.calls["skus.list"] == 3
     assert "s3cret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "spot", "hourly"),
+    [
+        ("a4-highgpu-8g", False, 8 * 16.11),
+        ("a4-highgpu-8g", True, 8 * 16.11 * 0.35),
+        ("a3-ultragpu-8g-nolssd", False, 8 * 9.3 + 224 * 0.02 + 2952 * 0.002),
+        ("a3-megagpu-8g", False, 8 * 10.3 + 208 * 0.027 + 1872 * 0.0023 + 6000 * 0.08 / 730),
+    ],
+)
+def test_a3_and_a4_machines_are_priced_from_their_own_skus(emulator, name, spot, hourly):
+    emulator.skus += host("A3", 0.025, 0.002)
+    price = PriceList(update(emulator).table, {}).of_machine(hardware(name, "us-central1", spot))
+    assert (price.hourly, price.date, price.estimated) == (pytest.approx(hourly), TODAY, False)
