@@ -4,6 +4,7 @@ WORKDIR /src
 COPY requirements.txt .
 RUN /opt/migscaler/bin/pip install --no-cache-dir -r requirements.txt
 COPY pyproject.toml README.md NOTICE ./
+COPY third_party third_party
 COPY cloudprovider cloudprovider
 COPY providers providers
 COPY migscaler migscaler

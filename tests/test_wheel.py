@@ -37,8 +37,15 @@ def test_the_wheel_holds_the_notice(notice):
     assert notice == (ROOT / "NOTICE").read_text()
 
 
+def test_the_wheel_holds_the_licence_that_the_notice_points_to(wheel, notice):
+    (path,) = re.findall(r"third_party/\S+", notice)
+    (text,) = (text for name, text in wheel.items() if name.endswith(f"/licenses/{path}"))
+    assert "END OF TERMS AND CONDITIONS" in text
+
+
 def test_the_notice_names_every_licensed_file_and_only_files_that_ship(wheel, notice):
     named = set(re.findall(r"\b(?:cloudprovider|providers)/[\w/]+\.\w+", notice))
-    licensed = {name for name, text in wheel.items() if "Apache-2.0" in text}
+    sources = {name: text for name, text in wheel.items() if ".dist-info/" not in name}
+    licensed = {name for name, text in sources.items() if "Apache-2.0" in text}
     assert licensed
     assert licensed <= named <= wheel.keys()
