@@ -6,13 +6,17 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import chart, scenarios
+from benchmarks import chart, scenarios, stress
 
 SIZES = {"small": (50, 1000), "medium": (500, 5000), "large": (1500, 15000)}
 SCENARIOS = {
     **{name: partial(scenarios.loops, *size) for name, size in SIZES.items()},
     "frugality": scenarios.frugality,
     "churn": scenarios.churn,
+    "idle": stress.idle,
+    "deletions": stress.deletions,
+    "isolation": stress.isolation,
+    "ready": stress.ready,
 }
 LINES = ("Loop of an empty server, threads", "Loop of an empty server, asyncio", "Idle loop")
 

@@ -60,16 +60,16 @@ class Cloud:
 
 
 class Stage:
-    def __init__(self, groups, nodes):
+    def __init__(self, groups, nodes, *, fleet=None, entries=()):
+        """Without a `fleet`, the nodes are spread evenly. `entries` come on top of the usual one."""
         self.groups, self.nodes = groups, nodes
+        self._fleet, self._entries = fleet or migs(groups, nodes), entries
         self._stack = contextlib.ExitStack()
 
     def __enter__(self):
         self.directory = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-        self.cloud = self._stack.enter_context(
-            contextlib.closing(Cloud(migs(self.groups, self.nodes)))
-        )
-        entries = [{"name_prefix": "pool-", "max": 1000}]
+        self.cloud = self._stack.enter_context(contextlib.closing(Cloud(self._fleet)))
+        entries = [{"name_prefix": "pool-", "max": 4000}, *self._entries]
         self.deployment = Deployment(self.directory, self.cloud, entries)
         return self
 
@@ -77,12 +77,13 @@ class Stage:
         self._stack.close()
 
     @contextlib.contextmanager
-    def serving(self):
+    def serving(self, *, whole=True):
         """Yields a client once the server is ready, and sets `start_seconds` and `start_calls`."""
         began, calls = time.monotonic(), self.calls()
         with self.deployment.serving() as client:
             self.start_seconds, self.start_calls = time.monotonic() - began, self.calls() - calls
-            assert len(client.groups()) == self.groups, "it was ready before it had every group"
+            self.missing_at_start = self.groups - len(client.groups())
+            assert not (whole and self.missing_at_start), "it was ready before it had every group"
             yield client
 
     @contextlib.contextmanager
@@ -109,9 +110,15 @@ class Stage:
 
     def megabytes(self):
         """The resident memory of the server's processes together, shared pages counted twice."""
-        main = self.deployment.process.pid
-        children = Path(f"/proc/{main}/task/{main}/children").read_text().split()
-        pages = (
-            int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in (main, *children)
-        )
+        pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in self._pids())
         return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def cpu_seconds(self):
+        """What the server's processes have used so far, in user and system time."""
+        fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self._pids())
+        ticks = sum(int(count) for each in fields for count in each.split()[11:13])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    def _pids(self):
+        main = self.deployment.process.pid
+        return [main, *Path(f"/proc/{main}/task/{main}/children").read_text().split()]

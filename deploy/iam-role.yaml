@@ -11,6 +11,9 @@ includedPermissions:
   - compute.machineTypes.get
   - compute.regionOperations.get
   - compute.zoneOperations.get
+  # Optional: to wait for changes from another replica, or from before a restart.
+  - compute.regionOperations.list
+  - compute.zoneOperations.list
   # Only for a boot disk that states no size, from an image in this project.
   - compute.images.get
   - compute.images.getFromFamily

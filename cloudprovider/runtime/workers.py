@@ -6,12 +6,20 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
+
+from cloudprovider.runtime.clock import Clock
 
 log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 Job = Callable[[], None]
+
+SLOW = 2.0
+"""A guess at the seconds after which a job is more likely stuck than working."""
+_MOST_THREADS = 512
 
 
 class Queue(enum.Enum):
@@ -24,43 +32,53 @@ class Queue(enum.Enum):
     """Its jobs never wait: each gets a thread."""
 
 
-class Workers:
-    """Daemon threads: unlike ThreadPoolExecutor's, one stuck on the network cannot delay exit."""
+@dataclass(slots=True)
+class _Pool:
+    waiting: deque[tuple[Hashable, Job]] = field(default_factory=deque)
+    running: dict[Hashable, float] = field(default_factory=dict)
+    """When each job began."""
 
-    def __init__(self, size: int = 32) -> None:
+
+class Workers:
+    """Each queue runs `size` jobs at once, not counting those that have been running for long.
+
+    So jobs that hang delay the others by seconds, and not until they time out. The threads are
+    daemons: unlike ThreadPoolExecutor's, one that is stuck on the network cannot delay exit.
+    """
+
+    def __init__(self, size: int = 32, clock: Clock | None = None) -> None:
         self._size = size
+        self._clock = clock or Clock()
         self._lock = threading.Condition()
-        self._busy: set[Hashable] = set()
-        self._queues: dict[Queue, deque[Job]] = {queue: deque() for queue in Queue}
-        self._threads = dict.fromkeys(Queue, 0)
+        self._keys: set[Hashable] = set()
+        self._pools = {queue: _Pool() for queue in Queue}
+
+    @property
+    def has_backlog(self) -> bool:
+        """Whether a job that has not failed before is waiting for a thread."""
+        return bool(self._pools[Queue.NORMAL].waiting)
 
     def wait(self) -> None:
         """Until no job is waiting or running."""
-        with self._lock:
-            self._lock.wait_for(lambda: not self._busy)
+        while True:
+            with self._lock:
+                if self._lock.wait_for(lambda: not self._keys, SLOW):
+                    return
+            self.step()
 
     def submit(self, key: Hashable, job: Job, *, queue: Queue = Queue.NORMAL) -> None:
         """Run `job`, unless one with the same key is still waiting or running."""
-
-        def run() -> None:
-            try:
-                job()
-            except Exception:
-                log.exception("a background job hit a bug in migscaler; please report this line")
-            finally:
-                with self._lock:
-                    self._busy.discard(key)
-                    self._lock.notify_all()
-
         with self._lock:
-            if key in self._busy:
+            if key in self._keys:
                 return
-            self._busy.add(key)
-            self._queues[queue].append(run)
-            if queue is not Queue.IMMEDIATE and self._threads[queue] == self._size:
-                return
-            self._threads[queue] += 1
-        self._start(lambda: self._drain(queue))
+            self._keys.add(key)
+            self._pools[queue].waiting.append((key, job))
+        self._add_threads(queue)
+
+    def step(self) -> None:
+        """Call about once a second, to start the jobs that are waiting behind slow ones."""
+        for queue in Queue:
+            self._add_threads(queue)
 
     def start(self, function: Callable[[], _T]) -> Future[_T]:
         """Start `function` at once, for a caller that will wait for its result."""
@@ -75,14 +93,36 @@ class Workers:
         self._start(run)
         return future
 
-    def _drain(self, queue: Queue) -> None:
-        while True:
+    def _add_threads(self, queue: Queue) -> None:
+        while first := self._take(queue):
+            self._start(partial(self._work, queue, first))
+
+    def _take(self, queue: Queue) -> tuple[Hashable, Job] | None:
+        """The next job, if there is room for it."""
+        pool, now = self._pools[queue], self._clock.monotonic()
+        with self._lock:
+            if not pool.waiting:
+                return None
+            if queue is not Queue.IMMEDIATE:
+                recent = sum(now - began < SLOW for began in pool.running.values())
+                if recent >= self._size or len(pool.running) >= _MOST_THREADS:
+                    return None
+            key, job = pool.waiting.popleft()
+            pool.running[key] = now
+            return key, job
+
+    def _work(self, queue: Queue, task: tuple[Hashable, Job] | None) -> None:
+        while task:
+            key, job = task
+            try:
+                job()
+            except Exception:
+                log.exception("a background job hit a bug in migscaler; please report this line")
             with self._lock:
-                if not self._queues[queue]:
-                    self._threads[queue] -= 1
-                    return
-                job = self._queues[queue].popleft()
-            job()
+                del self._pools[queue].running[key]
+                self._keys.remove(key)
+                self._lock.notify_all()
+            task = self._take(queue)
 
     def _start(self, job: Job) -> None:
         threading.Thread(target=job, daemon=True).start()

@@ -20,6 +20,7 @@ from providers.gce.config import GceConfig
 from providers.gce.groups.advice import about_catalog
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
+from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.readiness import Readiness
 from providers.gce.groups.refresher import Refresher
 from providers.gce.groups.scope import selector_for
@@ -28,6 +29,7 @@ from providers.gce.model.machines import GPU_TYPES
 from providers.gce.model.names import MigRef
 from providers.gce.prices.refresher import PriceRefresher, load_prices
 from providers.gce.scaling.deletions import DeletionBatcher
+from providers.gce.scaling.foreign_deletions import ForeignDeletions
 from providers.gce.scaling.operations import OperationPoller
 from providers.gce.scaling.scaler import Scaler
 from providers.gce.scaling.sender import Sender
@@ -99,7 +101,9 @@ class GceProvider:
         self._prices = PriceRefresher(
             config.prices, prices, get_page, self._refresher.use_prices, workers, clock
         )
-        sender = Sender(compute, workers, clock, dry_run=dry_run)
+        lister = OperationLister(compute, problems, clock)
+        self._foreign_deletions = ForeignDeletions(lister, workers, clock)
+        sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
         self._deletions = DeletionBatcher(sender, fleet.owner_of, workers, clock)
         self._operations = OperationPoller(compute, sender, workers, clock)
@@ -154,21 +158,17 @@ class GceProvider:
 
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""
-        # Polling as each loop begins means that the next one sees what changed before this one.
-        self._discovery.poll(soon=self._loop_began.is_set())
-        self._loop_began.clear()
+        self._workers.step()
         for group in self._discovery.groups():
             self._operations.step(group)
-        self._refresher.step()
-        if not self._fleet.ready and self._readiness.is_reached(
-            self._discovery.inventory(), self._clock.monotonic()
-        ):
-            self._fleet.mark_ready()
+        self._read_groups()
+        if self._fleet.ready:
+            self._foreign_deletions.step(self._discovery.groups())
 
     def read_once(self) -> None:
         """Read every group once, for a command that reports on them."""
         for _ in ("list the MIGs", "read each group", "judge the result"):
-            self.step()
+            self._read_groups()
             self._workers.wait()
 
     def reconfigure(self, config: GceConfig) -> None:
@@ -201,6 +201,18 @@ class GceProvider:
     def check_permissions(self) -> Iterator[Finding]:
         """After `read_once`. It makes calls, but changes nothing."""
         return access.check_permissions(self._compute, self._discovery.inventory())
+
+    def _read_groups(self) -> None:
+        # Polling as each loop begins means that the next one sees what changed before this one.
+        self._discovery.poll(soon=self._loop_began.is_set())
+        self._loop_began.clear()
+        self._refresher.step()
+        if not self._fleet.ready and self._readiness.is_reached(
+            self._discovery.inventory(),
+            self._clock.monotonic(),
+            has_backlog=self._workers.has_backlog or self._compute.calls_delayed > 0,
+        ):
+            self._fleet.mark_ready()
 
     def _group(self, group_id: str) -> Group:
         group = self._discovery.group(MigRef.parse(group_id))

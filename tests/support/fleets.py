@@ -20,7 +20,7 @@ def provider_id(member, project=PROJECT):
 def emulator_for(migs, clock=None, **settings):
     """An emulator, not yet started. Its templates state a disk size, so no image is read."""
     fleet = Fleet.model_validate({"migs": [{"disk_size_gb": 100, **m} for m in migs], **settings})
-    return Emulator(fleet, clock=clock.monotonic) if clock else Emulator(fleet)
+    return Emulator(fleet, clock=clock.monotonic, started=clock.now()) if clock else Emulator(fleet)
 
 
 def gce_block(emulator, **keys):

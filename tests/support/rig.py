@@ -4,6 +4,7 @@ Google's client and HTTP are real. Background jobs run in line, so a test never 
 """
 
 import contextlib
+import copy
 import json
 
 from cloudprovider.config.documents import Document
@@ -39,11 +40,21 @@ class Rig:
         self.compute = connect(self._loaded.gce, clock)
         self.restart()
 
+    @property
+    def config(self):
+        return self._loaded.gce
+
+    def replica(self):
+        """A second provider on the same emulator and clock."""
+        other = copy.copy(self)
+        other.restart()
+        return other
+
     def restart(self):
         """A new provider, which knows nothing of the last one."""
         self.fleet = Fleet(dry_run=self._dry_run)
         self.provider = GceProvider(
-            self._loaded.gce,
+            self.config,
             self.fleet,
             self.compute,
             InlineWorkers(),

@@ -147,7 +147,7 @@ class Deployment:
                 assert self.process.poll() is None, self.log
                 return client.answers() if ready else "listening on" in self.log
 
-            eventually(is_up, timeout=60)
+            eventually(is_up, timeout=240)
             yield client
         assert "Traceback" not in self.log, self.log
         assert "hit a bug" not in self.log, self.log

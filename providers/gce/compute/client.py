@@ -28,6 +28,7 @@ _T = TypeVar("_T")
 # Google compresses a reply only if the user agent says gzip too.
 _HEADERS = (("user-agent", "migscaler (gzip)"),)
 _MOST_PAGES = 1000
+_MOST_OPERATIONS = 1000
 _INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
 _TEMPLATE_URL = re.compile(
     r"(?:.*projects/([^/]+)/)?(?:global|regions/([^/]+))/instanceTemplates/([^/]+)"
@@ -136,8 +137,28 @@ class Compute:
         return self._change(ref, "resize", {"size": size}, attempts)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
-        kind = library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
-        return self._read(kind, "get", {**_place(ref), "operation": name}, translate.operation)
+        request = {**_place(ref), "operation": name}
+        return self._read(_operations_client(ref), "get", request, translate.operation)
+
+    def list_operations(
+        self, ref: MigRef, seconds: float, deadline: float | None = None
+    ) -> list[resources.Operation]:
+        """Those on any MIG in the same place that began in the last `seconds`, newest first.
+
+        It uses no filter: one cannot be combined with an order, and is charged for each operation
+        of the last two weeks that it passes over.
+        """
+
+        def read(page: Any) -> list[resources.Operation]:
+            return [translate.listed_operation(each, self._clock) for each in page.items]
+
+        since, found = self._clock.monotonic() - seconds, []
+        request = {**_place(ref), "order_by": "creationTimestamp desc", "max_results": 200}
+        for page in self._pages(_operations_client(ref), "list", request, read, deadline):
+            found += page
+            if len(found) >= _MOST_OPERATIONS or (page and page[-1].began < since):
+                break
+        return [each for each in found if each.mig and each.began >= since]
 
     def get_template(self, url: str, project: str) -> resources.InstanceTemplate:
         match = _TEMPLATE_URL.fullmatch(url.replace("%3A", ":"))
@@ -289,6 +310,10 @@ def _label(kind: type, method: str) -> str:
 
 def _mig_client(ref: MigRef) -> type:
     return library.REGIONAL_MIGS if ref.regional else library.ZONAL_MIGS
+
+
+def _operations_client(ref: MigRef) -> type:
+    return library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
 
 
 def _place(ref: MigRef) -> dict[str, str]:

@@ -102,6 +102,9 @@ class Retrier:
         try:
             return retrying(attempt)
         except ComputeError as error:
+            # A 409 may be about our own request id, from an attempt that seemed not to get through.
+            if mutates and isinstance(error.__cause__, api_errors.Conflict):
+                uncertain.append(ComputeError(Cause.BROKEN, str(error)))
             # Even a refusal settles nothing: it may be a refusal to apply the change again.
             if mutates and uncertain:
                 worst = next((d for d in uncertain if d.cause is Cause.TIMEOUT), uncertain[0])

@@ -6,9 +6,12 @@ proto-plus wrapper around it.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
 from sys import intern
 from typing import Any
 
+from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import resources
@@ -56,7 +59,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         autoscaled=bool(message.status.autoscaler),
         proactive_updates=updates.type_ == "PROACTIVE",
         # Where a field is absent, assume the default that can cost a VM.
-        redistributes=len(zones) > 1
+        redistribution_is_on=ref.regional
         and (
             updates.instance_redistribution_type == "PROACTIVE"
             or (not updates.instance_redistribution_type and spread.target_shape in ("", "EVEN"))
@@ -104,7 +107,19 @@ def operation(message: Any) -> resources.Operation:
             for datum in warning.data
             if datum.key == "instance"
         ),
+        mig=message.target_link.partition("/instanceGroupManagers/")[2],
+        method=message.operation_type.rpartition(".")[2],
+        request_id=message.client_operation_id,
     )
+
+
+def listed_operation(message: Any, clock: Clock) -> resources.Operation:
+    def instant(timestamp: str) -> float:
+        age = clock.now() - datetime.fromisoformat(timestamp)
+        return clock.monotonic() - max(age.total_seconds(), 0)
+
+    began, ended = message.insert_time, message.end_time or message.insert_time
+    return replace(operation(message), began=instant(began), ended=instant(ended))
 
 
 def template(message: Any) -> resources.InstanceTemplate:

@@ -1,11 +1,13 @@
 """All the groups there are, and the changes that someone other than the client makes to them."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from providers.gce.emulator import scaling
 from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec, region_of
 from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.operations import Operations
 from providers.gce.emulator.records import Vm
 from providers.gce.emulator.templates import Template, Templates
 from providers.gce.emulator.world import World
@@ -16,9 +18,10 @@ _FIXED_KEYS = {"name", "project", "zone", "region", "zones", "size", "stopped", 
 class Cloud:
     """Not safe for threads; the emulator holds one lock around every use."""
 
-    def __init__(self, fleet: Fleet, clock: Callable[[], float]) -> None:
+    def __init__(self, fleet: Fleet, clock: Callable[[], float], started: datetime) -> None:
         self.fleet = fleet
-        self.world = World(fleet, clock)
+        self.world = World(fleet, clock, started)
+        self.operations = Operations(self.world)
         self.templates = Templates(self.world)
         self.unreachable: frozenset[str] = frozenset()
         self.zones = {fleet.zone}
@@ -86,6 +89,7 @@ class Cloud:
     def resize(self, group: Group, size: int) -> None:
         if not 0 <= size <= group.spec.size_limit:
             raise ValueError(f"the size must be from 0 to {group.spec.size_limit}")
+        self.operations.record(group, "resize")
         with group.change() as when:
             scaling.resize(group, size, "outside", when)
 
@@ -93,6 +97,7 @@ class Cloud:
         if name not in group.members:
             raise LookupError(f"{group.spec.name} has no member {name}")
         if not group.members[name].deleting:
+            self.operations.record(group, "deleteInstances")
             with group.change() as when:
                 scaling.delete(group, [group.members[name]], "outside", when)
 

@@ -8,7 +8,6 @@ from providers.gce.emulator import filters, machines, mutations, paging, render
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.fleet import REGION, ZONE
 from providers.gce.emulator.group import Group
-from providers.gce.emulator.operations import Operations
 from providers.gce.emulator.wire import (
     LINK,
     ApiError,
@@ -37,6 +36,7 @@ _ROUTES = [
         ("createInstances", "POST", _MIG, "/createInstances"),
         ("deleteInstances", "POST", _MIG, "/deleteInstances"),
         ("testIamPermissions", "POST", _MIG, "/testIamPermissions"),
+        ("operations.list", "GET", rf"{_SCOPE}/operations", ""),
         ("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+", ""),
         ("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait"),
         ("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+", ""),
@@ -59,13 +59,14 @@ class Compute:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self._world = cloud.world
-        self._operations = Operations(cloud.world)
+        self._operations = cloud.operations
         self._reads: dict[str, Callable[[Request, Target], Json]] = {
             "get": lambda _, target: render.group(self._group(target)),
             "list": self._list,
             "aggregatedList": self._aggregated_list,
             "listManagedInstances": self._members,
             "testIamPermissions": self._held_permissions,
+            "operations.list": self._list_operations,
             "operations.get": self._operation,
             "operations.wait": self._operation,
             "instanceTemplates.get": self._template,
@@ -116,8 +117,7 @@ class Compute:
         return group
 
     def _list(self, request: Request, target: Target) -> Json:
-        if request.query.get("filter") and request.query.get("orderBy"):
-            raise invalid("orderBy", request.query["orderBy"], "Cannot be used with a filter.")
+        _refuse_filter_with_order(request)
         groups = self._cloud.groups_in(target["project"], target["scope"]).values()
         served, token = self._page(request, list(groups))
         regional = target["scope"].startswith("regions/")
@@ -185,6 +185,24 @@ class Compute:
         held = [each for each in asked if each not in self._world.settings.denied_permissions]
         return present(permissions=behaviour.array(held))
 
+    def _list_operations(self, request: Request, target: Target) -> Json:
+        _refuse_filter_with_order(request)
+        is_newest_first = request.query.get("orderBy") == "creationTimestamp desc"
+        served, token = paging.listing(
+            request,
+            self._operations.under(target["path"]),
+            lambda each: f"{2**63 - each.serial}" if is_newest_first else each.path,
+            self._operations.render,
+            self._world.behaviour,
+        )
+        return present(
+            kind="compute#operationList",
+            id=target["path"],
+            items=self._world.behaviour.array([self._operations.render(each) for each in served]),
+            nextPageToken=token,
+            selfLink=LINK + target["path"],
+        )
+
     def _operation(self, _: Request, target: Target) -> Json:
         operation = self._operations.find(target["path"])
         if operation is None:
@@ -224,6 +242,11 @@ class Compute:
         return paging.listing(
             request, groups, lambda group: group.path, render.group, self._world.behaviour
         )
+
+
+def _refuse_filter_with_order(request: Request) -> None:
+    if request.query.get("filter") and request.query.get("orderBy"):
+        raise invalid("orderBy", request.query["orderBy"], "Cannot be used with a filter.")
 
 
 def _empty_scope(scope: str, *, unreachable: bool) -> Json:

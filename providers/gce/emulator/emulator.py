@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Self
 
 from providers.gce.emulator import endpoints
@@ -17,9 +18,15 @@ class Emulator(Controls):
     """Serves a fleet on 127.0.0.1 for the length of a `with` block."""
 
     def __init__(
-        self, fleet: Fleet, *, port: int = 0, clock: Callable[[], float] = time.monotonic
+        self,
+        fleet: Fleet,
+        *,
+        port: int = 0,
+        clock: Callable[[], float] = time.monotonic,
+        started: datetime | None = None,
     ) -> None:
-        super().__init__(Gateway(Cloud(fleet, clock)))
+        """`started` is the date and time now, for a `clock` that is not the real one."""
+        super().__init__(Gateway(Cloud(fleet, clock, started or datetime.now(UTC))))
         self.fleet = fleet
         self._port = port
 

@@ -38,6 +38,7 @@ _PERMISSIONS = {
     ),
     **dict.fromkeys(compute.MUTATIONS, "instanceGroupManagers.update"),
     **dict.fromkeys(("operations.get", "operations.wait"), "zoneOperations.get"),
+    "operations.list": "zoneOperations.list",
 }
 
 

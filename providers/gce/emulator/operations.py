@@ -1,5 +1,6 @@
 """Operations, and the memory of which request started each."""
 
+import itertools
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -22,6 +23,7 @@ class Operation:
     request_id: str | None
     started: float
     done: float
+    serial: int
     error: ApiError | None = None
     warnings: list[Json] = field(default_factory=list)
 
@@ -29,6 +31,7 @@ class Operation:
 class Operations:
     def __init__(self, world: World) -> None:
         self._world = world
+        self._serials = itertools.count()
         self._by_path: OrderedDict[str, Operation] = OrderedDict()
         self._by_request: dict[tuple[str, str | None], Operation] = {}
 
@@ -37,7 +40,16 @@ class Operations:
         done = world.now + world.settings.operation_time
         path = f"projects/{group.project}/{group.scope}/operations/operation-{int(number):016x}"
         operation = Operation(
-            path, number, method, group.spec.name, group.path, group.id, request_id, world.now, done
+            path,
+            number,
+            method,
+            group.spec.name,
+            group.path,
+            group.id,
+            request_id,
+            world.now,
+            done,
+            next(self._serials),
         )
         self._by_path[path] = operation
         if request_id:
@@ -46,6 +58,17 @@ class Operations:
             _, oldest = self._by_path.popitem(last=False)
             self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
         return operation
+
+    def record(self, group: Group, method: str) -> None:
+        """An outside change, which is done at once."""
+        self.start(group, method, None).done = self._world.now
+
+    def under(self, collection: str) -> list[Operation]:
+        return [
+            each
+            for path, each in self._by_path.items()
+            if path.startswith(f"{collection}/") and self.find(path)
+        ]
 
     def find(self, path: str) -> Operation | None:
         operation = self._by_path.get(path)

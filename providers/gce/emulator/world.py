@@ -10,7 +10,7 @@ import itertools
 import random
 from collections import deque
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from providers.gce.emulator.behaviour import Settings
@@ -25,7 +25,7 @@ _PACIFIC = ZoneInfo("America/Los_Angeles")
 
 
 class World:
-    def __init__(self, fleet: Fleet, clock: Callable[[], float]) -> None:
+    def __init__(self, fleet: Fleet, clock: Callable[[], float], started: datetime) -> None:
         self.clock = clock
         self.now = clock()
         self.settings = Settings(**{key: getattr(fleet, key) for key in Settings.model_fields})
@@ -39,7 +39,7 @@ class World:
         """Rises whenever any group changes."""
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
-        self._clock_zero = datetime.now(UTC) - timedelta(seconds=self.now)
+        self._clock_zero = started - timedelta(seconds=self.now)
 
     def at(self, when: float, event: Callable[[], None]) -> None:
         """Schedule an event. Those due at the same time happen in the order they were added."""

@@ -79,6 +79,14 @@ def partly_listed(project: str, unreachable: Iterable[str]) -> Finding:
     return Finding(project, f"Compute Engine cannot list {where}", cure)
 
 
+def no_operations(project: str, error: ComputeError) -> Finding:
+    text = (
+        f"cannot list operations ({error}). Scaling goes on, but just after a restart or a change "
+        "of replica it may miss a change that does not show yet"
+    )
+    return Finding(project, text, cure_for(error, project, "Check gce.api_endpoint"))
+
+
 def unreadable(ref: MigRef, what: str, error: ComputeError) -> Finding:
     cure = cure_for(error, ref.project, f"See what it names: {ref.gcloud('describe')}")
     return failure(str(ref), f"cannot read its {what} ({error})", cure)

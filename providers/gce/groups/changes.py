@@ -7,6 +7,13 @@ from dataclasses import dataclass, field
 
 from cloudprovider.model import CreationFailure
 
+# All in seconds, and all guesses: Compute Engine documents no bound on any of them.
+LAG = 15.0
+"""How long after its operation ends a change may take to show."""
+UNKNOWN_LAG = 60.0
+"""How long a change whose outcome is unknown may take to show."""
+LONGEST_OPERATION = 600.0
+
 
 class Kind(enum.Enum):
     CREATE = "createInstances"

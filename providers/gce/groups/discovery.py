@@ -30,7 +30,9 @@ from providers.gce.model.resources import Mig
 
 log = logging.getLogger(__name__)
 
-_MOST_READS_IN_OUTAGE = 50
+_MOST_SINGLE_READS = 50
+"""After one listing, where more would tell nothing new and use up the rate limit."""
+_UNLISTED = ComputeError(Cause.MISSING, "a complete listing of its project does not have it")
 
 
 class Discovery:
@@ -59,9 +61,11 @@ class Discovery:
         self._project_ids: dict[str, str] = {}
         self._rounds = itertools.count(1)
         self._warned_of: set[str] = set()
+        self._has_idle_news = False
         self.reselect(selector)
 
     def groups(self) -> list[Group]:
+        """With those that have left the configuration, and may have changes under way."""
         return list(self._groups.values())
 
     def group(self, ref: MigRef) -> Group | None:
@@ -72,7 +76,7 @@ class Discovery:
 
     def inventory(self) -> Inventory:
         with self._lock:
-            groups = [group.state for group in self._groups.values()]
+            groups = [each.state for each in self._groups.values() if each.state.is_selected]
             return Inventory(self._selector, dict(self._projects), groups, dict(self._unreadable))
 
     def reselect(self, selector: Selector) -> None:
@@ -100,6 +104,8 @@ class Discovery:
             if lister.is_due():
                 job = partial(self._list, name, lister)
                 self._workers.submit(("list", name), job, queue=Queue.IMMEDIATE)
+        if self._has_idle_news:
+            self._workers.submit("idle entries", self._report_idle_entries, queue=Queue.IMMEDIATE)
 
     def confirm(self, ref: MigRef) -> None:
         """Read one MIG by itself, to learn whether it exists."""
@@ -131,7 +137,7 @@ class Discovery:
     def _absent(self, name: str, listing: Listing) -> list[MigRef]:
         """The MIGs to read one by one, since the listing did not show them."""
         project, error = listing.project, listing.project.error
-        expected = set(self._groups)
+        expected = {ref for ref, group in self._groups.items() if group.state.is_selected}
         if listing.is_thorough or not project.is_complete:
             expected.update(self._selector.named)
         if not listing.is_thorough:
@@ -142,13 +148,16 @@ class Discovery:
             if ref.project == name and ref.location not in project.unreachable
         ]
         if not error or not error.transient:
-            return sorted(absent)
+            # Thousands of entries may name MIGs that are not there, as with a mistyped zone.
+            unknown = sorted(r for r in absent if r not in self._groups and listing.rules_out(r))
+            self._unreadable |= dict.fromkeys(believed := unknown[_MOST_SINGLE_READS:], _UNLISTED)
+            return sorted(set(absent).difference(believed))
         # In an outage, a read for each group would only add to it. A few show whether it is one.
         if error.cause is Cause.THROTTLED or not listing.is_thorough:
             return []
         read_at = {ref: group.state.mig_read_at for ref, group in self._groups.items()}
         absent.sort(key=lambda ref: (read_at.get(ref, -math.inf), ref))
-        return absent[:_MOST_READS_IN_OUTAGE]
+        return absent[:_MOST_SINGLE_READS]
 
     def _read_one(self, ref: MigRef) -> None:
         stamp = ReadStamp(self._clock.monotonic())
@@ -163,8 +172,8 @@ class Discovery:
         if group := self._groups.get(ref):
             group.mig_read(mig, stamp)
         else:
-            self._select({ref: mig}, stamp)
-            self._report_idle_entries()
+            self._select({ref: mig}, stamp, only_name=ref.name)
+            self._has_idle_news = True
 
     def _read_failed(self, ref: MigRef, error: ComputeError) -> None:
         with self._lock:
@@ -174,33 +183,38 @@ class Discovery:
                     self._problems.report(ref, "mig", str(advice.unreadable(ref, "MIG", error)))
                 return
             self._set_existence(ref, exists=False)
-            group, round_number = self._remove(ref, "its MIG no longer exists"), next(self._rounds)
+            group, round_number = self._groups.pop(ref, None), next(self._rounds)
+            self._note_gone(ref, group, "its MIG no longer exists")
         if group:
             group.selection_made(None, round_number)
-        self._report_idle_entries()
+        self._has_idle_news = True
 
-    def _select(self, found: Mapping[MigRef, Mig], stamp: ReadStamp) -> None:
-        """Decide anew which MIGs are groups, and pass on what a read has found."""
+    def _select(self, found: Mapping[MigRef, Mig], stamp: ReadStamp, only_name: str = "") -> None:
+        """Decide anew which MIGs are groups, and pass on what a read has found.
+
+        A MIG affects the selection only of those with the same name, so one read needs no more.
+        """
         with self._lock:
             self._project_ids |= {r.project: m.project_id for r, m in found.items() if m.project_id}
             # What this listing missed still counts, or an outage could resolve an ambiguous name.
-            existing = (ref for project in self._projects.values() for ref in project.existing)
-            chosen = self._selector.select(
-                dict.fromkeys([*self._groups, *found, *existing]), self._project_ids
-            )
-            groups, round_number = dict(self._groups), next(self._rounds)
-            for ref in self._groups.keys() - chosen.keys():
-                self._remove(ref, "no entry of node_groups selects it")
+            existing = (project.existing for project in self._projects.values())
+            refs = dict.fromkeys(itertools.chain(self._groups, found, *existing))
+            candidates = [ref for ref in refs if ref.name == only_name or not only_name]
+            chosen = self._selector.select(candidates, self._project_ids)
             for ref in (ref for ref in found if ref in chosen):
                 self._mark_readable(ref)
-                if ref not in groups:
-                    groups[ref] = self._groups[ref] = self._new_group(
-                        found[ref], stamp, chosen[ref]
-                    )
+                if ref not in self._groups:
+                    self._groups[ref] = self._new_group(found[ref], stamp, chosen[ref])
+            groups = {ref: self._groups[ref] for ref in candidates if ref in self._groups}
+            for ref in groups.keys() - chosen.keys():
+                self._note_gone(ref, groups[ref], "no entry of node_groups selects it")
+                if groups[ref].state.can_be_forgotten(stamp.time):
+                    del self._groups[ref]
+            round_number = next(self._rounds)
         for ref, group in groups.items():
-            group.selection_made(chosen.get(ref), round_number)
             if ref in found:
                 group.mig_read(found[ref], stamp)
+            group.selection_made(chosen.get(ref), round_number)
 
     def _set_existence(self, ref: MigRef, *, exists: bool) -> None:
         project = self._projects.get(ref.project)
@@ -211,14 +225,12 @@ class Discovery:
         if self._unreadable.pop(ref, None):
             self._problems.clear(ref, "mig", f"{ref}: can be read again")
 
-    def _remove(self, ref: MigRef, why: str) -> Group | None:
-        group = self._groups.pop(ref, None)
+    def _note_gone(self, ref: MigRef, group: Group | None, why: str) -> None:
         if group and group.state.is_listed:
             log.info("%s: is no longer a node group, since %s", ref, why)
         if ref not in self._selector.named:
             self._unreadable.pop(ref, None)
         self._problems.forget(ref)
-        return group
 
     def _report_listing(self, name: str, project: ProjectState) -> None:
         if error := project.error:
@@ -231,6 +243,7 @@ class Discovery:
             self._problems.clear(name, "listing", f"{name}: MIGs can be listed again")
 
     def _report_idle_entries(self) -> None:
+        self._has_idle_news = False
         inventory = self.inventory()
         idle = {entry.key: entry for entry in inventory.idle_entries()}
         with self._lock:

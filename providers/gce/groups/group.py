@@ -7,7 +7,7 @@ fleet, outside that lock and before the method returns.
 
 import contextlib
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -58,13 +58,15 @@ class Group:
 
     def selection_made(self, entry: GroupEntry | None, round_number: int) -> None:
         """The entry that selects it, if any. Of two rounds that cross, the later one stands."""
-        with self._event():
-            if round_number > self._selection_round:
-                self._selection_round = round_number
-                if entry is None:
-                    self._set(is_selected=False)
-                elif entry is not self._state.entry or not self._state.is_selected:
-                    self._set(is_selected=True, entry=entry)
+        with self._event() as now:
+            state = self._state
+            if round_number < self._selection_round:
+                return
+            self._selection_round = round_number
+            if entry is None and state.is_selected:
+                self._set(deselected_at=now, members_outdated=True)
+            elif entry is not None and (entry is not state.entry or not state.is_selected):
+                self._set(deselected_at=None, entry=entry)
 
     def mig_read(self, mig: Mig, stamp: ReadStamp) -> None:
         with self._event():
@@ -113,12 +115,20 @@ class Group:
 
     # From scaling.
 
-    def read_for_change(self, mig: Mig, listed: Collection[Member], stamp: ReadStamp) -> bool:
+    def read_for_change(
+        self,
+        mig: Mig,
+        listed: Collection[Member],
+        operations: Sequence[Operation] | None,
+        stamp: ReadStamp,
+    ) -> bool:
         """False if the read began too early to be trusted, and must be made again."""
         with self._event():
             if self._ledger.observe_mig(mig, stamp):
                 self._set(members_outdated=True)
-            return self._ledger.observe_members(listed, stamp)
+            is_trusted = self._ledger.observe_members(listed, stamp)
+            self._ledger.observe_operations(operations, stamp)
+            return is_trusted
 
     def change_planned(self, change: Change) -> None:
         with self._event() as now:

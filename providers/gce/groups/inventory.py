@@ -22,6 +22,8 @@ class ProjectState:
     """The zones and regions that matter, and that the last listing could not reach."""
     existing: frozenset[MigRef] = frozenset()
     """Every MIG that is thought to exist, ours or not."""
+    is_listed: bool = False
+    """A listing has ended, well or not."""
 
 
 @dataclass(frozen=True, slots=True)

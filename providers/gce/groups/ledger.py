@@ -13,26 +13,21 @@ Nothing here locks or does I/O. `Group` owns the ledger, and others see only its
 """
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cloudprovider.model import CreationFailure
-from providers.gce.groups.changes import Change, Kind
+from providers.gce.groups.changes import LAG, LONGEST_OPERATION, UNKNOWN_LAG, Change, Kind
+from providers.gce.groups.foreign import ForeignOperations
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.groups.stamps import ReadStamp, next_order
 from providers.gce.model import members
 from providers.gce.model.resources import Member, Mig, Operation
 
-# All in seconds, and all guesses: Compute Engine documents no bound on any of them.
-LAG = 15.0
-"""How long after its operation ends a change may take to show."""
-UNKNOWN_LAG = 60.0
-"""How long a change whose outcome is unknown may take to show."""
-_LONGEST_OPERATION = 600.0
 _FAILURE_SHOWN = 1800.0  # The autoscaler clears a failure in its next loop, if it is running.
 _DEPARTED_OWNED = 300.0
-_MOST_FORMER = 500
+_MOST_REMEMBERED = 500
 
 
 class Ledger:
@@ -43,6 +38,7 @@ class Ledger:
         self._earliest_trusted = 0
         """The order of the earliest read of the members that cannot roll a change back."""
         self._unexplained_since: float | None = None
+        self._foreign = ForeignOperations()
 
     # Reads.
 
@@ -50,6 +46,8 @@ class Ledger:
         """Take in a read, unless a later one came first. True if anything differs."""
         if stamp.order < self._mig_read.order:
             return False
+        if mig.target_size != self.view.mig.target_size:
+            self._foreign.size_changed(old_size_read_at=self._mig_read.time)
         self._mig_read = stamp
         if differs := mig != self.view.mig:
             self._set(mig=mig)
@@ -75,12 +73,16 @@ class Ledger:
         self._look_for_unseen_change(stamp.time)
         return True
 
+    def observe_operations(self, listed: Sequence[Operation] | None, stamp: ReadStamp) -> None:
+        """Take in the MIG's recent operations, after the reads that were made beside them."""
+        self._set(foreign=self._foreign.pending(listed, self.view, stamp.time))
+
     # The life of a change. Each method takes any earlier value of the change.
 
     def begin(self, change: Change, now: float) -> None:
         """Record a change before it is sent, so that the limits count it whatever happens next."""
         if not self.view.find(change):
-            expires = now + _LONGEST_OPERATION
+            expires = now + LONGEST_OPERATION
             change = replace(change, began=now, expires=expires, unseen=frozenset(change.names))
             self._set(changes=(*self.view.changes, change))
 
@@ -100,10 +102,11 @@ class Ledger:
             self.drop(change)
 
     def accept(self, change: Change, operation: Operation, now: float) -> None:
-        expires = now + _LONGEST_OPERATION
+        expires = now + LONGEST_OPERATION
         self._update(
             change, reported=True, acknowledged=True, operation=operation.name, expires=expires
         )
+        self._set(accepted=(*self.view.accepted, change.request_id)[-_MOST_REMEMBERED:])
         self.observe_operation(change, operation, now)
 
     def mark_unknown(self, change: Change, now: float, *, may_arrive_late: bool) -> None:
@@ -145,6 +148,8 @@ class Ledger:
 
     def clear_failures(self, names: Collection[str], now: float) -> None:
         """Forget failed increases, which exist nowhere but here."""
+        if not names:
+            return
         self._remember([Member(name, action="CREATING") for name in names], now)
         for change in self.view.changes:
             if change.grows and change.failure:
@@ -153,8 +158,8 @@ class Ledger:
     def _look_for_unseen_change(self, read_at: float) -> None:
         """An unstable MIG whose members are all idle has accepted a change that does not show yet.
 
-        It may be another replica's, or this one's from before a restart. The sign is heeded for a
-        while only, in case it has some other cause.
+        Where operations cannot be listed, this is the only sign of someone else's change. It is
+        heeded for a while only, in case it has some other cause.
         """
         view = self.view
         is_explained = view.mig.stable or any(c.operation or c.unseen for c in view.changes)
@@ -215,7 +220,7 @@ class Ledger:
             if members.never_had_vm(member) or members.failure_of(member)
         }
         former = (*view.former, *(each.name for each in gone if not view.may_have_had(each.name)))
-        self._set(departed=departed, former=former[-_MOST_FORMER:])
+        self._set(departed=departed, former=former[-_MOST_REMEMBERED:])
 
     def _update(self, change: Change, **fields: Any) -> None:
         self._set(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from providers.gce.groups.changes import Change
+from providers.gce.groups.changes import Change, Kind
 from providers.gce.model import members
 from providers.gce.model.resources import Member, Mig
 
@@ -23,6 +23,10 @@ class LedgerView:
     """The latest members to leave whose names do not show that they were this MIG's."""
     has_unseen_change: bool = False
     """The MIG says that it is changing, and neither its members nor our own changes say why."""
+    foreign: frozenset[Kind] = frozenset()
+    """The kinds of others' changes that may not show yet, as of the last read for a change."""
+    accepted: tuple[str, ...] = ()
+    """The request ids of our latest accepted changes, also those that are over."""
 
     def find(self, change: Change) -> Change | None:
         """The present state of a change, if the ledger still has it."""
@@ -90,6 +94,20 @@ class LedgerView:
             and len(self.counted) == self.mig.target_size
             and self.members_are_idle
         )
+
+    @cached_property
+    def lacks_members(self) -> bool:
+        """The list is shorter than the size, so absence from it does not show that a VM is gone."""
+        deleted = sum(len(c.names) - len(c.unseen) for c in self.changes if not c.grows)
+        return len(self.counted) + len(self.arriving) + deleted < self.mig.target_size
+
+    def has_seen_leave(self, name: str) -> bool:
+        """Whether its absence from the list is known to mean that it is gone."""
+        return name in self.departed or name in self._deleted
+
+    @cached_property
+    def _deleted(self) -> frozenset[str]:
+        return frozenset().union(*(change.names for change in self.changes if not change.grows))
 
     def may_have_had(self, name: str) -> bool:
         """Whether a VM that is no member now could be a past one: by its name, or from memory."""

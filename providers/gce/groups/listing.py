@@ -28,6 +28,11 @@ class Listing:
     """With only the MIGs of this listing as `existing`."""
     is_thorough: bool
     """Now and then a listing also makes the extra calls that most can do without."""
+    covers_regional: bool
+
+    def rules_out(self, ref: MigRef) -> bool:
+        """Whether a MIG that it lacks very likely does not exist."""
+        return self.project.is_complete and (self.covers_regional or not ref.regional)
 
 
 class Lister:
@@ -70,8 +75,10 @@ class Lister:
         except ComputeError as failure:
             error = failure
         self._was_complete = not (error or unreachable or is_partial)
-        project = ProjectState(self._was_complete, error, frozenset(unreachable), frozenset(migs))
-        return Listing(stamp, migs, project, is_thorough)
+        project = ProjectState(
+            self._was_complete, error, frozenset(unreachable), frozenset(migs), is_listed=True
+        )
+        return Listing(stamp, migs, project, is_thorough, self._sees_regional)
 
     def _pages(self, selector: Selector, with_regions: bool) -> Iterator[MigPage]:
         for page in self._compute.list_migs(self._project):

@@ -1,13 +1,15 @@
 """Decides when a server that is starting knows enough to answer.
 
-An empty or partial fleet that merely reflects an outage would be taken for the truth. But once
-some groups are known, one that stays unreadable must not keep those waiting.
+An empty or partial fleet would be taken for the truth, so it waits for every group that can be
+read. But once some groups are known, one that stays unreadable must not keep those waiting. The two
+cases are told apart by how long no group has been added.
 """
 
 from providers.gce.compute.errors import Cause
 from providers.gce.groups.inventory import Inventory
 
-_WAIT_FOR_THE_REST = 7.0  # Long enough for one more listing.
+_WAIT_FOR_FAILURES = 7.0  # Long enough for one more try.
+_WAIT_FOR_BACKLOG = 75.0  # Longer than the minute over which rate limits are counted.
 
 
 class Readiness:
@@ -15,15 +17,28 @@ class Readiness:
         self._loaded = 0
         self._last_progress = 0.0
 
-    def is_reached(self, inventory: Inventory, now: float) -> bool:
+    def is_reached(self, inventory: Inventory, now: float, *, has_backlog: bool) -> bool:
+        """`has_backlog`: reads are waiting for a thread or for our own rate limit."""
         loaded = sum(group.is_listed and not group.is_loading for group in inventory.groups)
         if loaded != self._loaded:
             self._loaded, self._last_progress = loaded, now
-        if loaded and now - self._last_progress >= _WAIT_FOR_THE_REST:
+        wait = _WAIT_FOR_BACKLOG if has_backlog or _is_delayed(inventory) else _WAIT_FOR_FAILURES
+        if loaded and now - self._last_progress >= wait:
             return True
         if any(group.is_loading for group in inventory.groups):
             return False
         return _has_final_answers(inventory, has_groups=bool(loaded))
+
+
+def _is_delayed(inventory: Inventory) -> bool:
+    """Whether some groups are missing for no fault of their own."""
+    errors = (
+        *(project.error for project in inventory.projects.values()),
+        *inventory.unreadable.values(),
+        *(error for group in inventory.groups for error in group.unreadable.values()),
+    )
+    is_throttled = any(error and error.cause is Cause.THROTTLED for error in errors)
+    return is_throttled or not all(project.is_listed for project in inventory.projects.values())
 
 
 def _has_final_answers(inventory: Inventory, *, has_groups: bool) -> bool:

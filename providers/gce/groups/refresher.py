@@ -57,14 +57,15 @@ class Refresher:
         recovered = self._backoff.take_recoveries()
         for group in self._discovery.groups():
             state = group.state
-            queue = Queue.RETRY if state.unreadable or state.stale_since else Queue.NORMAL
+            if not state.is_selected:
+                continue
             for part, is_due, job in (
                 (Part.MEMBERS, _members_are_due, self._read_members),
                 (Part.TEMPLATE, _template_is_due, self._read_template),
             ):
                 error = state.unreadable.get(part)
                 if is_due(state, now) or (error and (part, error.kind) in recovered):
-                    self._workers.submit((part, group), partial(job, group), queue=queue)
+                    self._workers.submit((part, group), partial(job, group), queue=_queue(state))
             group.time_passed()
 
     def use_prices(self, prices: PriceList) -> None:
@@ -80,7 +81,7 @@ class Refresher:
         for topic, finding in advice.about_settings(state.ledger.mig).items():
             self._advise(ref, topic, finding)
         try:
-            members = self._compute.list_members(ref)
+            members = () if _has_no_members(state) else self._compute.list_members(ref)
         except ComputeError as error:
             if error.cause is Cause.MISSING:
                 self._discovery.confirm(ref)
@@ -149,6 +150,19 @@ class Refresher:
         elif not (error.transient and self._discovery.is_listing_failing(ref.project)):
             text = str(advice.unreadable(ref, part, error))
             self._problems.report(ref, part, text, cause=error.kind)
+
+
+def _queue(state: GroupState) -> Queue:
+    if state.unreadable or state.stale_since:
+        return Queue.RETRY
+    # The autoscaler is waiting for the VMs that it has asked for.
+    return Queue.IMMEDIATE if state.ledger.changes else Queue.NORMAL
+
+
+def _has_no_members(state: GroupState) -> bool:
+    """The MIG says so, and the ledger has nothing that this might lag behind."""
+    ledger = state.ledger
+    return ledger.mig.is_empty and not ledger.members and not ledger.changes
 
 
 def _members_are_due(state: GroupState, now: float) -> bool:

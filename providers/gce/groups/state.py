@@ -8,6 +8,7 @@ from datetime import datetime
 from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
+from providers.gce.groups.changes import UNKNOWN_LAG
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
 from providers.gce.model.names import MigRef, ProviderIdFormat
@@ -46,7 +47,8 @@ class GroupState:
     members_due_at: float
     """When the members are read again even if nothing suggests a change."""
     members_outdated: bool = True
-    is_selected: bool = True
+    deselected_at: float | None = None
+    """When the configuration ceased to select it."""
     next_node: NextNode | None = None
     unreadable: Mapping[Part, ComputeError] = field(default_factory=dict)
     """The parts whose last read failed."""
@@ -77,6 +79,18 @@ class GroupState:
     def hourly_price(self) -> float:
         """USD for one node: the entry's own price, or else the list price. 0 until it is known."""
         return self.entry.price or (self.next_node.list_price.hourly if self.next_node else 0.0)
+
+    @property
+    def is_selected(self) -> bool:
+        return self.deselected_at is None
+
+    def can_be_forgotten(self, now: float) -> bool:
+        """A group that comes back must still know of the changes that were under way."""
+        if self.deselected_at is None:
+            return False
+        # A call that was in flight may not have recorded its change yet.
+        ends = (self.deselected_at + UNKNOWN_LAG, *(each.expires for each in self.ledger.changes))
+        return now >= max(ends)
 
     @property
     def is_listed(self) -> bool:

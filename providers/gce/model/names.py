@@ -71,13 +71,13 @@ class MigRef:
             f"/instanceGroups/{self.name}"
         )
 
+    @property
+    def gcloud_place(self) -> str:
+        return f"--project {self.project} --{'region' if self.regional else 'zone'} {self.location}"
+
     def gcloud(self, verb: str) -> str:
         """The start of a gcloud line that acts on this MIG."""
-        place = f"--{'region' if self.regional else 'zone'} {self.location}"
-        return (
-            f"gcloud compute instance-groups managed {verb} {self.name} "
-            f"--project {self.project} {place}"
-        )
+        return f"gcloud compute instance-groups managed {verb} {self.name} {self.gcloud_place}"
 
     def __str__(self) -> str:
         return f"{self.project}/{self.location}/{self.name}"

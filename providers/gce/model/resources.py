@@ -87,12 +87,22 @@ class Mig:
     autoscaled: bool = False
     """Compute Engine's own autoscaler is attached, in whatever mode."""
     proactive_updates: bool = False
-    redistributes: bool = False
-    """Deleting one VM can make the MIG delete others to even out its zones."""
+    redistribution_is_on: bool = False
+    """Also in a MIG of one zone, where it moves nothing but still rules out createInstances."""
     grows_from_standby: bool = False
     grows_in_bulk: bool = False
     project_id: str = ""
     """The project as Compute Engine spells it, where `ref` has the project's number."""
+
+    @property
+    def redistributes(self) -> bool:
+        """Deleting one VM can make the MIG delete others to even out its zones."""
+        return self.redistribution_is_on and len(self.zones) > 1
+
+    @property
+    def is_empty(self) -> bool:
+        """It has no member, and none is coming or going."""
+        return self.stable and not self.target_size and not self.standby_size
 
     @property
     def name_stem(self) -> str:
@@ -133,6 +143,13 @@ class Operation:
     """Code and message."""
     skipped: frozenset[str] = frozenset()
     """Names of the members that a deletion passed over with a warning."""
+    mig: str = ""
+    """The name of the MIG that it changes, or empty if it is about something else."""
+    method: str = ""
+    request_id: str = ""
+    began: float = 0.0
+    """This and `ended` are set only in a list, and are on `Clock.monotonic`."""
+    ended: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,4 +5,5 @@ guards      decide what may be sent, from a ledger that has just been read. No I
 deletions   batches the deletions that arrive together
 sender      reads a MIG and sends it one change, one caller at a time
 operations  polls each accepted change, and tries failed deletions again
+    foreign_deletions  logs the failed deletions that others sent
 """

@@ -20,7 +20,7 @@ from providers.gce.scaling.sender import PAUSE, Sender
 _BATCH_WINDOW = 0.15
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Request:
     provider_ids: Sequence[str]
     deadline: float
@@ -64,12 +64,13 @@ class DeletionBatcher:
             except Exception as error:
                 _answer(requests, error)
                 continue
-            out_of_time = [each for each in postponed if not self._sender.can_pause(each.deadline)]
-            _answer(out_of_time, _too_late(group))
-            if len(postponed) > len(out_of_time):
+            for request, why in postponed.items():
+                if not self._sender.can_pause(request.deadline):
+                    _answer([request], why)
+            if not all(request.result.done() for request in postponed):
                 self._clock.sleep(PAUSE)
 
-    def _send_batch(self, group: Group, deadline: float) -> list[_Request]:
+    def _send_batch(self, group: Group, deadline: float) -> dict[_Request, ProviderError]:
         """Answers each request, except those returned, which must wait for an earlier change."""
         began = self._clock.monotonic()
         self._sender.read(group, deadline)
@@ -78,7 +79,8 @@ class DeletionBatcher:
 
         state = group.state
         removal = guards.Removal(state.ledger, state.entry.min)
-        batch, postponed = [], []
+        batch: dict[_Request, list[str]] = {}
+        postponed: dict[_Request, ProviderError] = {}
 
         def is_in_another_group(provider_id: str) -> bool:
             return self._owner_of(provider_id) not in (None, state.ref.id)
@@ -88,20 +90,22 @@ class DeletionBatcher:
                 if request.deadline <= self._clock.monotonic():
                     raise _too_late(group)
                 ids = request.provider_ids
-                removal.add(
-                    guards.names_for(state.ledger, ids, state.id_format, is_in_another_group)
-                )
-                batch.append(request)
-            except guards.NotYetError:
-                postponed.append(request)
+                names = guards.names_for(state.ledger, ids, state.id_format, is_in_another_group)
+                removal.add(names)
+                batch[request] = names
+            except guards.NotYetError as error:
+                postponed[request] = error
             except ProviderError as error:
                 _answer([request], error)
-        try:
-            self._sender.remove(group, removal, max((e.deadline for e in batch), default=deadline))
-        except ProviderError as error:
-            _answer(batch, error)
-        else:
-            _answer(batch, None)
+        deadline = max((each.deadline for each in batch), default=deadline)
+        deletion = self._sender.remove(group, removal.members, deadline)
+        errors = {request: deletion.error_for(names) for request, names in batch.items()}
+        granted = {
+            name for request, names in batch.items() if not errors[request] for name in names
+        }
+        group.failures_cleared(granted.intersection(removal.failures))
+        for request, answer in errors.items():
+            _answer([request], answer)
         return postponed
 
     def _unanswered(self, group: Group, *, stop_if_none: bool = False) -> list[_Request]:
@@ -124,6 +128,6 @@ def _answer(requests: Iterable[_Request], error: Exception | None) -> None:
 
 def _too_late(group: Group) -> UnavailableError:
     return UnavailableError(
-        f"{group.state.ref}: an earlier change held up the deletion past the deadline; "
+        f"{group.state.ref}: the deletion had not been accepted by the deadline, and may yet be; "
         "it is safe to ask again"
     )

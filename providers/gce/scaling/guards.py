@@ -18,20 +18,21 @@ from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.model.resources import Mig
 
 MOST_PER_CALL = 1000
+_LARGEST_MIG = 4000
 
 
 class NotYetError(UnavailableError):
     """An earlier change has to show in reads first. Worth waiting for."""
 
-    def __init__(self, ref: MigRef) -> None:
-        super().__init__(
-            f"{ref}: an earlier change has not taken effect yet; nothing was changed, try again"
-        )
+    def __init__(
+        self, ref: MigRef, why: str = "an earlier change has not taken effect yet"
+    ) -> None:
+        super().__init__(f"{ref}: {why}; nothing was changed, try again")
 
 
 def takes_names(mig: Mig) -> bool:
     """Whether to grow by createInstances, which is relative and so cannot undo another change."""
-    forbidden = mig.autoscaled or mig.proactive_updates or mig.redistributes
+    forbidden = mig.autoscaled or mig.proactive_updates or mig.redistribution_is_on
     # Allowed, perhaps, but our names would bypass the pool, the numbering or the bulk policy.
     unwanted = mig.grows_from_standby or "#" in mig.base_name or mig.grows_in_bulk
     return not forbidden and not unwanted
@@ -44,15 +45,23 @@ def growth(ledger: LedgerView, count: int, maximum: int, *, by_name: bool) -> Ch
             f"{mig.ref}: {count} more would make {size + count}, above its max of {maximum}; "
             "ask for fewer, or raise max in node_groups"
         )
+    if count > _LARGEST_MIG:
+        raise FailedPreconditionError(
+            f"{mig.ref}: {count} more cannot be added, since no MIG holds over {_LARGEST_MIG}; "
+            "ask for fewer"
+        )
     # Deletions free no room until they show, since they may yet fail.
     pending = sum(change.failure is None for change in ledger.arriving.values())
-    if max(listed, mig.target_size) + pending + count > maximum or ledger.has_unseen_change:
+    if max(listed, mig.target_size) + pending + count > maximum:
+        raise NotYetError(mig.ref)
+    # Someone else's increase is of unknown size, so it may have taken all the room.
+    if ledger.has_unseen_change or ledger.foreign - {Kind.DELETE}:
         raise NotYetError(mig.ref)
     if by_name and count <= MOST_PER_CALL:
         return Change(Kind.CREATE, _new_names(ledger, count, 4))
     # A size is absolute. Worked out from a read that misses a change, it could be a decrease,
     # and Compute Engine would choose which VMs to delete.
-    if pending or ledger.maybe_leaving or listed > mig.target_size:
+    if pending or ledger.maybe_leaving or ledger.foreign or listed > mig.target_size:
         raise NotYetError(mig.ref)
     # From a size that was read just before a deletion showed, it would buy those VMs back.
     is_shrinking = any(not change.grows for change in ledger.changes) or any(
@@ -93,6 +102,8 @@ def names_for(
                 f"{provider_id[:300]!r} is not a node of {mig.ref}, so nothing was deleted; "
                 "NodeGroupForNode names a node's group"
             )
+        elif ledger.lacks_members and not ledger.has_seen_leave(name):
+            raise NotYetError(mig.ref, "Compute Engine lists fewer members than the MIG's size")
     return found
 
 
@@ -150,8 +161,11 @@ class Removal:
 
     def _guard_resize(self) -> None:
         """If a resize took effect after the deletion, its absolute size would undo that."""
-        if any(c.kind is Kind.RESIZE and c.unseen and not c.failure for c in self._ledger.changes):
-            raise NotYetError(self._ledger.mig.ref)
+        ledger = self._ledger
+        if Kind.RESIZE in ledger.foreign or any(
+            each.kind is Kind.RESIZE and each.unseen and not each.failure for each in ledger.changes
+        ):
+            raise NotYetError(ledger.mig.ref)
 
     def _guard_balance(self, targets: set[str]) -> Counter[str]:
         """Where the MIG evens out its zones, only members without a VM go, and only evenly."""
@@ -165,6 +179,8 @@ class Removal:
                 f"{mig.ref}: it redistributes VMs among its zones, so this deletion could cost VMs "
                 f"that nobody named. To let it shrink, run: {stop_redistributing(mig.ref)}"
             )
+        if mig.redistributes and ledger.foreign:
+            raise NotYetError(mig.ref)
         return left
 
     def _guard_minimum(self, targets: set[str]) -> None:
@@ -181,7 +197,7 @@ class Removal:
                     f"{minimum}; nothing was deleted. Lower min in node_groups to go further"
                 )
             surely_left = left - len((protected & self._in_doubt) - going) - unlisted
-            if surely_left < minimum or ledger.has_unseen_change:
+            if surely_left < minimum or ledger.has_unseen_change or Kind.DELETE in ledger.foreign:
                 raise NotYetError(ledger.mig.ref)
 
 

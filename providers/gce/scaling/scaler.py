@@ -37,7 +37,10 @@ class Scaler:
 
         with self._sender.exclusive(group, deadline):
             removal = self._when_allowed(group, plan, deadline)
-            self._sender.remove(group, removal, deadline, only_without_vm=True)
+            deletion = self._sender.remove(group, removal.members, deadline, only_without_vm=True)
+            if error := deletion.error_for(removal.members):
+                raise error
+            group.failures_cleared(removal.failures)
 
     def _when_allowed(self, group: Group, plan: Callable[[GroupState], _T], deadline: float) -> _T:
         while True:

@@ -7,7 +7,10 @@ Compute Engine's errors become the caller's here.
 import contextlib
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from cloudprovider.errors import (
@@ -23,18 +26,20 @@ from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownErro
 from providers.gce.groups.advice import cure_for
 from providers.gce.groups.changes import Change, Kind
 from providers.gce.groups.group import Group
+from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState
 from providers.gce.model.members import is_leaving, never_had_vm
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Mig, Operation
-from providers.gce.scaling.guards import MOST_PER_CALL, NotYetError, Removal
+from providers.gce.scaling.guards import MOST_PER_CALL, NotYetError
 
 log = logging.getLogger(__name__)
 
 PAUSE = 0.4
 """Seconds between reads while an earlier change has yet to show."""
 NAMES_REFUSED = ("CONDITION_NOT_MET", "conditionNotMet")
+_WAIT_FOR_OPERATIONS = 1.5  # After the other two reads have ended.
 _RESIZE_ONLY = 900.0  # Longer than the autoscaler's first backoff, of five minutes.
 _TRANSIENT_CODES = ("INTERNAL_ERROR", "RESOURCE_NOT_READY", "RATE_LIMIT_EXCEEDED")
 
@@ -43,9 +48,42 @@ class NamesRefusedError(FailedPreconditionError):
     """createInstances was certainly not applied, so a resize in its place adds nothing twice."""
 
 
+@dataclass(frozen=True, slots=True)
+class DeletionResult:
+    """How far the deletion of some members got."""
+
+    mig: Mig
+    accepted: frozenset[str]
+    rest: frozenset[str] = frozenset()
+    error: ProviderError | None = None
+    """Of the call that failed. Its words are true for a caller who had nothing accepted."""
+
+    def error_for(self, names: Collection[str]) -> ProviderError | None:
+        """The answer to a caller who asked for these members."""
+        taken, left = len(self.accepted.intersection(names)), len(self.rest.intersection(names))
+        if not self.error or not left:
+            return None
+        if not taken:
+            return self.error
+        effect = f"{taken} of the {taken + left} deletions had been accepted before that"
+        cause = self.error.__cause__
+        if isinstance(cause, ComputeError) and not isinstance(cause, OutcomeUnknownError):
+            return _refusal(self.mig, cause, f"{effect}, and the others were not made")
+        return UnavailableError(f"{self.error}. {effect}")
+
+
 class Sender:
-    def __init__(self, compute: Compute, workers: Workers, clock: Clock, *, dry_run: bool) -> None:
+    def __init__(
+        self,
+        compute: Compute,
+        lister: OperationLister,
+        workers: Workers,
+        clock: Clock,
+        *,
+        dry_run: bool,
+    ) -> None:
         self._compute = compute
+        self._lister = lister
         self._workers = workers
         self._clock = clock
         self._dry_run = dry_run
@@ -67,13 +105,17 @@ class Sender:
         ref = group.state.ref
         while True:
             stamp = ReadStamp(self._clock.monotonic())
-            mig = self._workers.start(lambda: self._compute.get_mig(ref, deadline))
+            start = self._workers.start
+            mig = start(partial(self._compute.get_mig, ref, deadline))
+            members = start(partial(self._compute.list_members, ref, deadline))
+            # The list is optional, so it must leave time for the change.
+            operations = start(partial(self._lister.near, ref, (stamp.time + deadline) / 2))
             try:
-                members = self._compute.list_members(ref, deadline)
-                if group.read_for_change(mig.result(), members, stamp):
-                    return group.state
+                listed, current = members.result(), mig.result()
             except ComputeError as error:
                 raise _refusal(group.state.ledger.mig, error) from error
+            if group.read_for_change(current, listed, _about(ref, operations), stamp):
+                return group.state
 
     def send(self, group: Group, change: Change, deadline: float) -> None:
         """Returns once Compute Engine has accepted the change. Raises ProviderError."""
@@ -97,16 +139,22 @@ class Sender:
             group.change_accepted(change, operation)
 
     def remove(
-        self, group: Group, removal: Removal, deadline: float, *, only_without_vm: bool = False
-    ) -> None:
-        """Send a removal, in as many calls as its size needs. Raises ProviderError."""
+        self, group: Group, names: Sequence[str], deadline: float, *, only_without_vm: bool = False
+    ) -> DeletionResult:
+        """Delete members, in as many calls as their number needs, up to the first that fails."""
         ledger = group.state.ledger
-        step = MOST_PER_CALL // max((len(ledger.zones_of(n)) for n in removal.members), default=1)
-        for start in range(0, len(removal.members), step):
-            names = tuple(removal.members[start : start + step])
-            self.send(group, Change(Kind.DELETE, names, only_without_vm=only_without_vm), deadline)
-        if removal.failures:
-            group.failures_cleared(removal.failures)
+        step = MOST_PER_CALL // max((len(ledger.zones_of(name)) for name in names), default=1)
+        for start in range(0, len(names), step):
+            part = tuple(names[start : start + step])
+            try:
+                self.send(
+                    group, Change(Kind.DELETE, part, only_without_vm=only_without_vm), deadline
+                )
+            except ProviderError as error:
+                return DeletionResult(
+                    ledger.mig, frozenset(names[:start]), frozenset(names[start:]), error
+                )
+        return DeletionResult(ledger.mig, frozenset(names))
 
     def fall_back_to_resize(self, group: Group) -> None:
         """For a while only: the error that refuses names has other, passing causes too."""
@@ -169,8 +217,16 @@ class Sender:
             ) from error
 
 
-def _refusal(mig: Mig, error: ComputeError) -> ProviderError:
-    text = f"{mig.ref}: {error}; nothing was changed"
+def _about(ref: MigRef, listing: Future[list[Operation] | None]) -> list[Operation] | None:
+    try:
+        operations = listing.result(_WAIT_FOR_OPERATIONS)
+    except TimeoutError:
+        return None
+    return None if operations is None else [each for each in operations if each.mig == ref.name]
+
+
+def _refusal(mig: Mig, error: ComputeError, effect: str = "nothing was changed") -> ProviderError:
+    text = f"{mig.ref}: {error}; {effect}"
     if error.transient or error.cause is Cause.OUTDATED:
         return UnavailableError(f"{text}, try again")
     if error.cause is Cause.MISSING:

@@ -44,9 +44,22 @@ def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Findin
                     yield failure(name, f"cannot use compute.{permission} ({error})", cure)
                     continue
             yield fine(name, f"may use compute.{permission}")
+        for ref in {group.ref.regional: group.ref for group in groups}.values():
+            yield _check_operation_list(compute, ref)
         if groups:
             # The role is granted on a project, so one of its MIGs speaks for all.
             yield _check_update(compute, groups[0].ref)
+
+
+def _check_operation_list(compute: Compute, ref: MigRef) -> Finding:
+    """Only a warning, since scaling works without it."""
+    try:
+        compute.list_operations(ref, seconds=0)
+    except ComputeError as error:
+        return advice.no_operations(ref.project, error)
+    return fine(
+        ref.project, f"may use compute.{'region' if ref.regional else 'zone'}Operations.list"
+    )
 
 
 def _check_update(compute: Compute, ref: MigRef) -> Finding:

@@ -28,7 +28,9 @@ def test_a_call_that_cannot_be_afforded_in_time_fails_at_once():
 
 
 def test_a_change_goes_through_when_reads_have_spent_their_share():
-    with rigged([{"name": f"m{n:02}"} for n in range(20)], gce={"calls_per_minute": 30}) as rig:
+    with rigged(
+        [{"name": f"m{n:02}", "size": 1} for n in range(20)], gce={"calls_per_minute": 30}
+    ) as rig:
         assert rig.compute.calls_delayed > 0
         rig.increase("m00", 1)
         assert rig.emulator.target_size("m00") == 1

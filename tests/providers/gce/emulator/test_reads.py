@@ -257,3 +257,13 @@ def test_machine_types(start, name, expected):
 def test_only_real_machine_types_exist():
     assert len(machines.predefined()) == 566
     assert not any(map(machines.find, ["e2-standard-3", "custom-2-1000", "zz-custom-2-2048"]))
+
+
+def test_operations_are_listed_newest_first_with_those_of_outside_changes(start):
+    rig = start(operation_time=20)
+    rig.send("POST", f"{rig.web}/resize", size=3).raise_for_status()
+    rig.emulator.resize("web", 4)
+    path, order = "zones/us-central1-a/operations", "creationTimestamp desc"
+    assert [each["status"] for each in rig.get(path, orderBy=order)["items"]] == ["DONE", "RUNNING"]
+    assert rig.send("GET", path, orderBy=order, filter="status = DONE").status_code == 400
+    assert "items" not in rig.get("regions/us-central1/operations")

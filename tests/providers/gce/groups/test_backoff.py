@@ -6,7 +6,7 @@ from providers.gce.emulator import Fault
 from providers.gce.groups.listing import POLL
 from tests.support.rig import rigged
 
-MANY = [{"name": f"m{n}"} for n in range(100)]
+MANY = [{"name": f"m{n}", "size": 2} for n in range(100)]
 FORBIDDEN = {"status": 403, "reason": "forbidden"}
 
 

@@ -6,7 +6,7 @@ from cloudprovider.errors import FailedPreconditionError, UnavailableError
 from cloudprovider.model import InstanceState
 from providers.gce.compute.credentials import Access
 from providers.gce.emulator import Fault
-from providers.gce.groups.ledger import UNKNOWN_LAG
+from providers.gce.groups.changes import UNKNOWN_LAG
 from tests.support.rig import rigged
 
 CREATING = InstanceState.CREATING
@@ -71,6 +71,7 @@ def test_a_resize_waits_for_the_change_before_it():
 def test_a_resize_waits_for_a_change_that_only_is_stable_reveals():
     web = {"name": "web", "size": 3, "update_type": "PROACTIVE"}
     with rigged([web], operation_time=20, behaviour={"visibility": "done"}) as rig:
+        rig.emulator.add_fault(Fault("status", "operations.list", status=403, reason="forbidden"))
         rig.increase("web", 3)
         rig.restart()
         with pytest.raises(UnavailableError, match="earlier change"):
@@ -196,6 +197,7 @@ def test_a_refusal_of_names_falls_back_to_resize(form):
         ({}, "createInstances"),
         ({"region": "us-central1", "redistribution": "NONE"}, "createInstances"),
         ({"region": "us-central1"}, "resize"),
+        ({"region": "us-central1", "zones": ["us-central1-a"]}, "resize"),
         ({"update_type": "PROACTIVE"}, "resize"),
         ({"autoscaler": True}, "resize"),
         ({"base_instance_name": "vm-###"}, "resize"),
@@ -206,6 +208,14 @@ def test_names_are_used_where_the_mig_allows(mig, expected, precondition):
     with rigged([{"name": "web", **mig}], behaviour={"create_precondition": precondition}) as rig:
         rig.increase("web", 1)
         assert [each.method for each in rig.emulator.changes] == [expected]
+        assert rig.emulator.calls["createInstances"] == (expected == "createInstances")
+
+
+def test_an_increase_that_no_mig_could_hold_is_refused_before_it_is_planned(web):
+    with rigged([web], [{"mig": "web", "max": 10**7}]) as rig:
+        with pytest.raises(FailedPreconditionError, match="no MIG holds over 4000"):
+            rig.increase("web", 3_000_000)
+        assert rig.emulator.calls["resize"] == 0
 
 
 def test_a_long_base_name_still_makes_valid_names():
@@ -223,7 +233,7 @@ def test_an_attached_autoscalers_refusal_names_the_cure():
 
 def test_a_token_that_comes_too_late_is_not_used_for_a_change(monkeypatch):
     with rigged([{"name": "web"}]) as rig:
-        renewals = iter([0, 0])  # The two reads have a token; the change waits for one.
+        renewals = iter([0, 0, 0])  # The three reads have a token; the change waits for one.
         monkeypatch.setattr(Access, "renew", lambda *_: rig.clock.sleep(next(renewals, 15)))
         with pytest.raises(UnavailableError, match="nothing was changed"):
             rig.increase("web", 1)

@@ -5,7 +5,9 @@ import os
 import pytest
 
 from providers.gce.compute.client import Compute
+from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.scaling import guards
+from tests.providers.gce.scaling.replica_walk import replica_walk
 from tests.providers.gce.scaling.walk import SECRET, walk
 
 STEPS = int(os.environ.get("WALK_STEPS", "1600"))
@@ -37,3 +39,16 @@ def test_the_walk_fails_without_the_guard_on_min(monkeypatch):
     monkeypatch.setattr(guards.Removal, "_guard_minimum", lambda *_: None)
     with pytest.raises(AssertionError, match="went below min"):
         walk(5000)
+
+
+@pytest.mark.timeout(max(300, STEPS))
+def test_the_rules_hold_for_concurrent_callers_and_two_replicas():
+    counts = replica_walk(STEPS // 8)
+    print(dict(counts))
+    assert min(counts[each] for each in ("applied", "accepted", "refused")) > 10
+
+
+def test_that_walk_fails_without_the_list_of_operations(monkeypatch):
+    monkeypatch.setattr(OperationLister, "near", lambda *_: None)
+    with pytest.raises(AssertionError, match=r"passed max|went below min|a resize lowered it"):
+        replica_walk(5000)

@@ -1,0 +1,82 @@
+"""Changes to a MIG that this process did not make, and that reads may not show yet.
+
+They come from another replica, from this server before a restart, or from a person. The ledger
+cannot count them, since an operation names its method but neither its size nor its members. All
+that is left is to wait. An operation counts as shown once one of these holds:
+
+- it has failed;
+- it has ended, and the MIG has been read as stable since;
+- it ended `LAG` ago;
+- the MIG's size has changed, and no other operation could be the cause.
+
+Nothing here locks or does I/O.
+"""
+
+import math
+from collections.abc import Sequence
+
+from providers.gce.groups.changes import LAG, LONGEST_OPERATION, UNKNOWN_LAG, Kind
+from providers.gce.groups.ledger_view import LedgerView
+from providers.gce.model.resources import Operation
+
+_KINDS = {kind.value: kind for kind in Kind} | {"abandonInstances": Kind.DELETE}
+
+
+class ForeignOperations:
+    """Times are on `Clock.monotonic`."""
+
+    def __init__(self) -> None:
+        self._old_size_read_at = -math.inf
+        self._last_running: dict[str, float] = {}
+        """When each operation was last seen unfinished. It bounds the error of a clock."""
+        self._shown: set[str] = set()
+        self._pending: list[tuple[Kind, float]] = []
+        """With when to stop waiting for each, should no later list be had."""
+
+    def size_changed(self, old_size_read_at: float) -> None:
+        self._old_size_read_at = old_size_read_at
+
+    def pending(
+        self, operations: Sequence[Operation] | None, view: LedgerView, read_at: float
+    ) -> frozenset[Kind]:
+        """The kinds of change to wait for, given a list made with the read that `view` has."""
+        if operations is not None:
+            self._observe(operations, view, read_at)
+        elif view.mig.stable:
+            self._pending = []
+        return frozenset(kind for kind, until in self._pending if until > read_at)
+
+    def _observe(self, operations: Sequence[Operation], view: LedgerView, read_at: float) -> None:
+        ends = {each.name: self._end(each, read_at) for each in operations}
+        self._last_running = {
+            each.name: self._last_running.get(each.name, -math.inf) if each.done else read_at
+            for each in operations
+        }
+        self._shown = self._shown.intersection(ends) | self._sole_cause(ends, view, read_at)
+        own = {*view.accepted, *(change.request_id for change in view.changes)}
+        unshown = (
+            each
+            for each in operations
+            if each.request_id not in own and each.name not in self._shown
+            if not each.error and not (each.done and view.mig.stable)
+        )
+        # Any other method, such as a patch, may set the size too.
+        self._pending = [
+            (
+                _KINDS.get(each.method, Kind.RESIZE),
+                min(ends[each.name] + LAG, read_at + UNKNOWN_LAG),
+            )
+            for each in unshown
+        ]
+
+    def _end(self, operation: Operation, read_at: float) -> float:
+        if operation.done:
+            return max(operation.ended, self._last_running.get(operation.name, -math.inf))
+        return operation.began + LONGEST_OPERATION
+
+    def _sole_cause(self, ends: dict[str, float], view: LedgerView, read_at: float) -> set[str]:
+        since = self._old_size_read_at
+        causes = [name for name, end in ends.items() if end + LAG > since]
+        is_recent = read_at - since < UNKNOWN_LAG
+        members_agree = len(view.counted) == view.mig.target_size
+        return set(causes) if len(causes) == 1 and is_recent and members_agree else set()
