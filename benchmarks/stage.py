@@ -61,7 +61,7 @@ class Cloud:
 
 class Stage:
     def __init__(self, groups, nodes, *, fleet=None, entries=()):
-        """Without a `fleet`, the nodes are spread evenly. `entries` come on top of the usual one."""
+        """Without a `fleet`, the nodes are spread evenly. `entries` add to the usual one."""
         self.groups, self.nodes = groups, nodes
         self._fleet, self._entries = fleet or migs(groups, nodes), entries
         self._stack = contextlib.ExitStack()

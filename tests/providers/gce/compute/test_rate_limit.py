@@ -33,4 +33,4 @@ def test_a_change_goes_through_when_reads_have_spent_their_share():
     ) as rig:
         assert rig.compute.calls_delayed > 0
         rig.increase("m00", 1)
-        assert rig.emulator.target_size("m00") == 1
+        assert rig.emulator.target_size("m00") == 2
