@@ -53,11 +53,6 @@ class Workers:
         self._keys: set[Hashable] = set()
         self._pools = {queue: _Pool() for queue in Queue}
 
-    @property
-    def has_backlog(self) -> bool:
-        """Whether a job that has not failed before is waiting for a thread."""
-        return bool(self._pools[Queue.NORMAL].waiting)
-
     def wait(self) -> None:
         """Until no job is waiting or running."""
         while True:

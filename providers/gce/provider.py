@@ -208,9 +208,7 @@ class GceProvider:
         self._loop_began.clear()
         self._refresher.step()
         if not self._fleet.ready and self._readiness.is_reached(
-            self._discovery.inventory(),
-            self._clock.monotonic(),
-            has_backlog=self._workers.has_backlog or self._compute.calls_delayed > 0,
+            self._discovery.inventory(), self._clock.monotonic()
         ):
             self._fleet.mark_ready()
 

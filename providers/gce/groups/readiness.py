@@ -1,15 +1,15 @@
 """Decides when a server that is starting knows enough to answer.
 
 An empty or partial fleet would be taken for the truth, so it waits for every group that can be
-read. But once some groups are known, one that stays unreadable must not keep those waiting. The two
-cases are told apart by how long no group has been added.
+read. But once some groups are known, one that stays unreadable must not keep those waiting.
 """
 
 from providers.gce.compute.errors import Cause
 from providers.gce.groups.inventory import Inventory
 
+# Both count from when a group was last added.
 _WAIT_FOR_FAILURES = 7.0  # Long enough for one more try.
-_WAIT_FOR_BACKLOG = 75.0  # Longer than the minute over which rate limits are counted.
+_WAIT_FOR_DELAYS = 75.0  # Longer than the minute over which rate limits are counted.
 
 
 class Readiness:
@@ -17,12 +17,11 @@ class Readiness:
         self._loaded = 0
         self._last_progress = 0.0
 
-    def is_reached(self, inventory: Inventory, now: float, *, has_backlog: bool) -> bool:
-        """`has_backlog`: reads are waiting for a thread or for our own rate limit."""
+    def is_reached(self, inventory: Inventory, now: float) -> bool:
         loaded = sum(group.is_listed and not group.is_loading for group in inventory.groups)
         if loaded != self._loaded:
             self._loaded, self._last_progress = loaded, now
-        wait = _WAIT_FOR_BACKLOG if has_backlog or _is_delayed(inventory) else _WAIT_FOR_FAILURES
+        wait = _WAIT_FOR_DELAYS if _is_delayed(inventory) else _WAIT_FOR_FAILURES
         if loaded and now - self._last_progress >= wait:
             return True
         if any(group.is_loading for group in inventory.groups):
@@ -32,6 +31,8 @@ class Readiness:
 
 def _is_delayed(inventory: Inventory) -> bool:
     """Whether some groups are missing for no fault of their own."""
+    if any(group.is_loading and not group.unreadable for group in inventory.groups):
+        return True  # A read that hangs has a deadline, and then counts as a failure.
     errors = (
         *(project.error for project in inventory.projects.values()),
         *inventory.unreadable.values(),

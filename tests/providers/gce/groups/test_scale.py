@@ -67,6 +67,10 @@ def test_groups_that_hang_hold_up_a_healthy_one_only_for_seconds():
             assert fleet.groups() == []
             rig.clock.sleep(SLOW)
         eventually(lambda: hanging() == 4 and [each.name for each in fleet.groups()] == ["web"])
+        for _ in range(2):  # A read that has not ended may be merely slow.
+            rig.clock.sleep(8)
+            provider.step()
+        assert not fleet.ready
         rig.emulator.clear_faults()
         rig.emulator.release_hangs()
         workers.wait()
