@@ -15,8 +15,9 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.rpc.server import Server
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
-from cloudprovider.status import logs, metrics
+from cloudprovider.status import log_queue, logs, metrics
 from cloudprovider.status.http_server import HttpServer
+from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.config import Config
@@ -24,6 +25,8 @@ from migscaler.config_loader import ConfigLoader
 from providers.gce.provider import GceProvider, GceStatus, metrics_of
 
 log = logging.getLogger(__name__)
+
+_FRONT, _BACKGROUND = "the front process", "the background work"
 
 _FIXED_AT_START = (
     "server.listen",
@@ -44,6 +47,7 @@ class Application:
         self._loader = loader
         self._dry_run = dry_run
         self._clock = clock = Clock()
+        self._problems = ProblemLog(log)
         # Each file is watched from before it is read, so that no change falls in between.
         self._reloaders = [
             Reloader("configuration", lambda: _present(loader.file), self._reload_config)
@@ -66,7 +70,9 @@ class Application:
             closing.callback(self._server.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
-                http_server = HttpServer(http.host, http.port, lambda: self._server.ready, registry)
+                http_server = HttpServer(
+                    http.host, http.port, lambda: self._server.ready, registry, self._stuck_part
+                )
                 closing.callback(http_server.close)
             self._closing = closing.pop_all()
 
@@ -81,6 +87,8 @@ class Application:
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
                 if not self._server.alive or not background.is_alive():
+                    part = _BACKGROUND if self._server.alive else _FRONT
+                    log.error("%s has died; finishing the calls in flight", part)
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
                 if self._server.ready and not announced:
                     announced = True
@@ -95,6 +103,17 @@ class Application:
             self._closing.close()
             finished.set()
 
+    def _stuck_part(self) -> str | None:
+        if self._provider.is_stuck():
+            part = _BACKGROUND
+        elif not self._server.responds():
+            part = _FRONT
+        else:
+            self._problems.clear(self, "probes", "nothing is stuck any more")
+            return None
+        self._problems.report(self, "probes", f"{part} is stuck, so the probes fail")
+        return part
+
     def _status(self) -> Status[GceStatus]:
         return Status(
             fleet=self._fleet.status(),
@@ -103,6 +122,8 @@ class Application:
             calls=self._server.tallies(),
             reloads=[reloader.status() for reloader in self._reloaders],
             certificate_expiries=self._identity.expiries if self._identity else {},
+            failed_handshakes=self._server.failed_handshakes,
+            dropped_log_lines=log_queue.dropped_lines(),
         )
 
     def _metrics(self) -> Iterator[Metric]:

@@ -1,4 +1,8 @@
-"""Carries out the calls that the front forwards, and writes the audit line for each change."""
+"""Carries out the calls that the front forwards, and logs each change.
+
+A change gets a `requested` line before the provider hears of it, so that the log names its machines
+even if the server is killed meanwhile. It gets an `audit` line once its outcome is known.
+"""
 
 import contextlib
 import logging
@@ -13,9 +17,14 @@ from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.status import log_queue
 from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
+
+_MOST_NODES = 10_000
+_NODES_PER_LINE = 1000
+_LOG_WAIT = 0.1  # Seconds. Ample for a log that is being read, and little of a call's deadline.
 
 
 class Calls:
@@ -50,6 +59,7 @@ class Calls:
                 call.method,
                 extra=fields(caller=call.caller, **change, outcome=outcome.code, **reason),
             )
+            log_queue.drain(_LOG_WAIT)
         return outcome
 
     def _increase(self, call: Call, change: dict[str, object]) -> bytes:
@@ -57,19 +67,27 @@ class Calls:
         change.update(group=request.id[:300], delta=request.delta)
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
-        self._provider.increase(self._require_group(request.id).id, request.delta, call.deadline)
+        group = self._require_group(request.id)
+        _log_request(call, **change)
+        self._provider.increase(group.id, request.delta, call.deadline)
         return b""
 
     def _delete(self, call: Call, change: dict[str, object]) -> bytes:
         request = pb.NodeGroupDeleteNodesRequest.FromString(call.request)
+        change.update(group=request.id[:300])
+        if len(request.nodes) > _MOST_NODES:
+            raise InvalidArgumentError(f"the request is over the limit of {_MOST_NODES} nodes")
         provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
-        change.update(group=request.id[:300], nodes=[each[:300] for each in provider_ids[:1000]])
+        shown = [each[:300] for each in provider_ids]
+        change.update(nodes=shown[:_NODES_PER_LINE])
         group = self._require_group(request.id)
         if "" in provider_ids:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if provider_ids:
             with self._noting_refusal(group, provider_ids):
                 _refuse_if_ids_mismatch(group, request.nodes, call.mismatched_names)
+                for first in range(0, len(shown), _NODES_PER_LINE):
+                    _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
                 self._provider.delete(group.id, provider_ids, call.deadline)
         return b""
 
@@ -79,6 +97,7 @@ class Calls:
         if request.delta >= 0:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
         group = self._require_group(request.id)
+        _log_request(call, **change)
         with self._noting_refusal(group, None):
             self._provider.decrease(group.id, -request.delta, call.deadline)
         return b""
@@ -112,12 +131,19 @@ class Calls:
             raise
 
 
+def _log_request(call: Call, **change: object) -> None:
+    log.info("requested: %s", call.method, extra=fields(caller=call.caller, **change))
+    log_queue.drain(_LOG_WAIT)
+
+
 def _refuse_if_ids_mismatch(
     group: NodeGroup, nodes: Iterable[pb.ExternalGrpcNode], mismatched_names: Collection[str]
 ) -> None:
     """Refuse to delete as unregistered a machine that has a node under another provider id."""
     # The autoscaler gives an instance's id as the name only when it knows of no node for it.
     unregistered = {node.providerID for node in nodes if node.name == node.providerID}
+    if not unregistered or not mismatched_names:
+        return
     for each in group.instances:
         is_running = each.state is InstanceState.RUNNING
         if is_running and each.id in unregistered and each.name in mismatched_names:

@@ -42,6 +42,10 @@ _SCALARS = {
 }
 _DEFAULT_THRESHOLD = 0.5
 
+# Far beyond any real pod. The work of pricing one grows with the product of the two.
+_MOST_CONTAINERS = 1000
+_MOST_RESOURCES = 100
+
 
 def encode_group(group: NodeGroup) -> Replies:
     limits = f"{group.name} ({group.min_size}:{group.max_size})"
@@ -130,6 +134,7 @@ def decode_node(node: pb.ExternalGrpcNode) -> Node:
 
 def decode_pod(request: pb.PricingPodPriceRequest) -> Pod:
     spec = (k8s.Pod.FromString(request.pod_bytes) if request.pod_bytes else request.pod).spec
+    _refuse_if_too_large(spec)
     return Pod(
         containers=tuple(_container(each.resources) for each in spec.containers),
         init_containers=tuple(
@@ -139,6 +144,16 @@ def decode_pod(request: pb.PricingPodPriceRequest) -> Pod:
         overhead=_resources(spec.overhead),
         pod_level=_container(spec.resources),
     )
+
+
+def _refuse_if_too_large(spec: k8s.PodSpec) -> None:
+    if len(spec.containers) + len(spec.initContainers) > _MOST_CONTAINERS:
+        raise InvalidArgumentError(f"the pod is over the limit of {_MOST_CONTAINERS} containers")
+    names = {*spec.overhead, *spec.resources.requests, *spec.resources.limits}
+    for each in (*spec.containers, *spec.initContainers):
+        names.update(each.resources.requests, each.resources.limits)
+    if len(names) > _MOST_RESOURCES:
+        raise InvalidArgumentError(f"the pod is over the limit of {_MOST_RESOURCES} resource names")
 
 
 def _container(resources: k8s.ResourceRequirements, *, sidecar: bool = False) -> Container:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from multiprocessing.connection import Pipe
 
@@ -14,14 +15,16 @@ from cloudprovider.model import NodeGroup
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
+from cloudprovider.rpc.front_log import FrontLog
 from cloudprovider.rpc.link import Link
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.calls import CallStats
 from cloudprovider.tls.certificates import Identity, certificates_pem
 
 log = logging.getLogger(__name__)
 
 _EXIT_WAIT = 25.0  # Longer than the longest call, and shorter than Kubernetes' 30 s of grace.
-_FRONT_WAIT = 2.0  # A guess: how long the front may take to answer a message.
+_FRONT_WAIT = 3.0  # A guess: how long the front may take to answer. A probe waits for 5 s.
 
 
 class Server:
@@ -34,7 +37,10 @@ class Server:
         self._fleet = fleet
         self._calls = Calls(provider, fleet)
         self._stats: Mapping[str, CallStats] = {}
-        self._stats_arrived = threading.Event()
+        self._stats_count = 0
+        self._stats_arrived = threading.Condition()
+        self._in_flight = 0
+        self._call_ended = threading.Condition()
         self._ready = threading.Event()
         ours, theirs = Pipe()
         self._link = Link(ours, _encode)
@@ -49,9 +55,13 @@ class Server:
                 ],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                # gRPC logs in a format of its own, and would log every port scan.
-                env={"GRPC_VERBOSITY": "NONE", **os.environ},
+                stderr=subprocess.PIPE,
+                # At this level gRPC tells of failed handshakes, which it does in no other way.
+                env={"GRPC_VERBOSITY": "INFO", **os.environ},
             )
+        assert self._process.stderr is not None
+        verbose = "GRPC_VERBOSITY" in os.environ
+        self._front_log = FrontLog(self._process.stderr, Clock(), verbose=verbose)
         credentials = _credentials(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
         self._link.send(messages.Start(address, credentials, provider.gpu_label, gpu_types))
@@ -79,19 +89,29 @@ class Server:
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def failed_handshakes(self) -> int:
+        return self._front_log.failed_handshakes
+
+    def responds(self) -> bool:
+        """Whether the front answers a message now. It may take a few seconds to say no."""
+        with self._stats_arrived:
+            before = self._stats_count
+            self._link.send(messages.StatsRequest(), key=messages.StatsRequest)
+            return self._stats_arrived.wait_for(lambda: self._stats_count > before, _FRONT_WAIT)
+
     def use_identity(self, identity: Identity) -> None:
         """New connections get these certificates; open ones carry on."""
         self._link.send(_credentials(identity), key=messages.Credentials)
 
     def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
-        self._stats_arrived.clear()
-        self._link.send(messages.StatsRequest(), key=messages.StatsRequest)
-        self._stats_arrived.wait(_FRONT_WAIT)
+        self.responds()  # The answer brings them.
         return self._stats
 
     def close(self) -> None:
         """Refuse new calls, finish those in flight, and stop."""
+        deadline = time.monotonic() + _EXIT_WAIT
         self._link.send(messages.Stop())
         try:
             self._process.wait(_EXIT_WAIT)
@@ -99,6 +119,10 @@ class Server:
             self._process.kill()
             self._process.wait()
         self._reader.join()
+        # If the front has died, nobody waits for these calls, but their outcomes must be logged.
+        with self._call_ended:
+            self._call_ended.wait_for(lambda: not self._in_flight, deadline - time.monotonic())
+        self._front_log.close()
         self._link.close()
 
     # The fleet calls these three under its lock, so they only queue.
@@ -116,6 +140,8 @@ class Server:
         for message in incoming:
             match message:
                 case messages.Call():
+                    with self._call_ended:
+                        self._in_flight += 1
                     # A thread each: in a pool, one stuck group's calls would starve the others.
                     threading.Thread(target=self._answer, args=[message], daemon=True).start()
                 case messages.LoopBegan():
@@ -124,8 +150,10 @@ class Server:
                 case messages.Ready():
                     self._ready.set()
                 case messages.Stats():
-                    self._stats = message.by_method
-                    self._stats_arrived.set()
+                    with self._stats_arrived:
+                        self._stats = message.by_method
+                        self._stats_count += 1
+                        self._stats_arrived.notify_all()
                 case messages.IdMismatch():
                     log.warning(
                         "node %.300r has the name of a machine in %s, but its provider id %.300r "
@@ -139,6 +167,9 @@ class Server:
     def _answer(self, call: messages.Call) -> None:
         # The provider has published its change by now, so the outcome is queued behind it.
         self._link.send(self._calls.carry_out(call))
+        with self._call_ended:
+            self._in_flight -= 1
+            self._call_ended.notify()
 
 
 def _encode(message: object) -> object:

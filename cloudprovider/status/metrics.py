@@ -57,6 +57,11 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
         [([name], end.timestamp()) for name, end in status.certificate_expiries.items()],
     )
     yield from _of_reloads(status.reloads)
+    for name, meaning, count in (
+        ("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes),
+        ("log_lines_dropped", "Lines dropped as the log was not read.", status.dropped_log_lines),
+    ):
+        yield counter(name, meaning, [], [((), count)])
 
 
 def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:

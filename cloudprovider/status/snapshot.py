@@ -69,3 +69,5 @@ class Status(Generic[CloudT_co]):
     calls: Mapping[str, CallStats] = field(default_factory=dict)
     reloads: Sequence[ReloadStatus] = ()
     certificate_expiries: Mapping[str, datetime] = field(default_factory=dict)
+    failed_handshakes: int = 0
+    dropped_log_lines: int = 0

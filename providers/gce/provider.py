@@ -54,6 +54,7 @@ log = logging.getLogger(__name__)
 _TICK = 0.5
 _STARTING_TICK = 0.05
 _LARGE_FLEET = 100
+_LONGEST_STEP = 30.0  # A guess, with room for a machine that is short of CPU.
 
 
 def connect(config: GceConfig, clock: Clock) -> Compute:
@@ -109,6 +110,7 @@ class GceProvider:
         self._operations = OperationPoller(compute, sender, workers, clock)
         self._readiness = Readiness()
         self._loop_began = threading.Event()
+        self._stepped_at = clock.monotonic()
 
     @classmethod
     def create(
@@ -152,9 +154,14 @@ class GceProvider:
         while not stop.is_set():
             self.step()
             self._prices.step()
+            self._stepped_at = self._clock.monotonic()
             # A small fleet is ready soon. In a large one, each step is work taken from the reads.
             is_brief = not self._fleet.ready and len(self._discovery.groups()) < _LARGE_FLEET
             self._loop_began.wait(_STARTING_TICK if is_brief else _TICK)
+
+    def is_stuck(self) -> bool:
+        """Whether `run` has stopped making steps. An outage cannot cause that: no step waits."""
+        return self._clock.monotonic() - self._stepped_at > _LONGEST_STEP
 
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""

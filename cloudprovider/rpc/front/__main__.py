@@ -12,15 +12,29 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cloudprovider.rpc import messages
-from cloudprovider.rpc.front.service import LONGEST_CALL, SERVICE, THREADS, Service
+from cloudprovider.rpc.front.admission import PLACES
+from cloudprovider.rpc.front.health import Health
+from cloudprovider.rpc.front.service import LARGEST_DELETION, LONGEST_CALL, SERVICE, Service
+from cloudprovider.rpc.front.threads import ThreadGuard
 from cloudprovider.rpc.link import Link
 
-# gRPC shares ports by default, so a second server would silently take half of the calls.
-_OPTIONS = [("grpc.so_reuseport", 0)]
+_CALLS = PLACES + 100  # Reads find a thread even when forwarded calls take every place.
+_THREADS = _CALLS + 50  # A new call needs a thread before it can cancel a silent one.
+_SILENT_CALL_GRACE = 1.0  # Seconds that a stop leaves for a request that is on its way.
+
+_OPTIONS = [
+    # gRPC shares ports by default, so a second server would silently take half of the calls.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", LARGEST_DELETION),
+    ("grpc.server_handshake_timeout_ms", 10_000),
+    # By default gRPC cancels calls at random once 1,000 wait for Python, as in a large scale-down.
+    ("grpc.server.max_pending_requests", 2 * _CALLS),
+    ("grpc.server.max_pending_requests_hard_limit", 3 * _CALLS),
+]
 
 
 def serve(main: Link) -> None:
@@ -29,9 +43,9 @@ def serve(main: Link) -> None:
     start = next(incoming, None)
     if not isinstance(start, messages.Start):
         return
-    service, status = Service(start, main.send), health.HealthServicer()
-    _set_health(status, serving=False)
-    server = grpc.server(ThreadPoolExecutor(THREADS), options=_OPTIONS)
+    service, status = Service(start, main.send), Health(SERVICE)
+    pool, guard = ThreadPoolExecutor(_THREADS), ThreadGuard(_CALLS)
+    server = grpc.server(pool, interceptors=[guard], options=_OPTIONS)
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(SERVICE, service.handlers())]
     )
@@ -51,25 +65,24 @@ def serve(main: Link) -> None:
     def receive() -> None:
         try:
             for message in incoming:
+                if isinstance(message, messages.StatsRequest):
+                    # Probes rely on the answer, so it needs what a call needs: a free thread.
+                    pool.submit(service.apply, message)
+                    continue
                 service.apply(message)
                 if isinstance(message, messages.Ready):
-                    _set_health(status, serving=True)
+                    status.set_serving()
                     main.send(message)
                 elif isinstance(message, messages.Stop):
                     # It returns at once, so outcomes go on arriving for the calls in flight.
                     status.enter_graceful_shutdown()
                     server.stop(LONGEST_CALL)
+                    threading.Timer(_SILENT_CALL_GRACE, guard.cancel_silent_calls).start()
         finally:
             server.stop(None)
 
     threading.Thread(target=receive, daemon=True).start()
     server.wait_for_termination()
-
-
-def _set_health(servicer: health.HealthServicer, *, serving: bool) -> None:
-    statuses = health_pb2.HealthCheckResponse
-    for name in ("", SERVICE):
-        servicer.set(name, statuses.SERVING if serving else statuses.NOT_SERVING)
 
 
 def _listen(server: grpc.Server, address: str, service: Service) -> int:

@@ -16,9 +16,10 @@ from typing import cast
 import grpc
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import ProviderError, UnavailableError
+from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.model import GroupOptions
 from cloudprovider.rpc import codec, messages, refusals
+from cloudprovider.rpc.front.admission import Admission
 from cloudprovider.rpc.front.id_mismatches import IdMismatches
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
@@ -28,8 +29,10 @@ SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
 LONGEST_CALL = 20.0
 """Seconds. The deadline of a call that has none, or a later one."""
 
-THREADS = 2000
-_MAX_FORWARDED = THREADS - 200  # Each holds a thread, and reads must always find one.
+LARGEST_DELETION = 4 * 2**20
+"""Bytes. It carries the labels and annotations of many nodes."""
+_LARGEST_REQUEST = 2**20  # Any other carries one node or one pod at most.
+_LARGEST_CACHED_REQUEST = 1024  # The autoscaler's GetOptions requests have about 250 bytes.
 
 _CHANGES = ("NodeGroupIncreaseSize", "NodeGroupDeleteNodes", "NodeGroupDecreaseTargetSize")
 _FORWARDED = (*_CHANGES, "PricingNodePrice", "PricingPodPrice")
@@ -60,6 +63,7 @@ class Service:
         self._send = send
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[messages.Outcome]] = {}
+        self._admission = Admission()
         self._id_mismatches = IdMismatches()
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
@@ -127,7 +131,10 @@ class Service:
         options = self._table.group(group_id).options
         # An empty reply means "use your defaults". Sending them back would lose those that the
         # protocol has no field for.
-        return b"" if options is None else _merged_options(options, request)
+        if options is None:
+            return b""
+        merge = _merged_options if len(request) > _LARGEST_CACHED_REQUEST else _cached_options
+        return merge(options, request)
 
     def _locked(self, read: Callable[[bytes], bytes]) -> Handler:
         def answer(request: bytes, _: grpc.ServicerContext) -> bytes:
@@ -137,16 +144,19 @@ class Service:
         return answer
 
     def _handler(self, method: str, answer: Handler) -> Handler:
-        """Adds what every call has: the client check, status codes and statistics."""
+        """Adds what every call has: the client check, a size limit, status codes and statistics."""
         stats = self._stats[method] = CallStats()
         if method in _CHANGES:  # Prometheus sees no increase in a series that starts at 1.
             stats.failures.update(UNAVAILABLE=0, FAILED_PRECONDITION=0)
+        largest = LARGEST_DELETION if method == "NodeGroupDeleteNodes" else _LARGEST_REQUEST
 
         def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
             began, code = time.perf_counter(), None
             try:
                 if self.credentials and self.credentials.allowed_clients:
                     _admit(context, self.credentials.allowed_clients)
+                if len(request) > largest:
+                    raise InvalidArgumentError(f"the request is over the limit of {largest} bytes")
                 return answer(request, context)
             except ProviderError as error:
                 code, message = error.code, str(error)
@@ -173,9 +183,12 @@ class Service:
         deadline = time.monotonic() + remaining - 2 * margin
         names = _client_names(context)
         caller = f"{names[0]} at {context.peer()}" if names else context.peer()
+        # Each change has its id in the same field, and this type leaves a deletion's nodes
+        # unparsed. Price requests count as one more group.
+        is_change = method in _CHANGES
+        group_id = pb.NodeGroupIncreaseSizeRequest.FromString(request).id if is_change else ""
         with self._lock:
-            if len(self._waiting) >= _MAX_FORWARDED:
-                raise UnavailableError("too many changes are under way; nothing changed, try again")
+            self._admission.admit(group_id, request)
             number = next(self._numbers)
             waiter = self._waiting[number] = Future[messages.Outcome]()
             is_deletion = method == "NodeGroupDeleteNodes"
@@ -188,14 +201,17 @@ class Service:
         finally:
             with self._lock:
                 del self._waiting[number]
+                self._admission.release(group_id, request)
         if outcome.code != "OK":
             raise _RefusalError(outcome.code, outcome.message)
         return outcome.reply
 
 
-@functools.lru_cache(maxsize=4096)
 def _merged_options(options: GroupOptions, request: bytes) -> bytes:
     return codec.encode_options(options, pb.NodeGroupAutoscalingOptionsRequest.FromString(request))
+
+
+_cached_options = functools.lru_cache(maxsize=4096)(_merged_options)
 
 
 def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:

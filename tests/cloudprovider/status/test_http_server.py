@@ -1,4 +1,7 @@
 import contextlib
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
@@ -6,6 +9,8 @@ from prometheus_client import CollectorRegistry, Gauge
 
 from cloudprovider.errors import InputError
 from cloudprovider.status.http_server import HttpServer
+from cloudprovider.status.metrics import registry_of
+from tests.support.programs import eventually
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +45,33 @@ def test_metrics_come_in_the_format_and_encoding_asked_for(port):
 def test_a_port_in_use_names_the_setting(port):
     with pytest.raises(InputError, match=f"server.http_listen: cannot listen on 127.0.0.1:{port}"):
         HttpServer("127.0.0.1", port, lambda: True, CollectorRegistry())
+
+
+def test_idle_connections_are_closed_to_make_room(port, monkeypatch):
+    monkeypatch.setattr("cloudprovider.status.http_server._Handler.timeout", 120)
+    with contextlib.ExitStack() as stack:
+        idle = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=5))
+            for _ in range(100)
+        ]
+        assert get(port, "/healthz").ok
+        assert [each.recv(1) for each in idle[:36]] == [b""] * 36
+
+
+def test_scrapes_past_the_limit_are_refused_and_probes_are_not():
+    scrapes, release = [], threading.Event()
+
+    def collect():
+        scrapes.append(None)
+        release.wait(5)
+        return []
+
+    server = HttpServer("127.0.0.1", 0, lambda: True, registry_of(collect))
+    with contextlib.closing(server), ThreadPoolExecutor(4) as pool:
+        port = server.server_address[1]
+        slow = [pool.submit(get, port, "/metrics") for _ in range(4)]
+        eventually(lambda: len(scrapes) == 4)
+        assert [get(port, path).status_code for path in ("/metrics", "/readyz")] == [503, 200]
+        release.set()
+        assert all(each.result().ok for each in slow)
+        eventually(lambda: get(port, "/metrics").ok)

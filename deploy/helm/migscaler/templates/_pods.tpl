@@ -41,9 +41,11 @@ securityContext:
     - {name: grpc, containerPort: 8086}
     {{- end }}
     - {name: http, containerPort: 8087}
+  # A probe waits up to 3 s for the process that serves gRPC, so each timeout is longer.
   startupProbe:
     httpGet: {path: /healthz, port: http}
     periodSeconds: 2
+    timeoutSeconds: 5
     failureThreshold: 60
   livenessProbe:
     httpGet: {path: /healthz, port: http}
