@@ -5,7 +5,8 @@ read is answered from there.
 """
 
 from collections.abc import Collection, Sequence
-from typing import Protocol
+from concurrent.futures import Future
+from typing import Protocol, runtime_checkable
 
 from cloudprovider.model import Node, Pod
 
@@ -40,3 +41,16 @@ class Provider(Protocol):
 
     def pod_price(self, pod: Pod) -> float:
         """USD an hour for what a pod requests. Never zero."""
+
+
+@runtime_checkable
+class QueuesDeletions(Protocol):
+    """Optional. The autoscaler may ask for a thousand deletions at once, each in its own call.
+
+    With this method they need no thread each, and the server calls it in place of `delete`.
+    """
+
+    def queue_deletion(
+        self, group_id: str, provider_ids: Sequence[str], deadline: float
+    ) -> Future[None]:
+        """Returns at once. The future always ends, as `delete` would return or raise."""

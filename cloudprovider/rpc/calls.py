@@ -1,108 +1,159 @@
 """Carries out the calls that the front forwards, and logs each change.
 
 A change gets a `requested` line before the provider hears of it, so that the log names its machines
-even if the server is killed meanwhile. It gets an `audit` line once its outcome is known.
+even if the server is killed meanwhile. It gets an `audit` line before it is answered.
 """
 
-import contextlib
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup
-from cloudprovider.provider import Provider
+from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
+from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
-from cloudprovider.status import log_queue
+from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
 
 _MOST_NODES = 10_000
 _NODES_PER_LINE = 1000
-_LOG_WAIT = 0.1  # Seconds. Ample for a log that is being read, and little of a call's deadline.
+
+_Result = Future[bytes] | Future[None]
+"""A price request's reply. A change has none."""
+_Start = Callable[[], _Result]
+
+
+@dataclass(slots=True)
+class _Job:
+    call: Call
+    change: dict[str, object] = field(default_factory=dict)
+    """What the log says of the change. Empty for a price request."""
+    on_refusal: Action = lambda: None
 
 
 class Calls:
-    def __init__(self, provider: Provider, fleet: Fleet) -> None:
+    """Gives each call's outcome to `answer`, after the provider has published the change."""
+
+    def __init__(self, provider: Provider, fleet: Fleet, answer: Callable[[Outcome], None]) -> None:
         self._provider = provider
+        self._queueing = provider if isinstance(provider, QueuesDeletions) else None
         self._fleet = fleet
-        self._methods: dict[str, Callable[[Call, dict[str, object]], bytes]] = {
+        self._answer = answer
+        self._steps = Steps()
+        # A thread each: in a pool, one stuck group's calls would starve the others.
+        self._workers = Workers()
+        self._in_flight = 0
+        self._call_ended = threading.Condition()
+        # Each checks and logs its request, and returns what starts the work.
+        self._methods: dict[str, Callable[[_Job], _Start]] = {
             "NodeGroupIncreaseSize": self._increase,
             "NodeGroupDeleteNodes": self._delete,
             "NodeGroupDecreaseTargetSize": self._decrease,
-            "PricingNodePrice": self._node_price,
-            "PricingPodPrice": self._pod_price,
+            "PricingNodePrice": lambda job: self._threaded(self._node_price, job.call),
+            "PricingPodPrice": lambda job: self._threaded(self._pod_price, job.call),
         }
 
-    def carry_out(self, call: Call) -> Outcome:
-        change: dict[str, object] = {}
+    def submit(self, call: Call) -> None:
+        """Returns at once."""
+        with self._call_ended:
+            self._in_flight += 1
+        self._steps.put(partial(self._begin, _Job(call)))
+
+    def close(self, timeout: float) -> None:
+        """Wait until the calls in flight have logged their outcomes."""
+        with self._call_ended:
+            self._call_ended.wait_for(lambda: not self._in_flight, timeout)
+        self._steps.close()
+
+    def _begin(self, job: _Job) -> Action:
         try:
-            reply = self._methods[call.method](call, change)
-            outcome = Outcome(call.number, reply=reply, changed=str(change.get("group", "")))
-        except ProviderError as error:
-            outcome = Outcome(call.number, error.code, message=str(error))
-        except DecodeError:
-            outcome = Outcome(call.number, InvalidArgumentError.code, message=refusals.MALFORMED)
-        except Exception:
-            log.exception("%s hit a bug in migscaler; please report this line", call.method)
-            outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
-        if change:
+            return partial(self._start, job, self._methods[job.call.method](job))
+        except Exception as error:
+            return self._end(job, error)
+
+    def _start(self, job: _Job, start: _Start) -> None:
+        def end(result: _Result) -> None:
+            self._steps.put(partial(self._end, job, result.exception() or result.result()))
+
+        try:
+            start().add_done_callback(end)
+        except Exception as error:
+            self._steps.put(partial(self._end, job, error))
+
+    def _end(self, job: _Job, result: object) -> Action:
+        if isinstance(result, ProviderError):
+            job.on_refusal()
+        outcome = _outcome_of(job, result)
+        if job.change:
             reason = {"reason": outcome.message} if outcome.message else {}
             log.log(
                 logging.INFO if outcome.code == "OK" else logging.WARNING,
                 "audit: %s",
-                call.method,
-                extra=fields(caller=call.caller, **change, outcome=outcome.code, **reason),
+                job.call.method,
+                extra=fields(caller=job.call.caller, **job.change, outcome=outcome.code, **reason),
             )
-            log_queue.drain(_LOG_WAIT)
-        return outcome
+        return partial(self._deliver, outcome)
 
-    def _increase(self, call: Call, change: dict[str, object]) -> bytes:
-        request = pb.NodeGroupIncreaseSizeRequest.FromString(call.request)
-        change.update(group=request.id[:300], delta=request.delta)
+    def _deliver(self, outcome: Outcome) -> None:
+        self._answer(outcome)
+        with self._call_ended:
+            self._in_flight -= 1
+            self._call_ended.notify()
+
+    def _increase(self, job: _Job) -> _Start:
+        request = pb.NodeGroupIncreaseSizeRequest.FromString(job.call.request)
+        job.change.update(group=request.id[:300], delta=request.delta)
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
         group = self._require_group(request.id)
-        _log_request(call, **change)
-        self._provider.increase(group.id, request.delta, call.deadline)
-        return b""
+        _log_request(job.call, **job.change)
+        return self._threaded(self._provider.increase, group.id, request.delta, job.call.deadline)
 
-    def _delete(self, call: Call, change: dict[str, object]) -> bytes:
+    def _delete(self, job: _Job) -> _Start:
+        call = job.call
         request = pb.NodeGroupDeleteNodesRequest.FromString(call.request)
-        change.update(group=request.id[:300])
+        job.change.update(group=request.id[:300])
         if len(request.nodes) > _MOST_NODES:
             raise InvalidArgumentError(f"the request is over the limit of {_MOST_NODES} nodes")
         provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
         shown = [each[:300] for each in provider_ids]
-        change.update(nodes=shown[:_NODES_PER_LINE])
+        job.change.update(nodes=shown[:_NODES_PER_LINE])
         group = self._require_group(request.id)
         if "" in provider_ids:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
-        if provider_ids:
-            with self._noting_refusal(group, provider_ids):
-                _refuse_if_ids_mismatch(group, request.nodes, call.mismatched_names)
-                for first in range(0, len(shown), _NODES_PER_LINE):
-                    _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
-                self._provider.delete(group.id, provider_ids, call.deadline)
-        return b""
+        if not provider_ids:
+            return self._threaded(lambda: None)
+        job.on_refusal = partial(self._fleet.note_refusal, group.id, provider_ids)
+        _refuse_if_ids_mismatch(group, request.nodes, call.mismatched_names)
+        for first in range(0, len(shown), _NODES_PER_LINE):
+            _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
+        if self._queueing:
+            return partial(self._queueing.queue_deletion, group.id, provider_ids, call.deadline)
+        return self._threaded(self._provider.delete, group.id, provider_ids, call.deadline)
 
-    def _decrease(self, call: Call, change: dict[str, object]) -> bytes:
-        request = pb.NodeGroupDecreaseTargetSizeRequest.FromString(call.request)
-        change.update(group=request.id[:300], delta=request.delta)
+    def _decrease(self, job: _Job) -> _Start:
+        request = pb.NodeGroupDecreaseTargetSizeRequest.FromString(job.call.request)
+        job.change.update(group=request.id[:300], delta=request.delta)
         if request.delta >= 0:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
         group = self._require_group(request.id)
-        _log_request(call, **change)
-        with self._noting_refusal(group, None):
-            self._provider.decrease(group.id, -request.delta, call.deadline)
-        return b""
+        job.on_refusal = partial(self._fleet.note_refusal, group.id, None)
+        _log_request(job.call, **job.change)
+        return self._threaded(self._provider.decrease, group.id, -request.delta, job.call.deadline)
 
-    def _node_price(self, call: Call, _: dict[str, object]) -> bytes:
+    def _node_price(self, call: Call) -> bytes:
         request = pb.PricingNodePriceRequest.FromString(call.request)
         node = codec.decode_node(request.node)
         group = self._fleet.group_like(node)
@@ -110,7 +161,7 @@ class Calls:
         price = hourly * codec.decode_hours(request)
         return pb.PricingNodePriceResponse(price=price).SerializeToString()
 
-    def _pod_price(self, call: Call, _: dict[str, object]) -> bytes:
+    def _pod_price(self, call: Call) -> bytes:
         request = pb.PricingPodPriceRequest.FromString(call.request)
         price = self._provider.pod_price(codec.decode_pod(request)) * codec.decode_hours(request)
         return pb.PricingPodPriceResponse(price=price).SerializeToString()
@@ -122,18 +173,28 @@ class Calls:
             raise refusals.no_such_group(group_id, (group.id for group in self._fleet.groups()))
         return found
 
-    @contextlib.contextmanager
-    def _noting_refusal(self, group: NodeGroup, ids: Collection[str] | None) -> Iterator[None]:
-        try:
-            yield
-        except ProviderError:
-            self._fleet.note_refusal(group.id, ids)
-            raise
+    def _threaded(self, function: Callable[..., Any], *arguments: object) -> _Start:
+        return lambda: self._workers.start(partial(function, *arguments))
+
+
+def _outcome_of(job: _Job, result: object) -> Outcome:
+    call = job.call
+    match result:
+        case ProviderError():
+            return Outcome(call.number, result.code, message=str(result))
+        case DecodeError():
+            return Outcome(call.number, InvalidArgumentError.code, message=refusals.MALFORMED)
+        case BaseException():
+            text = "%s hit a bug in migscaler; please report this line"
+            log.error(text, call.method, exc_info=result)
+            return Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
+        case bytes() if not job.change:
+            return Outcome(call.number, reply=result)
+    return Outcome(call.number, changed=str(job.change["group"]))
 
 
 def _log_request(call: Call, **change: object) -> None:
     log.info("requested: %s", call.method, extra=fields(caller=call.caller, **change))
-    log_queue.drain(_LOG_WAIT)
 
 
 def _refuse_if_ids_mismatch(

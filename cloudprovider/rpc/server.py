@@ -35,15 +35,13 @@ class Server:
     ) -> None:
         self._provider = provider
         self._fleet = fleet
-        self._calls = Calls(provider, fleet)
         self._stats: Mapping[str, CallStats] = {}
         self._stats_count = 0
         self._stats_arrived = threading.Condition()
-        self._in_flight = 0
-        self._call_ended = threading.Condition()
         self._ready = threading.Event()
         ours, theirs = Pipe()
         self._link = Link(ours, _encode)
+        self._calls = Calls(provider, fleet, self._link.send)
         with theirs:
             self._process = subprocess.Popen(
                 [
@@ -120,8 +118,7 @@ class Server:
             self._process.wait()
         self._reader.join()
         # If the front has died, nobody waits for these calls, but their outcomes must be logged.
-        with self._call_ended:
-            self._call_ended.wait_for(lambda: not self._in_flight, deadline - time.monotonic())
+        self._calls.close(deadline - time.monotonic())
         self._front_log.close()
         self._link.close()
 
@@ -140,10 +137,7 @@ class Server:
         for message in incoming:
             match message:
                 case messages.Call():
-                    with self._call_ended:
-                        self._in_flight += 1
-                    # A thread each: in a pool, one stuck group's calls would starve the others.
-                    threading.Thread(target=self._answer, args=[message], daemon=True).start()
+                    self._calls.submit(message)
                 case messages.LoopBegan():
                     self._provider.refresh()
                     self._fleet.begin_loop()
@@ -163,13 +157,6 @@ class Server:
                         message.group_id,
                         message.provider_id,
                     )
-
-    def _answer(self, call: messages.Call) -> None:
-        # The provider has published its change by now, so the outcome is queued behind it.
-        self._link.send(self._calls.carry_out(call))
-        with self._call_ended:
-            self._in_flight -= 1
-            self._call_ended.notify()
 
 
 def _encode(message: object) -> object:

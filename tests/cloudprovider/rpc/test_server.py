@@ -3,16 +3,17 @@
 import contextlib
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
+from cloudprovider.errors import FailedPreconditionError, NotFoundError
 from cloudprovider.fleet import Fleet
 from cloudprovider.rpc import codec
 from cloudprovider.rpc.server import Server
 from tests.support.programs import eventually
-from tests.support.server import Client
+from tests.support.server import Client, refused
 from tests.support.signals import group
 
 
@@ -106,3 +107,40 @@ def test_a_group_that_cannot_be_encoded_stops_no_other(cloud, client, caplog):
     client.NodeGroupIncreaseSize(id="web", delta=2)
     assert size(client) == 2
     assert "encoding a reply hit a bug" in caplog.text
+
+
+def test_a_provider_that_queues_deletions_answers_through_its_futures():
+    class Queueing(Cloud):
+        def queue_deletion(self, group_id, provider_ids, deadline):
+            if provider_ids == ["gone"]:
+                raise NotFoundError("at once")
+            return queued.setdefault(provider_ids[0], Future())
+
+    def delete(name):
+        return client.NodeGroupDeleteNodes(id="web", nodes=[{"providerID": name}], timeout=20)
+
+    cloud, queued = Queueing(), {}
+    cloud.fleet.mark_ready()
+    with (
+        contextlib.closing(Server("127.0.0.1:0", None, cloud, cloud.fleet)) as server,
+        Client(f"127.0.0.1:{server.port}", None) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        eventually(lambda: server.ready)
+        first, second = pool.submit(delete, "a"), pool.submit(delete, "b")
+        eventually(lambda: len(queued) == 2, 10)
+        with refused("NOT_FOUND", "at once"):
+            delete("gone")
+        queued["b"].set_exception(FailedPreconditionError("later"))
+        with refused("FAILED_PRECONDITION", "later"):
+            second.result()
+        assert not first.done()
+        queued["a"].set_result(None)
+        first.result()
+
+
+def test_a_providers_bug_fails_only_its_call(client, caplog):
+    with refused("INTERNAL", "a bug"):
+        client.NodeGroupDecreaseTargetSize(id="web", delta=-1)  # `Cloud` lacks the method.
+    assert "NodeGroupDecreaseTargetSize hit a bug" in caplog.text
+    client.NodeGroupIncreaseSize(id="web", delta=1)
