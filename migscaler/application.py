@@ -10,7 +10,7 @@ from pathlib import Path
 from prometheus_client.metrics_core import Metric
 
 from cloudprovider.config.reloader import Reloader
-from cloudprovider.errors import UnavailableError
+from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.rpc.server import Server
 from cloudprovider.runtime.clock import Clock
@@ -21,7 +21,7 @@ from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.config import Config
-from migscaler.config_loader import ConfigLoader
+from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus, metrics_of
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Application:
         self._reloaders = [
             Reloader("configuration", lambda: _present(loader.file), self._reload_config)
         ]
-        loaded = loader.load(serving=True)
+        self._loaded = loaded = loader.load(serving=True)
         self._first = self._config = config = loaded.config
         self._tls = config.server.tls
         self._reloaders += [
@@ -142,18 +142,33 @@ class Application:
             log.warning("dry run: changes are logged and not made")
 
     def _reload_config(self) -> None:
-        # Everything that can fail comes first, so that a bad file changes nothing.
-        loaded = self._loader.load(serving=True)
-        config = loaded.config
-        has_new_tls = config.server.tls != self._tls
-        identity = self._load_identity(config.server.tls) if has_new_tls else None
-        self._provider.reconfigure(loaded.gce)
-        self._config = config
-        self._use(config.server.tls, identity)
-        logs.configure(config.log.level, as_json=config.log.format == "json")
-        self._demand.configure(config.signals)
+        # Everything that a bad file can fail comes first, so that it changes nothing.
+        old, new = self._loaded, self._loader.reload(self._loaded)
+        config, old_tls, old_identity = new.config, self._tls, self._identity
+        with new.placing_errors():
+            has_new_tls = config.server.tls != old_tls
+            identity = self._load_identity(config.server.tls) if has_new_tls else None
+            try:
+                self._apply(new)
+                self._use(config.server.tls, identity)
+            except InputError:
+                raise  # From the provider, which is first and has then changed nothing.
+            except Exception:
+                self._apply(old)
+                self._use(old_tls, old_identity)
+                raise
+        kept = {entry.key for entry in config.node_groups}
+        if gone := [entry.key for entry in old.config.node_groups if entry.key not in kept]:
+            log.warning("no longer in node_groups: %s", ", ".join(gone))
         if stuck := [k for k in _FIXED_AT_START if _value(config, k) != _value(self._first, k)]:
             log.warning("restart the server to apply the new %s", ", ".join(stuck))
+
+    def _apply(self, loaded: LoadedConfig) -> None:
+        self._provider.reconfigure(loaded.gce)
+        self._loaded = loaded
+        self._config = config = loaded.config
+        logs.configure(config.log.level, as_json=config.log.format == "json")
+        self._demand.configure(config.signals)
 
     def _reload_prices(self) -> None:
         self._provider.reload_prices()

@@ -18,6 +18,7 @@ import typer
 from cloudprovider.errors import InputError, ProviderError
 from cloudprovider.status import logs
 from migscaler.shutdown import stop_on_signal
+from migscaler.usage_errors import without_secrets
 
 if TYPE_CHECKING:
     from migscaler.config_loader import ConfigLoader
@@ -232,7 +233,8 @@ def groups(
 
     from migscaler.commands.groups import groups
 
-    groups(loaded, as_json=output is Output.JSON)
+    with loaded.placing_errors():
+        groups(loaded, as_json=output is Output.JSON)
 
 
 @app.command()
@@ -259,7 +261,8 @@ def template(
 
     from migscaler.commands.template import template
 
-    template(loaded, group, explain=explain)
+    with loaded.placing_errors():
+        template(loaded, group, explain=explain)
 
 
 @prices_app.command("show")
@@ -274,7 +277,8 @@ def prices_show(
 
     from migscaler.commands.prices import show
 
-    show(loaded, as_json=output is Output.JSON)
+    with loaded.placing_errors():
+        show(loaded, as_json=output is Output.JSON)
 
 
 @prices_app.command("update")
@@ -287,7 +291,8 @@ def prices_update(
 
     from migscaler.commands.prices import update
 
-    update(loaded, out)
+    with loaded.placing_errors():
+        update(loaded, out)
 
 
 def _sources(
@@ -315,11 +320,21 @@ def main() -> None:
         if not re.fullmatch(r"(?i)--regional=(?:false|f|0)", argument)
     ]
     try:
-        app(arguments, prog_name="migscaler")
+        sys.exit(app(arguments, prog_name="migscaler", standalone_mode=False))
+    except typer.TyperException as error:
+        error.message = without_secrets(error.message, arguments, _known_words())
+        error.show()  # type: ignore[attr-defined]  # Typer does not export the class that has it.
+        sys.exit(error.exit_code)
     except InputError as error:
         _exit(2, *error.problems)
     except ProviderError as error:
         _exit(1, str(error))
+
+
+def _known_words() -> list[str]:
+    commands = [*app.registered_commands, *prices_app.registered_commands]
+    names = (each.name or getattr(each.callback, "__name__", "") for each in commands)
+    return [*names, "prices", *Output]
 
 
 def _exit(status: int, *problems: str) -> None:

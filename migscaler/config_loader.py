@@ -4,19 +4,20 @@ Flags win over the file, and the file over gce.conf. Flags are written into the 
 it is checked, so one schema judges both, and a mistake in a flag is reported under the flag's name.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from cloudprovider.config import documents
+from cloudprovider.config import documents, quoting
 from cloudprovider.config.documents import Document
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from migscaler.config import Config
 from providers.gce.config import GceConfig
 from providers.gce.config.gce_conf import GceConf, read_gce_conf
-from providers.gce.config.settings import by_precedence
+from providers.gce.config.settings import by_precedence, is_quotable
 
 _SETTING_FLAGS: dict[str, tuple[str, ...]] = {
     "--listen": ("server", "listen"),
@@ -28,6 +29,7 @@ _SETTING_FLAGS: dict[str, tuple[str, ...]] = {
     "--log-format": ("log", "format"),
     "--log-level": ("log", "level"),
 }
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class LoadedConfig:
     gce_conf: GceConf
     regional: bool
     document: Document
+    file_groups: Sequence[object] | None = None
+    """`node_groups` as the file has it, without the flags. None if it is absent or left blank."""
 
     @property
     def gce(self) -> GceConfig:
@@ -49,6 +53,24 @@ class LoadedConfig:
         keys = (entry.key for entry in self.config.node_groups)
         index = next(index for index, key in enumerate(keys) if key == entry_key)
         return self.document.origin(("node_groups", index))
+
+    def placed(self, problem: str) -> str:
+        """A problem that starts with the name of a setting, with its line in front."""
+        prices = self.config.prices.file
+        if prices and problem.startswith(f"{quoting.path(prices)}: cannot be read"):
+            problem = f"prices.file: {problem}"
+        location = tuple(problem.partition(": ")[0].split("."))
+        if location in self.document.lines or location in self.document.flags:
+            return f"{self.document.origin(location)}: {problem}"
+        return problem
+
+    @contextlib.contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """For code that opens the files which settings name, and knows nothing of lines."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(*map(self.placed, error.problems)) from None
 
 
 @dataclass(frozen=True)
@@ -65,10 +87,11 @@ class ConfigLoader:
         """Raises InputError with every mistake. Only `serving` insists on a choice about TLS."""
         if not (self.file or self.nodes or self.discovery):
             raise InputError("give --config FILE, or name groups with --nodes MIN:MAX:URL")
-        document = self._with_flags(documents.read(self.file) if self.file else Document(None, {}))
+        written = _read("--config", self.file, documents.read) or Document(None, {})
+        document = self._with_flags(written)
         problems: list[str] = []
         try:
-            gce_conf = read_gce_conf(self.gce_conf) if self.gce_conf else GceConf()
+            gce_conf = _read("--cloud-config", self.gce_conf, read_gce_conf) or GceConf()
         except InputError as error:
             problems += error.problems
         try:
@@ -77,7 +100,18 @@ class ConfigLoader:
             problems += error.problems
         if problems:
             raise InputError(*problems)
-        return LoadedConfig(config, gce_conf, self.regional, document)
+        file_groups = (written.data or {}).get("node_groups")
+        return LoadedConfig(config, gce_conf, self.regional, document, file_groups)
+
+    def reload(self, running: LoadedConfig) -> LoadedConfig:
+        """As `load`, but it also refuses a file that seems to have been cut short."""
+        loaded = self.load(serving=True)
+        if running.file_groups and loaded.file_groups is None:
+            raise InputError(
+                f"{self.file}: has lost its node_groups, as if it were cut short; "
+                "to remove every entry, write node_groups: []"
+            )
+        return loaded
 
     def _with_flags(self, document: Document) -> Document:
         data = document.data or {}
@@ -96,9 +130,20 @@ class ConfigLoader:
                 ("--node-group-auto-discovery", text) for text in by_precedence(self.discovery)
             ]
             for index, (flag, text) in enumerate(added, len(entries)):
-                flags["node_groups", index] = f"{flag} {text}"
+                flags["node_groups", index] = (
+                    f"{flag} {text if is_quotable(text) else quoting.HIDDEN}"
+                )
             data = {**data, "node_groups": [*entries, *(text for _, text in added)]}
         return replace(document, data=data, flags=flags)
+
+
+def _read(flag: str, path: Path | None, read: Callable[[Path], _T]) -> _T | None:
+    try:
+        return read(path) if path else None
+    except InputError as error:
+        if quoting.HIDDEN in str(error):
+            raise InputError(f"{flag}: {error}") from None
+        raise
 
 
 def _with_value(block: Any, keys: tuple[str, ...], value: str) -> Any:

@@ -16,6 +16,7 @@ from lightkube import KubeConfig
 from lightkube.config import client_adapter
 from lightkube.config.kubeconfig import SERVICE_ACCOUNT
 
+from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.replies import RequestError
@@ -66,7 +67,7 @@ class Api:
             assert config, "get raises unless it is given a default"
             self._client = client_adapter.Client(config, client_adapter.ConnectionParams())
         except Exception as error:  # There are many types, and a YAML error quotes the file.
-            what = f"kubeconfig {path}" if path else "the pod's service account"
+            what = f"kubeconfig {quoting.path(path)}" if path else "the pod's service account"
             raise RequestError(
                 f"{what} cannot be used ({type(error).__name__}); "
                 "check that it exists, that kubectl can use it, and that /tmp is writable"

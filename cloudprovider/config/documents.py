@@ -5,21 +5,29 @@ guesses cannot turn the label `no` into false or the version `1.10` into 1.1. No
 line of the file, which may hold a password.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import functools
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cloudprovider.config import quoting
 from cloudprovider.config.text_files import read_text
 from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
 
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
+
+MAX_MISTAKES = 100
+KEY = "[key]"
+"""Ends the location of a mistake that is in a key and not in its value, as in pydantic."""
+UNCHECKED = "was not checked"
 
 _WORDING = {
     "missing": "is required; add it",
@@ -49,6 +57,7 @@ class Document:
     duplicates: tuple[Duplicate, ...] = ()
     flags: Mapping[Location, str] = field(default_factory=dict)
     """The values that came from the command line instead, and the flag that gave each."""
+    columns: Mapping[Location, int] = field(default_factory=dict)
 
     def line(self, location: Location) -> int:
         """The line of a key or, if the key is absent, of the nearest block around it."""
@@ -63,30 +72,88 @@ class Document:
                 return flag
         return f"{self.path}:{self.line(location)}" if self.path else "flags"
 
-    def place(self, location: Location) -> str:
-        """`FILE:LINE: KEY`, the way every message about the file starts."""
-        key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
-        return f"{self.origin(location)}: {key or 'the file'}"
+    def place(self, location: Location, doubtful: Collection[int] = ()) -> str:
+        """`FILE:LINE: KEY`, the way every message about the file starts.
+
+        A key that may be a secret is given by its column. That is any key that is not a plain
+        name, and those at the `doubtful` positions of `location`.
+        """
+        key = ""
+        for position, part in enumerate(location):
+            if isinstance(part, int):
+                key += f"[{part}]"
+            elif position not in doubtful and quoting.is_plain(part):
+                key += f".{part}"
+            elif column := self.columns.get(location[: position + 1]):
+                key += f".<key at column {column}>"
+            else:
+                key += f".{quoting.HIDDEN}"
+        return f"{self.origin(location)}: {key.removeprefix('.') or 'the file'}"
 
     def validate(self, model: type[ModelT], **context: object) -> ModelT:
         """The file as a `model`. Raises InputError with every mistake, in the file's order."""
-        problems = [(each.line, self._repeated(each)) for each in self.duplicates]
+        problems = [
+            (each.line, self._repeated(each, model)) for each in self.duplicates[: MAX_MISTAKES + 1]
+        ]
         try:
             data = {} if self.data is None else self.data
             base = self.path.parent if self.path else Path()
-            result = model.model_validate(data, context={"base": base, **context})
+            result = model.model_validate(data, context={"base": base, "failed": [], **context})
         except ValidationError as error:
-            for detail in error.errors(include_input=False):
-                location = tuple(part for part in detail["loc"] if part != "[key]")
-                problems.append((self.line(location), f"{self.place(location)}: {explain(detail)}"))
+            details = error.errors(include_input=False, include_url=False)
+            checked = [detail for detail in details if detail["msg"] != UNCHECKED]
+            problems += self._described(checked[: MAX_MISTAKES + 1], model)
         else:
             if not problems:
                 return result
-        raise InputError(*(text for _, text in sorted(problems, key=lambda problem: problem[0])))
+        problems.sort(key=lambda problem: problem[0])
+        raise first_mistakes([text for _, text in problems], self.path or "flags")
 
-    def _repeated(self, key: Duplicate) -> str:
-        place = Document(self.path, None, {key.location: key.line}).place(key.location)
+    def _described(
+        self, details: list[ErrorDetails], model: type[BaseModel]
+    ) -> Iterator[tuple[int, str]]:
+        refused_keys = {each["loc"][:-1] for each in details if each["loc"][-1:] == (KEY,)}
+        for detail in details:
+            location = tuple(part for part in detail["loc"] if part != KEY)
+            doubtful = [
+                position
+                for position, part in enumerate(location)
+                if location[: position + 1] in refused_keys
+                and not quoting.is_mistyped_key(str(part), _words_of(model))
+            ]
+            yield self.line(location), f"{self.place(location, doubtful)}: {explain(detail)}"
+
+    def _repeated(self, key: Duplicate, model: type[BaseModel]) -> str:
+        doubtful = [n for n, part in enumerate(key.location) if part not in _words_of(model)]
+        place = replace(self, lines={key.location: key.line}, flags={}).place(
+            key.location, doubtful
+        )
         return f"{place}: is already set on line {key.earlier_line}; keep one"
+
+
+def first_mistakes(problems: list[str], source: object) -> InputError:
+    """An error with as many of the problems as anyone would read."""
+    if len(problems) > MAX_MISTAKES:
+        more = f"{source}: has more mistakes than these {MAX_MISTAKES}; mend them first"
+        return InputError(*problems[:MAX_MISTAKES], more)
+    return InputError(*problems)
+
+
+@functools.cache
+def _words_of(model: type[BaseModel]) -> frozenset[str]:
+    """Every key and every choice anywhere in a schema."""
+
+    def words(annotation: object) -> Iterator[str]:
+        if isinstance(annotation, str):
+            yield annotation
+        elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            for name, declared in annotation.model_fields.items():
+                yield declared.alias or name
+                yield from words(declared.annotation)
+        for argument in get_args(annotation):
+            yield from words(argument)
+
+    return frozenset(words(model))
 
 
 def explain(detail: ErrorDetails) -> str:
@@ -115,11 +182,12 @@ def read(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         cure = _syntax_cure(text, line)
-        # The cause is dropped because it carries a snippet of the file.
-        raise InputError(f"{path}:{line + 1}: not YAML ({error.problem}); {cure}") from None
+        # The cause carries a snippet of the file, and the pure Python parser quotes some too.
+        why = re.sub(r"""(?<!\w)['"][^'" <]{2,}.*""", "text", error.problem or "")
+        raise InputError(f"{path}:{line + 1}: not YAML ({why}); {cure}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
-    return Document(path, data, builder.lines, tuple(builder.duplicates))
+    return Document(path, data, builder.lines, tuple(builder.duplicates), columns=builder.columns)
 
 
 def _syntax_cure(text: str, line: int) -> str:

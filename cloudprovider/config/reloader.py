@@ -16,7 +16,7 @@ _CHECKS_BETWEEN_RETRIES = 30  # A certificate that is not valid yet mends itself
 
 
 class Reloader:
-    """Calls `load` when the files change. If that raises InputError, it changed nothing."""
+    """Calls `load` when the files change. If that raises, it must have changed nothing."""
 
     def __init__(
         self, name: str, paths: Callable[[], Iterable[Path]], load: Callable[[], None]
@@ -30,6 +30,7 @@ class Reloader:
         self._load = load
         self._last_seen = self._tried = self._signature()
         self._checks_since_try = 0
+        self._may_mend_itself = False
 
     def status(self) -> ReloadStatus:
         return ReloadStatus(self.name, self.successes, self.failures, self.problem)
@@ -39,17 +40,23 @@ class Reloader:
         seen = self._signature()
         is_settled, self._last_seen = seen == self._last_seen, seen
         self._checks_since_try += 1
-        is_retry_due = self.problem and self._checks_since_try >= _CHECKS_BETWEEN_RETRIES
+        is_retry_due = self._may_mend_itself and self._checks_since_try >= _CHECKS_BETWEEN_RETRIES
         if not is_settled or (seen == self._tried and not is_retry_due):
             return
         is_news, self._tried, self._checks_since_try = seen != self._tried, seen, 0
+        self._may_mend_itself = False
         try:
             self._load()
         except InputError as error:
             self.problem = "; ".join(error.problems)
+            self._may_mend_itself = True
             if is_news:
                 self.failures += 1
                 log.error("kept the old %s: %s", self.name, self.problem)
+        except Exception as error:  # Every replica reads this file, so it must stop none of them.
+            self.problem = f"it hit a bug in migscaler ({type(error).__name__}); please report it"
+            self.failures += 1
+            log.exception("kept the old %s: %s", self.name, self.problem)
         else:
             self.problem = ""
             self.successes += 1

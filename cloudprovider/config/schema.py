@@ -1,6 +1,7 @@
 """The building blocks of file schemas: a base class for blocks of keys, and field types."""
 
 import difflib
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -21,7 +22,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from cloudprovider.config.documents import explain
+from cloudprovider.config.documents import KEY, MAX_MISTAKES, UNCHECKED, explain
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.kubernetes import labels, units
 from cloudprovider.model import Taint
@@ -58,9 +59,15 @@ class Section(BaseModel):
     ) -> Self:
         if not isinstance(data, dict):
             return handler(data)
+        # Each mistake passes through every block around it, so past the limit none is looked for.
+        failed: list[Mistake] = (info.context or {}).get("failed", [])
+        if len(failed) > MAX_MISTAKES:
+            raise refusal([((), UNCHECKED)])
+        failed_before = len(failed)
         known = [field.alias or name for name, field in cls.model_fields.items()]
         given = {key: value for key, value in data.items() if key in known and value is not None}
-        found: list[Mistake] = [((key,), _unknown(key, known)) for key in data if key not in known]
+        unknown = itertools.islice((key for key in data if key not in known), MAX_MISTAKES + 1)
+        found: list[Mistake] = [((key, KEY), _unknown(key, known)) for key in unknown]
         found += cls.mistakes(given, info.context or {})
         try:
             section = handler(given)
@@ -69,7 +76,9 @@ class Section(BaseModel):
         else:
             if not found:
                 return section
-        raise refusal(found)
+        found = [mistake for mistake in found if mistake[1] != UNCHECKED][: MAX_MISTAKES + 1]
+        failed[failed_before:] = found
+        raise refusal(found or [((), UNCHECKED)])
 
 
 def refusal(mistakes: Iterable[Mistake]) -> ValidationError:
@@ -85,7 +94,7 @@ def refusal(mistakes: Iterable[Mistake]) -> ValidationError:
 
 def _unknown(key: str, known: list[str]) -> str:
     by_lower = {name.lower(): name for name in known}
-    if nearest := difflib.get_close_matches(str(key).lower(), by_lower, n=1):
+    if nearest := difflib.get_close_matches(str(key)[:100].lower(), by_lower, n=1):
         return f"unknown key; did you mean {by_lower[nearest[0]]}?"
     return f"unknown key; the keys here are {', '.join(known)}"
 

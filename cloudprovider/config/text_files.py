@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from cloudprovider.config import quoting
 from cloudprovider.errors import InputError
 from cloudprovider.kubernetes.units import MIB
 
@@ -45,7 +46,9 @@ def _read(path: Path) -> tuple[str, str]:
         with path.open("rb") as file:
             raw = file.read(_MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+        raise InputError(
+            f"{quoting.path(path)}: cannot be read ({error.strerror}); check the path"
+        ) from None
     if len(raw) > _MAX_BYTES:
         raise InputError(f"{path}: is larger than 4 MiB; check that it is the right file")
     if raw in _EMPTY_FILES:

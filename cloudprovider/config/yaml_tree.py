@@ -15,6 +15,7 @@ Location = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_MAX_CHILDREN = 50_000  # Each may be a mistake, and a mistake takes far more memory than a value.
 
 
 class StructureError(ValueError):
@@ -42,6 +43,7 @@ class TreeBuilder:
     ) -> None:
         """`max_values` counts an alias as all that it stands for, though it is never expanded."""
         self.lines: dict[Location, int] = {}
+        self.columns: dict[Location, int] = {}
         self.duplicates: list[Duplicate] = []
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         self._events: Iterator[yaml.Event] = yaml.parse(text, loader)
@@ -63,10 +65,7 @@ class TreeBuilder:
     def _value(self, event: yaml.Event, location: Location) -> Any:
         assert isinstance(event, yaml.NodeEvent)
         self.lines.setdefault(location, _line(event))
-        if len(location) > self._max_depth:
-            raise StructureError(
-                _line(event), f"nested more than {self._max_depth} deep; flatten it"
-            )
+        self._check_depth(len(location), event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise StructureError(
@@ -74,6 +73,7 @@ class TreeBuilder:
                 )
             value, size = self._anchors[event.anchor]
             self._count_values(size, event)
+            self._check_depth(len(location) + _depth(value), event)
             return value
         before = self._count
         self._count_values(1, event)
@@ -98,6 +98,7 @@ class TreeBuilder:
             if event.value in own:
                 self.duplicates.append(Duplicate(here, _line(event), self.lines[here]))
             self.lines[here] = _line(event)
+            self.columns[here] = event.start_mark.column + 1 if event.start_mark else 1
             own[event.value] = self._value(next(self._events), here)
         merged = own.get("<<")
         bases = merged if isinstance(merged, list) else [merged]
@@ -114,14 +115,29 @@ class TreeBuilder:
         self._value(next(self._events), (*location, "?"))
 
     def _children(self) -> Iterator[yaml.Event]:
+        count = 0
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            if (count := count + 1) > _MAX_CHILDREN:
+                why = f"more than {_MAX_CHILDREN} keys or items in one place; use fewer"
+                raise StructureError(_line(event), why)
             yield event
+
+    def _check_depth(self, depth: int, event: yaml.Event) -> None:
+        if depth > self._max_depth:
+            why = f"nested more than {self._max_depth} deep; flatten it"
+            raise StructureError(_line(event), why)
 
     def _count_values(self, values: int, event: yaml.Event) -> None:
         self._count += values
         if self._count > self._max_values:
             why = f"expands to over {self._max_values} values; use fewer aliases"
             raise StructureError(_line(event), why)
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list) or not value:
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value))
 
 
 def _line(event: yaml.Event) -> int:

@@ -6,6 +6,7 @@ autoscaler will trust the server.
 """
 
 import ipaddress
+import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -35,7 +36,7 @@ def check_tls(
     """`client_config` is the autoscaler's --cloud-config file, which gives the other side."""
     # One that merely lies beside the certificate may name files on the autoscaler's machine.
     unreadable = Level.FAILURE if client_config else Level.WARNING
-    if not client_config and (beside := files.cert.with_name(pki.CLOUD_CONFIG)).exists():
+    if not client_config and os.path.exists(beside := files.cert.with_name(pki.CLOUD_CONFIG)):
         client_config = beside
     try:
         identity = certificates.load_identity(files, now)

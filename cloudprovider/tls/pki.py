@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from cloudprovider.config import documents
+from cloudprovider.config import documents, quoting
 from cloudprovider.errors import InputError
 from cloudprovider.tls import certificates
 
@@ -81,7 +81,8 @@ def write_set(
         return [_write(directory / name, content) for name, content in files.items()]
     except OSError as error:
         raise InputError(
-            f"{directory}: cannot be written ({error.strerror}); name another directory"
+            f"{quoting.path(directory)}: cannot be written ({error.strerror}); "
+            "name another directory"
         ) from error
 
 
@@ -99,7 +100,9 @@ def _alternative_name(host: str) -> x509.GeneralName:
     except ValueError:
         if host.isascii() and _DNS_NAME.fullmatch(host):
             return x509.DNSName(host)
-    raise InputError(f"--host {host!r}: must be a DNS name or an IP address, without a port")
+    raise InputError(
+        f"--host {quoting.name(host)!r}: must be a DNS name or an IP address, without a port"
+    )
 
 
 def _existing_authority(directory: Path, now: datetime) -> Pair:

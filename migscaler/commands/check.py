@@ -2,11 +2,13 @@
 
 import functools
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
@@ -46,9 +48,13 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
         # This command has no flags for TLS, so only a file can be held to a choice about it.
         loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
-        yield from _transport(loaded.config.server, client_config)
+        if not loaded.config.node_groups:
+            yield Finding("node_groups", "is empty, so nothing will scale", "Add an entry")
+        for finding in _transport(loaded.config.server, client_config):
+            yield replace(finding, text=loaded.placed(finding.text))
         yield from _windows(loaded)
-        yield from _cloud(loaded)
+        with loaded.placing_errors():
+            yield from _cloud(loaded)
     except InputError as error:
         yield from (Finding.of_problem("configuration", each) for each in error.problems)
 
@@ -90,11 +96,26 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
         provider.read_once()
         yield from provider.check_permissions()
         yield from findings_of(provider.status())
-    for status in read_signals(loaded, fleet):
+    for status, block in zip(read_signals(loaded, fleet), _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:
             value = "nothing yet" if status.value is None else f"{status.value:g}"
             yield fine(subject, f"reads {value}, which asks for {status.requested} nodes")
         if status.problem:
             level = Level.WARNING if status.up else Level.FAILURE
-            yield Finding.of_problem(subject, status.problem, level)
+            yield Finding.of_problem(subject, _placed(status.problem, loaded, block), level)
+
+
+def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:
+    """Where each signal was written. One that an entry repeats runs only once."""
+    for index, entry in enumerate(loaded.config.node_groups):
+        for signal in dict.fromkeys(entry.signals):
+            yield "node_groups", index, "signals", entry.signals.index(signal), "metadata"
+
+
+def _placed(problem: str, loaded: LoadedConfig, block: Location) -> str:
+    """A source's problem, with the line of the key that it is about, if it names one."""
+    for key in re.findall(r"\b(?:\w+File|\w+FromEnv|kubeconfig)\b", problem)[:1]:
+        inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
+        return f"{loaded.document.origin((*block, *inner, key))}: {problem}"
+    return problem

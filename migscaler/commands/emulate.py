@@ -1,11 +1,12 @@
 """`migscaler emulate`."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudprovider.config import documents
+from cloudprovider.config import documents, quoting
 from cloudprovider.errors import InputError
 from cloudprovider.status import logs
 from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar
@@ -24,6 +25,10 @@ def emulating(
         ProviderIdFormat(provider_id)
     except ValueError as error:
         raise InputError(f"--provider-id: {error}") from error
+    if kubeconfig and not os.path.isfile(kubeconfig):
+        raise InputError(
+            f"--kubeconfig: {quoting.path(kubeconfig)}: there is no such file; check the path"
+        )
     with contextlib.ExitStack() as stack:
         try:
             emulator = stack.enter_context(Emulator(fleet, port=port))

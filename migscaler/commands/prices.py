@@ -1,5 +1,6 @@
 """`migscaler prices show` and `migscaler prices update`."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -54,7 +55,7 @@ def update(loaded: LoadedConfig, out: Path | None) -> None:
     path = out or settings.file
     if path is None:
         raise InputError("say where to write: give --out FILE, or set prices.file")
-    existing = next((each for each in (path, settings.file) if each and each.exists()), None)
+    existing = next((each for each in (path, settings.file) if each and os.path.exists(each)), None)
     old = load_rates(existing) if existing else shipped_rates()
 
     def progress(count: int) -> None:

@@ -21,6 +21,7 @@ def serve(
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.application import Application
 
-    application = Application(loader, dry_run=dry_run)
+    with loaded.placing_errors():
+        application = Application(loader, dry_run=dry_run)
     gc.freeze()  # Google's client is thousands of classes, which no collection need walk again.
     application.run(stop, when_ready)

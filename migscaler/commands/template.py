@@ -5,6 +5,7 @@ import difflib
 
 import yaml
 
+from cloudprovider.config import quoting
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.manifest import node_manifest
 from migscaler.commands.output import print_table
@@ -38,4 +39,4 @@ def _find(name: str, groups: list[GroupState]) -> GroupState:
         raise InputError(f"{name}: is ambiguous; say {' or '.join(str(g.ref) for g in found)}")
     near = difflib.get_close_matches(name.rpartition("/")[2], {g.ref.name for g in groups}, n=1)
     hint = f"did you mean {near[0]}?" if near else "`migscaler groups` lists them"
-    raise InputError(f"{name}: is not one of the configured groups; {hint}")
+    raise InputError(f"{quoting.name(name)}: is not one of the configured groups; {hint}")

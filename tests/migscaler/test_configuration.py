@@ -253,3 +253,58 @@ def test_the_file_keeps_its_order_and_the_later_of_two_equal_flags_wins(load):
     file = "node_groups: ['mig:namePrefix=a,max=1', 'mig:namePrefix=ab,max=2']"
     flags = ["mig:namePrefix=abc.,max=3", "mig:namePrefix=ab.d,max=4"]
     assert [each.max for each in load(file, discovery=flags).node_groups] == [1, 2, 4, 3]
+
+
+@pytest.mark.parametrize("cut", ["", "# nothing yet", "log: {level: info}", "node_groups:"])
+@pytest.mark.parametrize("nodes", [(), ["0:1:other"]])
+def test_a_file_that_loses_node_groups_starts_but_does_not_reload(tmp_path, cut, nodes):
+    file = tmp_path / "c.yaml"
+    loader = ConfigLoader(file, nodes=nodes, settings={"--insecure": True})
+    file.write_text("node_groups: [0:1:web]")
+    running = loader.load()
+    file.write_text(cut)
+    with pytest.raises(InputError, match=r"write node_groups: \[\]"):
+        loader.reload(running)
+    assert len(loader.reload(loader.load()).config.node_groups) == len(nodes)
+    file.write_text("node_groups: []")
+    assert len(loader.reload(running).config.node_groups) == len(nodes)
+
+
+def test_a_block_or_list_has_a_limit(problems):
+    for text in ("".join(f"k{n}:\n" for n in range(300_000)), "a:\n" * 60_000, "- a\n" * 60_000):
+        (problem,) = problems(text)
+        assert "more than 50000 keys or items" in problem
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"k{n}:\n" for n in range(5000)),
+        "log:\n" * 5000,
+        "node_groups:\n" + "- {a: 1, signals: [{b: 1}]}\n" * 5000,
+    ],
+    ids=["unknown", "repeated", "nested"],
+)
+def test_only_the_first_hundred_mistakes_are_reported(problems, text):
+    *first, last = problems(text)
+    assert len(first) == 100
+    assert "has more mistakes" in last
+
+
+def test_a_long_chain_of_merges_is_not_deep(load):
+    chain = "".join(f"- &a{n + 1} {{<<: *a{n}, mig: m{n}}}\n" for n in range(50))
+    assert len(load(f"node_groups:\n- &a0 {{mig: m, max: 1}}\n{chain}").node_groups) == 51
+
+
+# With a regular expression that backtracks, each of these runs into the suite's timeout.
+@pytest.mark.parametrize("line", ['a ={}"', 'a{}"', 'a = b{}"', '[a{}"', '[a "b"{}x'])
+def test_a_long_line_of_gce_conf_is_refused(tmp_path, line):
+    (tmp_path / "gce.conf").write_text("[global]\n" + line.format(" " * 1_000_000))
+    with pytest.raises(InputError, match=r"gce\.conf:2: must be"):
+        read_gce_conf(tmp_path / "gce.conf")
+
+
+def test_a_long_selector_is_refused(problems):
+    signal = {"type": "kubernetes-workload", "metadata": {"podSelector": "," * 10**6, "value": 1}}
+    (problem,) = problems(f"node_groups: [{{mig: a, max: 1, signals: [{signal}]}}]")
+    assert "podSelector" in problem

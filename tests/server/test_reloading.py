@@ -1,12 +1,18 @@
 """Certificates, node groups and prices change without a restart; broken files change nothing."""
 
 import json
+import re
 import shutil
+import threading
 from datetime import UTC, datetime
 
 import pytest
 
+from cloudprovider.signals import Demand
+from cloudprovider.status import logs
 from cloudprovider.tls import pki
+from migscaler.application import Application
+from migscaler.config_loader import ConfigLoader
 from tests.support.fleets import emulator_for, group_id
 from tests.support.programs import eventually
 from tests.support.server import Client, Deployment, client_credentials, refused
@@ -107,3 +113,46 @@ def test_the_server_reads_the_catalog_by_itself_when_asked_to(deployment):
     with deployment.serving():
         deployment.logged("rates from the Cloud Billing Catalog")
     assert deployment.emulator.calls["skus.list"] == 1
+
+
+def test_no_file_stops_the_server_or_drops_its_groups_unasked(deployment):
+    whole = deployment.file.read_text()
+    head = whole.partition("node_groups")[0]
+    aliases = "".join(f"- &a{n + 1} {'[' * 20}*a{n}{']' * 20}\n" for n in range(60))
+    with deployment.serving() as client:
+        for text, complaint in [
+            (head + r"node_groups: [{name_prefix: '\Qweb-', max: 1}]", "RE2 syntax"),
+            (f"x:\n- &a0 a\n{aliases}{head}node_groups: [{{mig: *a60}}]", "nested more than"),
+            (head, "write node_groups: []"),
+            (whole.replace("tls/server.key", "hunter2"), "server.tls.key"),
+        ]:
+            deployment.file.write_text(text)
+            deployment.logged(complaint)
+            assert list(client.groups()) == ["web"]
+        deployment.save(node_groups=[])
+        deployment.logged("no longer in node_groups: mig=web")
+        eventually(lambda: not client.groups())
+    assert "hunter2" not in deployment.log
+
+
+def test_a_bug_in_the_middle_of_a_reload_leaves_the_old_configuration(deployment, monkeypatch):
+    def configure(demand, triggers, real=Demand.configure):
+        if "mig=db" in triggers:
+            raise RuntimeError
+        real(demand, triggers)
+
+    monkeypatch.setattr(Demand, "configure", configure)
+    monkeypatch.setattr(logs, "configure", lambda *_, **__: None)
+    application, stop = Application(ConfigLoader(deployment.file)), threading.Event()
+    server = threading.Thread(target=application.run, args=[stop])
+    server.start()
+    try:
+        with Client(deployment.address, client_credentials(deployment.tls)) as client:
+            eventually(client.answers)
+            deployment.save(node_groups=[{"mig": "db", "max": 4}])
+            eventually(lambda: re.search(r'"failed".* 1\.0', deployment.get("/metrics").text))
+            eventually(lambda: list(client.groups()) == ["web"])
+            client.increase("web", 1)
+    finally:
+        stop.set()
+        server.join()

@@ -23,12 +23,15 @@ _REQUIREMENT = re.compile(
     r")?"
 )
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]*\))")
+_LONGEST_SELECTOR = 16_384  # Splitting it takes time in proportion to the square of its length.
 _FORMS = "a=b, a!=b, a in (b,c), a notin (b,c), a or !a"
 
 
 def _check_selector(selector: str) -> str:
     if not selector.strip():
         raise ValueError("must not be empty; write a label selector, such as app=worker")
+    if len(selector) > _LONGEST_SELECTOR:
+        raise ValueError(f"must be at most {_LONGEST_SELECTOR} characters; label the pods alike")
     for number, term in enumerate(_COMMA_OUTSIDE_BRACKETS.split(selector), 1):
         if not (match := _REQUIREMENT.fullmatch(term.strip())):
             raise ValueError(f"term {number} must be one of {_FORMS}")

@@ -2,12 +2,14 @@
 
 import contextlib
 import math
+import os
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import requests
 
+from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
@@ -144,8 +146,8 @@ def _verify(settings: MetricProvider) -> bool | str:
     if settings.insecure_skip_verify:
         warnings.filterwarnings("ignore", "Unverified HTTPS request")  # The user chose this.
         return False
-    if settings.ca_file and not settings.ca_file.is_file():
-        raise SourceError(f"caFile: {settings.ca_file} is not a file; check the path")
+    if settings.ca_file and not os.path.isfile(settings.ca_file):
+        raise SourceError(f"caFile: {quoting.path(settings.ca_file)} is not a file; check the path")
     return str(settings.ca_file) if settings.ca_file else True
 
 

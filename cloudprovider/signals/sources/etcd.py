@@ -16,6 +16,7 @@ from typing import Any
 
 import grpc
 
+from cloudprovider.config import quoting
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.sources import etcd_pb2 as pb
@@ -128,7 +129,9 @@ class Etcd:
     ) -> None:
         readable = {key: reply for key, reply in found.items() if reply}
         for key in found.keys() - readable.keys():
-            feed.fail(key, f"forbids reading key {key}; grant the user a role that reads it")
+            feed.fail(
+                key, f"forbids reading key {quoting.name(key)}; grant the user a role that reads it"
+            )
         # Nothing announces a new permission, so a watch that lacks a key is replaced now and then.
         is_partial = len(readable) < len(found)
         renew_at = feed.clock.monotonic() + _RETRY_FORBIDDEN if is_partial else math.inf
@@ -206,7 +209,9 @@ def _check(reply: pb.WatchResponse) -> None:
 
 def _report(feed: Feed, key: str, value: bytes | None, otherwise: float | None = None) -> None:
     if value is None:
-        feed.fail(key, f"has no key {key}; write it, or correct watchKey", value=otherwise)
+        feed.fail(
+            key, f"has no key {quoting.name(key)}; write it, or correct watchKey", value=otherwise
+        )
         return
     try:
         number = float(value)

@@ -17,6 +17,7 @@ from google.auth import exceptions as auth_errors
 from google.auth.credentials import AnonymousCredentials, Credentials
 from google.auth.transport.requests import Request
 
+from cloudprovider.config import quoting
 from cloudprovider.errors import InputError
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -61,8 +62,10 @@ def find_access(source: str | Path, token_url: str | None = None, token_body: st
                 os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") if source == "default" else source
             )
     if file:
+        via = ", from GOOGLE_APPLICATION_CREDENTIALS," if source == "default" else ""
         raise InputError(
-            f"gce.credentials: {file} is missing or is not a Google credentials file; "
+            f"gce.credentials: {quoting.path(file)}{via} is missing or is not "
+            "a Google credentials file; "
             "give the path of a service account's JSON key or a workload identity configuration"
         )
     raise InputError(

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cloudprovider.config.documents import MAX_MISTAKES, first_mistakes
 from cloudprovider.config.text_files import read_text
-from cloudprovider.errors import InputError
 from providers.gce.model import names
 
-_SECTION = re.compile(r'\[\s*([\w-]+)\s*("[^"]*"\s*)?\]\s*(?:[;#].*)?')
-_SETTING = re.compile(r'([\w-]+)\s*(?:=\s*((?:"(?:\\.|[^"\\])*"|\\.|[^";#\\])*))?(?:[;#].*)?')
+# Each repeat is possessive, so that a line which does not match is still read only once.
+_SECTION = re.compile(r'\[\s*+([\w-]++)\s*+("[^"]*+"\s*+)?\]\s*+(?:[;#].*)?')
+_VALUE = r'(?:"(?:\\.|[^"\\]++)*+"|\\.|[^";#\\]++)*+'
+_SETTING = re.compile(rf"([\w-]++)\s*+(?:=({_VALUE}))?(?:[;#].*)?")
 _QUOTE_OR_ESCAPE = re.compile(r'"|\\(.)')
 
 
@@ -44,9 +46,11 @@ _CHECKS: dict[str, Callable[[str], str]] = {
 def read_gce_conf(path: Path) -> GceConf:
     """Raises InputError with every mistake. None quotes the file."""
     values: dict[str, str] = {}
-    problems = []
+    problems: list[str] = []
     section = None
     for number, raw in enumerate(read_text(path).split("\n"), 1):
+        if len(problems) > MAX_MISTAKES:
+            break
         line = raw.strip()
         if not line or line[0] in ";#":
             continue
@@ -63,7 +67,7 @@ def read_gce_conf(path: Path) -> GceConf:
             except ValueError as error:
                 problems.append(f"{path}:{number}: {key}: {error}")
     if problems:
-        raise InputError(*problems)
+        raise first_mistakes(problems, path)
     url = values.get("token-url")
     return GceConf(
         project=values.get("project-id") or None,

@@ -6,6 +6,8 @@ import re
 
 import re2
 
+from cloudprovider.config import quoting
+
 _MAX_MEMORY = 2**19  # For each pattern. A guess, far above what a name of 63 characters needs.
 _LONGEST_NAME = 63
 
@@ -14,6 +16,7 @@ _NO_TEXT = re.compile(r"\(\?[a-zA-Z-]*\)|(?<=\()\?(?:[a-zA-Z-]*:|P?<\w+>)|[\\^$]
 _OPTIONAL = r"(?:[*?]|\{0[0-9,]*\})"
 _INNER_GROUP = re.compile(rf"\(([^()]*)\)({_OPTIONAL}?)")
 _DEEPEST_GROUP = 8
+_SYNTAX = re.compile(r"\(\?P?<\w+>|\(\?[imsU-]+|\\[pP]\{\w+\}|\\.|[.*+?|(){}^$]")
 
 
 class NamePattern:
@@ -52,6 +55,17 @@ def _compile(text: str) -> "re2._Regexp":
         if "\\Q" in text:
             why += r"; end each \Q with \E"
         raise ValueError(f"must be a regular expression in RE2 syntax ({why})") from None
+
+
+def quoted(pattern: str) -> str:
+    """The pattern, or a stand-in if it is more likely a secret. Nearly any text compiles."""
+    literal = _SYNTAX.sub("-", _WILDCARD.sub("-", pattern))
+    if "(?i" in pattern:
+        literal = literal.lower()
+    if re.fullmatch(r"[-a-z0-9,:]*", literal) or quoting.is_plain(literal):
+        return pattern
+    # The number tells such patterns apart. Python salts it, so it confirms nobody's guess.
+    return f"{quoting.HIDDEN}{hash(pattern) % 10**6}"
 
 
 def specificity(pattern: str) -> tuple[int, int]:

@@ -16,10 +16,11 @@ from pydantic import (
     model_validator,
 )
 
+from cloudprovider.config import quoting
 from cloudprovider.config.schema import Count, LabelKey, Mistake, Section, from_text
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
-from providers.gce.config.patterns import NamePattern, specificity
+from providers.gce.config.patterns import NamePattern, quoted, specificity
 from providers.gce.model import names
 from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.prediction import DEFAULT_GPU_LABEL
@@ -170,7 +171,21 @@ def entry_key(written: object) -> str:
 
 
 def _key(block: Mapping[str, object]) -> str:
-    return next((f"{key}={block[key]}" for key in SELECTORS if block.get(key)), "")
+    key = next((key for key in SELECTORS if block.get(key)), None)
+    if key is None:
+        return ""
+    return f"{key}={block[key] if key == 'mig' else quoted(str(block[key]))}"
+
+
+def is_quotable(flag: str) -> bool:
+    """Whether a flag that names groups, rightly or wrongly, has no room for a secret."""
+    try:
+        block = _parse_flag(flag)
+    except ValueError:
+        return flag.startswith("asg:") and quoting.is_plain(flag)  # AWS's form.
+    key = entry_key(flag)
+    has_numbers = all(block.get(limit, "0").strip(" -").isdigit() for limit in ("min", "max"))
+    return has_numbers and (quoting.HIDDEN not in key if key else quoting.is_plain(flag))
 
 
 def _parse_flag(text: str) -> dict[str, str]:

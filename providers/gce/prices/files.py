@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from cloudprovider.config import documents
+from cloudprovider.config import documents, quoting
 from cloudprovider.config.schema import Mistake, Section, from_text, refusal
 from cloudprovider.errors import InputError
 from providers.gce.prices.table import (
@@ -90,7 +90,9 @@ def save_rates(table: RateTable, path: Path) -> None:
         draft.write_text(_HEADER + "\n".join(_lines(table)) + "\n", encoding="utf-8")
         draft.replace(path)
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); check the path") from error
+        raise InputError(
+            f"{quoting.path(path)}: cannot be written ({error.strerror}); check the path"
+        ) from error
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

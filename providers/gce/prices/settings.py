@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from cloudprovider.config.schema import Duration, FilePath, Section, from_text
 from providers.gce.prices.table import FAMILY
 
+_LONGEST_FAMILY = 4  # Anything longer is not repeated, in case it is a password.
 _SHORTEST_REFRESH = 3600  # A guess at politeness: catalog prices can be 12 hours old anyway.
 
 
@@ -21,7 +22,7 @@ def _check_family(text: str) -> str:
     # Only the spelling is checked, since the family may be newer than any table of ours.
     if re.fullmatch(FAMILY, text):
         return text
-    if start := re.match(FAMILY, text.strip().lower()):
+    if (start := re.match(FAMILY, text.strip().lower())) and len(start[0]) <= _LONGEST_FAMILY:
         raise ValueError(f"must be a machine family; did you mean {start[0]}?")
     raise ValueError("must be a machine family, such as n2 or c4a")
 

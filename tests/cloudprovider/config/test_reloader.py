@@ -26,3 +26,13 @@ def test_a_failure_is_logged_once_and_tried_again(tmp_path, caplog):
         reloader.check()
     assert (reloader.failures, reloader.successes, reloader.problem) == (1, 1, "")
     assert caplog.text.count("kept the old file: not valid yet") == 1
+
+
+def test_an_unforeseen_error_is_a_failure_whose_text_is_not_kept(tmp_path):
+    reloader = Reloader("file", lambda: [tmp_path / "file"], lambda: {}["hunter2"])
+    (tmp_path / "file").touch()
+    for _ in range(3):
+        reloader.check()
+    assert reloader.failures == 1
+    assert "KeyError" in reloader.problem
+    assert "hunter2" not in reloader.problem

@@ -24,6 +24,7 @@ def test_lines_and_duplicates_are_noted():
     ("value", "why"),
     [
         ("[[[[1]]]]", "more than 3 deep"),
+        ("[[*a]]", "more than 3 deep"),
         ("[*a, *a, *a, *a]", "over 20 values"),
         ("&b [*b]", "no anchor"),
         ("{{ name }}", "plain text"),
