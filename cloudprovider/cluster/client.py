@@ -7,11 +7,12 @@ selector as text, and would build a whole model of each object where a few field
 import contextlib
 import json
 import os
-import socket
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+import httpx2
 from lightkube import KubeConfig
 from lightkube.config import client_adapter
 from lightkube.config.kubeconfig import SERVICE_ACCOUNT
@@ -19,9 +20,13 @@ from lightkube.config.kubeconfig import SERVICE_ACCOUNT
 from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.exchanges import Exchange
+from cloudprovider.runtime.paging import Paging
 from cloudprovider.runtime.replies import RequestError
 
 _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
+# A guess at twice the largest cluster's pods. It bounds a list, and also a minute of events.
+_LARGEST_LIST = 4096 * replies.MIB
 _WATCH_SECONDS = 60  # The server ends each watch after this long, so a longer silence is an outage.
 
 
@@ -72,22 +77,25 @@ class Api:
                 f"{what} cannot be used ({type(error).__name__}); "
                 "check that it exists, that kubectl can use it, and that /tmp is writable"
             ) from None
+        self._client.event_hooks["response"].append(_drop_error_body)
+        self._stream: Any = None
         self.namespace = config.namespace.strip()
 
     def close(self) -> None:
         self._client.close()
 
     def get(self, path: str, query: Mapping[str, str]) -> Any:
-        with self._open(path, query, "list", replies.TIMEOUT) as chunks:
-            return replies.read_json(chunks)
+        return self._get(path, query)[0]
 
     def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
         query = {**query, "limit": str(_PAGE)}
+        paging = Paging(self.supervisor.clock, _LARGEST_LIST)
         while True:
-            page = self.get(path, query)
+            page, size = self._get(path, query)
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
+            paging.check(token, size)
             query = {**query, "continue": token}
 
     @contextlib.contextmanager
@@ -100,23 +108,49 @@ class Api:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(_WATCH_SECONDS),
         }
-        with self._open(path, query, "watch", _WATCH_SECONDS + replies.TIMEOUT) as chunks:
+        with self._open(path, query, "watch", _WATCH_SECONDS, _LARGEST_LIST) as chunks:
             yield _events(chunks, path)
+
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[Any, int]:
+        """The reply, and its size in bytes."""
+        with self._open(path, query, "list", 0, replies.LARGEST) as chunks:
+            body = b"".join(chunks)
+        return json.loads(body), len(body)
 
     @contextlib.contextmanager
     def _open(
-        self, path: str, query: Mapping[str, str], verb: str, timeout: float
+        self, path: str, query: Mapping[str, str], verb: str, extra_seconds: float, largest: int
     ) -> Iterator[Iterator[bytes]]:
-        self.supervisor.set_timeout(timeout + replies.TIMEOUT, replies.TOO_SLOW)
-        with _translating():
-            request = self._client.build_request("GET", path, params=query, timeout=timeout)
-            response = self._client.send(request, stream=True)
-        with contextlib.closing(response):
-            if response.status_code != 200:
-                raise _status_error(response.status_code, verb, path)
-            connection = response.extensions["network_stream"].get_extra_info("socket")
-            with self.supervisor.cancelling(lambda: _shut_down(connection)):
-                yield _chunks(response)
+        seconds = replies.DEADLINE + extra_seconds
+        self.supervisor.set_timeout(seconds, replies.TOO_SLOW)
+        with Exchange(seconds, largest) as exchange, self.supervisor.cancelling(exchange.cancel):
+            with _translating():
+                request = self._client.build_request(
+                    "GET",
+                    path,
+                    params=query,
+                    timeout=replies.TIMEOUT + extra_seconds,
+                    extensions={"trace": partial(self._trace, exchange)},
+                )
+                response = self._client.send(request, stream=True)
+            with contextlib.closing(response):
+                if response.status_code != 200:
+                    raise _status_error(response.status_code, verb, path)
+                yield exchange.limit(_chunks(response))
+
+    def _trace(self, exchange: Exchange, event: str, details: Mapping[str, Any]) -> None:
+        """Gives the exchange its socket. httpx shows that only as it connects, so it is kept."""
+        if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
+            self._stream = details["return_value"]
+        elif event.endswith(".send_request_headers.started"):
+            exchange.watch(self._stream.get_extra_info("socket"))
+
+
+def _drop_error_body(response: httpx2.Response) -> None:
+    """We never use it, and httpx would read all of it before trying a new token after a 401."""
+    if response.status_code != 200 and isinstance(response.stream, httpx2.SyncByteStream):
+        response.stream.close()
+        response.stream = httpx2.ByteStream(b"")
 
 
 def _default_kubeconfig() -> Path | None:
@@ -132,6 +166,8 @@ def _default_kubeconfig() -> Path | None:
 def _translating() -> Iterator[None]:
     try:
         yield
+    except RequestError:
+        raise
     except Exception as error:  # lightkube's, its HTTP library's, or a credential plugin's.
         raise replies.unreachable(error) from None
 
@@ -141,18 +177,16 @@ def _chunks(response: Any) -> Iterator[bytes]:
         yield from response.iter_bytes()
 
 
-def _shut_down(connection: socket.socket) -> None:
-    # Closing would not wake a blocked read. The base class's method leaves the TLS state alone.
-    with contextlib.suppress(OSError):
-        socket.socket.shutdown(connection, socket.SHUT_RDWR)
-
-
 def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
     # Split as bytes: text has more line breaks than "\n", and an annotation may hold one.
     pending = bytearray()
     for chunk in chunks:
-        *lines, pending = (pending + chunk).split(b"\n")
-        replies.check_size(pending)
+        pending += chunk
+        if len(pending) > replies.LARGEST:
+            raise replies.too_large(replies.LARGEST)
+        if b"\n" not in chunk:
+            continue
+        *lines, pending = pending.split(b"\n")
         for event in map(json.loads, filter(None, lines)):
             if event["type"] == "ERROR":
                 raise _status_error(int(event["object"]["code"]), "watch", path)

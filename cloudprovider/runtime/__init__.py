@@ -1,1 +1,1 @@
-"""Basics that any folder may use: the clock, background threads, and reading HTTP replies."""
+"""Basics that any folder may use: the clock, background threads, and bounds on outside calls."""

@@ -1,17 +1,17 @@
-"""Reads JSON replies and describes failed requests, for any HTTP client library."""
+"""Describes failed requests and unusable replies, for any HTTP client library."""
 
 import contextlib
-import json
 import socket
 import ssl
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 TIMEOUT = 20.0
 """The longest silence during a request, in seconds. A guess."""
+DEADLINE = 2 * TIMEOUT
+"""The longest that a whole request may take."""
 TOO_SLOW = "did not answer in time; check its health and any firewall"
-_MIB = 2**20
-LARGEST = 64 * _MIB  # A guess: a few times what 15,000 nodes need.
+MIB = 2**20
+LARGEST = 64 * MIB  # A guess: a few times what 15,000 nodes need.
 
 _CAUSES: dict[type[BaseException], str] = {
     ssl.SSLCertVerificationError: "has a certificate that is not trusted; check its CA and names",
@@ -28,6 +28,11 @@ class RequestError(Exception):
     """
 
 
+class TooSlowError(RequestError):
+    def __init__(self) -> None:
+        super().__init__(TOO_SLOW)
+
+
 def unreachable(error: BaseException) -> RequestError:
     """Translate a library's error, whose own text may quote a header."""
     cause: BaseException | None = error
@@ -42,17 +47,8 @@ def unreachable(error: BaseException) -> RequestError:
     )
 
 
-def read_json(chunks: Iterable[bytes]) -> Any:
-    body = bytearray()
-    for chunk in chunks:
-        body += chunk
-        check_size(body)
-    return json.loads(body)
-
-
-def check_size(body: bytearray) -> None:
-    if len(body) > LARGEST:
-        raise RequestError(f"sent over {LARGEST // _MIB} MiB at once; check the address and query")
+def too_large(largest: int) -> RequestError:
+    return RequestError(f"sent over {largest // MIB} MiB at once; check the address and query")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """Node measurements from load-watcher, Prometheus and SignalFx, with Trimaran's queries."""
 
-import contextlib
+import json
 import math
 import os
 import warnings
@@ -11,6 +11,7 @@ import requests
 
 from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
+from cloudprovider.runtime.connections import bounded
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
 
@@ -159,27 +160,23 @@ def _get(
     verify: bool | str = True,
     cures: Mapping[int, str] = _CURES,
 ) -> Any:
-    # The library's timeout is for each read, so alone it would let a slow reply go on for ever.
-    feed.set_timeout(2 * replies.TIMEOUT, replies.TOO_SLOW)
+    feed.set_timeout(replies.DEADLINE, replies.TOO_SLOW)
     try:
-        response = requests.get(
-            url,
-            params=query,
-            headers=headers,
-            verify=verify,
-            timeout=replies.TIMEOUT,
-            stream=True,
-            allow_redirects=False,  # A redirect would carry X-SF-Token to any host.
-        )
-        with response, feed.cancelling(lambda: _shut_down(response)):
-            if (status := response.status_code) != 200:
-                fallback = "give its final address" if response.is_redirect else "check its health"
-                raise SourceError(f"answered {status}; {cures.get(status, fallback)}")
-            return replies.read_json(response.iter_content(65536))
+        with (
+            bounded(replies.DEADLINE, replies.LARGEST) as exchange,
+            feed.cancelling(exchange.cancel),
+        ):
+            response = requests.get(
+                url,
+                params=query,
+                headers=headers,
+                verify=verify,
+                timeout=replies.TIMEOUT,
+                allow_redirects=False,  # A redirect would carry X-SF-Token to any host.
+            )
     except OSError as error:
         raise replies.unreachable(error) from None
-
-
-def _shut_down(response: requests.Response) -> None:
-    with contextlib.suppress(OSError, ValueError, RuntimeError):  # It has already ended.
-        response.raw.shutdown()
+    if (status := response.status_code) != 200:
+        fallback = "give its final address" if response.is_redirect else "check its health"
+        raise SourceError(f"answered {status}; {cures.get(status, fallback)}")
+    return json.loads(response.content)

@@ -2,8 +2,8 @@
 
 It talks gRPC because the JSON gateway is optional, and refuses client certificates that have a
 common name once authentication is on. Each attempt logs in and reads afresh, then watches from the
-revision that it read. The same steps recover from
-an expired token, a compaction and a restored backup.
+revision that it read. The same steps recover from an expired token, a compaction and a restored
+backup.
 """
 
 import contextlib
@@ -27,7 +27,9 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 _TIMEOUT = 5.0  # KEDA's.
 _RETRY_FORBIDDEN = 60.0
+_LARGEST_MIB = 4
 _CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", _LARGEST_MIB * 2**20),
     # Without this, a new channel would inherit gRPC's backoff and add it to ours.
     ("grpc.use_local_subchannel_pool", 1),
     # Guesses. They notice a dead machine long before the progress watchdog would.
@@ -44,6 +46,7 @@ _EXPLANATIONS = {
     "user name is empty": "requires a login; set username and password",
     "invalid auth token": "no longer accepts our login; it will be renewed",
     "permission denied": "forbids the watch; grant the user a role that reads the key",
+    "larger than max|too large": f"sent over {_LARGEST_MIB} MiB at once; check watchKey",
     "connection refused": "refused the connection; check that it runs, and endpoints",
     "handshake|ssl|tls|peer name": "failed the TLS handshake; check tls, ca, cert and its names",
     "resolv|dns": "has a name that does not resolve; check endpoints",

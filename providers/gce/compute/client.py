@@ -15,6 +15,10 @@ from google.api_core.exceptions import from_http_response
 from google.auth.transport.requests import AuthorizedSession
 
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.connections import bounded
+from cloudprovider.runtime.exchanges import Exchange
+from cloudprovider.runtime.paging import Paging
+from cloudprovider.runtime.replies import MIB, RequestError
 from providers.gce.compute import library, translate
 from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
@@ -27,8 +31,10 @@ _T = TypeVar("_T")
 
 # Google compresses a reply only if the user agent says gzip too.
 _HEADERS = (("user-agent", "migscaler (gzip)"),)
-_MOST_PAGES = 1000
 _MOST_OPERATIONS = 1000
+# Guesses. A page of the catalog, the largest reply, should be under a quarter of the first.
+_LARGEST_REPLY = 32 * MIB
+_LARGEST_LISTING = 256 * MIB
 _INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
 _TEMPLATE_URL = re.compile(
     r"(?:.*projects/([^/]+)/)?(?:global|regions/([^/]+))/instanceTemplates/([^/]+)"
@@ -208,8 +214,7 @@ class Compute:
         self, verb: str, url: str, access: Access, timeout: float, **content: Any
     ) -> Mapping[str, Any]:
         """One attempt at a call that the library does not have."""
-        with AuthorizedSession(access.credentials) as session:
-            access.renew(timeout)
+        with AuthorizedSession(access.credentials) as session, self._exchange(timeout, access):
             reply = session.request(verb, url, headers=dict(_HEADERS), timeout=timeout, **content)
         if not reply.ok:
             raise from_http_response(reply)
@@ -223,7 +228,8 @@ class Compute:
 
         def send(timeout: float) -> resources.Operation:
             # The plain methods start a poller that ignores the endpoint and every deadline.
-            return translate.operation(self._send(kind, f"{method}_unary", request, timeout))
+            with self._exchange(timeout):
+                return translate.operation(self._send(kind, f"{method}_unary", request, timeout))
 
         return self._retrier.call(
             _label(kind, method),
@@ -242,19 +248,23 @@ class Compute:
         deadline: float | None = None,
     ) -> Iterator[_T]:
         # Paged by hand, so that each page is retried, rate-limited and timed by itself.
-        paging: dict[str, str] = {}
-        for _ in range(_MOST_PAGES):
-            value, paging["page_token"] = self._read(
-                kind,
-                method,
-                {**request, **paging},
-                lambda p: (read(p), p.next_page_token),
-                deadline,
-            )
+        paging = Paging(self._clock, _LARGEST_LISTING)
+
+        def send(timeout: float) -> tuple[_T, str, int]:
+            with self._exchange(timeout) as exchange:
+                page = self._send(kind, method, request, timeout)
+            return read(page), page.next_page_token, exchange.received
+
+        while True:
+            value, token, size = self._retrier.call(_label(kind, method), send, deadline)
             yield value
-            if not paging["page_token"]:
+            if not token:
                 return
-        raise ComputeError(Cause.BROKEN, f"a listing went on for over {_MOST_PAGES} pages")
+            try:
+                paging.check(token, size)
+            except RequestError as error:
+                raise ComputeError(Cause.BROKEN, f"the API {error}") from error
+            request = {**request, "page_token": token}
 
     def _read(
         self,
@@ -265,16 +275,21 @@ class Compute:
         deadline: float | None = None,
     ) -> _T:
         def send(timeout: float) -> _T:
-            return read(self._send(kind, method, request, timeout))
+            with self._exchange(timeout):
+                return read(self._send(kind, method, request, timeout))
 
         return self._retrier.call(_label(kind, method), send, deadline)
 
-    def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
+    def _exchange(self, timeout: float, access: Access | None = None) -> Exchange:
+        """Gets a token, and bounds the call by the time that is then left. Every call needs one."""
         end = self._clock.monotonic() + timeout
-        self._access.renew(timeout)
+        (access or self._access).renew(timeout)
         # The metadata client keeps its own time, and a change must not start late because of it.
         if (timeout := end - self._clock.monotonic()) <= 0:
             raise ComputeError(Cause.NOT_TAKEN, "getting an access token took too long")
+        return bounded(timeout, _LARGEST_REPLY)
+
+    def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
         with self._client(kind) as client:
             reply = getattr(client, method)(
                 request=request, retry=None, timeout=timeout, metadata=_HEADERS

@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 import warnings
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,9 +20,15 @@ from google.auth.transport.requests import Request
 
 from cloudprovider.config import quoting
 from cloudprovider.errors import InputError
+from cloudprovider.runtime.connections import bounded
+from cloudprovider.runtime.replies import MIB, RequestError
+from providers.gce.compute.errors import Cause, ComputeError
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _METADATA_TIMEOUT = 3.0
+_METADATA_DEADLINE = 10.0  # Room for three attempts.
+_SEARCH_DEADLINE = 30.0  # Off Compute Engine, google-auth takes up to half of this to give up.
+_LARGEST_REPLY = MIB
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,16 @@ class Access:
         """Make sure of a token. Left to itself, each thread would fetch one, with no deadline."""
         if self.credentials.valid:
             return
+        end = time.monotonic() + timeout
         if not self._renewing.acquire(timeout=timeout):
             raise auth_errors.RefreshError("timed out")
         try:
             if not self.credentials.valid:
-                with requests.Session() as session:
+                with bounded(end - time.monotonic(), _LARGEST_REPLY), requests.Session() as session:
                     self.credentials.refresh(partial(Request(session), timeout=timeout))
+        except RequestError as error:
+            # Told apart from a failure of the call itself, which may have changed something.
+            raise ComputeError(Cause.NOT_TAKEN, f"the server of access tokens {error}") from error
         finally:
             self._renewing.release()
 
@@ -52,12 +63,19 @@ def find_access(source: str | Path, token_url: str | None = None, token_body: st
     if source == "default" and token_url:
         return Access(_TokenUrlCredentials(token_url, token_body))
     # The libraries' messages are dropped, since they can quote the file.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), bounded(_SEARCH_DEADLINE, _LARGEST_REPLY):
         try:
             if source == "default":
                 return Access(*google.auth.default(scopes=_SCOPES))
             return Access(*google.auth.load_credentials_from_file(str(source), scopes=_SCOPES))
-        except (auth_errors.GoogleAuthError, OSError, ValueError, AttributeError, TypeError):
+        except (
+            auth_errors.GoogleAuthError,
+            RequestError,
+            OSError,
+            ValueError,
+            AttributeError,
+            TypeError,
+        ):
             file = (
                 os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") if source == "default" else source
             )
@@ -82,10 +100,11 @@ def from_metadata(path: str) -> str | None:
         session.trust_env = False  # A proxy would answer for its own VM.
         session.mount("http://", requests.adapters.HTTPAdapter(max_retries=2))
         try:
-            reply = session.get(
-                url, headers={"Metadata-Flavor": "Google"}, timeout=_METADATA_TIMEOUT
-            )
-        except requests.RequestException:
+            with bounded(_METADATA_DEADLINE, _LARGEST_REPLY):
+                reply = session.get(
+                    url, headers={"Metadata-Flavor": "Google"}, timeout=_METADATA_TIMEOUT
+                )
+        except (requests.RequestException, RequestError):
             return None
     return reply.text.strip() if reply.ok else None
 

@@ -15,6 +15,7 @@ from google.auth import exceptions as auth_errors
 from google.protobuf import json_format
 
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.replies import RequestError, TooSlowError
 from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.compute.rate_limit import RateLimiter
@@ -137,6 +138,7 @@ def _first_reply(attempts: list[Future[_T]], timeout: float) -> _T:
 
 _FAILURES = (
     ComputeError,
+    RequestError,
     api_errors.GoogleAPICallError,
     auth_errors.GoogleAuthError,
     requests.RequestException,
@@ -146,6 +148,7 @@ _FAILURES = (
     KeyError,
     AttributeError,
     TypeError,
+    RecursionError,
 )
 
 
@@ -169,8 +172,10 @@ def _translate(error: Exception) -> ComputeError:
             return ComputeError(
                 Cause.NOT_TAKEN, "cannot connect to the API; check the network and api_endpoint"
             )
-        case requests.Timeout():
+        case requests.Timeout() | TooSlowError():
             return ComputeError(Cause.TIMEOUT, _TOO_SLOW)
+        case RequestError():
+            return ComputeError(Cause.BROKEN, f"the API {error}")
         case _:
             return ComputeError(Cause.BROKEN, "the API's reply was cut off or unreadable")
 

@@ -63,7 +63,18 @@ class Fault:
     """A rule that spoils calls. docs/emulator.md describes each kind."""
 
     kind: Literal[
-        "status", "hang", "drop", "truncate", "garbage", "empty", "operation_error", "skip"
+        "status",
+        "hang",
+        "drop",
+        "truncate",
+        "garbage",
+        "empty",
+        "operation_error",
+        "skip",
+        "trickle",
+        "trickle_headers",
+        "oversize",
+        "repeat_page",
     ]
     method: Annotated[str, pydantic.AfterValidator(_known_method)] | None = None
     """The API's short name for the call. None stands for every call to Compute Engine."""
@@ -80,12 +91,16 @@ class Fault:
     """The reason of an HTTP error or the code of an operation's. By default it fits the status."""
     message: str | None = None
     seconds: Seconds = 60.0
-    """How long a hang lasts, in real time."""
+    """How long a hang or a trickle lasts, in real time."""
+    mib: Annotated[int, pydantic.Field(ge=1, le=4096)] = 400
+    """The size of an oversize reply, once it is decompressed."""
 
     def matches(self, call: Call) -> bool:
         if self.kind == "operation_error" and call.method not in compute.MUTATIONS:
             return False
         if self.kind == "skip" and call.method != "deleteInstances":
+            return False
+        if self.kind == "repeat_page" and not call.is_list:
             return False
         methods = compute.METHODS if self.method is None else (self.method,)
         return call.method in methods and (self.mig is None or self.mig in call.migs)

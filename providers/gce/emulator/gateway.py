@@ -4,12 +4,13 @@ One lock guards all state, and it is never held while a request waits.
 """
 
 import contextlib
+import json
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from providers.gce.emulator import billing, compute, masks
+from providers.gce.emulator import billing, compute, masks, paging
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.faults import Fault, Faults, permission_for
 from providers.gce.emulator.identity import Identity
@@ -120,10 +121,17 @@ class Gateway:
             self._hang(fault.seconds)
             return early or (self._run(request, call) if may_run else None)
         reply = self._run(request, call) if may_run else None
+        if fault.kind == "repeat_page" and reply:
+            token = request.query.get("pageToken") or paging.FIRST_PAGE
+            return Reply.of({**json.loads(reply.body), "nextPageToken": token}, reply.status)
+        whole = reply or Reply.of({"kind": "compute#operation"})
         return {
             "status": error.reply(),
             "drop": None,
-            "truncate": replace(reply or Reply.of({"kind": "compute#operation"}), truncated=True),
+            "truncate": replace(whole, truncated=True),
+            "trickle": replace(whole, trickle="body", trickle_seconds=fault.seconds),
+            "trickle_headers": replace(whole, trickle="headers", trickle_seconds=fault.seconds),
+            "oversize": replace(whole, padding_mib=fault.mib),
             "garbage": _GARBAGE,
             "empty": Reply(b""),
         }[fault.kind]

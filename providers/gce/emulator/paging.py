@@ -51,6 +51,10 @@ def _token(mark: str, last: str) -> str:
     return base64.urlsafe_b64encode(f"{mark}:{last}".encode()).decode()
 
 
+FIRST_PAGE = _token(_AFTER_ITEMS, "")
+"""A token that leads back to the start."""
+
+
 def _read(token: str) -> tuple[str, str]:
     try:
         mark, _, last = base64.urlsafe_b64decode(token).decode().partition(":")

@@ -6,6 +6,7 @@ import socket
 import socketserver
 import sys
 import threading
+import time
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -16,6 +17,7 @@ from providers.gce.emulator.wire import ApiError, Reply, Request
 
 HOST = "127.0.0.1"
 _MAX_BODY = 4 << 20
+_TRICKLE_PAUSE = 0.05
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -92,13 +94,33 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, reply: Reply, *, compress: bool = False) -> None:
         body, headers = reply.body, {"Content-Type": reply.content_type, **reply.headers}
-        if compress and body:
+        if reply.padding_mib:
+            # A gzip stream may have many members, so one of spaces can simply be repeated.
+            padding = gzip.compress(b" " * 2**20) * reply.padding_mib
+            body, headers["Content-Encoding"] = gzip.compress(body) + padding, "gzip"
+        elif compress and body:
             body, headers["Content-Encoding"] = gzip.compress(body, compresslevel=1), "gzip"
         headers["Content-Length"] = str(len(body))
         lines = [f"HTTP/1.1 {reply.status} {HTTPStatus(reply.status).phrase}"]
         lines += [f"{name}: {value}" for name, value in headers.items()]
         head = "\r\n".join([*lines, "", ""]).encode()
-        self.wfile.write(head + (body[: len(body) // 2] if reply.truncated else body))
+        data = head + (body[: len(body) // 2] if reply.truncated else body)
+        if reply.trickle:
+            start = len(head) if reply.trickle == "body" else len(lines[0])
+            self._trickle(data, start, reply.trickle_seconds)
+        else:
+            self.wfile.write(data)
+
+    def _trickle(self, data: bytes, start: int, seconds: float) -> None:
+        """Send a byte at a time from `start`, and the rest at once after `seconds`."""
+        end = time.monotonic() + seconds
+        pause = max(_TRICKLE_PAUSE, seconds / max(1, len(data) - start))
+        self.wfile.write(data[:start])
+        while start < len(data) and time.monotonic() < end:
+            time.sleep(pause)
+            self.wfile.write(data[start : start + 1])
+            start += 1
+        self.wfile.write(data[start:])
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         """Stay quiet: the emulator shares a terminal with the demo."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 LINK = "https://www.googleapis.com/compute/v1/"
 """Links in replies start with this, whichever host served them."""
@@ -81,6 +81,11 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     truncated: bool = False
     """The connection is to close halfway through the body."""
+    trickle: Literal["headers", "body"] | None = None
+    """The part from which it is sent a byte at a time."""
+    trickle_seconds: float = 0.0
+    padding_mib: int = 0
+    """Spaces to add to the body, which is then always compressed."""
 
     @classmethod
     def of(cls, value: Json, status: int = 200) -> "Reply":
@@ -144,3 +149,7 @@ class Call:
     """The names of the groups that it concerns."""
     ready_at: float | None = None
     """The time on the emulator's clock until which the caller is willing to be held."""
+
+    @property
+    def is_list(self) -> bool:
+        return "list" in self.method.lower()

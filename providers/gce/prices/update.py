@@ -5,6 +5,8 @@ its figures; any other stays as it was, with its old date.
 """
 
 import datetime
+import itertools
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +17,9 @@ from urllib.parse import quote_plus
 
 from cloudprovider.config.text_files import read_secret
 from cloudprovider.errors import InputError, ProviderError
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.paging import Paging
+from cloudprovider.runtime.replies import MIB, RequestError
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.skus import WHOLE_MACHINES, Sku, describe, parse_sku
 from providers.gce.prices.table import Key, Kind, Rate, RateTable, kind_of
@@ -27,7 +32,7 @@ _COMPUTE_ENGINE_SKUS = "/v1/services/6F81-5844-456A/skus"
 _PAGE_SIZE = 5000  # The most that the API allows.
 
 # Guesses at what no real catalog does. Spot rates range from a tenth of on-demand to over half.
-_MOST_PAGES = 1000
+_LARGEST_CATALOG = 256 * MIB
 _MOST_TYPICAL_MOVE = 2
 _MOST_ON_DEMAND_MOVE = 5
 _MOST_SPOT_MOVE = 20
@@ -96,22 +101,22 @@ def _pages(settings: PriceSettings, get: Get) -> Iterator[list[Any]]:
     params = {"pageSize": str(_PAGE_SIZE), "currencyCode": "USD"}
     if settings.api_key_file:
         params["key"] = _read_key(settings.api_key_file)
-    tokens: set[str] = set()
-    while len(tokens) < _MOST_PAGES:
+    paging = Paging(Clock(), _LARGEST_CATALOG)
+    for number in itertools.count(1):
         page = _fetch(get, url, params)
         # An empty list may be left out, but a reply with neither key may be a catalog cut short.
         skus = page.get("skus", [] if "nextPageToken" in page else None)
         token = page.get("nextPageToken") or ""
         if not isinstance(skus, list) or not isinstance(token, str):
-            raise ProviderError(f"page {len(tokens) + 1} of the catalog lists no SKUs; try again")
+            raise ProviderError(f"page {number} of the catalog lists no SKUs; try again")
         yield skus
         if not token:
             return
-        if token in tokens:
-            break
-        tokens.add(token)
+        try:
+            paging.check(token, len(json.dumps(page)))
+        except RequestError as error:
+            raise ProviderError(f"the catalog's pages never end: it {error}") from error
         params = {**params, "pageToken": token}
-    raise ProviderError("the catalog's pages never end; check prices.api_endpoint")
 
 
 def _fetch(get: Get, url: str, params: Mapping[str, str]) -> Mapping[str, Any]:

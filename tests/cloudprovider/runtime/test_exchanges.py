@@ -1,0 +1,92 @@
+import socket
+import threading
+from datetime import UTC, datetime
+
+import pytest
+import requests
+
+from cloudprovider.runtime.connections import bounded
+from cloudprovider.runtime.replies import MIB, RequestError, TooSlowError
+from cloudprovider.tls import pki
+from tests.support.bad_replies import TRICKLES, bad_server, bomb, whole
+from tests.support.programs import eventually, free_port
+
+
+def timers():
+    return {each for each in threading.enumerate() if isinstance(each, threading.Timer)}
+
+
+@pytest.mark.parametrize("secure", [False, True])
+@pytest.mark.parametrize("trickle", TRICKLES)
+def test_a_trickle_on_a_reused_connection_ends_and_leaves_nothing(trickle, secure, tmp_path):
+    pki.write_set(tmp_path, datetime.now(UTC))
+    before, ca = timers(), str(tmp_path / "ca.crt")
+    replies = whole(b"first"), TRICKLES[trickle]
+    with bad_server(*replies, tls=secure and tmp_path) as server, requests.Session() as session:
+        with bounded(30, MIB):
+            assert session.get(server.url, verify=ca).content == b"first"
+        with pytest.raises(TooSlowError), bounded(0.1, MIB):
+            session.get(server.url, verify=ca, timeout=30)
+        assert server.accepted == 1
+        eventually(lambda: not server.open and timers() <= before, timeout=5)
+
+
+def test_a_tls_handshake_that_stalls_ends():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises((TooSlowError, requests.Timeout)),
+        bounded(0.1, MIB),
+    ):
+        requests.get(f"https://127.0.0.1:{silent.getsockname()[1]}", timeout=600)
+
+
+def test_a_proxy_is_bounded_too():
+    with bad_server(TRICKLES["headers"]) as proxy, pytest.raises(TooSlowError), bounded(0.1, MIB):
+        requests.get("https://127.0.0.1:1", proxies={"https": proxy.url}, timeout=30)
+
+
+@pytest.mark.parametrize("status", [200, 302, 500])
+def test_size_is_counted_after_decompression(status):
+    with bad_server(bomb(status)) as server:
+        with pytest.raises(RequestError, match="over 1 MiB"), bounded(30, MIB):
+            requests.get(server.url)
+        eventually(lambda: not server.open)
+
+
+def test_a_reply_that_has_arrived_survives_the_deadline_and_so_does_its_connection():
+    with bad_server(whole(b"ok")) as server, requests.Session() as session:
+        for _ in range(2):
+            with bounded(30, MIB) as exchange:
+                assert session.get(server.url).content == b"ok"
+                exchange.cancel()
+        assert server.accepted == 1
+
+
+def test_nothing_is_sent_after_the_deadline():
+    with bad_server(whole(b"ok")) as server, requests.Session() as session:
+        session.get(server.url)
+        for _ in ("on the open connection", "on a new one"):
+            with bounded(30, MIB) as exchange:
+                exchange.cancel()
+                with pytest.raises(TooSlowError):
+                    session.get(server.url)
+        assert server.asked == 1
+
+
+def test_the_next_address_is_tried_when_one_refuses(monkeypatch):
+    resolve, closed = socket.getaddrinfo, free_port()
+    connect = socket.socket.connect
+    attempts = []
+
+    def first_refuses(self, address):
+        attempts.append(address)
+        connect(self, address if len(attempts) > 1 else ("127.0.0.1", closed))
+
+    def two_addresses(host, *args):
+        return resolve("127.0.0.1", *args) * (2 if host == "localhost" else 1)
+
+    with bad_server(whole(b"ok")) as server, bounded(30, MIB):
+        monkeypatch.setattr(socket, "getaddrinfo", two_addresses)
+        monkeypatch.setattr(socket.socket, "connect", first_refuses)
+        assert requests.get(server.url.replace("127.0.0.1", "localhost")).content == b"ok"
+    assert len(attempts) == 2
