@@ -4,6 +4,8 @@ A `deadline` marks a call as part of a change; without one it is a background re
 """
 
 import contextlib
+import io
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+import requests
 from google.api_core.exceptions import from_http_response
 from google.auth.transport.requests import AuthorizedSession
 
@@ -19,9 +22,10 @@ from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.paging import Paging
 from cloudprovider.runtime.replies import MIB, RequestError
-from providers.gce.compute import library, translate
+from providers.gce.compute import fields, library, translate
 from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.compute.mig_lists import MigList
 from providers.gce.compute.rate_limit import RateLimiter
 from providers.gce.compute.retry import Retrier
 from providers.gce.model import resources
@@ -35,7 +39,6 @@ _MOST_OPERATIONS = 1000
 # Guesses. A page of the catalog, the largest reply, should be under a quarter of the first.
 _LARGEST_REPLY = 32 * MIB
 _LARGEST_LISTING = 256 * MIB
-_INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
 _TEMPLATE_URL = re.compile(
     r"(?:.*projects/([^/]+)/)?(?:global|regions/([^/]+))/instanceTemplates/([^/]+)"
 )
@@ -62,6 +65,8 @@ class Compute:
         self._clock = clock
         self._options = {"api_endpoint": endpoint} if endpoint else None
         self._idle: defaultdict[type, deque[Any]] = defaultdict(deque)
+        self._masks = fields.Masks()
+        self._mig_lists: dict[tuple[str, str | None], MigList] = {}
 
     @property
     def credentials_project(self) -> str | None:
@@ -84,28 +89,10 @@ class Compute:
 
     def list_migs(self, project: str) -> Iterator[resources.MigPage]:
         """Every MIG in a project, a page at a time, so that a break costs only the rest."""
-
-        def read(page: Any) -> resources.MigPage:
-            scopes = [(key, page.items[key]) for key in sorted(page.items)]
-            silent = [key for key, scope in scopes if scope.warning.code == "UNREACHABLE"]
-            unreachable = frozenset(map(translate.last_part, (*page.unreachables, *silent)))
-            migs = tuple(
-                translate.mig(each, project, translate.last_part(key))
-                for key, scope in scopes
-                for each in scope.instance_group_managers
-            )
-            codes = {page.warning.code, *(scope.warning.code for _, scope in scopes)}
-            partial = not unreachable and not codes.isdisjoint(_INCOMPLETE)
-            return resources.MigPage(migs, unreachable, partial)
-
-        return self._pages(library.ZONAL_MIGS, "aggregated_list", {"project": project}, read)
+        return self._list_migs(project, None)
 
     def list_regional_migs(self, project: str, region: str) -> Iterator[resources.MigPage]:
-        def read(page: Any) -> resources.MigPage:
-            return resources.MigPage(tuple(translate.mig(m, project, region) for m in page.items))
-
-        request = {"project": project, "region": region}
-        return self._pages(library.REGIONAL_MIGS, "list", request, read)
+        return self._list_migs(project, region)
 
     def get_mig(self, ref: MigRef, deadline: float | None = None) -> resources.Mig:
         def read(message: Any) -> resources.Mig:
@@ -120,7 +107,9 @@ class Compute:
             return [translate.member(each) for each in page.managed_instances]
 
         request = _mig_request(ref)
-        pages = self._pages(_mig_client(ref), "list_managed_instances", request, read, deadline)
+        pages = self._pages(
+            _mig_client(ref), "list_managed_instances", request, read, deadline, mask=fields.MEMBERS
+        )
         return tuple(member for page in pages for member in page)
 
     def create_members(
@@ -221,10 +210,10 @@ class Compute:
         return {**reply.json()}
 
     def _change(
-        self, ref: MigRef, method: str, fields: Mapping[str, object], attempts: Attempts
+        self, ref: MigRef, method: str, content: Mapping[str, object], attempts: Attempts
     ) -> resources.Operation:
         kind = _mig_client(ref)
-        request = {**_mig_request(ref), **fields, "request_id": attempts.request_id}
+        request = {**_mig_request(ref), **content, "request_id": attempts.request_id}
 
         def send(timeout: float) -> resources.Operation:
             # The plain methods start a poller that ignores the endpoint and every deadline.
@@ -239,6 +228,26 @@ class Compute:
             before_retry=attempts.recheck,
         )
 
+    def _list_migs(self, project: str, region: str | None) -> Iterator[resources.MigPage]:
+        migs = MigList(project, region, self._mig_lists.get((project, region)))
+        self._mig_lists[project, region] = migs
+        kind, method, mask = library.ZONAL_MIGS, "aggregated_list", fields.ALL_MIGS
+        request = {"project": project}
+        if region:
+            kind, method, mask = library.REGIONAL_MIGS, "list", fields.REGIONAL_MIGS
+            request["region"] = region
+        # The mask's syntax for a map of zones is a guess. Misread, it could select no MIG at all,
+        # so an empty page is read again without it. A list that was empty needs no mask.
+        return self._pages(
+            kind,
+            method,
+            request,
+            migs.read,
+            mask="" if migs.was_empty else mask,
+            is_suspect=lambda page: not region and not page.migs,
+            edit=migs.take_migs,
+        )
+
     def _pages(
         self,
         kind: type,
@@ -246,17 +255,24 @@ class Compute:
         request: Mapping[str, object],
         read: Callable[[Any], _T],
         deadline: float | None = None,
+        *,
+        mask: str = "",
+        is_suspect: Callable[[_T], bool] = lambda page: False,
+        edit: Callable[[Any], None] | None = None,
     ) -> Iterator[_T]:
         # Paged by hand, so that each page is retried, rate-limited and timed by itself.
         paging = Paging(self._clock, _LARGEST_LISTING)
 
-        def send(timeout: float) -> tuple[_T, str, int]:
+        def send(mask: str, timeout: float) -> tuple[_T, str, int]:
             with self._exchange(timeout) as exchange:
-                page = self._send(kind, method, request, timeout)
+                page = self._send(kind, method, request, timeout, mask=mask, edit=edit)
             return read(page), page.next_page_token, exchange.received
 
+        def call(mask: str) -> tuple[_T, str, int]:
+            return self._retrier.call(_label(kind, method), partial(send, mask), deadline)
+
         while True:
-            value, token, size = self._retrier.call(_label(kind, method), send, deadline)
+            value, token, size = self._masks.read(mask, call, lambda reply: is_suspect(reply[0]))
             yield value
             if not token:
                 return
@@ -289,10 +305,22 @@ class Compute:
             raise ComputeError(Cause.NOT_TAKEN, "getting an access token took too long")
         return bounded(timeout, _LARGEST_REPLY)
 
-    def _send(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
+    def _send(
+        self,
+        kind: type,
+        method: str,
+        request: Mapping[str, object],
+        timeout: float,
+        *,
+        mask: str = "",
+        edit: Callable[[Any], None] | None = None,
+    ) -> Any:
+        """`edit` may change the reply's JSON before the library parses it."""
+        headers = (*_HEADERS, ("x-goog-fieldmask", mask)) if mask else _HEADERS
         with self._client(kind) as client:
+            _session(client.transport).hooks["response"] = [partial(_edited, edit)] if edit else []
             reply = getattr(client, method)(
-                request=request, retry=None, timeout=timeout, metadata=_HEADERS
+                request=request, retry=None, timeout=timeout, metadata=headers
             )
         message = next(reply.pages) if hasattr(type(reply), "pages") else reply
         return type(message).pb(message)
@@ -312,9 +340,23 @@ class Compute:
             idle.append(client)
 
 
+def _session(transport: Any) -> Any:
+    return transport._session  # The library offers no public way to its session.
+
+
+def _edited(edit: Callable[[Any], None], reply: requests.Response, **_: Any) -> requests.Response:
+    if reply.status_code != 200:
+        return reply
+    body = json.loads(reply.content)
+    edit(body)
+    edited = requests.Response()
+    edited.status_code, edited.raw = 200, io.BytesIO(json.dumps(body).encode())
+    return edited
+
+
 def _read_environment_once(transport: Any) -> None:
     """Left alone, requests searches the environment for proxies each call: a fifth of its CPU."""
-    session = transport._session  # The library offers no public way to its session.
+    session = _session(transport)
     found = session.merge_environment_settings(transport.host, {}, None, None, None)
     session.proxies, session.verify, session.trust_env = found["proxies"], found["verify"], False
 

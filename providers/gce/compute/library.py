@@ -48,4 +48,5 @@ GLOBAL_TEMPLATES = _client("instance_templates")
 REGIONAL_TEMPLATES = _client("region_instance_templates")
 MACHINE_TYPES = _client("machine_types")
 IMAGES = _client("images")
+MIG = importlib.import_module(f"{_PACKAGE}.types").InstanceGroupManager.pb()
 OPERATION_DONE = importlib.import_module(f"{_PACKAGE}.types").Operation.Status.DONE

@@ -55,8 +55,8 @@ class Behaviour(Block):
     short_pages: bool = False
     """Every other page is empty, and the rest are half full."""
     page_size: Positive | None = None
-    field_mask_header: bool = True
-    """X-Goog-FieldMask is honoured. The `fields` parameter always is."""
+    field_mask_header: bool | Literal["refuse"] = True
+    """X-Goog-FieldMask is honoured, ignored or refused with a 400. The `fields` parameter works."""
 
     # Access.
     permission_test: Literal["answered", "forbidden", "absent"] = "answered"

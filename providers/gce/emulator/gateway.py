@@ -14,7 +14,7 @@ from providers.gce.emulator import billing, compute, masks, paging
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.faults import Fault, Faults, permission_for
 from providers.gce.emulator.identity import Identity
-from providers.gce.emulator.wire import ApiError, Call, Reply, Request, Sabotage, not_found
+from providers.gce.emulator.wire import ApiError, Call, Reply, Request, Sabotage, invalid, not_found
 
 _GARBAGE = Reply(b"<html><body>Please sign in to the proxy.</body></html>", 200, "text/html")
 _GLANCE = 0.02  # Real seconds between looks at the clock while operations.wait holds a caller.
@@ -100,6 +100,8 @@ class Gateway:
             mask = request.query.get("fields")
             if not mask and self._world.behaviour.field_mask_header:
                 mask = request.headers.get("x-goog-fieldmask")
+                if mask and self._world.behaviour.field_mask_header == "refuse":
+                    return invalid("fields", mask, "Invalid field selection.").reply()
             try:
                 paths = masks.parse(mask) if mask else None
                 result = call.run(sabotage or Sabotage())
