@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from cloudprovider.config import quoting
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
@@ -95,7 +96,10 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
     if credentials.level is Level.OK:
         provider.read_once()
         yield from provider.check_permissions()
-        yield from findings_of(provider.status())
+        unnamed = {each.key for each in loaded.config.node_groups if quoting.HIDDEN in each.key}
+        for finding in findings_of(provider.status()):
+            origin = f"{loaded.origin(finding.subject)}: " if finding.subject in unnamed else ""
+            yield replace(finding, subject=origin + finding.subject)
     for status, block in zip(read_signals(loaded, fleet), _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:

@@ -244,6 +244,12 @@ def test_a_mistyped_or_misplaced_key_is_shown(run, sound, key):
     assert f"node_groups[0].{key}: unknown key" in run(planted(sound, (*ENTRY, key), 1))
 
 
+def test_a_pattern_that_is_not_shown_has_its_line(run, sound, tmp_path):
+    printed = run({**sound, "node_groups": [{"name_prefix": SECRETS["token"], "max": 1}]})
+    line = ConfigLoader(tmp_path / "c.yaml").load().document.line(ENTRY)
+    assert f"c.yaml:{line}: name_prefix=<not shown>" in printed
+
+
 def test_every_key_of_the_schema_can_be_named():
     keys = {location[-1] for location, _ in SETTINGS} - {0}
     assert [key for key in keys if not quoting.is_plain(key)] == []
