@@ -7,7 +7,7 @@ line of the file, which may hold a password.
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -90,8 +90,16 @@ class Document:
                 key += f".{quoting.HIDDEN}"
         return f"{self.origin(location)}: {key.removeprefix('.') or 'the file'}"
 
-    def validate(self, model: type[ModelT], **context: object) -> ModelT:
-        """The file as a `model`. Raises InputError with every mistake, in the file's order."""
+    def validate(
+        self,
+        model: type[ModelT],
+        is_harmless: Callable[[str], bool] = lambda _: False,
+        **context: object,
+    ) -> ModelT:
+        """The file as a `model`. Raises InputError with every mistake, in the file's order.
+
+        A wrong key is quoted if it is close to one of the schema's, or if it `is_harmless`.
+        """
         problems = [
             (each.line, self._repeated(each, model)) for each in self.duplicates[: MAX_MISTAKES + 1]
         ]
@@ -102,7 +110,7 @@ class Document:
         except ValidationError as error:
             details = error.errors(include_input=False, include_url=False)
             checked = [detail for detail in details if detail["msg"] != UNCHECKED]
-            problems += self._described(checked[: MAX_MISTAKES + 1], model)
+            problems += self._described(checked[: MAX_MISTAKES + 1], model, is_harmless)
         else:
             if not problems:
                 return result
@@ -110,7 +118,10 @@ class Document:
         raise first_mistakes([text for _, text in problems], self.path or "flags")
 
     def _described(
-        self, details: list[ErrorDetails], model: type[BaseModel]
+        self,
+        details: list[ErrorDetails],
+        model: type[BaseModel],
+        is_harmless: Callable[[str], bool],
     ) -> Iterator[tuple[int, str]]:
         refused_keys = {each["loc"][:-1] for each in details if each["loc"][-1:] == (KEY,)}
         for detail in details:
@@ -119,6 +130,7 @@ class Document:
                 position
                 for position, part in enumerate(location)
                 if location[: position + 1] in refused_keys
+                and not is_harmless(str(part))
                 and not quoting.is_mistyped_key(str(part), _words_of(model))
             ]
             yield self.line(location), f"{self.place(location, doubtful)}: {explain(detail)}"

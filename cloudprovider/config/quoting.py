@@ -48,7 +48,8 @@ def resembles(text: str, known: Collection[str]) -> bool:
         return False
     digits = set(filter(str.isdigit, text))
     words = [word.lower() for word in known if len(text) <= len(word) + 2 and digits <= set(word)]
-    return bool(difflib.get_close_matches(text.lower(), words, n=1, cutoff=0.75))
+    is_shuffled = sorted(text.lower()) in map(sorted, words)
+    return is_shuffled or bool(difflib.get_close_matches(text.lower(), words, n=1, cutoff=0.75))
 
 
 def is_mistyped_key(text: str, known: Collection[str]) -> bool:

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from cloudprovider.config import quoting
+from cloudprovider.status import log_queue
 from cloudprovider.tls import pki
 from migscaler import cli
 from migscaler.commands.schema import configuration_schema
@@ -94,6 +95,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(cli.logs, "configure", lambda *_, **__: None)
+    monkeypatch.setattr(log_queue, "install", lambda *_, **__: None)
     monkeypatch.setattr(cli, "stop_on_signal", lambda: None)
     for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(variable, raising=False)
@@ -239,7 +241,9 @@ def test_a_mistyped_path_is_shown(run, sound, tmp_path, location, typo):
     assert typo in run(planted(sound, location, typo))
 
 
-@pytest.mark.parametrize("key", ["mx", "Max", "project", "max_size", "minSize", "namePrefix"])
+@pytest.mark.parametrize(
+    "key", ["mx", "mni", "Max", "project", "max_size", "minSize", "namePrefix"]
+)
 def test_a_mistyped_or_misplaced_key_is_shown(run, sound, key):
     assert f"node_groups[0].{key}: unknown key" in run(planted(sound, (*ENTRY, key), 1))
 

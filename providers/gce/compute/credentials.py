@@ -80,9 +80,9 @@ def find_access(source: str | Path, token_url: str | None = None, token_body: st
                 os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") if source == "default" else source
             )
     if file:
-        via = ", from GOOGLE_APPLICATION_CREDENTIALS," if source == "default" else ""
+        via = "GOOGLE_APPLICATION_CREDENTIALS=" if source == "default" else ""
         raise InputError(
-            f"gce.credentials: {quoting.path(file)}{via} is missing or is not "
+            f"gce.credentials: {via}{quoting.path(file)} is missing or is not "
             "a Google credentials file; "
             "give the path of a service account's JSON key or a workload identity configuration"
         )

@@ -20,6 +20,7 @@ from pydantic import AfterValidator, Field
 from cloudprovider.config import documents, quoting
 from cloudprovider.config.schema import Mistake, Section, from_text, refusal
 from cloudprovider.errors import InputError
+from providers.gce.model.names import is_zone
 from providers.gce.prices.table import (
     Key,
     Kind,
@@ -72,7 +73,7 @@ def read_rates(path: Path) -> RateTable:
             f"{document.place(('version',))}: is newer than version {VERSION}, which this "
             "migscaler reads; upgrade migscaler, or write a new file with `migscaler prices update`"
         )
-    file = document.validate(_File)
+    file = document.validate(_File, is_harmless=is_zone)
     rates = {
         Key(region, spot, name): Rate(**{"date": file.date, **row})
         for region, block in file.regions.items()
