@@ -144,9 +144,9 @@ def calls(monkeypatch):
     """The verb of each call to the API server."""
     verbs, send = [], kubernetes.Api._open
 
-    def recording(self, path, query, verb, timeout):
+    def recording(self, path, query, verb, *limits):
         verbs.append(verb)
-        return send(self, path, query, verb, timeout)
+        return send(self, path, query, verb, *limits)
 
     monkeypatch.setattr(kubernetes.Api, "_open", recording)
     return verbs
