@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, Self
 
@@ -136,6 +137,11 @@ class GceProvider:
 
     def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
         self._deletions.delete(self._group(group_id), provider_ids, deadline)
+
+    def queue_deletion(
+        self, group_id: str, provider_ids: Sequence[str], deadline: float
+    ) -> Future[None]:
+        return self._deletions.queue(self._group(group_id), provider_ids, deadline)
 
     def decrease(self, group_id: str, count: int, deadline: float) -> None:
         self._scaler.decrease(self._group(group_id), count, deadline)

@@ -44,16 +44,20 @@ class DeletionBatcher:
         """Has a key exactly while a thread serves that group."""
 
     def delete(self, group: Group, provider_ids: Sequence[str], deadline: float) -> None:
+        result = self.queue(group, provider_ids, deadline)
+        try:
+            result.result(max(deadline - self._clock.monotonic(), 0))
+        except TimeoutError:
+            raise _too_late(group) from None
+
+    def queue(self, group: Group, provider_ids: Sequence[str], deadline: float) -> Future[None]:
         request = _Request(provider_ids, deadline)
         with self._lock:
             is_first = group not in self._waiting
             self._waiting.setdefault(group, []).append(request)
         if is_first:
             self._workers.start(partial(self._serve, group))
-        try:
-            request.result.result(max(deadline - self._clock.monotonic(), 0))
-        except TimeoutError:
-            raise _too_late(group) from None
+        return request.result
 
     def _serve(self, group: Group) -> None:
         while requests := self._unanswered(group, stop_if_none=True):
