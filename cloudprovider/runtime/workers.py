@@ -53,6 +53,13 @@ class Workers:
         self._keys: set[Hashable] = set()
         self._pools = {queue: _Pool() for queue in Queue}
 
+    def longest_running(self) -> float:
+        """For how many seconds the oldest job has been running."""
+        now = self._clock.monotonic()
+        with self._lock:
+            starts = [began for pool in self._pools.values() for began in pool.running.values()]
+        return now - min(starts, default=now)
+
     def wait(self) -> None:
         """Until no job is waiting or running."""
         while True:

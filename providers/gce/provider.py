@@ -56,6 +56,7 @@ _TICK = 0.5
 _STARTING_TICK = 0.05
 _LARGE_FLEET = 100
 _LONGEST_STEP = 30.0  # A guess, with room for a machine that is short of CPU.
+_LONGEST_JOB = 1800.0  # Several listings that each take as long as they may.
 
 
 def connect(config: GceConfig, clock: Clock) -> Compute:
@@ -117,7 +118,9 @@ class GceProvider:
     def create(
         cls, config: GceConfig, fleet: Fleet, clock: Clock, *, dry_run: bool = False
     ) -> Self:
-        return cls(config, fleet, connect(config, clock), Workers(), clock, dry_run=dry_run)
+        return cls(
+            config, fleet, connect(config, clock), Workers(clock=clock), clock, dry_run=dry_run
+        )
 
     # The `Provider` interface.
 
@@ -166,8 +169,11 @@ class GceProvider:
             self._loop_began.wait(_STARTING_TICK if is_brief else _TICK)
 
     def is_stuck(self) -> bool:
-        """Whether `run` has stopped making steps. An outage cannot cause that: no step waits."""
-        return self._clock.monotonic() - self._stepped_at > _LONGEST_STEP
+        """Whether `run` or a job has stopped. Calls have deadlines, so no outage causes that."""
+        return (
+            self._clock.monotonic() - self._stepped_at > _LONGEST_STEP
+            or self._workers.longest_running() > _LONGEST_JOB
+        )
 
     def step(self) -> None:
         """Start whatever background work is due. Never waits for Compute Engine."""

@@ -60,13 +60,10 @@ class ForeignOperations:
             if each.request_id not in own and each.name not in self._shown
             if not each.error and not (each.done and view.mig.stable)
         )
-        # Any other method, such as a patch, may set the size too.
         self._pending = [
-            (
-                _KINDS.get(each.method, Kind.RESIZE),
-                min(ends[each.name] + LAG, read_at + UNKNOWN_LAG),
-            )
+            (kind, min(ends[each.name] + LAG, read_at + UNKNOWN_LAG))
             for each in unshown
+            for kind in _effects(each)
         ]
 
     def _end(self, operation: Operation, read_at: float) -> float:
@@ -80,3 +77,10 @@ class ForeignOperations:
         is_recent = read_at - since < UNKNOWN_LAG
         members_agree = len(view.counted) == view.mig.target_size
         return set(causes) if len(causes) == 1 and is_recent and members_agree else set()
+
+
+def _effects(operation: Operation) -> tuple[Kind, ...]:
+    # Any other method, such as a patch, may set the size too.
+    kind = _KINDS.get(operation.method, Kind.RESIZE)
+    # A resize that has ended can undo nothing of ours, but it may have gone either way.
+    return (Kind.CREATE, Kind.DELETE) if kind is Kind.RESIZE and operation.done else (kind,)

@@ -1,5 +1,7 @@
 """Large fleets and large mistakes cost no more calls than they must, and starve no one."""
 
+import threading
+
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.workers import SLOW, Workers
 from providers.gce.emulator import Fault
@@ -74,3 +76,15 @@ def test_groups_that_hang_hold_up_a_healthy_one_only_for_seconds():
         rig.emulator.clear_faults()
         rig.emulator.release_hangs()
         workers.wait()
+
+
+def test_a_job_that_outlives_every_deadline_counts_as_stuck():
+    with rigged([{"name": "web"}]) as rig:
+        workers, release = Workers(clock=rig.clock), threading.Event()
+        workers.submit("listing", release.wait)
+        rig.clock.sleep(1801)
+        provider = GceProvider(rig.config, Fleet(), rig.compute, workers, rig.clock)
+        assert provider.is_stuck()
+        release.set()
+        workers.wait()
+        assert not provider.is_stuck()
