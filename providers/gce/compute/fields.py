@@ -6,7 +6,7 @@ or misread is given up.
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from providers.gce.compute.errors import Cause, ComputeError
@@ -35,9 +35,18 @@ MIG = (
 )
 MEMBER = ("currentAction", "instance", "instanceStatus", "lastAttempt", "name", "targetStatus")
 
+# These are most of a MIG's text, and little of them is read.
+_PARTS = {
+    "standbyPolicy": ("mode",),
+    "status": ("autoscaler", "isStable"),
+    "updatePolicy": ("instanceRedistributionType", "type"),
+}
 
-def _mask(items: str, fields: Iterable[str], *others: str) -> str:
-    return ",".join((*(f"{items}.{field}" for field in fields), *others, "nextPageToken"))
+
+def _mask(items: str, fields: Sequence[str], *others: str) -> str:
+    paths = [f"{items}.{field}" for field in fields if field not in _PARTS]
+    paths += [f"{items}.{field}.{part}" for field in fields for part in _PARTS.get(field, ())]
+    return ",".join((*paths, *others, "nextPageToken"))
 
 
 ALL_MIGS = _mask(

@@ -25,7 +25,7 @@ from providers.gce.model.resources import Member, Mig, Operation
 from providers.gce.prediction import Prediction
 from providers.gce.prices import Price
 
-_STALE_AFTER = 30.0
+STALE_AFTER = 30.0
 _UNREACHABLE_AFTER = 120.0
 
 
@@ -58,15 +58,18 @@ class Group:
 
     def selection_made(self, entry: GroupEntry | None, round_number: int) -> None:
         """The entry that selects it, if any. Of two rounds that cross, the later one stands."""
-        with self._event() as now:
+        with self._lock:
             state = self._state
             if round_number < self._selection_round:
                 return
             self._selection_round = round_number
-            if entry is None and state.is_selected:
-                self._set(deselected_at=now, members_outdated=True)
-            elif entry is not None and (entry is not state.entry or not state.is_selected):
+            if entry is (state.entry if state.is_selected else None):
+                return  # As for nearly every group in every round.
+            if entry is None:
+                self._set(deselected_at=self._clock.monotonic(), members_outdated=True)
+            else:
                 self._set(deselected_at=None, entry=entry)
+        self._publish()
 
     def mig_read(self, mig: Mig, stamp: ReadStamp) -> None:
         with self._event():
@@ -81,7 +84,7 @@ class Group:
     def time_passed(self) -> None:
         state = self._state
         age = self._clock.monotonic() - state.mig_read_at
-        is_stale, is_unreachable = age > _STALE_AFTER, age > _UNREACHABLE_AFTER
+        is_stale, is_unreachable = age > STALE_AFTER, age > _UNREACHABLE_AFTER
         if (is_stale, is_unreachable) != (bool(state.stale_since), state.is_unreachable):
             with self._event():
                 since = self._clock.now() - timedelta(seconds=age) if is_stale else None

@@ -49,7 +49,7 @@ class Ledger:
         if mig.target_size != self.view.mig.target_size:
             self._foreign.size_changed(old_size_read_at=self._mig_read.time)
         self._mig_read = stamp
-        if differs := mig != self.view.mig:
+        if differs := mig is not self.view.mig and mig != self.view.mig:
             self._set(mig=mig)
         return differs
 

@@ -4,6 +4,7 @@ Members are read again when the MIG has changed or is changing, and in a slow re
 what leaves no trace on the MIG. Every job concerns one group, so none can hold up another.
 """
 
+import math
 import zlib
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,7 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
 from providers.gce.groups.backoff import SharedBackoff
 from providers.gce.groups.discovery import Discovery
-from providers.gce.groups.group import Group
+from providers.gce.groups.group import STALE_AFTER, Group
 from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.groups.vm_specs import VmSpecReader
@@ -49,15 +50,19 @@ class Refresher:
         self._problems = problems
         self._clock = clock
         self._backoff = SharedBackoff()
+        self._idle: dict[GroupState, float] = {}
+        """Until when each state needs nothing, so that an idle group costs a step one look-up."""
 
     def step(self) -> None:
         """Start the reads that are due."""
         now = self._clock.monotonic()
         self._specs.expire()
         recovered = self._backoff.take_recoveries()
+        idle, self._idle = self._idle, {}
         for group in self._discovery.groups():
             state = group.state
-            if not state.is_selected:
+            until = self._idle[state] = idle.get(state) or _idle_until(state)
+            if now < until:
                 continue
             for part, is_due, job in (
                 (Part.MEMBERS, _members_are_due, self._read_members),
@@ -150,6 +155,16 @@ class Refresher:
         elif not (error.transient and self._discovery.is_listing_failing(ref.project)):
             text = str(advice.unreadable(ref, part, error))
             self._problems.report(ref, part, text, cause=error.kind)
+
+
+def _idle_until(state: GroupState) -> float:
+    if not state.is_selected:
+        return math.inf
+    node = state.next_node
+    is_busy = state.members_outdated or state.unreadable or state.stale_since
+    if is_busy or not node or node.inputs != state.prediction_inputs:
+        return -math.inf
+    return min(state.members_due_at, node.expires, state.mig_read_at + STALE_AFTER)
 
 
 def _queue(state: GroupState) -> Queue:

@@ -22,7 +22,7 @@ from providers.gce.model.resources import Operation
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 2.0
+_LOOK_EVERY = 5.0  # As often as MIGs are listed.
 _LIST_EVERY = 30.0
 
 

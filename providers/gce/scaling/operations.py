@@ -38,7 +38,7 @@ class OperationPoller:
 
     def step(self, group: Group) -> None:
         """Start the checks that are due."""
-        if self._due(group):
+        if group.state.ledger.changes and self._due(group):
             self._workers.submit(
                 ("poll", group), partial(self._check, group), queue=Queue.IMMEDIATE
             )

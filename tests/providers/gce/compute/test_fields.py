@@ -18,8 +18,8 @@ from tests.support.web import web_server
 MIGS = [
     {"name": "a", "size": 2, "paginated": True, "stopped": 1, "autoscaler": True},
     {"name": "b", "size": 1, "instance_flexibility": ["n2-standard-4"], "update_type": "PROACTIVE"},
-    {"name": "c", "region": REGION, "size": 3},
-    {"name": "d", "zone": "us-central1-b"},
+    {"name": "c", "region": REGION, "size": 3, "redistribution": "NONE"},
+    {"name": "d", "zone": "us-central1-b", "standby_mode": "SCALE_OUT_POOL", "queued": True},
 ]
 
 
@@ -56,6 +56,7 @@ def test_the_masks_name_exactly_the_fields_that_are_read():
 def test_lists_agree_with_reads_that_have_no_mask(header):
     behaviour = {"field_mask_header": header, "page_size": 2}
     with emulator_for(MIGS, behaviour=behaviour) as emulator, compute_at(emulator.url) as compute:
+        emulator.resize("d", 1)  # So that it is not stable.
         for _ in range(2):
             migs = listed(compute)
             (regional,) = compute.list_regional_migs(PROJECT, REGION)
