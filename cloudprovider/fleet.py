@@ -1,16 +1,17 @@
 """The node groups as the autoscaler should see them now.
 
-A provider puts groups in, and others add bounds such as a signal's floor. The fleet keeps those
-inputs, has `limits` work out the result, and passes that to its watchers.
+A provider puts groups in, signals add floors, and the cluster adds what its Nodes show. The fleet
+keeps those inputs, has `limits` work out the result, and passes that to its watchers.
 """
 
 import logging
 import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.limits import Bound, Floor, Source
 from cloudprovider.limits.report import DRY_RUN, Report, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
@@ -40,13 +41,16 @@ class _Inputs:
     """All that one group's report is worked out from."""
 
     provided: NodeGroup
+    observation: Observation | None
     bounds: dict[Hashable, Sequence[Bound]] = field(default_factory=dict)
     """By whoever set them."""
     refusals: Refusals = field(default_factory=Refusals)
 
 
 class Fleet:
-    def __init__(self, *, dry_run: bool = False) -> None:
+    def __init__(self, *, dry_run: bool = False, sees_cluster: bool = False) -> None:
+        """With `sees_cluster`, it is not ready until `mark_observed` has been called too."""
+        self._sees_cluster = sees_cluster
         self._common_bounds = [DRY_RUN] if dry_run else []
         self._lock = threading.Lock()
         self._inputs: dict[str, _Inputs] = {}
@@ -55,12 +59,17 @@ class Fleet:
         self._failures: dict[str, Counter[bool]] = {}
         self._owners = OwnerIndex()
         self._watchers: list[Watcher] = []
-        self._ready = False
+        self._is_provider_ready = False
+        self._is_observed = not sees_cluster
 
     @property
     def ready(self) -> bool:
         """False until the provider has heard from its cloud: before that, empty means unknown."""
-        return self._ready
+        return self._is_provider_ready and self._is_observed
+
+    @property
+    def is_provider_ready(self) -> bool:
+        return self._is_provider_ready
 
     def groups(self) -> list[NodeGroup]:
         """Every group, by id, with the limits in force."""
@@ -71,6 +80,16 @@ class Fleet:
         """What signals work from, so that their floors never depend on their own floors."""
         with self._lock:
             return [group for _, group in sorted(self._before_signals.items())]
+
+    def provided_groups(self) -> list[NodeGroup]:
+        """Every group as its provider put it."""
+        with self._lock:
+            return [inputs.provided for _, inputs in sorted(self._inputs.items())]
+
+    def observation(self, group_id: str) -> Observation | None:
+        """None if the server does not look at the cluster."""
+        inputs = self._inputs.get(group_id)
+        return inputs.observation if inputs else None
 
     def get(self, group_id: str) -> NodeGroup | None:
         found = self._reports.get(group_id)
@@ -87,7 +106,7 @@ class Fleet:
                 group_id: GroupStatus(each.group, each.limits, self._failures[group_id].copy())
                 for group_id, each in sorted(self._reports.items())
             }
-            return FleetStatus(self._ready, groups)
+            return FleetStatus(self.ready, groups)
 
     def group_like(self, node: Node) -> NodeGroup | None:
         """The group that a node belongs to, or that the autoscaler simulates it in."""
@@ -110,7 +129,7 @@ class Fleet:
             self._watchers.append(watcher)
             for each in self._reports.values():
                 watcher.group_changed(each.group)
-            if self._ready:
+            if self.ready:
                 watcher.fleet_ready()
 
     def put(self, group: NodeGroup) -> None:
@@ -122,8 +141,8 @@ class Fleet:
                 for each in group.instances
                 if each.failure and each.id not in known
             )
-            self._inputs.setdefault(group.id, _Inputs(group)).provided = group
-            self._owners.assign(group.id, group.provider_ids)
+            unread = Observation() if self._sees_cluster else None
+            self._inputs.setdefault(group.id, _Inputs(group, unread)).provided = group
             self._update(group.id)
 
     def remove(self, group_id: str) -> None:
@@ -141,6 +160,12 @@ class Fleet:
             inputs = self._inputs.get(group_id)
             if inputs and inputs.bounds.get(owner, ()) != tuple(bounds):
                 inputs.bounds[owner] = tuple(bounds)
+                self._update(group_id)
+
+    def set_observation(self, group_id: str, observation: Observation) -> None:
+        with self._lock:
+            if (inputs := self._inputs.get(group_id)) and inputs.observation != observation:
+                inputs.observation = observation
                 self._update(group_id)
 
     def set_floor(self, group_id: str, floor: Floor | None) -> None:
@@ -178,18 +203,32 @@ class Fleet:
 
     def mark_ready(self) -> None:
         with self._lock:
-            if not self._ready:
-                self._ready = True
-                for watcher in self._watchers:
-                    watcher.fleet_ready()
+            self._advance(provider=True, observed=self._is_observed)
+
+    def mark_observed(self) -> None:
+        """Every group has its observation, or the cluster could not be read."""
+        with self._lock:
+            self._advance(provider=self._is_provider_ready, observed=True)
+
+    def _advance(self, *, provider: bool, observed: bool) -> None:
+        was_ready = self.ready
+        self._is_provider_ready, self._is_observed = provider, observed
+        if self.ready and not was_ready:
+            for watcher in self._watchers:
+                watcher.fleet_ready()
 
     def _update(self, group_id: str) -> Report:
         inputs, old = self._inputs[group_id], self._reports.get(group_id)
         bounds = [*self._common_bounds, *(b for each in inputs.bounds.values() for b in each)]
-        new = base = self._reports[group_id] = report(inputs.provided, inputs.refusals, bounds)
+        new = base = report(inputs.provided, inputs.refusals, bounds)
         if (others := [each for each in bounds if each.source is not Source.SIGNAL]) != bounds:
             base = report(inputs.provided, inputs.refusals, others)
         self._before_signals[group_id] = base.group
+        if inputs.observation:
+            new = replace(new, group=inputs.observation.applied_to(new.group))
+        self._reports[group_id] = new
+        if old is None or old.group.provider_ids != new.group.provider_ids:
+            self._owners.assign(group_id, new.group.provider_ids)
         if old is None or old.group != new.group:
             for watcher in self._watchers:
                 watcher.group_changed(new.group)

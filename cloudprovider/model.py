@@ -18,6 +18,22 @@ class InstanceState(enum.Enum):
     DELETING = "deleting"
 
 
+class NodeState(enum.Enum):
+    """What the cluster shows of an instance's Node."""
+
+    UNKNOWN = "unknown"
+    """The server does not look at the cluster."""
+    UNREAD = "unread"
+    """It does, but cannot say yet."""
+    ABSENT = "absent"
+    STARTING = "starting"
+    """It registered under 15 minutes ago, and is not Ready or still waits for its GPU."""
+    READY = "ready"
+    NOT_READY = "not_ready"
+    UNMATCHED = "unmatched"
+    """It has a Node, or may have, that the autoscaler cannot tie to it."""
+
+
 @dataclass(frozen=True, slots=True)
 class CreationFailure:
     code: str
@@ -33,6 +49,13 @@ class Instance:
     """The machine's name, which is the node's name up to its first dot."""
     state: InstanceState
     failure: CreationFailure | None = None
+    machine_id: str = ""
+    """The cloud's own provider id for the machine, where `id` is spelled in some other way."""
+    zone: str = ""
+    is_current: bool = False
+    """It was made from the content that the group's `declaration` describes."""
+    node: NodeState = NodeState.UNKNOWN
+    """Set by the fleet, not by the provider."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +63,11 @@ class Taint:
     key: str
     value: str
     effect: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +80,26 @@ class NodeTemplate:
     capacity: Resources
     allocatable: Resources
     unschedulable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """Where a group's template came from, so that real Nodes can correct it."""
+
+    content: str
+    """A digest of all that its next machine boots from. It is equal across zones."""
+    zone: str
+    region: str
+    labels: frozenset[str] = frozenset()
+    """Keys of the template's labels that someone has stated, as opposed to predicted."""
+    remove_labels: frozenset[str] = frozenset()
+    remove_taints: frozenset[str] = frozenset()
+    configured_resources: frozenset[str] = frozenset()
+    """Those whose size the configuration sets or lowers. A Node cannot raise them."""
+    has_one_size: bool = True
+    """False if the cloud chooses among machine types."""
+    is_spot: bool = False
+    configured_price: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +144,8 @@ class NodeGroup:
 
     The autoscaler goes on asking about those, and skips its loop if no group owns them.
     """
+    declaration: Declaration | None = None
+    """Without it, nothing is learned from the group's Nodes, and they are not labelled."""
 
     @property
     def provider_ids(self) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ includedPermissions:
   # Optional: to wait for changes from another replica, or from before a restart.
   - compute.regionOperations.list
   - compute.zoneOperations.list
+  # Only for cluster.delete_stale_nodes.
+  - compute.instances.get
   # Only for a boot disk that states no size, from an image in this project.
   - compute.images.get
   - compute.images.getFromFamily

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from prometheus_client.metrics_core import Metric
@@ -20,6 +21,7 @@ from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
+from migscaler.cluster import controller_for
 from migscaler.config import Config
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus, metrics_of
@@ -37,6 +39,7 @@ _FIXED_AT_START = (
     "gce.provider_id",
     "gce.gpu_label",
     "gce.calls_per_minute",
+    "cluster",
 )
 
 
@@ -60,9 +63,14 @@ class Application:
             Reloader("prices", lambda: _present(self._config.prices.file), self._reload_prices),
         ]
         self._identity = load_identity(self._tls, clock.now()) if self._tls else None
-        self._fleet = fleet = Fleet(dry_run=dry_run)
+        self._fleet = fleet = Fleet(dry_run=dry_run, sees_cluster=config.cluster is not None)
         self._provider = GceProvider.create(loaded.gce, fleet, clock, dry_run=dry_run)
+        self._cluster = controller_for(
+            config.cluster, fleet, self._provider, clock, dry_run=dry_run
+        )
         with contextlib.ExitStack() as closing:
+            if self._cluster:
+                closing.callback(self._cluster.close)
             self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
             listen = str(config.server.listen)
@@ -83,10 +91,13 @@ class Application:
         try:
             self._announce()
             background.start()
+            if self._cluster:
+                self._cluster.start()
             self._demand.configure(self._config.signals)
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
-                if not self._server.alive or not background.is_alive():
+                is_working = background.is_alive() and (not self._cluster or self._cluster.alive)
+                if not self._server.alive or not is_working:
                     part = _BACKGROUND if self._server.alive else _FRONT
                     log.error("%s has died; finishing the calls in flight", part)
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
@@ -124,6 +135,7 @@ class Application:
             certificate_expiries=self._identity.expiries if self._identity else {},
             failed_handshakes=self._server.failed_handshakes,
             dropped_log_lines=log_queue.dropped_lines(),
+            cluster=self._cluster.status() if self._cluster else None,
         )
 
     def _metrics(self) -> Iterator[Metric]:
@@ -195,5 +207,4 @@ def _tls_paths(files: TlsFiles | None) -> list[Path]:
 
 
 def _value(config: Config, key: str) -> object:
-    section, _, name = key.partition(".")
-    return getattr(getattr(config, section), name)
+    return attrgetter(key)(config)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.config.schema import Mistake, Section, from_text
 from cloudprovider.signals import Trigger
 from cloudprovider.tls.certificates import TlsFiles
@@ -70,6 +71,8 @@ class Config(Section):
     server: ServerSettings = Field(default_factory=ServerSettings)
     log: LogSettings = Field(default_factory=LogSettings)
     gce: GceSettings = Field(default_factory=GceSettings)
+    cluster: ClusterSettings | None = None
+    """Absent: the server does not look at Kubernetes."""
     prices: PriceSettings = Field(default_factory=PriceSettings)
     node_groups: tuple[GroupEntry, ...] = ()
     """A named MIG wins over discovery. Among discovery entries the first match wins."""

@@ -9,7 +9,8 @@ from cloudprovider.errors import UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
-from cloudprovider.status.snapshot import SignalStatus, Status
+from cloudprovider.status.snapshot import ClusterStatus, SignalStatus, Status
+from migscaler.cluster import controller_for
 from migscaler.config_loader import LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus
 
@@ -18,13 +19,22 @@ _SIGNAL_WAIT = 20.0
 
 def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[GceStatus]:
     """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
-    fleet = Fleet()
+    fleet = Fleet(sees_cluster=loaded.config.cluster is not None)
     provider = GceProvider.create(loaded.gce, fleet, Clock())
     provider.read_once()
-    if not fleet.ready and not fleet.groups():
+    if not fleet.is_provider_ready and not fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
+    cluster = read_cluster(loaded, fleet, provider)
     signals = read_signals(loaded, fleet) if with_signals else []
-    return Status(fleet.status(), provider.status(), signals)
+    return Status(fleet.status(), provider.status(), signals, cluster=cluster)
+
+
+def read_cluster(loaded: LoadedConfig, fleet: Fleet, provider: GceProvider) -> ClusterStatus | None:
+    """Read the Nodes and what was learned of them once, and correct the fleet's groups by that."""
+    if not (controller := controller_for(loaded.config.cluster, fleet, provider, Clock())):
+        return None
+    controller.read_once()
+    return controller.status()
 
 
 def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:

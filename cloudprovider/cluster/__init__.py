@@ -1,1 +1,17 @@
-"""Talks to the Kubernetes API. Importing `client` loads lightkube, so do it only when needed."""
+"""Sees the cluster's Nodes, so that no machine is bought or deleted on a wrong guess about them.
+
+    client, watch   the Kubernetes client, which the signals use too
+    session         the server's own connections
+    view, nodes     a current copy of every Node, cut down to what is used
+    matching        which Node is which machine's
+    learning        what a group's Ready nodes agree on
+    templates       the predicted node, corrected by that
+    labels          the labels that migscaler adds to nodes and templates
+    findings        where a group and its Nodes disagree
+    reconciler      puts those together for each group
+    store           keeps what was learned in a ConfigMap
+    writer          the only code that changes a Node
+    controller      runs it all
+
+Importing `client` loads lightkube, so this package imports nothing until it is needed.
+"""

@@ -1,4 +1,4 @@
-"""Lists and watches Kubernetes objects as plain JSON.
+"""Reads, watches and writes Kubernetes objects as plain JSON.
 
 lightkube supplies the kubeconfig and the credentials. Its typed client is not used: it takes no
 selector as text, and would build a whole model of each object where a few fields are wanted.
@@ -28,10 +28,20 @@ _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list tak
 # A guess at twice the largest cluster's pods. It bounds a list, and also a minute of events.
 _LARGEST_LIST = 4096 * replies.MIB
 _WATCH_SECONDS = 60  # The server ends each watch after this long, so a longer silence is an outage.
+_METHODS = {"create": "POST", "patch": "PATCH", "delete": "DELETE"}
+_MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
 class ExpiredError(RequestError):
     """The server no longer has the history that a watch or a page needs. List again."""
+
+
+class NotFoundError(RequestError):
+    """No such object, or no such API."""
+
+
+class ConflictError(RequestError):
+    """The object has changed since it was read, or exists already."""
 
 
 class Supervisor(Protocol):
@@ -84,14 +94,24 @@ class Api:
     def close(self) -> None:
         self._client.close()
 
-    def get(self, path: str, query: Mapping[str, str]) -> Any:
-        return self._get(path, query)[0]
+    def get(self, path: str) -> Any:
+        return self._call("get", path, {})[0]
+
+    def create(self, collection: str, item: Mapping[str, Any]) -> None:
+        self._call("create", collection, {}, item)
+
+    def patch(self, path: str, changes: Mapping[str, Any]) -> None:
+        """A JSON merge patch: None removes a key, and a resourceVersion is a precondition."""
+        self._call("patch", path, {}, changes)
+
+    def delete(self, path: str, preconditions: Mapping[str, str]) -> None:
+        self._call("delete", path, {}, {"preconditions": preconditions})
 
     def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
         query = {**query, "limit": str(_PAGE)}
         paging = Paging(self.supervisor.clock, _LARGEST_LIST)
         while True:
-            page, size = self._get(path, query)
+            page, size = self._call("list", path, query)
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -111,30 +131,40 @@ class Api:
         with self._open(path, query, "watch", _WATCH_SECONDS, _LARGEST_LIST) as chunks:
             yield _events(chunks, path)
 
-    def _get(self, path: str, query: Mapping[str, str]) -> tuple[Any, int]:
+    def _call(
+        self, verb: str, path: str, query: Mapping[str, str], item: object = None
+    ) -> tuple[Any, int]:
         """The reply, and its size in bytes."""
-        with self._open(path, query, "list", 0, replies.LARGEST) as chunks:
+        with self._open(path, query, verb, 0, replies.LARGEST, item) as chunks:
             body = b"".join(chunks)
         return json.loads(body), len(body)
 
     @contextlib.contextmanager
     def _open(
-        self, path: str, query: Mapping[str, str], verb: str, extra_seconds: float, largest: int
+        self,
+        path: str,
+        query: Mapping[str, str],
+        verb: str,
+        extra_seconds: float,
+        largest: int,
+        item: object = None,
     ) -> Iterator[Iterator[bytes]]:
         seconds = replies.DEADLINE + extra_seconds
         self.supervisor.set_timeout(seconds, replies.TOO_SLOW)
         with Exchange(seconds, largest) as exchange, self.supervisor.cancelling(exchange.cancel):
             with _translating():
                 request = self._client.build_request(
-                    "GET",
+                    _METHODS.get(verb, "GET"),
                     path,
+                    json=item,
+                    headers=_MERGE_PATCH if verb == "patch" else None,
                     params=query,
                     timeout=replies.TIMEOUT + extra_seconds,
                     extensions={"trace": partial(self._trace, exchange)},
                 )
                 response = self._client.send(request, stream=True)
             with contextlib.closing(response):
-                if response.status_code != 200:
+                if not response.is_success:
                     raise _status_error(response.status_code, verb, path)
                 yield exchange.limit(_chunks(response))
 
@@ -148,7 +178,7 @@ class Api:
 
 def _drop_error_body(response: httpx2.Response) -> None:
     """We never use it, and httpx would read all of it before trying a new token after a 401."""
-    if response.status_code != 200 and isinstance(response.stream, httpx2.SyncByteStream):
+    if not response.is_success and isinstance(response.stream, httpx2.SyncByteStream):
         response.stream.close()
         response.stream = httpx2.ByteStream(b"")
 
@@ -200,7 +230,8 @@ def _status_error(status: int, verb: str, path: str) -> RequestError:
         400: "check the selector",
         401: "renew the credentials",
         403: f"grant migscaler `{verb}` on it with RBAC",
-        404: "check that this API is installed",
+        404: "check that this API is installed" if verb != "create" else "check the namespace",
     }
     cure = cures.get(status, "check the health of the server behind this API")
-    return RequestError(f"answered {status} to a {verb} of {path}; {cure}")
+    kind = {404: NotFoundError, 409: ConflictError}.get(status, RequestError)
+    return kind(f"answered {status} to a {verb} of {path}; {cure}")

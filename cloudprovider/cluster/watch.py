@@ -41,7 +41,7 @@ def list_and_watch(
         while not supervisor.interrupted:
             if store is None:
                 store = new_store()
-                version = _list(api, path, query, store)
+                version = fill(api, path, query, store)
                 continue
             began = supervisor.clock.monotonic()
             try:
@@ -55,8 +55,8 @@ def list_and_watch(
             supervisor.sleep_until(began + _SHORTEST_WATCH)
 
 
-def _list(api: Api, path: str, query: Mapping[str, str], store: Store) -> str:
-    """Returns the resource version to watch from."""
+def fill(api: Api, path: str, query: Mapping[str, str], store: Store) -> str:
+    """List the objects into a store. Returns the resource version to watch from."""
     version = ""
     for page in api.pages(path, query):
         version = page["metadata"]["resourceVersion"]

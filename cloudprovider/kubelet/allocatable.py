@@ -76,6 +76,15 @@ def breakdowns(estimates: Mapping[str, Terms], settings: Layer) -> list[Resource
     ]
 
 
+def resources_set_by(layer: Layer) -> frozenset[str]:
+    """The resources whose capacity or allocatable the layer has a say in."""
+    names = {*layer.resources, *layer.kube_reserved, *layer.system_reserved}
+    names.update(name for name, signal in _SIGNALS.items() if signal in layer.eviction_hard)
+    if layer.ephemeral_ssds is not None:
+        names.add("ephemeral-storage")
+    return frozenset(names)
+
+
 def _withheld(
     name: str, supplies: Mapping[str, Terms], settings: Layer
 ) -> Iterator[Sourced[Decimal]]:

@@ -30,6 +30,13 @@ def check_value(value: str) -> str:
     return value
 
 
+def check_namespace(name: str) -> str:
+    """Return the valid name of a namespace, or raise ValueError."""
+    if len(name) > 63 or not re.fullmatch(_DNS_LABEL, name):
+        raise ValueError("must be the name of a namespace")
+    return name
+
+
 def parse_taint(text: str) -> Taint:
     """Read `key=value:Effect` or `key:Effect`, or raise ValueError."""
     pair, _, effect = text.strip().rpartition(":")

@@ -6,7 +6,7 @@ even if the server is killed meanwhile. It gets an `audit` line before it is ans
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,13 +14,14 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, ProviderError
+from cloudprovider.errors import InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.model import NodeGroup
 from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.steps import Action, Steps
+from cloudprovider.rpc.unregistered import check_unregistered
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.logs import fields
@@ -135,8 +136,12 @@ class Calls:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if not provider_ids:
             return self._threaded(lambda: None)
+        if observation := self._fleet.observation(group.id):
+            provider_ids = list(dict.fromkeys(map(observation.instance_id, provider_ids)))
         job.on_refusal = partial(self._fleet.note_refusal, group.id, provider_ids)
-        _refuse_if_ids_mismatch(group, request.nodes, call.mismatched_names)
+        # The autoscaler gives an instance's id as the name only when it knows of no node for it.
+        unregistered = [node.providerID for node in request.nodes if node.name == node.providerID]
+        check_unregistered(group, unregistered, observation, call.mismatched_names)
         for first in range(0, len(shown), _NODES_PER_LINE):
             _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
         if self._queueing:
@@ -195,21 +200,3 @@ def _outcome_of(job: _Job, result: object) -> Outcome:
 
 def _log_request(call: Call, **change: object) -> None:
     log.info("requested: %s", call.method, extra=fields(caller=call.caller, **change))
-
-
-def _refuse_if_ids_mismatch(
-    group: NodeGroup, nodes: Iterable[pb.ExternalGrpcNode], mismatched_names: Collection[str]
-) -> None:
-    """Refuse to delete as unregistered a machine that has a node under another provider id."""
-    # The autoscaler gives an instance's id as the name only when it knows of no node for it.
-    unregistered = {node.providerID for node in nodes if node.name == node.providerID}
-    if not unregistered or not mismatched_names:
-        return
-    for each in group.instances:
-        is_running = each.state is InstanceState.RUNNING
-        if is_running and each.id in unregistered and each.name in mismatched_names:
-            raise FailedPreconditionError(
-                f"{each.name} is said to have no node, but a node of that name has another "
-                f"provider id or none, so nothing was deleted; it should be {each.id}, or else "
-                "correct the provider_id setting"
-            )

@@ -148,11 +148,12 @@ class Server:
                         self._stats = message.by_method
                         self._stats_count += 1
                         self._stats_arrived.notify_all()
-                case messages.IdMismatch():
+                case messages.IdMismatch() if not self._fleet.observation(message.group_id):
                     log.warning(
                         "node %.300r has the name of a machine in %s, but its provider id %.300r "
                         "is not that machine's, so the autoscaler cannot manage it. If they are "
-                        "the same, give the node its id or correct the provider_id setting",
+                        "the same, give the node its id, add the cluster block, or correct the "
+                        "provider_id setting",
                         message.name,
                         message.group_id,
                         message.provider_id,

@@ -15,7 +15,13 @@ from prometheus_client.registry import Collector
 
 from cloudprovider.model import InstanceState
 from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
-from cloudprovider.status.snapshot import FleetStatus, ReloadStatus, SignalStatus, Status
+from cloudprovider.status.snapshot import (
+    ClusterStatus,
+    FleetStatus,
+    ReloadStatus,
+    SignalStatus,
+    Status,
+)
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -57,6 +63,8 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
         [([name], end.timestamp()) for name, end in status.certificate_expiries.items()],
     )
     yield from _of_reloads(status.reloads)
+    if status.cluster:
+        yield from _of_cluster(status.cluster)
     for name, meaning, count in (
         ("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes),
         ("log_lines_dropped", "Lines dropped as the log was not read.", status.dropped_log_lines),
@@ -112,6 +120,14 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
     yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
     yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
+
+
+def _of_cluster(cluster: ClusterStatus) -> Iterator[Metric]:
+    is_up = cluster.node_count is not None and not cluster.problem
+    yield gauge("cluster_up", "1 while the cluster's Nodes are being watched.", [], [((), is_up)])
+    warnings = sum(len(each.warnings) for each in cluster.groups.values()) + len(cluster.failures)
+    meaning = "Open warnings about Nodes, and about what cannot be written to the cluster."
+    yield gauge("cluster_warnings", meaning, [], [((), warnings)])
 
 
 def _of_reloads(reloaders: Sequence[ReloadStatus]) -> Iterator[Metric]:

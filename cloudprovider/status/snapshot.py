@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from cloudprovider.limits import Limits
 from cloudprovider.model import NodeGroup
 from cloudprovider.status.calls import CallStats
+from cloudprovider.status.findings import Finding
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
 
@@ -58,6 +59,28 @@ class ReloadStatus:
     """Why the files on disk are not the ones in use."""
 
 
+@dataclass(frozen=True, slots=True)
+class NodeReport:
+    """How one group compares with its Nodes."""
+
+    warnings: Sequence[Finding]
+    details: Sequence[Finding]
+    """For `check` alone: what is in order, what may pass by itself, and what learning mends."""
+    learned_from: str
+    """The name of a node that the group's template was corrected by, if any."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterStatus:
+    node_count: int | None
+    """None until the Nodes have been read."""
+    problem: str
+    """Why they are not current, with the cure."""
+    failures: Sequence[str]
+    """What else cannot be done in the cluster, each with its cure."""
+    groups: Mapping[str, NodeReport]
+
+
 @dataclass(frozen=True)
 class Status(Generic[CloudT_co]):
     """A command that runs without a server leaves the server's own parts empty."""
@@ -71,3 +94,4 @@ class Status(Generic[CloudT_co]):
     certificate_expiries: Mapping[str, datetime] = field(default_factory=dict)
     failed_handshakes: int = 0
     dropped_log_lines: int = 0
+    cluster: ClusterStatus | None = None

@@ -16,6 +16,7 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.status.findings import Finding, Level, fine
 from cloudprovider.status.logs import printable
+from cloudprovider.status.snapshot import ClusterStatus
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
 from migscaler.config import ServerSettings
@@ -86,7 +87,7 @@ def _windows(loaded: LoadedConfig) -> Iterator[Finding]:
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
-    from migscaler.snapshot import read_signals
+    from migscaler.snapshot import read_cluster, read_signals
     from providers.gce.provider import GceProvider, findings_of
 
     fleet = Fleet()
@@ -100,6 +101,8 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
         for finding in findings_of(provider.status()):
             origin = f"{loaded.origin(finding.subject)}: " if finding.subject in unnamed else ""
             yield replace(finding, subject=origin + finding.subject)
+        if cluster := read_cluster(loaded, fleet, provider):
+            yield from _of_cluster(cluster, loaded)
     for status, block in zip(read_signals(loaded, fleet), _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:
@@ -108,6 +111,17 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
         if status.problem:
             level = Level.WARNING if status.up else Level.FAILURE
             yield Finding.of_problem(subject, _placed(status.problem, loaded, block), level)
+
+
+def _of_cluster(cluster: ClusterStatus, loaded: LoadedConfig) -> Iterator[Finding]:
+    if cluster.problem:
+        place = loaded.document.origin(("cluster", "kubeconfig"))
+        yield Finding.of_problem("cluster", f"{place}: cannot read the Nodes: {cluster.problem}")
+    else:
+        yield fine("cluster", f"has {cluster.node_count} nodes")
+    yield from (Finding.of_problem("cluster", each, Level.WARNING) for each in cluster.failures)
+    for report in cluster.groups.values():
+        yield from (*report.details, *report.warnings)
 
 
 def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:

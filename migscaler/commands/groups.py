@@ -24,6 +24,8 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
             for each in silent
             if each.entry == group.entry.key
         ]
+        if status.cluster and (nodes := status.cluster.groups.get(group.ref.id)):
+            report["trouble"] += [each.text for each in nodes.warnings]
         reports.append(report)
     if as_json:
         print_json(reports)

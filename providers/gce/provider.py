@@ -16,9 +16,9 @@ from cloudprovider.status.findings import Finding
 from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
-from providers.gce.compute.errors import ComputeError
+from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config import GceConfig
-from providers.gce.groups.advice import about_catalog
+from providers.gce.groups.advice import about_catalog, cure_for
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
 from providers.gce.groups.operation_lister import OperationLister
@@ -27,7 +27,7 @@ from providers.gce.groups.refresher import Refresher
 from providers.gce.groups.scope import selector_for
 from providers.gce.groups.state import GroupState
 from providers.gce.model.machines import GPU_TYPES
-from providers.gce.model.names import MigRef
+from providers.gce.model.names import MigRef, parse_gce_id
 from providers.gce.prices.refresher import PriceRefresher, load_prices
 from providers.gce.scaling.deletions import DeletionBatcher
 from providers.gce.scaling.foreign_deletions import ForeignDeletions
@@ -156,6 +156,19 @@ class GceProvider:
     def pod_price(self, pod: Pod) -> float:
         return self._prices.prices.of_pod(pod, self._selector.default_region)
 
+    def is_gone(self, machine_id: str) -> bool:
+        """Reads the VM itself, which may live on outside its MIG. Raises ProviderError."""
+        if not (vm := parse_gce_id(machine_id)):
+            return False
+        try:
+            self._compute.require_vm(*vm)
+        except ComputeError as error:
+            if error.cause is not Cause.MISSING:
+                cure = cure_for(error, vm[0], "Check gce.credentials")
+                raise UnavailableError(f"cannot read a VM ({error}). {cure}") from error
+            return True
+        return False
+
     # Running it.
 
     def run(self, stop: threading.Event) -> None:
@@ -165,7 +178,9 @@ class GceProvider:
             self._prices.step()
             self._stepped_at = self._clock.monotonic()
             # A small fleet is ready soon. In a large one, each step is work taken from the reads.
-            is_brief = not self._fleet.ready and len(self._discovery.groups()) < _LARGE_FLEET
+            is_brief = (
+                not self._fleet.is_provider_ready and len(self._discovery.groups()) < _LARGE_FLEET
+            )
             self._loop_began.wait(_STARTING_TICK if is_brief else _TICK)
 
     def is_stuck(self) -> bool:
@@ -181,7 +196,7 @@ class GceProvider:
         for group in self._discovery.groups():
             self._operations.step(group)
         self._read_groups()
-        if self._fleet.ready:
+        if self._fleet.is_provider_ready:
             self._foreign_deletions.step(self._discovery.groups())
 
     def read_once(self) -> None:
@@ -226,7 +241,7 @@ class GceProvider:
         self._discovery.poll(soon=self._loop_began.is_set())
         self._loop_began.clear()
         self._refresher.step()
-        if not self._fleet.ready and self._readiness.is_reached(
+        if not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()
         ):
             self._fleet.mark_ready()

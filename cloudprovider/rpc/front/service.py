@@ -17,6 +17,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
+from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.model import GroupOptions
 from cloudprovider.rpc import codec, messages, refusals
 from cloudprovider.rpc.front.admission import Admission
@@ -121,9 +122,10 @@ class Service:
         node = pb.NodeGroupForNodeRequest.FromString(request).node
         if owner := self._table.by_provider_id(node.providerID):
             return owner.group
-        same_name = self._table.by_machine_name(name := node.name.partition(".")[0])
-        if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
-            self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
+        for name in machine_names(node.name):
+            same_name = self._table.by_machine_name(name)
+            if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
+                self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
         return _NOT_OURS
 
     def _options(self, request: bytes) -> bytes:

@@ -45,9 +45,10 @@ def _check_selector(selector: str) -> str:
 
 
 def _check_namespace(name: str) -> str:
-    if name != EVERY_NAMESPACE and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
-        raise ValueError('must be the name of a namespace, or "*" for all of them')
-    return name
+    try:
+        return name if name == EVERY_NAMESPACE else labels.check_namespace(name)
+    except ValueError as error:
+        raise ValueError(f'{error}, or "*" for all of them') from None
 
 
 class WorkloadMetadata(Proportional):

@@ -165,6 +165,12 @@ class Compute:
             kind, request["region"] = library.REGIONAL_TEMPLATES, match[2]
         return self._read(kind, "get", request, translate.template)
 
+    def require_vm(self, project: str, zone: str, name: str) -> None:
+        """Raises with the cause MISSING if there is no such VM."""
+        request = {"project": project, "zone": zone, "instance": name}
+        # This client is large and few servers need it, so it is loaded only here.
+        self._read(library.client("instances"), "get", request, translate.require_name)
+
     def get_machine_type(self, project: str, zone: str, name: str) -> resources.MachineType:
         request = {"project": project, "zone": zone, "machine_type": name}
         return self._read(library.MACHINE_TYPES, "get", request, translate.machine_type)

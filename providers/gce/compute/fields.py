@@ -33,12 +33,20 @@ MIG = (
     "updatePolicy",
     "versions",
 )
-MEMBER = ("currentAction", "instance", "instanceStatus", "lastAttempt", "name", "targetStatus")
+MEMBER = (
+    "currentAction",
+    "instance",
+    "instanceStatus",
+    "lastAttempt",
+    "name",
+    "targetStatus",
+    "version",
+)
 
 # These are most of a MIG's text, and little of them is read.
 _PARTS = {
     "standbyPolicy": ("mode",),
-    "status": ("autoscaler", "isStable"),
+    "status": ("allInstancesConfig.effective", "autoscaler", "isStable"),
     "updatePolicy": ("instanceRedistributionType", "type"),
 }
 

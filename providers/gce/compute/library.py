@@ -31,7 +31,7 @@ def _put_off_init(name: str) -> None:
     vars(package)["__getattr__"] = find
 
 
-def _client(service: str) -> type:
+def client(service: str) -> type:
     module = importlib.import_module(f"{_PACKAGE}.services.{service}")
     kind: type = getattr(module, service.title().replace("_", "") + "Client")
     return kind
@@ -40,13 +40,13 @@ def _client(service: str) -> type:
 if _PACKAGE not in sys.modules:
     _put_off_init(_PACKAGE)
 
-ZONAL_MIGS = _client("instance_group_managers")
-REGIONAL_MIGS = _client("region_instance_group_managers")
-ZONAL_OPERATIONS = _client("zone_operations")
-REGIONAL_OPERATIONS = _client("region_operations")
-GLOBAL_TEMPLATES = _client("instance_templates")
-REGIONAL_TEMPLATES = _client("region_instance_templates")
-MACHINE_TYPES = _client("machine_types")
-IMAGES = _client("images")
+ZONAL_MIGS = client("instance_group_managers")
+REGIONAL_MIGS = client("region_instance_group_managers")
+ZONAL_OPERATIONS = client("zone_operations")
+REGIONAL_OPERATIONS = client("region_operations")
+GLOBAL_TEMPLATES = client("instance_templates")
+REGIONAL_TEMPLATES = client("region_instance_templates")
+MACHINE_TYPES = client("machine_types")
+IMAGES = client("images")
 MIG = importlib.import_module(f"{_PACKAGE}.types").InstanceGroupManager.pb()
 OPERATION_DONE = importlib.import_module(f"{_PACKAGE}.types").Operation.Status.DONE

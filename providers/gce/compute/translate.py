@@ -4,6 +4,8 @@ Each function takes the raw protobuf message, which is some 20 times faster to w
 proto-plus wrapper around it.
 """
 
+import copy
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -26,7 +28,7 @@ def last_part(url: str) -> str:
     return intern(url.rpartition("/")[2])
 
 
-def _require_name(message: Any) -> str:
+def require_name(message: Any) -> str:
     """Any JSON object parses as any message, so `{}` from a broken proxy would look like one."""
     if not message.name:
         raise ComputeError(Cause.BROKEN, "the API's reply was empty")
@@ -34,11 +36,12 @@ def _require_name(message: Any) -> str:
 
 
 def mig(message: Any, project: str, location: str) -> resources.Mig:
-    ref = MigRef(project, location, _require_name(message))
+    ref = MigRef(project, location, require_name(message))
     spread, updates = message.distribution_policy, message.update_policy
     zones = tuple(sorted(last_part(each.zone) for each in spread.zones)) if ref.regional else ()
     in_link = _PROJECT_IN_URL.search(message.self_link)
     choices = message.instance_flexibility_policy.instance_selections
+    applied = message.status.all_instances_config
     return resources.Mig(
         ref=ref,
         zones=zones or (location,),
@@ -49,6 +52,8 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         fingerprint=message.fingerprint,
         template=_main_template(message),
         metadata=_kept(message.all_instances_config.properties.metadata.items()),
+        overrides_digest=_digest(message.all_instances_config, message.instance_flexibility_policy),
+        overrides_are_applied=applied.effective or not applied.HasField("effective"),
         selections=tuple(
             resources.Selection(
                 tuple(map(last_part, choices[name].machine_types)),
@@ -90,6 +95,7 @@ def member(message: Any) -> resources.Member:
         errors=tuple(
             (each.code, each.message[:500]) for each in message.last_attempt.errors.errors
         ),
+        template=intern(message.version.instance_template),
     )
 
 
@@ -98,7 +104,7 @@ def operation(message: Any) -> resources.Operation:
     if message.http_error_status_code >= 400:
         errors.append((f"HTTP_{message.http_error_status_code}", message.http_error_message))
     return resources.Operation(
-        name=_require_name(message),
+        name=require_name(message),
         done=message.status == library.OPERATION_DONE,
         error=errors[0] if errors else None,
         skipped=frozenset(
@@ -126,7 +132,7 @@ def template(message: Any) -> resources.InstanceTemplate:
     properties = message.properties
     scheduling, features = properties.scheduling, properties.advanced_machine_features
     return resources.InstanceTemplate(
-        name=_require_name(message),
+        name=require_name(message),
         machine_type=last_part(properties.machine_type),
         disks=tuple(map(_disk, properties.disks)),
         accelerators=tuple(
@@ -136,8 +142,26 @@ def template(message: Any) -> resources.InstanceTemplate:
         spot=scheduling.preemptible or scheduling.provisioning_model == "SPOT",
         threads_per_core=features.threads_per_core,
         visible_cores=features.visible_core_count,
+        digest=_digest(_content(properties)),
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
     )
+
+
+def _content(properties: Any) -> Any:
+    """A copy without what differs between templates whose VMs boot alike."""
+    content = copy.deepcopy(properties)
+    content.ClearField("description")
+    content.metadata.items.sort(key=lambda item: item.key)
+    for part in (content.metadata, content.tags):
+        part.ClearField("fingerprint")
+    for disk in content.disks:
+        disk.ClearField("device_name")  # The console names it after the template.
+    return content
+
+
+def _digest(*messages: Any) -> str:
+    parts = [each.SerializeToString(deterministic=True) for each in messages]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest() if any(parts) else ""
 
 
 def _disk(message: Any) -> resources.Disk:
@@ -157,7 +181,7 @@ def _kept(items: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def machine_type(message: Any) -> resources.MachineType:
     return resources.MachineType(
-        name=_require_name(message),
+        name=require_name(message),
         cpus=message.guest_cpus,
         memory_mib=message.memory_mb,
         shared_cpu=message.is_shared_cpu,
@@ -172,4 +196,4 @@ def machine_type(message: Any) -> resources.MachineType:
 
 def image(message: Any) -> resources.Image:
     architecture = _ARCHITECTURES.get(message.architecture, "")
-    return resources.Image(_require_name(message), message.disk_size_gb, architecture)
+    return resources.Image(require_name(message), message.disk_size_gb, architecture)

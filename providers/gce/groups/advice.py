@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cloudprovider.status.findings import Finding, failure
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.model.members import deletion_error
+from providers.gce.model.members import deletion_error, is_leaving, is_running
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Member, Mig
 
@@ -100,6 +100,22 @@ def about_deletions(ref: MigRef, members: Iterable[Member]) -> Finding | None:
     name = min(stuck)
     text = f"Compute Engine fails to delete {len(stuck)} of its VMs, such as {name} ({stuck[name]})"
     return Finding(str(ref), text, f"See why: {ref.gcloud('list-errors')}")
+
+
+def about_old_template(mig: Mig, members: Iterable[Member]) -> Finding | None:
+    """The autoscaler takes a real node for its group's next one, and asks us only without any."""
+    old = sorted(
+        each.name
+        for each in members
+        if each.template not in ("", mig.template) and is_running(each) and not is_leaving(each)
+    )
+    if not old:
+        return None
+    text = (
+        f"its instance template is now {mig.template.rpartition('/')[2]}, but {len(old)} of its "
+        f"VMs still run another, such as {old[0]}. The autoscaler may take those for its next node"
+    )
+    return Finding(str(mig.ref), text, "If the two differ, drain and delete those nodes")
 
 
 def stop_redistributing(ref: MigRef) -> str:

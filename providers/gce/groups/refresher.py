@@ -97,11 +97,14 @@ class Refresher:
             group.members_read(members, stamp)
             self._report(state, Part.MEMBERS, None)
             self._advise(ref, "deletion", advice.about_deletions(ref, members))
+            old = advice.about_old_template(group.state.ledger.mig, members)
+            self._advise(ref, "old template", old, cause=state.ledger.mig.template)
 
     def _read_template(self, group: Group) -> None:
         state = group.state
         ref, entry, old = state.ref, state.entry, state.next_node
         failure: ComputeError | None = None
+        url = state.ledger.mig.template
         try:
             spec, retry_for = self._specs.read(state.ledger.mig)
         except ComputeError as error:
@@ -109,6 +112,7 @@ class Refresher:
             # The last prediction still holds through an outage, or if it is of the same template.
             holds = old and (error.transient or old.inputs == state.prediction_inputs)
             prediction = state.prediction if holds else None
+            url = old.template_url if old else ""
         else:
             prediction = predict(spec, entry.template, entry.options, self._gpu_label)
             text = ". ".join(prediction.warnings)
@@ -118,7 +122,9 @@ class Refresher:
             is_first = failure is not None and Part.TEMPLATE not in state.unreadable
             expires = self._retry_at(Part.TEMPLATE, retry_for, is_first)
         prices = self._prices
-        node = NextNode(prediction, self._price(ref, prediction), state.prediction_inputs, expires)
+        node = NextNode(
+            prediction, self._price(ref, prediction), state.prediction_inputs, expires, url
+        )
         group.template_read(node, failure)
         if prices is not self._prices:  # New ones came meanwhile, too early to find this node.
             group.prices_changed(partial(self._price, ref))
@@ -138,9 +144,11 @@ class Refresher:
             tuple(replace(part, estimate="a guess at the machine") for part in guess.parts)
         )
 
-    def _advise(self, ref: MigRef, topic: str, finding: Finding | None) -> None:
+    def _advise(
+        self, ref: MigRef, topic: str, finding: Finding | None, cause: str | None = None
+    ) -> None:
         if finding:
-            self._problems.report(ref, topic, str(finding))
+            self._problems.report(ref, topic, str(finding), cause=cause)
         else:
             self._problems.clear(ref, topic)
 

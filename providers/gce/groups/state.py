@@ -2,16 +2,23 @@
 
 import enum
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
+from cloudprovider.model import (
+    CreationFailure,
+    Declaration,
+    GroupOptions,
+    Instance,
+    InstanceState,
+    NodeGroup,
+)
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import UNKNOWN_LAG
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
-from providers.gce.model.names import MigRef, ProviderIdFormat
+from providers.gce.model.names import GCE_IDS, MigRef, ProviderIdFormat
 from providers.gce.model.resources import Member
 from providers.gce.prediction import Prediction, unschedulable_node
 from providers.gce.prices import Price
@@ -34,6 +41,8 @@ class NextNode:
     inputs: object = field(repr=False)
     """`GroupState.prediction_inputs` as they were, to tell when it is out of date."""
     expires: float
+    template_url: str = ""
+    """Of the instance template that `prediction` was made from."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +82,7 @@ class GroupState:
     @property
     def prediction_inputs(self) -> object:
         mig, entry = self.ledger.mig, self.entry
-        return mig.template, mig.zones, mig.metadata, mig.selections, entry.template, entry.options
+        return mig.template, mig.zones, mig.overrides_digest, entry.template, entry.options
 
     @property
     def hourly_price(self) -> float:
@@ -129,8 +138,16 @@ class GroupState:
             hourly_price=self.hourly_price,
             notes=tuple(notes),
             hold=self._hold(),
-            departed=tuple(self._provider_id(each) for each, _ in self.ledger.departed.values()),
+            departed=tuple(
+                self._provider_id(each, self.id_format) for each, _ in self.ledger.departed.values()
+            ),
+            declaration=self._declaration(),
         )
+
+    def _declaration(self) -> Declaration | None:
+        if self.prediction is None:
+            return None
+        return replace(self.prediction.declaration, configured_price=self.entry.price)
 
     def _hold(self) -> str:
         if self.ledger.mig.redistributes:
@@ -141,20 +158,43 @@ class GroupState:
         return ""
 
     def _instances(self) -> Iterator[Instance]:
-        ledger = self.ledger
+        ledger, template = self.ledger, self._current_template()
         for name, member in ledger.members.items():
             if name in ledger.leaving:
-                yield Instance(self._provider_id(member), name, InstanceState.DELETING)
+                yield self._instance(member, InstanceState.DELETING, None, template)
             elif not members.is_standby(member, ledger.mig):
                 state, failure = members.state_of(member), members.failure_of(member)
-                yield Instance(self._provider_id(member), name, state, failure)
+                yield self._instance(member, state, failure, template)
         for name, change in ledger.arriving.items():
             if change.reported:
-                provider_id = self._provider_id(Member(name))
-                yield Instance(provider_id, name, InstanceState.CREATING, change.failure)
+                yield self._instance(Member(name), InstanceState.CREATING, change.failure, template)
 
-    def _provider_id(self, member: Member) -> str:
+    def _current_template(self) -> str | None:
+        """The template whose VMs are as the prediction describes, if that is certain of any."""
+        node, mig = self.next_node, self.ledger.mig
+        is_current = node and node.inputs == self.prediction_inputs and mig.overrides_are_applied
+        return mig.template if is_current and node and node.template_url == mig.template else None
+
+    def _instance(
+        self,
+        member: Member,
+        state: InstanceState,
+        failure: CreationFailure | None,
+        current_template: str | None,
+    ) -> Instance:
+        is_renamed = self.id_format != GCE_IDS
+        return Instance(
+            id=self._provider_id(member, self.id_format),
+            name=member.name,
+            state=state,
+            failure=failure,
+            machine_id=self._provider_id(member, GCE_IDS) if is_renamed else "",
+            zone=member.zone,
+            is_current=member.template == current_template,
+        )
+
+    def _provider_id(self, member: Member, id_format: ProviderIdFormat) -> str:
         mig = self.ledger.mig
         # A regional member may have no zone yet. It has no node either, so any zone will do.
         zone = member.zone or mig.zones[0]
-        return self.id_format.format(mig.project_id or mig.ref.project, zone, member.name)
+        return id_format.format(mig.project_id or mig.ref.project, zone, member.name)

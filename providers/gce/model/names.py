@@ -111,3 +111,13 @@ class ProviderIdFormat:
             if match := re.fullmatch(f"{first}({NAME})" + r"(?:\1)".join(rest), provider_id):
                 return match[1]
         return None
+
+
+GCE_IDS = ProviderIdFormat()
+"""As Google's cloud controller spells them."""
+
+
+def parse_gce_id(provider_id: str) -> tuple[str, str, str] | None:
+    """The project, zone and name in such an id."""
+    match = re.fullmatch(rf"gce://({PROJECT})/({_ZONE})/({NAME})", provider_id)
+    return (match[1], match[2], match[3]) if match else None

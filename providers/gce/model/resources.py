@@ -39,6 +39,8 @@ class InstanceTemplate:
     """Spot or preemptible: both are billed at the spot rate."""
     threads_per_core: int = 0
     visible_cores: int = 0
+    digest: str = ""
+    """Of all its properties, so it is equal for templates that differ only in name."""
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -83,6 +85,10 @@ class Mig:
     """The URL of the instance template; during a canary, of the main version's."""
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
     """From the all-instances config, which overrides the template item by item."""
+    overrides_digest: str = ""
+    """Of all that the MIG lays over its template. Empty if there is nothing."""
+    overrides_are_applied: bool = True
+    """False while some members still have an earlier all-instances config."""
     selections: tuple[Selection, ...] = ()
     autoscaled: bool = False
     """Compute Engine's own autoscaler is attached, in whatever mode."""
@@ -133,6 +139,8 @@ class Member:
     target_status: str = ""
     errors: tuple[tuple[str, str], ...] = ()
     """The code and message of each error in the last attempt."""
+    template: str = ""
+    """The URL of the instance template that it was made from."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from cloudprovider.kubelet.layers import (
 )
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.units import GIB
-from cloudprovider.model import GroupOptions, NodeTemplate, Taint
+from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
 from providers.gce.model.names import region_of
 from providers.gce.model.resources import METADATA_KEYS, Hardware, Mig, VmSpec
 from providers.gce.prediction import capacity, metadata
@@ -40,6 +40,7 @@ class Prediction:
     """Each gives a cause and a cure, and quotes no metadata."""
     explanation: tuple[Step, ...]
     """Where each value came from, and the sums from the machine down to allocatable."""
+    declaration: Declaration
 
 
 def predict(
@@ -82,6 +83,23 @@ def predict(
             *(step for resource in resources for step in resource.steps()),
             *setting_steps(settings),
         ),
+        declaration=_declaration(spec, vms, merge(declared, configured), configured),
+    )
+
+
+def _declaration(spec: VmSpec, vms: Sequence[Vm], stated: Layer, configured: Layer) -> Declaration:
+    mig = spec.mig
+    content = hashlib.sha256(f"{spec.template.digest} {mig.overrides_digest}".encode())
+    return Declaration(
+        content=content.hexdigest()[:32],
+        zone=mig.zones[0],
+        region=region_of(mig.ref.location),
+        labels=frozenset(stated.labels),
+        remove_labels=configured.remove_labels,
+        remove_taints=configured.remove_taints,
+        configured_resources=allocatable.resources_set_by(configured),
+        has_one_size=len(vms) == 1,
+        is_spot=spec.template.spot,
     )
 
 

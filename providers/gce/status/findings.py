@@ -40,13 +40,15 @@ def problems_of(group: GroupState) -> Iterator[Finding]:
     for what, error in group.unreadable.items():
         yield advice.unreadable(group.ref, what, error)
     yield from filter(None, advice.about_settings(ledger.mig).values())
-    yield from filter(None, [advice.about_deletions(group.ref, ledger.members.values())])
+    members = ledger.members.values()
+    yield from filter(None, [advice.about_deletions(group.ref, members)])
+    yield from filter(None, [advice.about_old_template(ledger.mig, members)])
     if not entry.min <= (size := group.size) <= entry.max:
         cure = (
             "Raise max" if size > entry.max else "Give the autoscaler --enforce-node-group-min-size"
         )
         yield Finding(subject, f"its size {size} is outside {entry.min} to {entry.max}", cure)
-    failures = filter(None, map(failure_of, ledger.members.values()))
+    failures = filter(None, map(failure_of, members))
     for code, count in Counter(each.code for each in failures).items():
         cure = f"See why: {group.ref.gcloud('list-errors')}"
         yield Finding(subject, f"{count} of its VMs cannot be created ({code})", cure)

@@ -1,0 +1,73 @@
+"""The labels that migscaler gives its nodes, and their groups' templates. No I/O."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from cloudprovider.cluster.nodes import PREFIX, ClusterNode
+from cloudprovider.model import Declaration, NodeGroup
+
+GROUP = f"{PREFIX}group"
+CAPACITY_TYPE = f"{PREFIX}capacity-type"
+BALANCING = f"{PREFIX}balancing"
+"""Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
+
+_ONE_GROUP_ONLY = ("kubernetes.io/hostname", "kops.k8s.io/instancegroup")
+
+
+@dataclass(frozen=True, slots=True)
+class NodeLabels:
+    """What one Node should have."""
+
+    node: ClusterNode
+    machine_id: str
+    labels: Mapping[str, str]
+
+
+def labels_for(group: NodeGroup, declaration: Declaration) -> dict[str, str]:
+    """For the nodes that are made from the group's present template."""
+    labels = {
+        GROUP: group.name,
+        CAPACITY_TYPE: "spot" if declaration.is_spot else "on-demand",
+        BALANCING: _balancing_value(group, declaration),
+    }
+    return {key: value for key, value in labels.items() if key not in declaration.remove_labels}
+
+
+def missing_labels(
+    group: NodeGroup, nodes: Mapping[str, ClusterNode], labels: Mapping[str, str], gpu_label: str
+) -> Iterator[NodeLabels]:
+    """The group's Nodes that lack some of `labels`, or the GPU label. `nodes` is by instance id."""
+    gpu = {key: value for key, value in group.template.labels.items() if key == gpu_label}
+    # A machine from an older template may be of another kind, so it gets only the group's name.
+    of_older = {key: value for key, value in labels.items() if key == GROUP}
+    for instance in group.instances:
+        if node := nodes.get(instance.id):
+            ours, theirs = (labels, gpu) if instance.is_current else (of_older, {})
+            machine_id = instance.machine_id or instance.id
+            is_done = ours.items() <= node.labels.items() and theirs.keys() <= node.labels.keys()
+            if not is_done or node.machine_id != machine_id:
+                yield NodeLabels(node, machine_id, {**ours, **theirs})
+
+
+def _balancing_value(group: NodeGroup, declaration: Declaration) -> str:
+    """From the prediction, since what is learned differs between groups with nodes and without.
+
+    The autoscaler splits a scale-up over such groups whatever they cost, so all that sets the price
+    is part of it.
+    """
+    node = group.template
+    labels = sorted(
+        (key, value)
+        for key, value in node.labels.items()
+        if key not in _ONE_GROUP_ONLY and value != declaration.zone
+    )
+    traits = (
+        labels,
+        sorted(map(str, node.taints)),
+        sorted((name, float(amount)) for name, amount in node.allocatable.items()),
+        declaration.region,
+        declaration.is_spot,
+        declaration.configured_price,
+    )
+    return hashlib.sha256(repr(traits).encode()).hexdigest()[:12]

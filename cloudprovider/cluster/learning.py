@@ -1,0 +1,152 @@
+"""Works out what a group's next node will be from the nodes that it has. No I/O.
+
+Only what all its Ready nodes agree on is kept, without what belongs to one node or one moment. A
+group that has never had a node borrows from its siblings: the groups whose machines boot from the
+same content. Labels that name a zone or region are kept as placeholders for that purpose.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from cloudprovider.cluster.nodes import PREFIX, ClusterNode
+from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
+
+_T = TypeVar("_T")
+
+ZONE, REGION = "{zone}", "{region}"
+"""In place of a label's value. No real value has braces."""
+
+GPU = "nvidia.com/gpu"
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+_BEING_DELETED = "ToBeDeletedByClusterAutoscaler"
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "cloud.google.com/impending-node-termination",
+    "DeletionCandidateOfClusterAutoscaler",
+    *(
+        f"{kind}-taint.cluster-autoscaler.kubernetes.io/"
+        for kind in ("ignore", "startup", "status")
+    ),
+)
+# How agents such as Cilium's and Cluster API's name the taints that they remove once started.
+_STARTUP_ENDINGS = ("not-ready", "/uninitialized")
+
+
+@dataclass(frozen=True, slots=True)
+class LearnedNode:
+    content: str
+    """The `Declaration.content` of the machines that it was learned from."""
+    node: str
+    """The name of one of them."""
+    labels: Mapping[str, str]
+    taints: tuple[Taint, ...]
+    capacity: Resources = field(default_factory=dict)
+    """Empty, like `allocatable`, until a node has shown its size."""
+    allocatable: Resources = field(default_factory=dict)
+    as_declared: frozenset[str] = frozenset()
+    """Keys of the labels that their group had declared with this very value."""
+    disputed: frozenset[str] = frozenset()
+    """Keys of labels and taints that nodes have differed on. One node cannot settle those."""
+
+
+Knowledge = Mapping[tuple[str, str], LearnedNode]
+"""By the id of a group, and the content that its machines had."""
+
+
+def learn(
+    nodes: Iterable[tuple[ClusterNode, str]],
+    predicted: NodeTemplate,
+    declaration: Declaration,
+    previous: LearnedNode | None,
+) -> LearnedNode | None:
+    """From a group's nodes, each with its zone. None if none is fit to learn from."""
+    fit = sorted(
+        ((node, zone) for node, zone in nodes if _is_typical(node)), key=lambda n: n[0].name
+    )
+    if not fit:
+        return None
+    # Equal labels are one object, so a large group costs little more than a small one.
+    distinct = {(id(node.labels), zone): (node.labels, zone) for node, zone in fit}.values()
+    labels = [_portable(each, zone, declaration.region) for each, zone in distinct]
+    taints = [[each for each in some if _is_lasting(each)] for some in {n.taints for n, _ in fit}]
+    agreed_labels, agreed_taints = dict(_common(e.items() for e in labels)), _common(taints)
+    disputed = {key for each in labels for key in each if key not in agreed_labels}
+    disputed |= {each.key for some in taints for each in some if each not in agreed_taints}
+    if previous and len(fit) == 1:
+        disputed = set(previous.disputed)
+    sized = [node for node, _ in fit if not waits_for_gpu(node, predicted)]
+    learned = LearnedNode(
+        content=declaration.content,
+        node=(sized[0] if sized else fit[0][0]).name,
+        labels={key: value for key, value in agreed_labels.items() if key not in disputed},
+        taints=tuple(each for each in agreed_taints if each.key not in disputed),
+        as_declared=frozenset(
+            key for key in declaration.labels if agreed_labels.get(key) == predicted.labels.get(key)
+        ),
+        disputed=frozenset(disputed),
+    )
+    if sized and declaration.has_one_size:
+        learned = _with_least_size(learned, sized)
+    elif previous:
+        learned = replace(learned, capacity=previous.capacity, allocatable=previous.allocatable)
+    # The node's name alone is no news, and each change is written to the ConfigMap.
+    return previous if previous and replace(learned, node=previous.node) == previous else learned
+
+
+def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:
+    """What several groups with the same content agree on."""
+    combined = LearnedNode(
+        content=siblings[0].content,
+        node=siblings[0].node,
+        labels=dict(_common(each.labels.items() for each in siblings)),
+        taints=tuple(_common(each.taints for each in siblings)),
+        as_declared=frozenset().union(*(each.as_declared for each in siblings)),
+    )
+    sized = [each for each in siblings if each.capacity]
+    return _with_least_size(combined, sized) if sized else combined
+
+
+def waits_for_gpu(node: ClusterNode, predicted: NodeTemplate) -> bool:
+    return bool(predicted.capacity.get(GPU)) and not node.allocatable.get(GPU)
+
+
+def _is_typical(node: ClusterNode) -> bool:
+    is_in_transit = any(each.key in (_UNINITIALIZED, _BEING_DELETED) for each in node.taints)
+    return node.is_ready and not node.is_cordoned and not is_in_transit
+
+
+def _is_lasting(taint: Taint) -> bool:
+    return not taint.key.startswith(_PASSING_TAINTS) and not taint.key.endswith(_STARTUP_ENDINGS)
+
+
+def _portable(labels: Mapping[str, str], zone: str, region: str) -> dict[str, str]:
+    placeholders = {region: REGION, zone: ZONE}
+    return {
+        key: value and placeholders.get(value, value)
+        for key, value in labels.items()
+        if not key.startswith(PREFIX)
+    }
+
+
+def _common(collections: Iterable[Collection[_T]]) -> list[_T]:
+    """The items that are in all of them, in a fixed order."""
+    first, *rest = collections
+    return sorted(set(first).intersection(*rest), key=str)
+
+
+def _with_least_size(
+    learned: LearnedNode, sized: Sequence[ClusterNode] | Sequence[LearnedNode]
+) -> LearnedNode:
+    """Equal machines differ by a few kB. Too large is the side that buys a node in vain."""
+    return replace(
+        learned,
+        capacity=_least([each.capacity for each in sized]),
+        allocatable=_least([each.allocatable for each in sized]),
+    )
+
+
+def _least(sizes: Sequence[Resources]) -> Resources:
+    distinct = list({id(each): each for each in sizes}.values())
+    return {name: min(each[name] for each in distinct) for name in _common(distinct)}

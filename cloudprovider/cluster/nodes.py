@@ -1,0 +1,89 @@
+"""A Node, cut down to what migscaler uses.
+
+A real one is some 10 kB, and the nodes of a group are nearly alike. So whatever belongs to one node
+alone is dropped here, and what remains is shared between nodes that are equal in it.
+"""
+
+import contextlib
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from sys import intern
+from typing import Any
+
+from cloudprovider.kubernetes.node_names import machine_names
+from cloudprovider.kubernetes.units import parse_amount
+from cloudprovider.model import Resources, Taint
+
+NODES = "/api/v1/nodes"
+PREFIX = "migscaler/"
+"""Of our own labels and annotation."""
+MACHINE_ANNOTATION = f"{PREFIX}machine"
+"""Written with our labels. It still says whose node this was after the machine has gone."""
+
+_ADDRESS_OR_ID = re.compile(r"[0-9]{1,3}(?:[-.][0-9]{1,3}){3}|[0-9]{15,}|[0-9a-f]{8}-[-0-9a-f]{27}")
+_SHARED_VALUES = 8192
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterNode:
+    name: str
+    provider_id: str
+    created: datetime
+    is_ready: bool
+    is_cordoned: bool
+    labels: Mapping[str, str]
+    """Without those whose value names this node: its hostname, an address or an id."""
+    taints: tuple[Taint, ...]
+    capacity: Resources
+    allocatable: Resources
+    machine_id: str = ""
+    """From `MACHINE_ANNOTATION`."""
+
+    @classmethod
+    def of(cls, item: Any) -> "ClusterNode":
+        """From the API's JSON."""
+        metadata, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
+        own_name = machine_names(metadata["name"])[-1]
+        labels = (
+            (key, value)
+            for key, value in metadata.get("labels", {}).items()
+            if key.startswith(PREFIX) or not (own_name in value or _ADDRESS_OR_ID.fullmatch(value))
+        )
+        return cls(
+            name=metadata["name"],
+            provider_id=spec.get("providerID", ""),
+            created=datetime.fromisoformat(metadata["creationTimestamp"]),
+            is_ready=any(
+                (each["type"], each["status"]) == ("Ready", "True")
+                for each in status.get("conditions", ())
+            ),
+            is_cordoned=spec.get("unschedulable", False),
+            labels=_labels(tuple(labels)),
+            taints=tuple(
+                _taint(each["key"], each.get("value", ""), each["effect"])
+                for each in spec.get("taints", ())
+            ),
+            capacity=_resources(tuple(status.get("capacity", {}).items())),
+            allocatable=_resources(tuple(status.get("allocatable", {}).items())),
+            machine_id=metadata.get("annotations", {}).get(MACHINE_ANNOTATION, ""),
+        )
+
+
+@functools.lru_cache(_SHARED_VALUES)
+def _labels(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    return {intern(key): intern(value) for key, value in items}
+
+
+@functools.lru_cache(_SHARED_VALUES)
+def _resources(items: tuple[tuple[str, str], ...]) -> Resources:
+    amounts = {}
+    for name, text in items:
+        with contextlib.suppress(ValueError):  # One odd amount must not cost the whole view.
+            amounts[intern(name)] = parse_amount(text)
+    return amounts
+
+
+_taint = functools.lru_cache(_SHARED_VALUES)(Taint)

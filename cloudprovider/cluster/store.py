@@ -1,0 +1,171 @@
+"""Keeps what was learned of nodes in a ConfigMap, so that it outlives a restart with empty groups.
+
+Each group and content has a key of its own, and a write is a merge patch of single keys. So two
+replicas need no coordination. It is only a cache: a key that cannot be read is passed over, and
+whatever is lost is written again from memory.
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Collection
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from cloudprovider.cluster.client import Api, ConflictError, NotFoundError
+from cloudprovider.cluster.learning import REGION, ZONE, Knowledge, LearnedNode
+from cloudprovider.config.schema import LabelKey, Quantity, TaintText
+from cloudprovider.kubernetes import labels
+from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.model import Resources
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.replies import RequestError
+
+NAME = "migscaler-learned-nodes"
+_MOST_BYTES = 900_000  # Kubernetes allows 1 MiB.
+_KEPT_UNUSED = 3600.0  # Through a rollout, in which another replica may still have that content.
+
+
+class Store:
+    """What is known, in memory and in the ConfigMap. Any thread may call."""
+
+    def __init__(self, namespace: str, clock: Clock) -> None:
+        self._collection = f"/api/v1/namespaces/{namespace}/configmaps"
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._known: dict[tuple[str, str], LearnedNode] = {}
+        self._unsaved: set[tuple[str, str]] = set()
+        self._last_used: dict[str, float] = {}
+
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._unsaved)
+
+    def known(self) -> Knowledge:
+        with self._lock:
+            return self._known.copy()
+
+    def update(self, learned: Knowledge, contents_in_use: Collection[str]) -> None:
+        with self._lock:
+            self._known.update(learned)
+            self._unsaved.update(learned)
+            self._last_used.update(dict.fromkeys(contents_in_use, self._clock.monotonic()))
+
+    def sync(self, api: Api, *, writes: bool) -> None:
+        """Take in what others have learned, and save what we have. Raises RequestError."""
+        path, data = f"{self._collection}/{NAME}", None
+        with contextlib.suppress(NotFoundError):
+            data = api.get(path).get("data", {})
+        stored = dict(filter(None, map(_parse, (data or {}).values())))
+        with self._lock:
+            saved = {key: self._known[key] for key in self._unsaved}
+            self._known = self._in_use(self._known | stored | saved)
+            wanted = {_key(*key): _text(key[0], each) for key, each in sorted(self._known.items())}
+        if writes:
+            kept = _within_limit(wanted, data or {})
+            patch: dict[str, str | None] = {
+                k: v for k, v in kept.items() if v != (data or {}).get(k)
+            }
+            patch |= {
+                k: None for k, v in (data or {}).items() if k not in kept and not _is_newer(v)
+            }
+            if data is None and kept:
+                # If another replica has just made it, the next round adds ours.
+                with contextlib.suppress(ConflictError):
+                    api.create(self._collection, {"metadata": {"name": NAME}, "data": kept})
+            elif patch:
+                api.patch(path, {"data": patch})
+        with self._lock:
+            self._unsaved -= {
+                key for key, each in saved.items() if self._known.get(key, each) is each
+            }
+        if writes and len(kept) < len(wanted):
+            raise RequestError(
+                f"is full, so {len(wanted) - len(kept)} groups' nodes are kept in memory only; "
+                "use fewer labels on nodes, or fewer groups"
+            )
+
+    def _in_use(
+        self, known: dict[tuple[str, str], LearnedNode]
+    ) -> dict[tuple[str, str], LearnedNode]:
+        now = self._clock.monotonic()
+        self._last_used = {content: self._last_used.get(content, now) for _, content in known}
+        return {k: v for k, v in known.items() if now - self._last_used[k[1]] < _KEPT_UNUSED}
+
+
+def _check_value(value: str) -> str:
+    return value if value in (ZONE, REGION) else labels.check_value(value)
+
+
+class _Versioned(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    version: int
+
+
+class _Record(_Versioned):
+    """The value of one key. Anyone may have edited it, so it is checked like a user's file."""
+
+    version: Literal[1]
+    group: str
+    content: str
+    node: str
+    labels: dict[LabelKey, Annotated[str, AfterValidator(_check_value)]]
+    taints: tuple[TaintText, ...]
+    capacity: dict[LabelKey, Quantity]
+    allocatable: dict[LabelKey, Quantity]
+    as_declared: frozenset[LabelKey]
+    disputed: frozenset[LabelKey]
+
+
+def _parse(text: str) -> tuple[tuple[str, str], LearnedNode] | None:
+    try:
+        record = _Record.model_validate_json(text)
+    except ValidationError:
+        return None
+    fields = {name: value for name, value in record if name not in ("version", "group")}
+    return (record.group, record.content), LearnedNode(**fields)
+
+
+def _is_newer(text: str) -> bool:
+    """Written by a later release, which may be running beside this one."""
+    try:
+        return _Versioned.model_validate_json(text).version > 1
+    except ValidationError:
+        return False
+
+
+def _text(group_id: str, learned: LearnedNode) -> str:
+    def quantities(resources: Resources) -> dict[str, str]:
+        return {name: format_resource(name, amount) for name, amount in resources.items()}
+
+    record = {
+        "version": 1,
+        "group": group_id,
+        "content": learned.content,
+        "node": learned.node,
+        "labels": learned.labels,
+        "taints": [str(each) for each in learned.taints],
+        "capacity": quantities(learned.capacity),
+        "allocatable": quantities(learned.allocatable),
+        "as_declared": sorted(learned.as_declared),
+        "disputed": sorted(learned.disputed),
+    }
+    return json.dumps(record, sort_keys=True)
+
+
+def _key(group_id: str, content: str) -> str:
+    name = re.sub(r"[^-A-Za-z0-9]", "", group_id.rpartition("/")[2])[:63]
+    return f"{name}-{hashlib.sha256(f'{group_id} {content}'.encode()).hexdigest()[:12]}"
+
+
+def _within_limit(wanted: dict[str, str], present: Collection[str]) -> dict[str, str]:
+    """Keys that are there already come first, so that replicas do not push out each other's."""
+    kept, size = {}, 0
+    for key in sorted(wanted, key=lambda key: key not in present):
+        if (size := size + len(key) + len(wanted[key])) <= _MOST_BYTES:
+            kept[key] = wanted[key]
+    return kept

@@ -1,0 +1,118 @@
+"""Corrects a predicted node by what real ones have shown, and says how they differ. No I/O."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode
+from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
+
+_HOSTNAME = "kubernetes.io/hostname"
+_TOLERANCE = Decimal("0.01")  # A guess at the smallest error of size that is worth a line.
+
+Difference = tuple[str, str]
+"""What differs, and the cure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    template: NodeTemplate
+    differences: tuple[Difference, ...] = ()
+    """Where the nodes contradict what was declared."""
+    oversized: tuple[Difference, ...] = ()
+    """Where the prediction is too large. Learning mends that, so only `check` shows it."""
+
+
+def correct(
+    predicted: NodeTemplate,
+    declaration: Declaration,
+    learned: LearnedNode,
+    gpu_label: str,
+    *,
+    is_borrowed: bool,
+) -> Correction:
+    """`is_borrowed`: it was learned from a sibling's nodes."""
+    places = {ZONE: declaration.zone, REGION: declaration.region}
+    real = {key: places.get(value, value) for key, value in learned.labels.items()}
+    declared = {k: v for k, v in predicted.labels.items() if k in declaration.labels}
+    # Where the sibling rightly declared another value, the two groups are meant to differ.
+    own = learned.as_declared.intersection(declared) if is_borrowed else frozenset()
+    real = {
+        key: value
+        for key, value in real.items()
+        if key not in own and key not in declaration.remove_labels
+    }
+    # The autoscaler needs these two on a template, whatever the nodes have.
+    needed = {k: v for k, v in predicted.labels.items() if k in (_HOSTNAME, gpu_label)}
+    taints = [each for each in learned.taints if each.key not in declaration.remove_taints]
+    real_taints = {(each.key, each.effect) for each in taints}
+    lacking = [each for each in predicted.taints if (each.key, each.effect) not in real_taints]
+    template = replace(
+        predicted,
+        labels=dict(sorted({**needed, **declared, **real}.items())),
+        taints=(*lacking, *taints),
+        capacity=_sizes(predicted.capacity, learned.capacity, declaration),
+        allocatable=_sizes(predicted.allocatable, learned.allocatable, declaration),
+    )
+    compared = {key: value for key, value in declared.items() if key not in own}
+    differences = (*_of_labels(compared, real, learned), *_of_taints(predicted, taints, learned))
+    return Correction(template, differences, tuple(_oversized(predicted, learned)))
+
+
+def _sizes(predicted: Resources, learned: Resources, declaration: Declaration) -> Resources:
+    # The configuration allows for static pods, which a Node's allocatable leaves out.
+    smaller = {
+        name: min(amount, learned[name])
+        for name, amount in predicted.items()
+        if name in declaration.configured_resources and name in learned
+    }
+    return {**predicted, **learned, **smaller}
+
+
+def _of_labels(
+    declared: Mapping[str, str], real: Mapping[str, str], learned: LearnedNode
+) -> Iterator[Difference]:
+    for key, value in declared.items():
+        if key in real and real[key] != value:
+            yield (
+                f"the label {key}={value} is declared, but node {learned.node} has "
+                f"{key}={real[key]}, which is used",
+                "Correct the entry's template, or how its nodes are labelled",
+            )
+        elif key not in real and key not in learned.disputed:
+            yield (
+                f"the label {key}={value} is declared, but node {learned.node} lacks it, so a pod "
+                "that needs it may buy a node in vain",
+                "Add it to the nodes, or to the entry's template.remove_labels",
+            )
+
+
+def _of_taints(
+    predicted: NodeTemplate, real: list[Taint], learned: LearnedNode
+) -> Iterator[Difference]:
+    values = {(each.key, each.effect): each for each in real}
+    for taint in predicted.taints:
+        found = values.get((taint.key, taint.effect))
+        if found and found != taint:
+            yield (
+                f"the taint {taint} is declared, but node {learned.node} has {found}",
+                "Correct the entry's template, or how its nodes are tainted",
+            )
+        elif not found and taint.key not in learned.disputed:
+            yield (
+                f"the taint {taint} is declared, but node {learned.node} does not keep it, so only "
+                "pods that tolerate it grow the group from zero",
+                "Add it to the nodes, or its key to the entry's template.remove_taints",
+            )
+
+
+def _oversized(predicted: NodeTemplate, learned: LearnedNode) -> Iterator[Difference]:
+    for name, amount in sorted(predicted.allocatable.items()) if learned.allocatable else ():
+        real = learned.allocatable.get(name, Decimal(0))
+        if amount > real * (1 + _TOLERANCE):
+            yield (
+                f"{format_resource(name, amount)} of {name} is predicted for pods, but node "
+                f"{learned.node} has {format_resource(name, real)}",
+                "Correct the entry's template, for the first node of each new instance template",
+            )

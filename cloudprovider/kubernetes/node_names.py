@@ -1,0 +1,16 @@
+"""How distributions name a node after its machine."""
+
+import re
+
+_K3S_SUFFIX = re.compile(r"(.+)-[0-9a-f]{8}")
+
+
+def machine_names(node_name: str) -> tuple[str, ...]:
+    """What its machine may be called, longest first.
+
+    A node's name is its machine's, perhaps with a domain. With `--with-node-id`, k3s and RKE2 add a
+    dash and eight hexadecimal digits.
+    """
+    host = node_name.partition(".")[0]
+    suffixed = _K3S_SUFFIX.fullmatch(host)
+    return (host, suffixed[1]) if suffixed else (host,)
