@@ -237,6 +237,21 @@ def groups(
         groups(loaded, as_json=output is Output.JSON)
 
 
+@app.command("autoscaler-flags")
+@_with_provider_flags
+def autoscaler_flags(
+    config: ConfigFile = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Say why each is needed.")] = False,
+    flags: ProviderFlags = _NO_FLAGS,
+) -> None:
+    """Print the flags that cluster-autoscaler needs for this configuration, one a line."""
+    loaded = _sources(config, flags).load()
+
+    from migscaler.commands.autoscaler_flags import autoscaler_flags
+
+    autoscaler_flags(loaded.config, explain=explain)
+
+
 @app.command()
 def schema() -> None:
     """Print the configuration's JSON Schema, for editors."""

@@ -14,6 +14,7 @@ import yaml
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls import pki
+from migscaler.commands.autoscaler_flags import flags_for
 from migscaler.commands.emulate import emulating
 from migscaler.commands.serve import serve
 from migscaler.config_loader import ConfigLoader
@@ -88,6 +89,7 @@ def _guide(emulator: Emulator, fleet: Fleet, config: Path, port: int, http_port:
             f"-key {path('client.key')}{data} 127.0.0.1:{port} {_SERVICE}/{method}"
         )
 
+    flags = " ".join(map(str, flags_for(ConfigLoader(config).load().config)))
     vm = emulator.members("general")[0]
     node = {"providerID": ProviderIdFormat().format(fleet.project, vm.zone, vm.name)}
     return f"""
@@ -107,7 +109,7 @@ Delete one VM by name:
 {call("NodeGroupDeleteNodes", "general", nodes=[node])}
 
 Run cluster-autoscaler against it, with these flags:
-  --cloud-provider=externalgrpc --cloud-config={path(pki.CLOUD_CONFIG)}
+  {flags} --cloud-config={path(pki.CLOUD_CONFIG)}
 
 Configuration, which reloads when edited: {config}
 Metrics: http://127.0.0.1:{http_port}/metrics

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
@@ -15,13 +16,25 @@ from hatchling.builders.wheel import WheelBuilder
 from cloudprovider.tls import pki
 from tests.support.demo import demo, paste
 from tests.support.programs import ROOT
-from tests.support.server import SERVICE
+from tests.support.server import SERVICE, migscaler
 
 
 @pytest.fixture(scope="module")
-def lines(tmp_path_factory):
+def guide(tmp_path_factory):
     with demo(tmp_path_factory.mktemp("demo")) as output:
-        yield re.findall(r"^  (grpcurl .*)$", output, re.MULTILINE)
+        yield output
+
+
+@pytest.fixture
+def lines(guide):
+    return re.findall(r"^  (grpcurl .*)$", guide, re.MULTILINE)
+
+
+def test_the_autoscalers_flags_are_those_for_its_configuration(guide):
+    config = Path(re.search(r"\S+/config\.yaml$", guide, re.MULTILINE)[0])
+    needed = migscaler("autoscaler-flags", "--config", config).stdout.split()
+    printed = re.search(r"^  (--.*)$", guide, re.MULTILINE)[1].split()
+    assert printed == [*needed, f"--cloud-config={config.parent / pki.CLOUD_CONFIG}"]
 
 
 def test_the_printed_lines_work_as_pasted(lines):

@@ -8,6 +8,7 @@ low: a node predicted too large is bought for a pod that then does not fit.
 
 from providers.gce.prediction.node import (
     DEFAULT_GPU_LABEL,
+    DISK_ZONE_LABEL,
     Prediction,
     predict,
     unschedulable_node,
@@ -16,6 +17,7 @@ from providers.gce.prediction.vms import images_needed, machines_needed
 
 __all__ = [
     "DEFAULT_GPU_LABEL",
+    "DISK_ZONE_LABEL",
     "Prediction",
     "images_needed",
     "machines_needed",

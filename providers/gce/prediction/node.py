@@ -24,10 +24,10 @@ from providers.gce.prediction import capacity, metadata
 from providers.gce.prediction.vms import Vm, possible_vms
 
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
+DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes select on it.
 
 _HOSTNAME_LABEL = "kubernetes.io/hostname"
 _ZONE_LABEL = "topology.kubernetes.io/zone"
-_DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes select on it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +135,7 @@ def _place_layer(mig: Mig, stated_zone: Sourced[str] | None = None) -> Layer:
         _HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
         "topology.kubernetes.io/region": Sourced(region_of(mig.ref.location), "MIG"),
         _ZONE_LABEL: zone,
-        _DISK_ZONE_LABEL: zone,
+        DISK_ZONE_LABEL: zone,
     }
     return Layer(labels=labels)
 

@@ -1,0 +1,105 @@
+"""`migscaler autoscaler-flags`: the flags that cluster-autoscaler needs for a configuration.
+
+It reads the configuration and nothing else. The chart cannot run this, so its `_flags.tpl` repeats
+the choices, and a test holds the two equal.
+"""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cloudprovider.cluster.labels import BALANCING
+from cloudprovider.cluster.settings import ClusterSettings
+from migscaler.config import Config
+from providers.gce.prediction import DISK_ZONE_LABEL
+
+_WIDTH = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    name: str
+    value: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"--{self.name}={self.value}"
+
+
+def autoscaler_flags(config: Config, *, explain: bool) -> None:
+    if explain:
+        print("\n\n".join(f"{_comment(each.reason)}\n{each}" for each in flags_for(config)))
+    else:
+        print(*flags_for(config), sep="\n")
+
+
+def flags_for(config: Config) -> Iterator[Flag]:
+    yield Flag(
+        "cloud-provider",
+        "externalgrpc",
+        "Makes the autoscaler ask migscaler. It also needs --cloud-config, with the path at which "
+        "it finds the cloud-config.yaml that `migscaler certs` writes.",
+    )
+    yield Flag(
+        "expander",
+        "price",
+        "Chooses among groups by migscaler's prices. The default cannot tell spot from on-demand.",
+    )
+    if any(config.signals.values()):
+        yield Flag(
+            "enforce-node-group-min-size",
+            "true",
+            "Signals work by raising a group's minimum, and without this the autoscaler does not "
+            "grow a group to meet it. It needs cluster-autoscaler 1.26 or later.",
+        )
+    yield _balancing(config.cluster)
+    yield _node_cache(config.cluster)
+
+
+def _balancing(cluster: ClusterSettings | None) -> Flag:
+    if cluster and cluster.label_nodes:
+        return Flag(
+            "balancing-label",
+            BALANCING,
+            "Add --balance-similar-node-groups to spread new nodes over zones. This label is equal "
+            "only for groups that differ in nothing but their zone, so spot is never balanced with "
+            "on-demand. With it, --balancing-ignore-label has no effect.",
+        )
+    limit = (
+        "An empty group is like its siblings only once its node has been learned"
+        if cluster
+        else "An empty group is almost never like one that has nodes"
+    )
+    # Naming a label that nodes lack would turn balancing off without a word.
+    return Flag(
+        "balancing-ignore-label",
+        DISK_ZONE_LABEL,
+        "If you add --balance-similar-node-groups, the autoscaler balances groups whose nodes have "
+        f"the same sizes and labels, and this label would set each zone apart. {limit}. Spot is "
+        "balanced with on-demand, unless a label of yours tells them apart. Setting "
+        "cluster.label_nodes lifts both limits.",
+    )
+
+
+def _node_cache(cluster: ClusterSettings | None) -> Flag:
+    """The time runs from when the group last had a Ready node, and not from a change to it."""
+    problem = (
+        "Once a group is empty, the autoscaler goes on copying its last node for this long, even "
+        "if the instance template has changed. The default is ten years."
+    )
+    if cluster:
+        value = "0s"
+        reason = "migscaler remembers real nodes itself, and forgets them with their template."
+    else:
+        value = "1h"  # A guess at the best trade between the two harms.
+        reason = (
+            "Without the cluster block, that copy is all that corrects a wrong prediction. An hour "
+            "limits both how long a new template is ignored and how often a wrong one buys a VM."
+        )
+    return Flag("node-info-cache-expire-time", value, f"{problem} {reason}")
+
+
+def _comment(text: str) -> str:
+    return textwrap.fill(
+        text, _WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
+    )
