@@ -1,12 +1,12 @@
 """All the groups there are, and the changes that someone other than the client makes to them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
 from providers.gce.emulator import scaling
 from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec, region_of
-from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.group import Group, Instance, Schedule
 from providers.gce.emulator.operations import Operations
 from providers.gce.emulator.records import Vm
 from providers.gce.emulator.templates import Template, Templates
@@ -28,6 +28,8 @@ class Cloud:
         """Every zone that a group has used."""
         self._scopes: dict[tuple[str, str], dict[str, Group]] = {}
         self._by_name: dict[str, list[Group]] = {}
+        self._abandoned: dict[tuple[str, str], Instance] = {}
+        """By project and name."""
         for spec in fleet.migs:
             self.add(spec)
 
@@ -94,15 +96,30 @@ class Cloud:
             scaling.resize(group, size, "outside", when)
 
     def delete_member(self, group: Group, name: str) -> None:
-        if name not in group.members:
-            raise LookupError(f"{group.spec.name} has no member {name}")
-        if not group.members[name].deleting:
+        member = _member(group, name)
+        if not member.deleting:
             self.operations.record(group, "deleteInstances")
             with group.change() as when:
-                scaling.delete(group, [group.members[name]], "outside", when)
+                scaling.delete(group, [member], "outside", when)
+
+    def abandon_member(self, group: Group, name: str) -> None:
+        member = _member(group, name)
+        if member.deleting or not member.has_vm:
+            raise ValueError(f"{name} has no VM that could live on; choose another member")
+        self.operations.record(group, "abandonInstances")
+        with group.change() as when:
+            group.abandon(member, when)
+        self._abandoned[group.project, name] = member
+
+    def stop_member(self, group: Group, name: str) -> None:
+        member = _member(group, name)
+        if not member.running:
+            raise ValueError(f"{name} is not running; choose another member")
+        member.status = "TERMINATED"
+        group.touch()
 
     def update(self, group: Group, changes: dict[str, Any]) -> None:
-        """Edit a group. Existing members stay on the template they were made from."""
+        """Edit a group. Existing members keep the template and the Node they were made with."""
         if fixed := sorted(changes.keys() & _FIXED_KEYS):
             raise ValueError(f"{', '.join(fixed)} cannot be updated; resize or replace the group")
         shape = {key: changes[key] for key in changes.keys() & TemplateSpec.model_fields.keys()}
@@ -122,11 +139,23 @@ class Cloud:
 
     def vms(self) -> list[Vm]:
         return [
-            Vm(g.project, m.zone, m.name, m.running, m.machine_type, m.template.spec, g.spec.node)
-            for g in self.groups()
-            for m in g.members.values()
-            if m.status in ("STAGING", "RUNNING")
+            each.vm(project)
+            for project, each in self._instances()
+            if each.status in ("STAGING", "RUNNING")
         ]
+
+    def instance(self, project: str, name: str) -> Instance | None:
+        """The VM of this name, in a group or not, and powered on or not."""
+        found = (each for owner, each in self._instances() if (owner, each.name) == (project, name))
+        return next((each for each in found if each.has_vm), None)
+
+    def _instances(self) -> Iterator[tuple[str, Instance]]:
+        """Each with its project."""
+        for group in self.groups():
+            for member in group.members.values():
+                yield group.project, member
+        for (project, _), abandoned in self._abandoned.items():
+            yield project, abandoned
 
     def _template(self, spec: MigSpec, shape: TemplateSpec, *, redefine: bool) -> Template:
         home = spec.template_home(self.fleet)
@@ -147,6 +176,12 @@ class Cloud:
         template = self.templates.add(home, name, main.spec.updated(**spec.canary.template_keys()))
         template.users.add(spec.name)
         return template
+
+
+def _member(group: Group, name: str) -> Instance:
+    if name not in group.members:
+        raise LookupError(f"{group.spec.name} has no member {name}")
+    return group.members[name]
 
 
 def _usual_zones(region: str) -> tuple[str, ...]:

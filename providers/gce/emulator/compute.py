@@ -39,6 +39,7 @@ _ROUTES = [
         ("operations.list", "GET", rf"{_SCOPE}/operations", ""),
         ("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+", ""),
         ("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait"),
+        ("instances.get", "GET", "(?P<scope>zones/[^/]+)/instances/[^/]+", ""),
         ("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+", ""),
         ("machineTypes.get", "GET", "(?P<scope>zones/[^/]+)/machineTypes/[^/]+", ""),
         ("images.get", "GET", "global/images/(?:family/)?[^/]+", ""),
@@ -69,6 +70,7 @@ class Compute:
             "operations.list": self._list_operations,
             "operations.get": self._operation,
             "operations.wait": self._operation,
+            "instances.get": self._instance,
             "instanceTemplates.get": self._template,
             "machineTypes.get": self._machine_type,
             "images.get": self._image,
@@ -208,6 +210,12 @@ class Compute:
         if operation is None:
             raise not_found(target["path"])
         return self._operations.render(operation)
+
+    def _instance(self, _: Request, target: Target) -> Json:
+        found = self._cloud.instance(target["project"], target["path"].rpartition("/")[2])
+        if found is None or f"zones/{found.zone}" != target["scope"]:
+            raise not_found(target["path"])
+        return render.instance(found, target["project"])
 
     def _template(self, _: Request, target: Target) -> Json:
         template = self._cloud.templates.by_path.get(target["path"])

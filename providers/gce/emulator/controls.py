@@ -92,6 +92,16 @@ class Controls:
         with self._state() as cloud:
             cloud.delete_member(cloud.named(name), member)
 
+    def abandon_member(self, name: str, member: str) -> None:
+        """Take a member out of its group, which shrinks by one. Its VM and its Node live on."""
+        with self._state() as cloud:
+            cloud.abandon_member(cloud.named(name), member)
+
+    def stop_member(self, name: str, member: str) -> None:
+        """Power a member's VM off. It stays in the group, and is not repaired."""
+        with self._state() as cloud:
+            cloud.stop_member(cloud.named(name), member)
+
     # Inspection. It gives the truth, including accepted changes that the API does not show yet.
 
     def target_size(self, name: str) -> int:

@@ -77,6 +77,10 @@ def _change_mig(controls: Controls, verb: str, path: list[str], body: Json) -> N
     match verb, path:
         case "POST", []:
             controls.add_mig(body)
+        case "POST", [*name, "members", member, "abandon"] if name:
+            controls.abandon_member("/".join(name), member)
+        case "POST", [*name, "members", member, "stop"] if name:
+            controls.stop_member("/".join(name), member)
         case "POST", [*name, "resize"] if name:
             controls.resize("/".join(name), _Resize.model_validate(body).size)
         case "DELETE", [*name, "members", member] if name:

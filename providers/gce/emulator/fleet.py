@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -15,6 +15,7 @@ REGION = r"[a-z]+(?:-[a-z]+)+\d+"
 ZONE = rf"{REGION}-[a-z0-9]+"
 IMAGE = r"(?:(?:https://[^/]+/compute/\w+/)?projects/([^/]+)/)?global/images/((?:family/)?[^/]+)"
 TAINT = r"([^=:\s]+)(?:=([^=:\s]*))?:(NoSchedule|PreferNoSchedule|NoExecute)"
+PROVIDER_ID = r"(?:[^{}]|\{(?:project|zone|name|node)\})*"
 NUMBERED = r"([a-z][-a-z0-9]{0,51})-(#{1,10})(?:\[(\d{1,10})\])?"
 
 
@@ -42,6 +43,9 @@ Image = Annotated[str, _like(IMAGE, "like projects/cos-cloud/global/images/famil
 Taint = Annotated[str, _like(TAINT, "a taint, such as dedicated=web:NoSchedule")]
 Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity, such as 2 or 1Gi")]
 MachineType = Annotated[str, AfterValidator(_known_machine)]
+ProviderId = Annotated[
+    str, _like(PROVIDER_ID, "text whose only placeholders are {project}, {zone}, {name} and {node}")
+]
 
 
 def region_of(zone: str) -> str:
@@ -86,6 +90,30 @@ class NodeSpec(Block):
     labels: dict[str, Text] = Field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     resources: dict[str, Quantity] = Field(default_factory=dict)
+    """Sets both capacity and allocatable."""
+    allocatable: dict[str, Quantity] = Field(default_factory=dict)
+    gpu_label: bool = True
+    beta_labels: bool = False
+
+    hostname: Literal["short", "zonal", "global"] = "short"
+    """The VM's name alone, or in one of the two domains of Compute Engine's internal DNS."""
+    with_node_id: bool = False
+    cloud_controller: Literal["gce", "k3s", "rke2", "none"] = "gce"
+    """Decides the provider id, and the labels for the instance type and the zone."""
+    provider_id: ProviderId | None = None
+    """Replaces the cloud controller's. An empty one means that the Node has none."""
+
+    not_ready_time: Seconds = 0.0
+    gpu_driver_time: Seconds = 0.0
+    """Counts from the end of `not_ready_time`, since a driver's installer runs as a pod."""
+    uninitialized_time: Seconds = 0.0
+    outlives_vm: bool = False
+
+    def over(self, defaults: Self) -> Self:
+        """The defaults, with each key that is written out here replaced."""
+        if not defaults.model_fields_set:
+            return self
+        return defaults.updated(**{key: getattr(self, key) for key in self.model_fields_set})
 
 
 class MigSpec(TemplateSpec):
@@ -169,6 +197,8 @@ class Fleet(Settings):
     seed: int = 0
     """Decides the names of VMs and the victims of a shrinking resize."""
     behaviour: Behaviour = Behaviour()
+    node: NodeSpec = NodeSpec()
+    """Defaults for every group's `node`."""
     migs: tuple[MigSpec, ...] = ()
 
     def mistakes(self) -> Iterator[Mistake]:

@@ -7,6 +7,7 @@ the same trouble as it would in production.
 """
 
 import contextlib
+import functools
 import itertools
 import re
 import string
@@ -15,8 +16,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from providers.gce.emulator.fleet import NUMBERED, MigSpec
-from providers.gce.emulator.records import Cause, Deletion, Member
+from providers.gce.emulator.fleet import NUMBERED, MigSpec, NodeSpec
+from providers.gce.emulator.records import Cause, Deletion, Member, Stage, Vm
 from providers.gce.emulator.templates import Template
 from providers.gce.emulator.world import World
 
@@ -46,6 +47,9 @@ class Instance:
     zone: str
     template: Template
     machine_type: str
+    node: NodeSpec
+    all_instances_metadata: dict[str, str]
+    """The group's when the member was made, as are the three fields above."""
     named: bool = False
     """It came from createInstances, so it has a per-instance config."""
     standby: Standby | None = None
@@ -55,6 +59,7 @@ class Instance:
     error: str | None = None
     deleting: bool = False
     shown_deleting: bool = False
+    awaited: frozenset[Stage] = frozenset()
 
     @property
     def has_vm(self) -> bool:
@@ -67,6 +72,20 @@ class Instance:
     def record(self) -> Member:
         standby = self.standby is not None
         return Member(self.name, self.zone, self.has_vm, self.running, self.deleting, standby)
+
+    def vm(self, project: str) -> Vm:
+        assert self.id is not None
+        return Vm(
+            project,
+            self.zone,
+            self.name,
+            self.running,
+            self.machine_type,
+            self.template.spec,
+            self.node,
+            self.id,
+            self.awaited,
+        )
 
 
 @dataclass(eq=False)
@@ -199,6 +218,11 @@ class Group:
         self._at(gone, lambda: self.members.pop(member.name, None))
         self._at(max(gone, when.listed), unlist)
 
+    def abandon(self, member: Instance, when: Schedule) -> None:
+        """Let a member go. Its VM lives on, and keeps its name taken."""
+        del self.members[member.name]
+        self._at(when.listed, lambda: self.listed.pop(member.name, None))
+
     def retry(self) -> None:
         """Try again to create the members that have failed or are queued."""
         for member in self.members.values():
@@ -211,6 +235,8 @@ class Group:
         load = Counter(member.zone for member in peers)
         canaries = self.canary_size(len(peers) + len(names))
         canaries -= sum(member.template is self.canary for member in peers)
+        node = self.spec.node.over(self.world.node_defaults)
+        metadata = self.spec.all_instances_metadata
         fresh_names, added = self._fresh_names(), []
         for index, given in enumerate(names):
             zone = self.zones[0] if single else min(self.zones, key=load.__getitem__)
@@ -219,7 +245,9 @@ class Group:
             machine_type = (*self.spec.instance_flexibility, template.spec.machine_type)[0]
             name = given or next(fresh_names)
             self.world.vm_names.add((self.project, name))
-            self.members[name] = Instance(name, zone, template, machine_type, bool(given), standby)
+            self.members[name] = Instance(
+                name, zone, template, machine_type, node, metadata, bool(given), standby
+            )
             added.append(self.members[name])
         return added
 
@@ -256,9 +284,25 @@ class Group:
 
     def _boot(self, member: Instance) -> None:
         member.status, member.action = "RUNNING", "NONE"
+        self._start_node(member)
         if member.standby:
             member.action = "STOPPING" if member.standby == "STOPPED" else "SUSPENDING"
             self._step(self.world.now + self.spec.standby_delay, self._park, member)
+
+    def _start_node(self, member: Instance) -> None:
+        node = member.node
+        delays: dict[Stage, float] = {
+            "ready": node.not_ready_time,
+            "gpu_driver": node.not_ready_time + node.gpu_driver_time,
+            "initialized": node.uninitialized_time,
+        }
+
+        def reach(stage: Stage, member: Instance) -> None:
+            member.awaited -= {stage}
+
+        member.awaited = frozenset(stage for stage, delay in delays.items() if delay)
+        for stage in member.awaited:
+            self._step(self.world.now + delays[stage], functools.partial(reach, stage), member)
 
     def _park(self, member: Instance) -> None:
         assert member.standby is not None

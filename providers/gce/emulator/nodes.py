@@ -1,4 +1,4 @@
-"""The Node that a VM's kubelet would register.
+"""The Node that a VM's kubelet would register, at each stage of the VM's life.
 
 Memory and disk come out a little above the built-in provider's estimates, so a pod that fits a
 sound prediction also fits the Node. Nothing is reserved but the kubelet's default eviction
@@ -6,42 +6,127 @@ thresholds.
 """
 
 import re
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from typing import Self
 
 from providers.gce.emulator import machines
 from providers.gce.emulator.fleet import TAINT, region_of
 from providers.gce.emulator.records import Vm
 from providers.gce.emulator.wire import Json, present
 
-MARK = "migscaler/emulated"
-"""The annotation that tells the emulator's Nodes from all others."""
-
 _MIB, _GIB = 1 << 20, 1 << 30
-_CONDITIONS = {
-    "Ready": "True",
-    "MemoryPressure": "False",
-    "DiskPressure": "False",
-    "PIDPressure": "False",
-    "NetworkUnavailable": "False",
+_GPU = "nvidia.com/gpu"
+_TROUBLES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+_BETA_LABELS = {
+    "kubernetes.io/arch": "beta.kubernetes.io/arch",
+    "kubernetes.io/os": "beta.kubernetes.io/os",
+    "node.kubernetes.io/instance-type": "beta.kubernetes.io/instance-type",
+    "topology.kubernetes.io/region": "failure-domain.beta.kubernetes.io/region",
+    "topology.kubernetes.io/zone": "failure-domain.beta.kubernetes.io/zone",
 }
+_STAGE_TAINTS = {
+    "ready": "node.kubernetes.io/not-ready:NoSchedule",
+    "initialized": "node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule",
+}
+_UNREACHABLE = [f"node.kubernetes.io/unreachable:{each}" for each in ("NoSchedule", "NoExecute")]
 
 
-def node(vm: Vm, provider_id: str) -> Json:
-    machine, template = machines.get(vm.machine_type), vm.template
-    gpu_type, gpus = machine.gpu_type, machine.gpus
-    if template.gpu_type and template.gpu_count:
-        gpu_type, gpus = template.gpu_type, template.gpu_count
-    architecture = "arm64" if machine.architecture == "ARM64" else "amd64"
+@dataclass(frozen=True, slots=True)
+class NodeState:
+    """The parts of a Node that its kubelet and the controllers write."""
+
+    provider_id: str
+    labels: dict[str, str]
+    taints: list[Json]
+    capacity: dict[str, str]
+    allocatable: dict[str, str]
+    conditions: dict[str, str]
+
+    def unreachable(self) -> Self:
+        """As the node controller leaves it once the kubelet has gone silent."""
+        starting = _taint(_STAGE_TAINTS["ready"])
+        return replace(
+            self,
+            taints=[
+                *(each for each in self.taints if each != starting),
+                *map(_taint, _UNREACHABLE),
+            ],
+            conditions=dict.fromkeys(self.conditions, "Unknown") | {"NetworkUnavailable": "False"},
+        )
+
+
+def name(vm: Vm) -> str:
+    # In DNS, the project example.com:acme is acme.example.com.
+    project = ".".join(reversed(vm.project.split(":")))
+    hostname = {
+        "short": vm.name,
+        "zonal": f"{vm.name}.{vm.zone}.c.{project}.internal",
+        "global": f"{vm.name}.c.{project}.internal",
+    }[vm.node.hostname]
+    return f"{hostname}-{int(vm.id) % 2**32:08x}" if vm.node.with_node_id else hostname
+
+
+def provider_id(vm: Vm, gce_pattern: str) -> str:
+    """The id that the Node has once it is initialized, which may be empty."""
+    patterns = {"gce": gce_pattern, "k3s": "k3s://{node}", "rke2": "rke2://{node}", "none": ""}
+    own = vm.node.provider_id
+    pattern = patterns[vm.node.cloud_controller] if own is None else own
+    return pattern.format(project=vm.project, zone=vm.zone, name=vm.name, node=name(vm))
+
+
+def state(vm: Vm, gce_pattern: str) -> NodeState:
+    capacity, allocatable = _resources(vm)
+    temporary = [taint for stage, taint in _STAGE_TAINTS.items() if stage in vm.awaited]
+    return NodeState(
+        provider_id="" if "initialized" in vm.awaited else provider_id(vm, gce_pattern),
+        labels=_labels(vm),
+        taints=[_taint(text) for text in (*vm.node.taints, *temporary)],
+        capacity=capacity,
+        allocatable=allocatable,
+        conditions={"Ready": str("ready" not in vm.awaited)} | dict.fromkeys(_TROUBLES, "False"),
+    )
+
+
+def _labels(vm: Vm) -> dict[str, str]:
+    is_arm = machines.get(vm.machine_type).architecture == "ARM64"
     labels = {
-        "kubernetes.io/arch": architecture,
-        "kubernetes.io/hostname": vm.name,
+        "kubernetes.io/arch": "arm64" if is_arm else "amd64",
+        "kubernetes.io/hostname": name(vm),
         "kubernetes.io/os": "linux",
-        "node.kubernetes.io/instance-type": machine.name,
+    }
+    if "initialized" not in vm.awaited:
+        labels |= _cloud_labels(vm)
+    if vm.node.gpu_label and (gpu_type := _gpus(vm)[0]):
+        labels["cloud.google.com/gke-accelerator"] = gpu_type
+    if vm.node.beta_labels:
+        labels |= {beta: labels[key] for key, beta in _BETA_LABELS.items() if key in labels}
+    return labels | vm.node.labels
+
+
+def _cloud_labels(vm: Vm) -> dict[str, str]:
+    controller = vm.node.cloud_controller
+    if controller == "none":
+        return {}
+    if controller != "gce":
+        return {"node.kubernetes.io/instance-type": controller}
+    return {
+        "node.kubernetes.io/instance-type": machines.get(vm.machine_type).name,
         "topology.gke.io/zone": vm.zone,
         "topology.kubernetes.io/region": region_of(vm.zone),
         "topology.kubernetes.io/zone": vm.zone,
-        "cloud.google.com/gke-accelerator": gpu_type,
     }
+
+
+def _gpus(vm: Vm) -> tuple[str | None, int]:
+    if vm.template.gpu_type and vm.template.gpu_count:
+        return vm.template.gpu_type, vm.template.gpu_count
+    machine = machines.get(vm.machine_type)
+    return machine.gpu_type, machine.gpus
+
+
+def _resources(vm: Vm) -> tuple[dict[str, str], dict[str, str]]:
+    """Capacity and allocatable."""
+    machine, template = machines.get(vm.machine_type), vm.template
     cores = template.visible_cores or machine.cpus // machine.threads_per_core
     memory = _memory(machine.memory_mib * _MIB)
     disk = _disk((template.disk_size_gb or template.image_size_gb) * _GIB, template.image)
@@ -50,36 +135,19 @@ def node(vm: Vm, provider_id: str) -> Json:
         "memory": f"{memory // 1024}Ki",
         "ephemeral-storage": f"{disk // 1024}Ki",
         "pods": "110",
-        "nvidia.com/gpu": str(gpus) if gpus else None,
     }
+    if gpus := _gpus(vm)[1]:
+        capacity[_GPU] = str(gpus)
     allocatable = capacity | {
         "memory": f"{(memory - 100 * _MIB) // 1024}Ki",
         "ephemeral-storage": str(disk * 9 // 10),
     }
-    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {
-            "name": vm.name,
-            "labels": present(**labels) | vm.node.labels,
-            "annotations": {MARK: "true"},
-        },
-        "spec": {"providerID": provider_id, "taints": [_taint(text) for text in vm.node.taints]},
-        "status": {
-            "capacity": present(**capacity) | vm.node.resources,
-            "allocatable": present(**allocatable) | vm.node.resources,
-            "conditions": [
-                {
-                    "type": kind,
-                    "status": status,
-                    "lastHeartbeatTime": now,
-                    "lastTransitionTime": now,
-                }
-                for kind, status in _CONDITIONS.items()
-            ],
-        },
-    }
+    capacity |= vm.node.resources
+    allocatable |= vm.node.resources | vm.node.allocatable
+    if "gpu_driver" in vm.awaited:
+        capacity.pop(_GPU, None)
+        allocatable.pop(_GPU, None)
+    return capacity, allocatable
 
 
 def _memory(installed: int) -> int:

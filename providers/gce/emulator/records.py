@@ -6,6 +6,8 @@ from typing import Literal
 from providers.gce.emulator.fleet import NodeSpec, TemplateSpec
 
 Cause = Literal["named", "resize", "redistribution", "outside"]
+Stage = Literal["ready", "gpu_driver", "initialized"]
+"""Something that a Node reaches a while after it has registered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +61,5 @@ class Vm:
     machine_type: str
     template: TemplateSpec
     node: NodeSpec
+    id: str
+    awaited: frozenset[Stage]

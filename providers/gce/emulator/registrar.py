@@ -1,4 +1,4 @@
-"""Stands in for the kubelets and the cloud controller: one Ready Node for each running VM.
+"""Stands in for the kubelets and the controllers: one Node for each running VM.
 
 It reconciles rather than follows events, so whatever fails is simply done in a later round. It
 sends no heartbeats, which suits a control plane that has no controller manager.
@@ -6,15 +6,18 @@ sends no heartbeats, which suits a control plane that has no controller manager.
 
 import logging
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
 from lightkube import ApiError, Client, KubeConfig
 from lightkube.resources.core_v1 import Node
+from lightkube.types import PatchType
 
-from providers.gce.emulator import nodes
+from providers.gce.emulator import manifests, nodes
 from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.records import Vm
+from providers.gce.emulator.wire import Json
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +26,22 @@ _RETRY_SECONDS = 0.5
 _NODE_REFUSED = (400, 422)
 
 
+@dataclass(slots=True)
+class _Registration:
+    """A Node that we may have made, even if the reply was lost."""
+
+    vm: Vm
+    written: nodes.NodeState
+    is_settled: bool = False
+    """The API server has answered the request to create it."""
+    is_unreachable: bool = False
+
+
 class NodeRegistrar:
     """Keeps Nodes in step with an emulator's VMs for the length of a `with` block.
 
-    The Nodes are removed when the block ends. Raises ValueError if the kubeconfig or the form of
-    provider ids is unusable.
+    The Nodes are removed when the block ends. `provider_id` is for those whose `node` keys decide
+    no other. Raises ValueError if it or the kubeconfig is unusable.
     """
 
     def __init__(
@@ -43,9 +57,8 @@ class NodeRegistrar:
         self._emulator = emulator
         self._provider_id = provider_id
         self._client = _connect(kubeconfig)
-        self._sent: dict[str, str] = {}
-        """The provider id of each Node that we may have made, even if the reply was lost."""
-        self._settled: set[str] = set()
+        self._registrations: dict[str, _Registration] = {}
+        """By the name of the Node."""
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="node-registrar", daemon=True)
 
@@ -57,10 +70,10 @@ class NodeRegistrar:
         self._stopping.set()
         self._thread.join()
         try:
-            for name in list(self._sent):
+            for name in list(self._registrations):
                 self._remove(name)
         except Exception as error:
-            log.warning("%d emulated Nodes are left behind: %s", len(self._sent), error)
+            log.warning("%d emulated Nodes are left behind: %s", len(self._registrations), error)
         finally:
             self._client.close()
 
@@ -80,44 +93,82 @@ class NodeRegistrar:
                 reconciled, failing = revision, False
 
     def _reconcile(self) -> None:
-        vms = {vm.name: vm for vm in self._emulator.vms()}
-        for name, provider_id in list(self._sent.items()):
-            if name not in vms or self._id_of(vms[name]) != provider_id:
-                self._remove(name)
+        vms = {nodes.name(vm): vm for vm in self._emulator.vms()}
+        for name, known in list(self._registrations.items()):
+            if self._stopping.is_set():
+                return
+            self._follow(name, known, vms.get(name))
         for name, vm in vms.items():
-            if vm.running and name not in self._settled and not self._stopping.is_set():
-                self._register(vm)
+            is_settled = name in self._registrations and self._registrations[name].is_settled
+            if vm.running and not is_settled and not self._stopping.is_set():
+                self._register(name, vm)
 
-    def _register(self, vm: Vm) -> None:
-        self._sent[vm.name] = self._id_of(vm)
+    def _follow(self, name: str, known: _Registration, vm: Vm | None) -> None:
+        if vm is None and known.vm.node.outlives_vm:
+            if not known.is_unreachable:
+                self._update(name, known, known.written.unreachable())
+                known.is_unreachable = True
+        elif vm is None or vm.id != known.vm.id or known.is_unreachable:
+            self._remove(name)  # If a VM has this name now, it registers anew.
+        elif known.is_settled and vm.awaited != known.vm.awaited:
+            self._update(name, known, nodes.state(vm, self._provider_id))
+            known.vm = vm
+
+    def _register(self, name: str, vm: Vm) -> None:
+        # A second attempt sends the same Node, since the first may have been stored after all.
+        first = _Registration(vm, nodes.state(vm, self._provider_id))
+        known = self._registrations.setdefault(name, first)
         try:
-            self._client.create(cast(Node, Node.from_dict(nodes.node(vm, self._sent[vm.name]))))
+            self._client.create(cast(Node, Node.from_dict(manifests.node(name, known.written))))
         except ApiError as error:
             if error.status.code in _NODE_REFUSED:
-                log.warning("Node %s was refused; check its group's node keys: %s", vm.name, error)
+                log.warning("Node %s was refused; check its group's node keys: %s", name, error)
             elif error.status.code != 409:
                 raise
-            elif not self._is_ours(vm.name):
-                log.warning("Node %s exists and is not this VM's; it is left alone", vm.name)
-        self._settled.add(vm.name)
+            elif self._read_own(name) is None:
+                log.warning("Node %s exists and is not this VM's; it is left alone", name)
+        known.is_settled = True
+        self._follow(name, known, vm)
+
+    def _update(self, name: str, known: _Registration, wanted: nodes.NodeState) -> None:
+        """A Node that someone has deleted stays deleted: a kubelet registers only as it starts."""
+        while wanted != known.written and (found := self._read_own(name)):
+            try:
+                # The status goes first, so that no pod is let onto a Node that is not Ready.
+                status = manifests.status_patch(known.written, wanted)
+                found = self._client.patch(Node.Status, name, status).to_dict()
+                patch = manifests.patch(known.written, wanted, found)
+                self._client.patch(Node, name, patch, patch_type=PatchType.MERGE)
+            except ApiError as error:
+                if error.status.code in (404, 409):
+                    continue
+                if error.status.code not in _NODE_REFUSED:
+                    raise
+                log.warning("Node %s was refused; check its group's node keys: %s", name, error)
+            break
+        known.written = wanted
 
     def _remove(self, name: str) -> None:
         try:
-            if self._is_ours(name):
+            if self._read_own(name):
                 self._client.delete(Node, name)
         except ApiError as error:
             if error.status.code != 404:
                 raise
-        del self._sent[name]
-        self._settled.discard(name)
+        del self._registrations[name]
 
-    def _is_ours(self, name: str) -> bool:
-        found = self._client.get(Node, name)
-        marked = found.metadata is not None and nodes.MARK in (found.metadata.annotations or {})
-        return marked and found.spec is not None and found.spec.providerID == self._sent[name]
-
-    def _id_of(self, vm: Vm) -> str:
-        return self._provider_id.format(project=vm.project, zone=vm.zone, name=vm.name)
+    def _read_own(self, name: str) -> Json | None:
+        """The Node, unless it is gone or is someone else's."""
+        try:
+            found: Json = self._client.get(Node, name).to_dict()
+        except ApiError as error:
+            if error.status.code != 404:
+                raise
+            return None
+        own_id = nodes.provider_id(self._registrations[name].vm, self._provider_id)
+        is_marked = manifests.MARK in found["metadata"].get("annotations", {})
+        has_other_id = own_id and found["spec"].get("providerID", own_id) != own_id
+        return found if is_marked and not has_other_id else None
 
 
 def _connect(kubeconfig: Path) -> Client:

@@ -1,4 +1,4 @@
-"""Groups, members and machine types as the API writes them.
+"""Groups, members, VMs and machine types as the API writes them.
 
 A group's documents are kept until the group changes, which makes listing an idle fleet little
 more than joining strings.
@@ -44,6 +44,19 @@ def members(mig: Group) -> list[Document]:
         mig.rendered["members"] = [Document(_member(mig, member)) for member in listed]
     documents: list[Document] = mig.rendered["members"]
     return documents
+
+
+def instance(vm: Instance, project: str) -> Json:
+    zone = f"{LINK}projects/{project}/zones/{vm.zone}"
+    return {
+        "kind": "compute#instance",
+        "id": vm.id,
+        "name": vm.name,
+        "zone": zone,
+        "machineType": f"{zone}/machineTypes/{vm.machine_type}",
+        "status": _vm_status(vm),
+        "selfLink": f"{zone}/instances/{vm.name}",
+    }
 
 
 def machine_type(machine: Machine, zone_path: str, world: World) -> Json:
@@ -132,7 +145,11 @@ def _versions(mig: Group) -> list[Json]:
 def _status(mig: Group, *, idle: bool) -> Json:
     stateful = mig.world.behaviour.names_are_stateful and any(m.named for m in mig.listed.values())
     autoscaler = f"{LINK}projects/{mig.project}/{mig.scope}/autoscalers/{mig.spec.name}"
+    metadata = mig.spec.all_instances_metadata
     return present(
+        allInstancesConfig={
+            "effective": all(m.all_instances_metadata == metadata for m in mig.listed.values())
+        },
         isStable=idle and not mig.unfinished,
         versionTarget={
             "isReached": all(m.template in (mig.template, mig.canary) for m in mig.listed.values())
@@ -162,13 +179,12 @@ def _fingerprint(mig: Group) -> str:
 def _member(mig: Group, member: Instance) -> Json:
     url = f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
     target = "DELETED" if member.shown_deleting else member.standby or "RUNNING"
-    stopping = member.shown_deleting and member.status in ("STAGING", "RUNNING")
     flexible = {"machineType": member.machine_type} if mig.spec.instance_flexibility else None
     return present(
         name=member.name,
         instance=url if mig.has_url(member) else None,
         id=member.id,
-        instanceStatus="STOPPING" if stopping else member.status,
+        instanceStatus=_vm_status(member),
         currentAction=_action(member),
         targetStatus=None if mig.world.behaviour.omit_target_status else target,
         version=present(
@@ -178,6 +194,11 @@ def _member(mig: Group, member: Instance) -> Json:
         lastAttempt={"errors": {"errors": [_failure(member)]}} if member.error else None,
         propertiesFromFlexibilityPolicy=flexible,
     )
+
+
+def _vm_status(member: Instance) -> str | None:
+    stopping = member.shown_deleting and member.status in ("STAGING", "RUNNING")
+    return "STOPPING" if stopping else member.status
 
 
 def _action(member: Instance) -> str:

@@ -30,6 +30,7 @@ class World:
         self.now = clock()
         self.settings = Settings(**{key: getattr(fleet, key) for key in Settings.model_fields})
         self.behaviour = fleet.behaviour
+        self.node_defaults = fleet.node
         self.random = random.Random(fleet.seed)
         self.changes: deque[Change] = deque(maxlen=HISTORY)
         self.deletions: deque[Deletion] = deque(maxlen=HISTORY)

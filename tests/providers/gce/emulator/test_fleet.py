@@ -8,6 +8,7 @@ import pytest
 from cloudprovider.config.documents import load
 from cloudprovider.errors import InputError
 from providers.gce.emulator import SAMPLE_FLEET, Behaviour, Emulator, Fault, Fleet, MigSpec
+from providers.gce.emulator.fleet import NodeSpec
 
 
 @pytest.fixture
@@ -52,6 +53,7 @@ def test_scalars_are_coerced_and_empty_keys_are_absent(read):
         ("zone: us-central1", r"\.zone: must be a zone"),
         ("region: us-east1, zones: [us-west1-a]", r"\.zones\[0\]: is not in us-east1"),
         ("node: {taints: [oops]}", r"\.node\.taints\[0\]: must be a taint"),
+        ("node: {provider_id: 'a://{host}'}", r"\.node\.provider_id: must be text whose only"),
         ("standby_delay: soon", r"\.standby_delay: must be seconds or a duration"),
         ("template: shared, spot: true", r"\.spot: differs from first"),
     ],
@@ -87,5 +89,6 @@ def test_a_numbered_base_name_counts_up():
 def test_the_manual_names_every_key():
     manual = (Path(__file__).parents[4] / "docs" / "emulator.md").read_text()
     keys = {*Fleet.model_fields, *MigSpec.model_fields, *Behaviour.model_fields}
+    keys |= NodeSpec.model_fields.keys()
 
     assert not (keys | Fault.__dataclass_fields__.keys()) - set(re.findall(r"`(\w+)`", manual))

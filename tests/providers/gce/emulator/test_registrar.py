@@ -1,5 +1,7 @@
 """Nodes follow VMs, against a real kube-apiserver."""
 
+import re
+
 import pytest
 
 from providers.gce.emulator import NodeRegistrar
@@ -98,6 +100,162 @@ def test_changes_made_while_the_api_server_is_away_catch_up(start, plane, caplog
         plane.start_api_server()
 
         assert await_nodes(plane, [kept, "new"])
+
+
+def await_node(plane, name, holds=bool):
+    return eventually(lambda: (node := nodes(plane).get(name)) and holds(node) and node)
+
+
+def ready(node):
+    return next(each for each in node["status"]["conditions"] if each["type"] == "Ready")["status"]
+
+
+def taints(node):
+    return {each["key"].rpartition("/")[2] for each in node["spec"].get("taints", [])}
+
+
+def test_a_node_is_initialized_then_ready_then_gets_its_gpu(start, plane):
+    times = {"uninitialized_time": 5, "not_ready_time": 14, "gpu_driver_time": "1m"}
+    rig = start(
+        {"size": 1, "machine_type": "g2-standard-4", "node": {"gpu_label": False}}, node=times
+    )
+    (old,) = names(rig)
+    rig.create("new")
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        first = await_nodes(plane, [old, "new"])
+        rig.clock.sleep(13)
+        initialized = await_node(plane, "new", lambda node: "providerID" in node["spec"])
+        rig.clock.sleep(60)
+        without_gpu = await_node(plane, "new", lambda node: not taints(node))
+        rig.clock.sleep(1)
+        done = await_node(plane, "new", lambda node: "nvidia.com/gpu" in node["status"]["capacity"])
+
+    assert (ready(first[old]), taints(first[old])) == ("True", set())
+    assert (ready(first["new"]), taints(first["new"])) == ("False", {"not-ready", "uninitialized"})
+    assert "providerID" not in first["new"]["spec"]
+    assert "topology.kubernetes.io/zone" not in first["new"]["metadata"]["labels"]
+    assert (ready(initialized), taints(initialized)) == ("False", {"not-ready"})
+    assert initialized["spec"]["providerID"] == "gce://demo/us-central1-a/new"
+    assert initialized["metadata"]["labels"]["topology.kubernetes.io/zone"] == "us-central1-a"
+    assert ready(without_gpu) == "True"
+    assert "nvidia.com/gpu" not in without_gpu["status"]["allocatable"]
+    assert done["status"]["allocatable"] == first[old]["status"]["allocatable"]
+    assert len(done["status"]["conditions"]) == 5
+    assert "cloud.google.com/gke-accelerator" not in done["metadata"]["labels"]
+
+
+GCE_ID = "gce://demo/us-central1-a/vm-1"
+
+
+@pytest.mark.parametrize(
+    ("keys", "name", "provider_id", "instance_type"),
+    [
+        ({"hostname": "zonal"}, "vm-1.us-central1-a.c.demo.internal", GCE_ID, "e2-standard-2"),
+        ({"hostname": "global"}, "vm-1.c.demo.internal", GCE_ID, "e2-standard-2"),
+        ({"provider_id": ""}, "vm-1", "", "e2-standard-2"),
+        ({"cloud_controller": "none"}, "vm-1", "", None),
+        ({"cloud_controller": "k3s"}, "vm-1", "k3s://{}", "k3s"),
+        ({"cloud_controller": "k3s", "with_node_id": True}, "vm-1-[0-9a-f]{8}", "k3s://{}", "k3s"),
+        (
+            {"cloud_controller": "rke2", "hostname": "global"},
+            "vm-1.c.demo.internal",
+            "rke2://{}",
+            "rke2",
+        ),
+        (
+            {"cloud_controller": "none", "provider_id": "gce:///{zone}/{name}"},
+            "vm-1",
+            "gce:///us-central1-a/vm-1",
+            None,
+        ),
+    ],
+)
+def test_each_distribution_spells_its_own_way(start, plane, keys, name, provider_id, instance_type):
+    rig = start({"size": 1, "base_instance_name": "vm-#", "node": keys}, node={"beta_labels": True})
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        ((found, node),) = eventually(lambda: nodes(plane)).items()
+
+    labels = node["metadata"]["labels"]
+    assert re.fullmatch(name, found)
+    assert node["spec"].get("providerID", "") == provider_id.format(found)
+    assert (labels["kubernetes.io/hostname"], labels["beta.kubernetes.io/os"]) == (found, "linux")
+    assert labels.get("node.kubernetes.io/instance-type") == instance_type
+    assert labels.get("beta.kubernetes.io/instance-type") == instance_type
+    zone = "us-central1-a" if instance_type == "e2-standard-2" else None
+    assert labels.get("topology.kubernetes.io/zone") == zone
+    assert labels.get("failure-domain.beta.kubernetes.io/zone") == zone
+    assert not nodes(plane)
+
+
+def test_a_vm_keeps_the_node_that_it_was_made_with(start, plane):
+    rig = start({"size": 1, "node": {"labels": {"v": "1"}}})
+    (old,) = names(rig)
+    node = {"labels": {"v": "2"}, "resources": {"memory": "7Gi"}, "allocatable": {"cpu": "3500m"}}
+    rig.emulator.update_mig("web", machine_type="e2-standard-4", node=node)
+    rig.create("new")
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        found = await_nodes(plane, [old, "new"])
+
+    assert [found[name]["metadata"]["labels"]["v"] for name in (old, "new")] == ["1", "2"]
+    assert found[old]["status"]["allocatable"]["cpu"] == "2"
+    capacity, allocatable = (found["new"]["status"][key] for key in ("capacity", "allocatable"))
+    assert (capacity["cpu"], capacity["memory"]) == ("4", "7Gi")
+    assert (allocatable["cpu"], allocatable["memory"]) == ("3500m", "7Gi")
+
+
+def test_what_others_write_to_a_node_is_kept(start, plane):
+    node = {"not_ready_time": 9, "uninitialized_time": 9, "labels": {"pool": "a"}}
+    rig = start({"size": 0, "node": node})
+    rig.create("new")
+    labels = {"theirs": "1", "pool": "b", "topology.kubernetes.io/zone": "mine"}
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        before = await_node(plane, "new")["spec"]["taints"]
+        patch = {
+            "metadata": {"labels": labels, "annotations": {"note": "2"}},
+            "spec": {"taints": [*before, {"key": "theirs", "effect": "NoSchedule"}]},
+        }
+        plane.request("PATCH", "/api/v1/nodes/new", patch)
+        rig.clock.sleep(9)
+        found = await_node(plane, "new", lambda node: "not-ready" not in taints(node))
+
+    assert labels.items() <= found["metadata"]["labels"].items()
+    assert (found["metadata"]["annotations"]["note"], taints(found)) == ("2", {"theirs"})
+
+
+def test_a_node_can_outlive_its_vm_and_stays_deleted(start, plane):
+    rig = start({"size": 3}, node={"outlives_vm": True})
+    deleted, stopped, abandoned = names(rig)
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        await_nodes(plane, [deleted, stopped, abandoned])
+        rig.emulator.abandon_member("web", abandoned)
+        rig.emulator.delete_member("web", deleted)
+        rig.emulator.stop_member("web", stopped)
+        stale = [await_node(plane, name, taints) for name in (deleted, stopped)]
+        plane.request("DELETE", f"/api/v1/nodes/{deleted}")
+        rig.create("new")
+        found = await_nodes(plane, [stopped, abandoned, "new"])
+
+    assert [(ready(node), taints(node)) for node in stale] == [("Unknown", {"unreachable"})] * 2
+    assert ready(found[abandoned]) == "True"
+    assert not nodes(plane)
+
+
+def test_a_node_that_is_deleted_while_it_starts_stays_deleted(start, plane):
+    rig = start({"size": 0, "node": {"not_ready_time": 9}})
+    rig.create("deleted", "kept")
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        await_nodes(plane, ["deleted", "kept"])
+        plane.request("DELETE", "/api/v1/nodes/deleted")
+        rig.clock.sleep(9)
+        await_node(plane, "kept", lambda node: not taints(node))
+
+        assert nodes(plane).keys() == {"kept"}
 
 
 @pytest.mark.parametrize("text", [None, "", "token: [s3cret", "clusters: []\ncontexts: []", "- 1"])
