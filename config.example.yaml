@@ -19,8 +19,13 @@ gce:
   locations: [us-central1]      # Zones or regions that discovery searches. Absent: this VM's zone.
   credentials: default          # Or anonymous, or the path of a credentials file.
   # api_endpoint: http://127.0.0.1:9000   # The emulator's. Absent: Google's.
-  provider_id: "gce://{project}/{zone}/{name}"   # k3s: "k3s://{name}". RKE2: "rke2://{name}".
+  # provider_id: "k3s://{name}" # Only without the cluster block. Absent: gce://PROJECT/ZONE/NAME.
   # gpu_label: cloud.google.com/gke-accelerator
+
+cluster:                        # Watch the real Nodes. Absent: rely on predictions alone.
+  # kubeconfig: kubeconfig.yaml # Absent: the pod's own credentials.
+  label_nodes: true             # The GPU label, and labels for balancing zones.
+  # delete_stale_nodes: true    # For k3s, RKE2, and kubeadm without a cloud controller.
 
 prices:
   discounts: {n2: 20%}          # Such as a committed-use discount.

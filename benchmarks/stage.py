@@ -1,6 +1,7 @@
 """The emulator, the real server and the baselines, each in a process of its own."""
 
 import contextlib
+import copy
 import multiprocessing
 import os
 import sys
@@ -75,6 +76,12 @@ class Stage:
 
     def __exit__(self, *_):
         self._stack.close()
+
+    def beside(self, **sections):
+        """A second server of the same fleet, with more in its configuration."""
+        other, entries = copy.copy(self), self.deployment.config["node_groups"]
+        other.deployment = Deployment(self.directory / "beside", self.cloud, entries, **sections)
+        return other
 
     @contextlib.contextmanager
     def serving(self, *, whole=True):

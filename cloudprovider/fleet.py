@@ -227,8 +227,8 @@ class Fleet:
         if inputs.observation:
             new = replace(new, group=inputs.observation.applied_to(new.group))
         self._reports[group_id] = new
-        if old is None or old.group.provider_ids != new.group.provider_ids:
-            self._owners.assign(group_id, new.group.provider_ids)
+        renamed = inputs.observation.node_ids.values() if inputs.observation else ()
+        self._owners.assign(group_id, (*inputs.provided.provider_ids, *renamed))
         if old is None or old.group != new.group:
             for watcher in self._watchers:
                 watcher.group_changed(new.group)

@@ -57,6 +57,11 @@ class Instance:
     node: NodeState = NodeState.UNKNOWN
     """Set by the fleet, not by the provider."""
 
+    @property
+    def machine(self) -> str:
+        """The cloud's own provider id, however `id` is spelled."""
+        return self.machine_id or self.id
+
 
 @dataclass(frozen=True, slots=True)
 class Taint:

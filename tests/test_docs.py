@@ -88,6 +88,7 @@ def test_the_reference_has_every_key_and_command():
         "TlsFiles": "server.tls.",
         "LogSettings": "log.",
         "GceSettings": "gce.",
+        "ClusterSettings": "cluster.",
         "GroupEntry": "",
     }
     keys = [

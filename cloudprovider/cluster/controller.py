@@ -39,6 +39,7 @@ _LONGEST_RECHECK = 600.0
 
 _REST = 4  # Times as long as the last pass, so that passes take a fifth of a core at most.
 _LABELS_PER_JOB = 50  # Then the newest nodes come first again.
+_MOST_ERRORS = 5
 _LABELS, _STALE, _STORE = "label nodes", "delete stale nodes", f"use the ConfigMap {store.NAME}"
 
 
@@ -200,8 +201,16 @@ class ClusterController:
 
     def _label(self, api: Api) -> None:
         newest = sorted(self._result.unlabelled, key=lambda each: each.node.created, reverse=True)
+        errors = []
         for each in newest[:_LABELS_PER_JOB]:
-            writer.label(api, each)
+            try:
+                writer.label(api, each)
+            except RequestError as error:  # One Node that is refused must not block the rest.
+                errors.append(error)
+                if len(errors) == _MOST_ERRORS:
+                    break
+        if errors:
+            raise errors[0]
 
     def _delete(self, orphans: list[tuple[ClusterNode, str]], api: Api) -> None:
         for node, machine_id in orphans:

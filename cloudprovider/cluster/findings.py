@@ -22,7 +22,9 @@ def report(
     now: datetime,
     *,
     is_borrowed: bool,
+    needed_label: str | None,
 ) -> NodeReport:
+    """`needed_label` is the GPU label, if the group has GPUs and we do not label its nodes."""
     subject = group.path or group.name
     running = [each for each in group.instances if each.state is InstanceState.RUNNING]
     unmatched = [each for each in running if states.get(each.id) is NodeState.UNMATCHED]
@@ -35,6 +37,13 @@ def report(
     details = [*_of_matches(subject, running, matches, states)]
     details += _of_unmatched(subject, [each for each in unmatched if each not in lasting], matches)
     details += [Finding(subject, *each) for each in oversized]
+    nodes = (matches.nodes.get(each.id) for each in running if each.is_current)
+    if needed_label and (bare := [n.name for n in nodes if n and needed_label not in n.labels]):
+        text = (
+            f"{len(bare)} of its nodes, such as {bare[0]}, lack the GPU label {needed_label}, so "
+            "the autoscaler buys more while their drivers install"
+        )
+        details.append(Finding(subject, text, "Set cluster.label_nodes, or correct gce.gpu_label"))
     return NodeReport(tuple(warnings), tuple(details), learned.node if learned else "")
 
 
@@ -59,7 +68,7 @@ def _of_unmatched(subject: str, instances: list[Instance], matches: Matches) -> 
         subject,
         f"the autoscaler cannot tie {len(instances)} of its VMs to their nodes, so they are kept "
         f"and never scaled down. For {first.name}, {why}",
-        f"Run a cloud controller, or give its kubelet --provider-id={first.machine_id or first.id}",
+        f"Run a cloud controller, or give its kubelet --provider-id={first.machine}",
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from cloudprovider.cluster.nodes import PREFIX, ClusterNode
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.model import Declaration, NodeGroup
 
 GROUP = f"{PREFIX}group"
@@ -12,7 +13,7 @@ CAPACITY_TYPE = f"{PREFIX}capacity-type"
 BALANCING = f"{PREFIX}balancing"
 """Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
 
-_ONE_GROUP_ONLY = ("kubernetes.io/hostname", "kops.k8s.io/instancegroup")
+_ONE_GROUP_ONLY = (HOSTNAME_LABEL, "kops.k8s.io/instancegroup")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def missing_labels(
     for instance in group.instances:
         if node := nodes.get(instance.id):
             ours, theirs = (labels, gpu) if instance.is_current else (of_older, {})
-            machine_id = instance.machine_id or instance.id
+            machine_id = instance.machine
             is_done = ours.items() <= node.labels.items() and theirs.keys() <= node.labels.keys()
             if not is_done or node.machine_id != machine_id:
                 yield NodeLabels(node, machine_id, {**ours, **theirs})

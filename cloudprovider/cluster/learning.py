@@ -75,7 +75,7 @@ def learn(
     disputed = {key for each in labels for key in each if key not in agreed_labels}
     disputed |= {each.key for some in taints for each in some if each not in agreed_taints}
     if previous and len(fit) == 1:
-        disputed = set(previous.disputed)
+        disputed = set(previous.disputed - declaration.labels)
     sized = [node for node, _ in fit if not waits_for_gpu(node, predicted)]
     learned = LearnedNode(
         content=declaration.content,
@@ -149,4 +149,6 @@ def _with_least_size(
 
 def _least(sizes: Sequence[Resources]) -> Resources:
     distinct = list({id(each): each for each in sizes}.values())
-    return {name: min(each[name] for each in distinct) for name in _common(distinct)}
+    least = {name: min(each[name] for each in distinct) for name in _common(distinct)}
+    # A device shows as zero until its plugin has started.
+    return {name: amount for name, amount in least.items() if amount or "/" not in name}

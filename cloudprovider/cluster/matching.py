@@ -70,7 +70,7 @@ def _names_another_machine(node: ClusterNode, instance: Instance) -> bool:
         return False  # It has no id, or one such as k3s://NAME that only repeats its name.
     if scheme == "talos":
         return False  # Talos falls back on the node's address.
-    own_scheme, _, own_path = (instance.machine_id or instance.id).partition("://")
+    own_scheme, _, own_path = instance.machine.partition("://")
     own_parts = own_path.split("/")
     if (scheme, len(parts)) != (own_scheme, len(own_parts)):
         return True

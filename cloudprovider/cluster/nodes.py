@@ -13,6 +13,7 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Resources, Taint
@@ -50,7 +51,7 @@ class ClusterNode:
         labels = (
             (key, value)
             for key, value in metadata.get("labels", {}).items()
-            if key.startswith(PREFIX) or not (own_name in value or _ADDRESS_OR_ID.fullmatch(value))
+            if key.startswith(PREFIX) or not _names_node(key, value, own_name)
         )
         return cls(
             name=metadata["name"],
@@ -70,6 +71,10 @@ class ClusterNode:
             allocatable=_resources(tuple(status.get("allocatable", {}).items())),
             machine_id=metadata.get("annotations", {}).get(MACHINE_ANNOTATION, ""),
         )
+
+
+def _names_node(key: str, value: str, own_name: str) -> bool:
+    return key == HOSTNAME_LABEL or own_name in value or bool(_ADDRESS_OR_ID.fullmatch(value))
 
 
 @functools.lru_cache(_SHARED_VALUES)

@@ -75,17 +75,24 @@ class Reconciler:
         unlabelled: list[NodeLabels] = []
         for group in groups:
             ids = node_ids[group.id]
+            without_node = NodeState.ABSENT if is_current else NodeState.UNREAD
             states = {
-                each.id: state
+                each.id: _state(each, group, matches, ids, now) or without_node
                 for each in group.instances
-                if (state := _state(each, group, matches, ids, now))
-                or (state := NodeState.ABSENT if is_current else None)
             }
             learned, is_borrowed = self._source(group, live, known, teachers)
             correction, labels = self._template(group, learned, is_borrowed)
             observations[group.id] = Observation(ids, states, group.template, correction.template)
+            needs_gpu_label = self._gpu_label in group.template.labels and not labels
             reports[group.id] = findings.report(
-                group, matches, states, correction, learned, now, is_borrowed=is_borrowed
+                group,
+                matches,
+                states,
+                correction,
+                learned,
+                now,
+                is_borrowed=is_borrowed,
+                needed_label=self._gpu_label if needs_gpu_label else None,
             )
             if labels:
                 unlabelled += missing_labels(group, matches.nodes, labels, self._gpu_label)
@@ -176,16 +183,14 @@ class Reconciler:
     def _orphans(
         self, instances: Sequence[Instance], nodes: Mapping[str, ClusterNode], matches: Matches
     ) -> list[tuple[ClusterNode, str]]:
-        present = {each.machine_id or each.id for each in instances}
+        present = {each.machine for each in instances}
         claimed = {node.name for node in matches.nodes.values()}
         claimed.update(node.name for some in matches.candidates.values() for node in some)
         orphans = []
         for node in nodes.values():
             if not node.is_ready and node.name not in claimed:
                 owner = self._owners.get(node.name)
-                machine = (
-                    (owner.instance.machine_id or owner.instance.id) if owner else node.machine_id
-                )
+                machine = owner.instance.machine if owner else node.machine_id
                 if machine and machine not in present:
                     orphans.append((node, machine))
         return orphans

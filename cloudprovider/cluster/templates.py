@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
-_HOSTNAME = "kubernetes.io/hostname"
 _TOLERANCE = Decimal("0.01")  # A guess at the smallest error of size that is worth a line.
 
 Difference = tuple[str, str]
@@ -44,7 +44,7 @@ def correct(
         if key not in own and key not in declaration.remove_labels
     }
     # The autoscaler needs these two on a template, whatever the nodes have.
-    needed = {k: v for k, v in predicted.labels.items() if k in (_HOSTNAME, gpu_label)}
+    needed = {k: v for k, v in predicted.labels.items() if k in (HOSTNAME_LABEL, gpu_label)}
     taints = [each for each in learned.taints if each.key not in declaration.remove_taints]
     real_taints = {(each.key, each.effect) for each in taints}
     lacking = [each for each in predicted.taints if (each.key, each.effect) not in real_taints]

@@ -7,6 +7,7 @@ import re
 
 from cloudprovider.model import Taint
 
+HOSTNAME_LABEL = "kubernetes.io/hostname"
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

@@ -23,5 +23,12 @@ def serve(
 
     with loaded.placing_errors():
         application = Application(loader, dry_run=dry_run)
-    gc.freeze()  # Google's client is thousands of classes, which no collection need walk again.
-    application.run(stop, when_ready)
+
+    def ready() -> None:
+        # Google's client and the groups stay for long, and no collection need walk them again.
+        gc.collect()
+        gc.freeze()
+        when_ready()
+
+    gc.freeze()
+    application.run(stop, ready)

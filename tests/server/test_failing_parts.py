@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -152,17 +153,22 @@ def test_a_deletion_is_logged_before_it_is_sent_and_after_the_front_has_died(dep
 def test_failed_handshakes_are_counted_and_each_reason_is_logged_once(deployment, tmp_path):
     pki.write_set(tmp_path / "stranger", datetime.now(UTC), port=1)
     host, port = deployment.address.split(":")
+
+    def counted():
+        metrics = deployment.get("/metrics").text
+        return float(re.search(r"\nmigscaler_tls_handshake_failures_total (.+)", metrics)[1])
+
     with deployment.serving():
+        before = counted()  # On a busy machine, the client may have given up on a handshake.
         for _ in range(20):
             socket.create_connection((host, port)).close()
             with socket.create_connection((host, port), timeout=10) as scan:
                 scan.sendall(b"GET / HTTP/1.0\r\n\r\n")
                 scan.recv(100)
-        counted = "migscaler_tls_handshake_failures_total 20.0"
-        eventually(lambda: counted in deployment.get("/metrics").text, 10)
+        eventually(lambda: counted() == before + 20)
         credentials = client_credentials(tmp_path / "stranger", authority=deployment.tls)
         with Client(deployment.address, credentials) as stranger:
             assert not stranger.answers()
         deployment.logged("CERTIFICATE_VERIFY_FAILED")
-    assert len(lines(deployment, "a TLS handshake failed")) == 2
+    assert len(lines(deployment, "a TLS handshake failed")) == 2 + bool(before)
     assert not lines(deployment, "the front process says")

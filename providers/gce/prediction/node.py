@@ -16,6 +16,7 @@ from cloudprovider.kubelet.layers import (
     merge,
 )
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
 from providers.gce.model.names import region_of
@@ -26,7 +27,6 @@ from providers.gce.prediction.vms import Vm, possible_vms
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
 DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes select on it.
 
-_HOSTNAME_LABEL = "kubernetes.io/hostname"
 _ZONE_LABEL = "topology.kubernetes.io/zone"
 
 
@@ -132,7 +132,7 @@ def _place_layer(mig: Mig, stated_zone: Sourced[str] | None = None) -> Layer:
     source = f"a guess: the first of the MIG's {len(mig.zones)} zones" if mig.zones[1:] else "MIG"
     zone = stated_zone or Sourced(mig.zones[0], source)
     labels = {
-        _HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
+        HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
         "topology.kubernetes.io/region": Sourced(region_of(mig.ref.location), "MIG"),
         _ZONE_LABEL: zone,
         DISK_ZONE_LABEL: zone,

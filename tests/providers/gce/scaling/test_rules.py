@@ -26,9 +26,9 @@ def test_the_rules_hold(first_seed, caplog):
 def test_the_walk_fails_without_request_ids(monkeypatch):
     send = Compute._send
 
-    def send_without_id(self, kind, method, request, timeout):
+    def send_without_id(self, kind, method, request, timeout, **options):
         request = {key: value for key, value in request.items() if key != "request_id"}
-        return send(self, kind, method, request, timeout)
+        return send(self, kind, method, request, timeout, **options)
 
     monkeypatch.setattr(Compute, "_send", send_without_id)
     with pytest.raises(AssertionError, match="applied twice"):

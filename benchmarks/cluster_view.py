@@ -1,0 +1,76 @@
+"""What the view of the cluster costs, against a real API server with Nodes of a real size."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import requests
+
+from benchmarks import loop
+from benchmarks.scenarios import Row
+from benchmarks.stage import Stage
+from tests.support.cluster import cluster
+from tests.support.nodes import node_json
+
+GROUPS, NODES = 1500, 15000
+_IMAGES = [
+    {"names": [f"example.com/app-{n}@sha256:{n:064}", f"example.com/app-{n}:v1"], "sizeBytes": n}
+    for n in range(25)
+]
+_STATUS_EVERY = 300  # As a kubelet reports it when nothing changes.
+
+
+def _node(vm):
+    labels = {f"feature.node.kubernetes.io/cpu-cpuid.F{number}": "true" for number in range(40)}
+    labels |= {"pool": vm.name.rpartition("-")[0], "topology.kubernetes.io/zone": vm.zone}
+    provider_id = f"gce://{vm.project}/{vm.zone}/{vm.name}"
+    size = {"memory": f"{8_000_000 + hash(vm.name) % 4 * 8}Ki"}
+    node = node_json(vm.name, provider_id, labels=labels, size=size)
+    node["status"]["images"] = _IMAGES
+    return node
+
+
+def _caller(plane):
+    local = threading.local()
+
+    def call(method, path, body, kind="json"):
+        local.session = getattr(local, "session", None) or requests.Session()
+        headers = {"Authorization": f"Bearer {plane.token}", "Content-Type": f"application/{kind}"}
+        url = f"{plane.url}/api/v1/nodes{path}"
+        local.session.request(
+            method, url, json=body, headers=headers, verify=str(plane.ca), timeout=60
+        ).raise_for_status()
+
+    return call
+
+
+def view():
+    """Two servers of one fleet take turns at the loop, one with the view and one without."""
+    with Stage(GROUPS, NODES) as plain, cluster(plain.directory) as plane:
+        vms, call = plain.cloud("vms"), _caller(plane)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda vm: call("POST", "", _node(vm)), vms))
+        seeing = plain.beside(cluster={"kubeconfig": str(plane.kubeconfig)})
+        stop = threading.Event()
+
+        def report_status():
+            for vm in vms:
+                if stop.wait(_STATUS_EVERY / NODES):
+                    return
+                status = {"status": {"nodeInfo": {"bootID": str(time.time())}}}
+                call("PATCH", f"/{vm.name}/status", status, "merge-patch+json")
+
+        with plain.serving() as without, seeing.serving() as client, ThreadPoolExecutor(1) as pool:
+            yield Row("Start to ready, without the view", plain.start_seconds, "s")
+            yield Row("Start to ready, with it", seeing.start_seconds, "s")
+            assert "migscaler_cluster_up 1.0" in seeing.deployment.get("/metrics").text
+            plain.deployment.get("/metrics")
+            kubelets = pool.submit(report_status)
+            calls = loop.script(plain.nodes_by_group())
+            before, after = loop.race([without, client], calls[:2] + calls[2::3])
+            stop.set()
+            kubelets.result()
+            yield Row(
+                "Loop with the view, over without", after.seconds / before.seconds, "times", 1.05
+            )
+            yield Row("Memory that the view adds", seeing.megabytes() - plain.megabytes(), "MB", 60)
