@@ -83,6 +83,20 @@ groups:
         annotations:
           summary: "Signal {{ $labels.signal }} of {{ $labels.entry }} has no reading."
 
+      - alert: MigscalerClusterUnreadable
+        expr: migscaler_cluster_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The cluster's Nodes cannot be read, so new ones are neither matched nor labelled.
+
+      - alert: MigscalerClusterWarnings
+        expr: max(migscaler_cluster_warnings) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Nodes disagree with their group, or a write to the cluster keeps failing.
+
       - alert: MigscalerCertificateExpiring
         expr: min by (certificate) (migscaler_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
         labels: {severity: warning}

@@ -63,7 +63,8 @@ def _balancing(cluster: ClusterSettings | None) -> Flag:
             BALANCING,
             "Add --balance-similar-node-groups to spread new nodes over zones. This label is equal "
             "only for groups that differ in nothing but their zone, so spot is never balanced with "
-            "on-demand. With it, --balancing-ignore-label has no effect.",
+            "on-demand. Without this flag no two groups are alike, since their nodes' labels name "
+            "them. With it, --balancing-ignore-label has no effect.",
         )
     limit = (
         "An empty group is like its siblings only once its node has been learned"

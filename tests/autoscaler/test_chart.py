@@ -1,19 +1,14 @@
 """The autoscaler as the chart would run it: with its flags, its files and only its permissions."""
 
 from tests.support.autoscaler import autoscaler_command
-from tests.support.chart import NAMESPACE, create, mount, render
+from tests.support.chart import grant, mount, render
 from tests.support.programs import running
 
 
 def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
     scene.serve([{"name": "web"}], [{"mig": "web", "max": 3}])
     objects = render({"mode": "sidecar", "autoscaler": {"image": "any", "grpcTimeout": "15s"}})
-    for item in objects:
-        if "Role" in item["kind"] or item["kind"] == "ServiceAccount":
-            create(scene.cluster, item, dry_run=False)
-    account = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/migscaler-autoscaler"
-    token = scene.cluster.request("POST", f"{account}/token", {"spec": {}})["status"]["token"]
-    scene.cluster.write_kubeconfig(tmp_path / "kubeconfig", token)
+    grant(scene.cluster, objects, tmp_path / "kubeconfig")
     flags = mount(objects, "cluster-autoscaler", tmp_path, scene.deployment.tls)
     file = tmp_path / "etc/autoscaler/config/cloud-config.yaml"
     file.write_text(file.read_text().replace("127.0.0.1:8086", scene.deployment.address))

@@ -22,6 +22,8 @@ tests:
       - {series: 'migscaler_gce_throttled_total{by="api"}', values: 7x130}
       - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 1x130}
       - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 9000000x130}
+      - {series: migscaler_cluster_up, values: 1x60 0x3 1x70}
+      - {series: migscaler_cluster_warnings, values: 0x60 1x10 0x60}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 0x130}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
@@ -43,6 +45,9 @@ tests:
       - {series: 'migscaler_gce_throttled_total{by="api"}', values: 0+1x130}
       - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 0x130}
       - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 900000x130}
+      - {series: 'migscaler_cluster_up{instance="a"}', values: 1x130}
+      - {series: 'migscaler_cluster_up{instance="b"}', values: 0x130}
+      - {series: migscaler_cluster_warnings, values: 2x130}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 1x130}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -58,6 +63,8 @@ tests:
           - {labels: '{alertname="MigscalerGroupAtMax"}', value: 1}
           - {labels: '{alertname="MigscalerThrottled"}', value: 1}
           - {labels: '{alertname="MigscalerSignalDown"}', value: 1}
+          - {labels: '{alertname="MigscalerClusterUnreadable"}', value: 1}
+          - {labels: '{alertname="MigscalerClusterWarnings"}', value: 1}
           - {labels: '{alertname="MigscalerCertificateExpiring"}', value: 1}
           - {labels: '{alertname="MigscalerReloadFailing"}', value: 1}
 

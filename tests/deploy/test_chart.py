@@ -41,6 +41,7 @@ VARIANTS = {
         "podAnnotations": {"a": "b"},
     },
     "sidecar": {"mode": "sidecar", "autoscaler": AUTOSCALER, "config": SIGNALS},
+    "no view": {"config": {"cluster": None}, "autoscaler": AUTOSCALER},
     "own secrets": {"replicas": 1, "tls": {"serverSecret": "s", "clientSecret": "c"}},
 }
 ADD_ONS = ("cert-manager.io/v1", "monitoring.coreos.com/v1")
@@ -95,9 +96,8 @@ def test_the_server_runs_from_the_rendered_configuration(tmp_path):
 
 def test_rbac_comes_only_with_the_signals_that_need_it():
     def rules(*signals):
-        objects = render(
-            {"config": {"node_groups": [{"mig": "a", "max": 1, "signals": list(signals)}]}}
-        )
+        entry = {"mig": "a", "max": 1, "signals": list(signals)}
+        objects = render({"config": {"cluster": None, "node_groups": [entry]}})
         roles = of_kind(objects, "Role") + of_kind(objects, "ClusterRole")
         assert of_kind(objects, "ServiceAccount")[0]["automountServiceAccountToken"] is bool(roles)
         return [(r["metadata"].get("namespace"), *r["rules"][0]["resources"]) for r in roles]
@@ -157,10 +157,21 @@ def test_a_new_grpc_timeout_reaches_the_autoscaler_and_restarts_it():
     assert [a["metadata"]["name"] for a, b in pairs if a != b] == ["migscaler-autoscaler"]
 
 
+@pytest.mark.parametrize("mode", ["deployment", "sidecar"])
+@pytest.mark.parametrize("view", [None, {"label_nodes": False}, {"namespace": "other"}])
+def test_a_change_to_the_view_replaces_the_servers_pods(mode, view):
+    def annotations(config):
+        objects = render({"mode": mode, "autoscaler": AUTOSCALER, "config": config})
+        return of_kind(objects, "Deployment")[-1]["spec"]["template"]["metadata"]["annotations"]
+
+    assert annotations({"cluster": view}) != annotations({}) == annotations(SIGNALS)
+
+
 def test_the_notes_tell_your_own_autoscaler_about_signals_and_the_network_policy(plane):
     words = ("install", "x", "--dry-run=client", f"--kubeconfig={plane.kubeconfig}")
     notes = helm(*words, values={"config": SIGNALS}).stdout.partition("NOTES:")[2]
     assert "--enforce-node-group-min-size" in notes
+    assert "--balancing-label=migscaler/balancing" in notes
     assert '{"app":"cluster-autoscaler"}' in notes
 
 
@@ -184,6 +195,8 @@ def test_no_certificate_outlives_the_ca_and_the_servers_has_the_autoscalers_addr
         ({"tls": {"serverSecret": "s"}, "autoscaler": AUTOSCALER}, "needs tls.clientSecret"),
         ({"tls": {"allowedClients": ["grpcurl"]}}, "must keep cluster-autoscaler"),
         ({"image": ""}, "build one from the Dockerfile"),
+        ({"config": {"cluster": {"delete_stale_nodes": "false"}}}, "delete_stale_nodes"),
+        ({"config": {"cluster": False}}, "cluster"),
         ({"dry_run": True}, "dry_run"),
         ({"autoscaler": {"args": []}}, "args"),
         ({"nodeSelector": {"node-role.kubernetes.io/control-plane": True}}, "nodeSelector"),

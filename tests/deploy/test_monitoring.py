@@ -11,7 +11,7 @@ import yaml
 
 from tests.support.demo import demo
 from tests.support.programs import ROOT, eventually, free_port, program, running
-from tests.support.server import Client, client_credentials
+from tests.support.server import MIGSCALER, Client, client_credentials
 
 RULES = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"][0]["rules"]
 DASHBOARD = json.loads((ROOT / "deploy/dashboard.json").read_text())
@@ -27,7 +27,7 @@ def test_each_alert_fires_for_its_trouble_and_none_otherwise():
 
 @pytest.fixture(scope="module")
 def scraped(tmp_path_factory):
-    """Prometheus scraping the demo, to which a signal is added. Yields a query function."""
+    """Prometheus scraping the demo's fleet, with a signal and the view. Yields a query function."""
     directory, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
     command = [
         program("prometheus"),
@@ -48,8 +48,10 @@ def scraped(tmp_path_factory):
         file = Path(re.search(r"\S+/config\.yaml$", output, re.MULTILINE)[0])
         config = yaml.safe_load(file.read_text())
         config["node_groups"][0]["signals"] = [{"type": "cron", "metadata": CRON}]
-        file.write_text(yaml.safe_dump(config))
-        target = config["server"]["http_listen"]
+        # The view needs a new server. With no credentials it stays down, and still has metrics.
+        config["cluster"], target = {}, f"127.0.0.1:{free_port()}"
+        config["server"].update(listen=f"127.0.0.1:{free_port()}", http_listen=target)
+        (file := file.with_name("view.yaml")).write_text(yaml.safe_dump(config))
         job = {
             "job_name": "demo",
             "scrape_interval": "1s",
@@ -57,6 +59,7 @@ def scraped(tmp_path_factory):
         }
         (directory / "prometheus.yaml").write_text(yaml.safe_dump({"scrape_configs": [job]}))
         with (
+            running([*MIGSCALER, "serve", "--config", file], directory / "server.log"),
             running(command, directory / "prometheus.log"),
             Client(config["server"]["listen"], client_credentials(file.parent)) as client,
         ):

@@ -11,14 +11,14 @@ CHART = ROOT / "deploy/helm/migscaler"
 NAMESPACE = "kube-system"
 
 
-def helm(*words, values):
-    command = [program("helm"), *words, CHART, "--namespace", NAMESPACE, "--values", "-"]
+def helm(*words, values, namespace=NAMESPACE):
+    command = [program("helm"), *words, CHART, "--namespace", namespace, "--values", "-"]
     text = yaml.safe_dump({"image": "migscaler:test", **values})
     return subprocess.run(command, input=text, capture_output=True, text=True)
 
 
-def render(values):
-    result = helm("template", "migscaler", values=values)
+def render(values, namespace=NAMESPACE):
+    result = helm("template", "migscaler", values=values, namespace=namespace)
     assert result.returncode == 0, result.stderr
     return [each for each in yaml.safe_load_all(result.stdout) if each]
 
@@ -34,6 +34,18 @@ def create(cluster, item, *, dry_run):
     path = f"/{'api' if version == 'v1' else 'apis'}/{version}"
     path += f"/namespaces/{namespace}/{plural}" if namespace else f"/{plural}"
     return cluster.request("POST", f"{path}?fieldValidation=Strict" + "&dryRun=All" * dry_run, item)
+
+
+def grant(cluster, objects, kubeconfig):
+    """Create the accounts and roles, and write a kubeconfig for the last Deployment's account."""
+    for item in objects:
+        if "Role" in item["kind"] or item["kind"] == "ServiceAccount":
+            create(cluster, item, dry_run=False)
+    deployment = of_kind(objects, "Deployment")[-1]
+    name = deployment["spec"]["template"]["spec"]["serviceAccountName"]
+    account = f"/api/v1/namespaces/{deployment['metadata']['namespace']}/serviceaccounts/{name}"
+    token = cluster.request("POST", f"{account}/token", {"spec": {}})["status"]["token"]
+    cluster.write_kubeconfig(kubeconfig, token)
 
 
 def mount(objects, name, root, tls):

@@ -13,6 +13,11 @@ config:
   log:
     format: json
   gce: {}
+  # The view of the cluster's Nodes; `cluster: null` turns it off. Its namespace defaults to the
+  # release's. The chart grants what these keys need, or nothing if you give a kubeconfig.
+  cluster:
+    label_nodes: true
+    delete_stale_nodes: false
   node_groups: []
 
 # Log each change, and make none.
@@ -31,8 +36,12 @@ tls:
 autoscaler:
   # The cluster-autoscaler image for your cluster's minor version. Empty: you run it yourself.
   image: ""
-  # Added to the flags that the chart sets.
-  extraArgs: [--expander=price]
+  # Spread new nodes over groups that differ only in their zone. It needs label_nodes, which keeps
+  # spot and on-demand apart.
+  balanceZones: true
+  # Added to the flags of `migscaler autoscaler-flags`, and replaces any of the same name. With a
+  # --balancing-label or --balancing-ignore-label here, balanceZones has no effect.
+  extraArgs: []
   # grpc_timeout in its cloud-config, such as 15s, from version 1.29. Empty: its default of 5s.
   grpcTimeout: ""
   resources:

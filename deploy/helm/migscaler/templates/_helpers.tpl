@@ -39,6 +39,27 @@ true
 {{- if include "migscaler.isSidecar" . }}autoscaler{{ else }}server{{ end -}}
 {{- end -}}
 
+{{/* The server's service account, as the subject of a binding. */}}
+{{- define "migscaler.serverAccount" -}}
+{{- $name := printf "%s-%s" (include "migscaler.name" .) (include "migscaler.host" .) -}}
+{{- toJson (dict "kind" "ServiceAccount" "namespace" .Release.Namespace "name" $name) -}}
+{{- end -}}
+
+{{/* The configuration's cluster block with its namespace, as JSON. Empty if the view is off. */}}
+{{- define "migscaler.cluster" -}}
+{{- $cluster := dict -}}
+{{- if kindIs "map" .Values.config.cluster -}}
+{{- $cluster = deepCopy .Values.config.cluster -}}
+{{- $_ := set $cluster "namespace" (default .Release.Namespace $cluster.namespace) -}}
+{{- end -}}
+{{- toJson $cluster -}}
+{{- end -}}
+
+{{- define "migscaler.viewNeedsAccount" -}}
+{{- $cluster := include "migscaler.cluster" . | fromJson -}}
+{{- if and $cluster (not $cluster.kubeconfig) }}true{{ end -}}
+{{- end -}}
+
 {{/*
 What the signals in use need from the Kubernetes API, as JSON: the namespaces whose pods are
 counted (or allPods), nodeMetrics, a token for either, and whether there is any signal at all.

@@ -23,6 +23,7 @@ securityContext:
 {{/* The server reads these settings only at start, so a change to them replaces its pods. */}}
 {{- define "migscaler.serverAnnotations" -}}
 {{- $checksum := dict "checksum/gce" (toJson .Values.config.gce | sha256sum) -}}
+{{- $_ := set $checksum "checksum/cluster" (include "migscaler.cluster" . | sha256sum) -}}
 {{- toYaml (merge $checksum .Values.podAnnotations) -}}
 {{- end -}}
 

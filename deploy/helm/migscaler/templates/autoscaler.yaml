@@ -28,11 +28,8 @@ spec:
           image: {{ .Values.autoscaler.image | quote }}
           command: [/cluster-autoscaler]
           args:
-            - --cloud-provider=externalgrpc
-            - --cloud-config=/etc/autoscaler/config/cloud-config.yaml
-            - --namespace={{ .Release.Namespace }}
-            {{- if (include "migscaler.signals" . | fromJson).any }}
-            - --enforce-node-group-min-size
+            {{- range include "migscaler.autoscalerFlags" . | fromJsonArray }}
+            - {{ . | quote }}
             {{- end }}
             {{- range .Values.autoscaler.extraArgs }}
             - {{ . | quote }}

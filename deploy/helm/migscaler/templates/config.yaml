@@ -3,6 +3,9 @@
 {{- $config := deepCopy .Values.config }}
 {{- $tls := dict "cert" "../tls/tls.crt" "key" "../tls/tls.key" "cacert" "../tls/ca.crt" "allowed_clients" .Values.tls.allowedClients }}
 {{- $_ := set $config "server" (dict "listen" (ternary "127.0.0.1:8086" ":8086" (not (empty $sidecar))) "http_listen" ":8087" "tls" $tls) }}
+{{- with include "migscaler.cluster" . | fromJson }}
+{{- $_ := set $config "cluster" . }}
+{{- end }}
 {{- if .Values.credentialsSecret }}
 {{- $_ := set $config "gce" (merge (dict "credentials" "../credentials/key.json") (default dict $config.gce)) }}
 {{- end }}

@@ -1,9 +1,9 @@
 {{- if not (include "migscaler.isSidecar" .) }}
-{{- $needs := include "migscaler.signals" . | fromJson }}
+{{- $token := or (include "migscaler.signals" . | fromJson).token (not (empty (include "migscaler.viewNeedsAccount" .))) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "migscaler.metadata" (list . "-server") | nindent 2 }}
-automountServiceAccountToken: {{ $needs.token }}
+automountServiceAccountToken: {{ $token }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -19,7 +19,7 @@ spec:
     spec:
       serviceAccountName: {{ include "migscaler.name" . }}-server
       # Stated here too, so that a first signal that needs the token replaces the pods.
-      automountServiceAccountToken: {{ $needs.token }}
+      automountServiceAccountToken: {{ $token }}
       {{- include "migscaler.podSettings" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1

@@ -1,6 +1,6 @@
 {{- $needs := include "migscaler.signals" . | fromJson }}
 {{- $name := printf "%s-%s-signals" .Release.Namespace (include "migscaler.name" .) }}
-{{- $account := dict "kind" "ServiceAccount" "namespace" .Release.Namespace "name" (printf "%s-%s" (include "migscaler.name" .) (include "migscaler.host" .)) }}
+{{- $account := include "migscaler.serverAccount" . }}
 {{- range $namespace := $needs.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,7 +19,7 @@ metadata:
   namespace: {{ $namespace | quote }}
   labels: {{- include "migscaler.labels" $ | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
-subjects: [{{ toJson $account }}]
+subjects: [{{ $account }}]
 {{- end }}
 {{- if or $needs.allPods $needs.nodeMetrics }}
 ---
@@ -42,5 +42,5 @@ metadata:
   name: {{ $name }}
   labels: {{- include "migscaler.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-subjects: [{{ toJson $account }}]
+subjects: [{{ $account }}]
 {{- end }}

@@ -1,0 +1,61 @@
+{{/*
+The autoscaler's flags before extraArgs, as a JSON list. The first part repeats
+`migscaler autoscaler-flags`, whose --explain gives the reasons. A test holds the two equal.
+*/}}
+{{- define "migscaler.autoscalerFlags" -}}
+{{- $cluster := include "migscaler.cluster" . | fromJson -}}
+{{- $extra := include "migscaler.extraFlagNames" . | fromJsonArray -}}
+{{- $flags := list "--cloud-provider=externalgrpc" "--expander=price" -}}
+{{- if (include "migscaler.signals" . | fromJson).any -}}
+{{- $flags = append $flags "--enforce-node-group-min-size=true" -}}
+{{- end -}}
+{{- $flags = append $flags (printf "--node-info-cache-expire-time=%s" (ternary "1h" "0s" (empty $cluster))) -}}
+{{- $flags = append $flags "--cloud-config=/etc/autoscaler/config/cloud-config.yaml" -}}
+{{- if .Values.autoscaler.image -}}
+{{- $flags = append $flags (printf "--namespace=%s" .Release.Namespace) -}}
+{{- end -}}
+
+{{- /* Either balancing label in extraArgs replaces ours, since the two kinds cannot be combined. */ -}}
+{{- $ignoresLabels := has "balancing-ignore-label" $extra -}}
+{{- $namesLabels := has "balancing-label" $extra -}}
+{{- if not (or $ignoresLabels $namesLabels) -}}
+{{- if $cluster.label_nodes -}}
+{{- $flags = append $flags "--balancing-label=migscaler/balancing" -}}
+{{- /* Only this label is sure to keep spot and on-demand apart. */ -}}
+{{- if .Values.autoscaler.balanceZones -}}
+{{- $flags = append $flags "--balance-similar-node-groups=true" -}}
+{{- end -}}
+{{- else -}}
+{{- $flags = append $flags "--balancing-ignore-label=topology.gke.io/zone" -}}
+{{- end -}}
+{{- end -}}
+
+{{- $kept := list -}}
+{{- range $flags -}}
+{{- if not (has (include "migscaler.flagName" .) $extra) -}}
+{{- $kept = append $kept . -}}
+{{- end -}}
+{{- end -}}
+
+{{- /* The autoscaler then compares every other label, and these two would set groups apart. */ -}}
+{{- if and $cluster.label_nodes $ignoresLabels (not $namesLabels) -}}
+{{- $kept = concat $kept (list "--balancing-ignore-label=migscaler/group" "--balancing-ignore-label=migscaler/balancing") -}}
+{{- end -}}
+{{- toJson $kept -}}
+{{- end -}}
+
+{{/* The names of the flags in extraArgs, as a JSON list. */}}
+{{- define "migscaler.extraFlagNames" -}}
+{{- $names := list -}}
+{{- if .Values.autoscaler.image -}}
+{{- range .Values.autoscaler.extraArgs -}}
+{{- $names = append $names (include "migscaler.flagName" .) -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $names -}}
+{{- end -}}
+
+{{/* Takes one argument, and gives nothing if it is no flag. The autoscaler reads _ as -. */}}
+{{- define "migscaler.flagName" -}}
+{{- regexFind "^--[^=]+" . | trimPrefix "--" | replace "_" "-" -}}
+{{- end -}}

@@ -1,0 +1,61 @@
+{{- $cluster := include "migscaler.cluster" . | fromJson }}
+{{- if include "migscaler.viewNeedsAccount" . }}
+{{- $name := printf "%s-%s-cluster" .Release.Namespace (include "migscaler.name" .) }}
+{{- $account := include "migscaler.serverAccount" . }}
+{{- $writes := not .Values.dryRun }}
+{{- $labels := and $writes $cluster.label_nodes }}
+{{- $deletes := and $writes $cluster.delete_stale_nodes }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "migscaler.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs:
+      - list
+      - watch
+      {{- if or $labels $deletes }}
+      - get # Each write follows a fresh read.
+      {{- end }}
+      {{- if $labels }}
+      - patch
+      {{- end }}
+      {{- if $deletes }}
+      - delete
+      {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "migscaler.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects: [{{ $account }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ $cluster.namespace | quote }}
+  labels: {{- include "migscaler.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [migscaler-learned-nodes]
+    verbs: [get{{ if $writes }}, patch{{ end }}]
+  {{- if $writes }}
+  # RBAC cannot limit a create to one name.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ $cluster.namespace | quote }}
+  labels: {{- include "migscaler.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects: [{{ $account }}]
+{{- end }}

@@ -1,0 +1,77 @@
+"""The flags that the chart gives the autoscaler."""
+
+import pytest
+
+from migscaler.commands.autoscaler_flags import flags_for
+from migscaler.config_loader import ConfigLoader
+from tests.support.chart import of_kind, render
+
+OF_THE_POD = ["--cloud-config=/etc/autoscaler/config/cloud-config.yaml", "--namespace=kube-system"]
+BALANCE = "--balance-similar-node-groups=true"
+BY_LABEL = "--balancing-label=migscaler/balancing"
+WORKLOAD = {"type": "kubernetes-workload", "metadata": {"podSelector": "a=b", "value": 2}}
+SIGNALS = ["0:1:db", {"mig": "web", "max": 9, "signals": [WORKLOAD]}]
+
+
+def rendered(config=None, mode="deployment", **autoscaler):
+    values = {"mode": mode, "config": config or {}, "autoscaler": {"image": "any", **autoscaler}}
+    objects = render(values)
+    pod = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
+    return pod["containers"][0]["args"], of_kind(objects, "ConfigMap")[0]["data"]["config.yaml"]
+
+
+@pytest.mark.parametrize("mode", ["deployment", "sidecar"])
+@pytest.mark.parametrize(
+    ("config", "has_view", "balances"),
+    [
+        ({}, True, True),
+        ({"node_groups": SIGNALS}, True, True),
+        ({"node_groups": [{"mig": "web", "max": 9, "signals": []}]}, True, True),
+        ({"cluster": {"kubeconfig": "/own", "delete_stale_nodes": True}}, True, True),
+        ({"cluster": {"label_nodes": False}}, True, False),
+        ({"cluster": {"label_nodes": None, "delete_stale_nodes": None}}, True, False),
+        ({"cluster": None}, False, False),
+        ({"cluster": None, "node_groups": SIGNALS}, False, False),
+    ],
+)
+def test_they_are_the_commands_and_balance_only_by_our_label(
+    config, has_view, balances, mode, tmp_path
+):
+    flags, text = rendered(config, mode)
+    (tmp_path / "config.yaml").write_text(text)
+    loaded = ConfigLoader(tmp_path / "config.yaml").load().config
+    assert (loaded.cluster is not None) == has_view
+    needed = [*map(str, flags_for(loaded)), *OF_THE_POD, *[BALANCE] * balances]
+    assert sorted(flags) == sorted(needed)
+
+
+def test_balancing_can_be_turned_off():
+    assert set(rendered()[0]) ^ set(rendered(balanceZones=False)[0]) == {BALANCE}
+
+
+@pytest.mark.parametrize(
+    ("extra", "dropped"),
+    [
+        (["--v=4"], set()),
+        (["--expander=priority,least-waste"], {"--expander=price"}),
+        (["--expander", "random"], {"--expander=price"}),
+        (["--cluster-name", "expander"], set()),
+        (["--node_info_cache_expire_time=5m"], {"--node-info-cache-expire-time=0s"}),
+        (["--balance-similar-node-groups=false"], {BALANCE}),
+        (["--balance-similar-node-groups"], {BALANCE}),
+        (["--balancing-label=pool"], {BY_LABEL, BALANCE}),
+    ],
+)
+def test_an_extra_argument_replaces_only_what_it_names(extra, dropped):
+    kept = [each for each in rendered()[0] if each not in dropped]
+    assert rendered(extraArgs=extra)[0] == [*kept, *extra]
+
+
+@pytest.mark.parametrize(
+    ("label_nodes", "ours"), [(True, ["migscaler/group", "migscaler/balancing"]), (False, [])]
+)
+def test_balancing_by_comparison_is_neither_overridden_nor_broken_by_our_labels(label_nodes, ours):
+    extra = ["--balance-similar-node-groups", "--balancing-ignore-label=rack"]
+    flags, _ = rendered({"cluster": {"label_nodes": label_nodes}}, extraArgs=extra)
+    ignored = [f"--balancing-ignore-label={each}" for each in ours]
+    assert [each for each in flags if each.startswith("--balanc")] == [*ignored, *extra]
