@@ -62,7 +62,7 @@ def _balancing(cluster: ClusterSettings | None) -> Flag:
             "balancing-label",
             BALANCING,
             "Add --balance-similar-node-groups to spread new nodes over zones. This label is equal "
-            "only for groups that differ in nothing but their zone, so spot is never balanced with "
+            "for groups whose predicted nodes differ only in their zone, and never for spot and "
             "on-demand. Without this flag no two groups are alike, since their nodes' labels name "
             "them. With it, --balancing-ignore-label has no effect.",
         )

@@ -1,8 +1,15 @@
 """The autoscaler as the chart would run it: with its flags, its files and only its permissions."""
 
+import re
+import subprocess
+
+import pytest
+
 from tests.support.autoscaler import autoscaler_command
-from tests.support.chart import grant, mount, render
+from tests.support.chart import grant, mount, of_kind, render
 from tests.support.programs import running
+
+CRON = {"type": "cron"}
 
 
 def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
@@ -22,3 +29,21 @@ def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
         scene.remove_pod("one")
         scene.until(lambda: scene.sizes("web") == [0])
     assert "forbidden" not in (tmp_path / "autoscaler.log").read_text()
+
+
+@pytest.mark.parametrize(
+    "config",
+    [{}, {"cluster": None}, {"node_groups": [{"mig": "web", "max": 1, "signals": [CRON]}]}],
+    ids=["labels", "no view", "signals"],
+)
+def test_the_autoscaler_accepts_each_flag(scene, config):
+    objects = render({"config": config, "autoscaler": {"image": "any"}})
+    flags = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]["containers"][0]["args"]
+    # It parses in order, so it gets as far as --help only if all else is right.
+    result = subprocess.run([scene.binary, *flags, "--help"], capture_output=True, text=True)
+    output = result.stdout + result.stderr
+    if "node_groups" in config and not re.search(r"(?m)^ +--enforce-node-group-min-size", output):
+        pytest.skip(f"{scene.binary.name} is older than --enforce-node-group-min-size")
+    assert "Usage of" in output
+    assert "unknown flag" not in output
+    assert "invalid argument" not in output
