@@ -11,6 +11,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.limits import Bound, Floor, Source
 from cloudprovider.limits.report import DRY_RUN, Report, report
@@ -22,8 +23,6 @@ from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 __all__ = ["Fleet", "Floor", "Watcher"]
 
 log = logging.getLogger(__name__)
-
-_TEMPLATE_PREFIX = "template-node-for-"
 
 
 class Watcher(Protocol):
@@ -111,8 +110,8 @@ class Fleet:
     def group_like(self, node: Node) -> NodeGroup | None:
         """The group that a node belongs to, or that the autoscaler simulates it in."""
         # A simulated node is named after the group's id, followed by one or more suffixes.
-        if node.name.startswith(_TEMPLATE_PREFIX) and len(node.name) < 1000:
-            stem = node.name.removeprefix(_TEMPLATE_PREFIX)
+        if node.name.startswith(SIMULATED_PREFIX) and len(node.name) < 1000:
+            stem = node.name.removeprefix(SIMULATED_PREFIX)
             while stem := stem.rpartition("-")[0]:
                 if found := self.get(stem):
                     return found

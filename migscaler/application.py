@@ -74,7 +74,10 @@ class Application:
             self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
             listen = str(config.server.listen)
-            self._server = Server(listen, self._identity, self._provider, fleet)
+            labels_nodes = config.cluster is not None and config.cluster.label_nodes
+            self._server = Server(
+                listen, self._identity, self._provider, fleet, labels_nodes=labels_nodes
+            )
             closing.callback(self._server.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)

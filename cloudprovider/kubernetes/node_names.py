@@ -2,6 +2,9 @@
 
 import re
 
+SIMULATED_PREFIX = "template-node-for-"
+"""Of the nodes that exist only in the autoscaler's simulations."""
+
 _K3S_SUFFIX = re.compile(r"(.+)-[0-9a-f]{8}")
 
 

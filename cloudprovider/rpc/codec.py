@@ -13,6 +13,7 @@ from cloudprovider.model import (
     InstanceState,
     Node,
     NodeGroup,
+    NodeState,
     NodeTemplate,
     Pod,
     Resources,
@@ -57,6 +58,7 @@ def encode_group(group: NodeGroup) -> Replies:
     )
     nodes = pb.NodeGroupNodesResponse(instances=map(_instance, group.instances))
     size = pb.NodeGroupTargetSizeResponse(targetSize=group.target_size)
+    has_options = group.options != GroupOptions()
     return Replies(
         group_id=group.id,
         group=pb.NodeGroupForNodeResponse(nodeGroup=described).SerializeToString(),
@@ -65,10 +67,18 @@ def encode_group(group: NodeGroup) -> Replies:
         template=_template(group.template),
         size=group.target_size,
         min_size=group.min_size,
-        options=None if group.options == GroupOptions() else group.options,
+        options=group.options if has_options else None,
         provider_ids=group.provider_ids,
         machine_names=tuple(instance.name for instance in group.instances),
+        node_states=_node_states(group) if has_options else frozenset(),
     )
+
+
+def _node_states(group: NodeGroup) -> frozenset[NodeState]:
+    staying = [each for each in group.instances if each.state is not InstanceState.DELETING]
+    states = frozenset(each.node for each in staying)
+    # The size may count machines that the cloud does not list yet.
+    return states | {NodeState.ABSENT} if group.target_size > len(staying) else states
 
 
 def _instance(instance: Instance) -> pb.Instance:
@@ -119,6 +129,18 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
         getattr(merged, old).duration = nanos
         getattr(merged, new).FromNanoseconds(nanos)
     return reply.SerializeToString()
+
+
+def zeroes_startup_time(request: pb.NodeGroupAutoscalingOptionsRequest) -> bool:
+    """Whether the caller is 1.35 or later. Only those send the new durations without the old."""
+    has = request.defaults.HasField
+    return any(has(new) and not has(old) for _, old, new, _ in _DURATIONS)
+
+
+def decode_default_times(request: pb.NodeGroupAutoscalingOptionsRequest) -> GroupOptions:
+    """The times of a caller that sends the new durations."""
+    times = {ours: getattr(request.defaults, new).seconds for ours, _, new, _ in _DURATIONS}
+    return GroupOptions(**times)
 
 
 def encode_gpu_types(names: Iterable[str]) -> bytes:

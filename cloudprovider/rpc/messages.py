@@ -7,7 +7,7 @@ are sent before the change's `Outcome`.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cloudprovider.model import GroupOptions
+from cloudprovider.model import GroupOptions, NodeState
 from cloudprovider.status.calls import CallStats
 
 
@@ -52,6 +52,10 @@ class Replies:
     options: GroupOptions | None
     provider_ids: tuple[str, ...]
     machine_names: tuple[str, ...]
+    node_states: frozenset[NodeState]
+    """Those that its machines are in. Empty for a group without options."""
+    needing_gpu_label: frozenset[str] = frozenset()
+    """The provider ids of the nodes that should come with the GPU label."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +109,14 @@ class IdMismatch:
     group_id: str
     name: str
     provider_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class MissingGpuLabel:
+    """The first node of a GPU group that was seen without the GPU label."""
+
+    group_id: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from multiprocessing.connection import Pipe
 
 from cloudprovider.errors import InputError
@@ -16,6 +17,7 @@ from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
 from cloudprovider.rpc.front_log import FrontLog
+from cloudprovider.rpc.gpu_labels import ids_needing_label
 from cloudprovider.rpc.link import Link
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.calls import CallStats
@@ -28,11 +30,22 @@ _FRONT_WAIT = 3.0  # A guess: how long the front may take to answer. A probe wai
 
 
 class Server:
-    """Listens from the moment it is made. With no `identity` it speaks plaintext."""
+    """Listens from the moment it is made. With no `identity` it speaks plaintext.
+
+    `labels_nodes` says that the program gives nodes the GPU label, so they may come without it.
+    """
 
     def __init__(
-        self, address: str, identity: Identity | None, provider: Provider, fleet: Fleet
+        self,
+        address: str,
+        identity: Identity | None,
+        provider: Provider,
+        fleet: Fleet,
+        *,
+        labels_nodes: bool = False,
     ) -> None:
+        self._gpu_label = provider.gpu_label
+        self._labels_nodes = labels_nodes
         self._provider = provider
         self._fleet = fleet
         self._stats: Mapping[str, CallStats] = {}
@@ -40,7 +53,7 @@ class Server:
         self._stats_arrived = threading.Condition()
         self._ready = threading.Event()
         ours, theirs = Pipe()
-        self._link = Link(ours, _encode)
+        self._link = Link(ours, self._encode)
         self._calls = Calls(provider, fleet, self._link.send)
         with theirs:
             self._process = subprocess.Popen(
@@ -62,7 +75,7 @@ class Server:
         self._front_log = FrontLog(self._process.stderr, Clock(), verbose=verbose)
         credentials = _credentials(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
-        self._link.send(messages.Start(address, credentials, provider.gpu_label, gpu_types))
+        self._link.send(messages.Start(address, credentials, self._gpu_label, gpu_types))
         incoming = self._link.receive()
         started = next(incoming, None)
         self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
@@ -133,6 +146,13 @@ class Server:
     def fleet_ready(self) -> None:
         self._link.send(messages.Ready())
 
+    def _encode(self, message: object) -> object:
+        if not isinstance(message, NodeGroup):
+            return message
+        replies = codec.encode_group(message)
+        ids = ids_needing_label(message, self._gpu_label, labels_nodes=self._labels_nodes)
+        return replace(replies, needing_gpu_label=ids) if ids else replies
+
     def _receive(self, incoming: Iterator[object]) -> None:
         for message in incoming:
             match message:
@@ -158,10 +178,16 @@ class Server:
                         message.group_id,
                         message.provider_id,
                     )
-
-
-def _encode(message: object) -> object:
-    return codec.encode_group(message) if isinstance(message, NodeGroup) else message
+                case messages.MissingGpuLabel():
+                    log.warning(
+                        "node %.300r of the GPU group %s lacks the label %s, so the autoscaler "
+                        "buys more VMs while a new node's driver installs. Set "
+                        "cluster.label_nodes, or set gce.gpu_label to a label that these nodes "
+                        "have from their start",
+                        message.name,
+                        message.group_id,
+                        self._gpu_label,
+                    )
 
 
 def _credentials(identity: Identity) -> messages.Credentials:

@@ -1,7 +1,4 @@
-"""The 15 RPCs, as the front serves them: reads from its table, the rest by forwarding.
-
-Handlers take and return encoded bytes, so a read costs one small parse and one look-up.
-"""
+"""The 15 RPCs, as the front serves them: reads from its table, the rest by forwarding."""
 
 import copy
 import functools
@@ -17,11 +14,10 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
-from cloudprovider.kubernetes.node_names import machine_names
-from cloudprovider.model import GroupOptions
-from cloudprovider.rpc import codec, messages, refusals
+from cloudprovider.rpc import messages, refusals
 from cloudprovider.rpc.front.admission import Admission
 from cloudprovider.rpc.front.id_mismatches import IdMismatches
+from cloudprovider.rpc.front.reads import Handler, Reads
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
@@ -33,17 +29,13 @@ LONGEST_CALL = 20.0
 LARGEST_DELETION = 4 * 2**20
 """Bytes. It carries the labels and annotations of many nodes."""
 _LARGEST_REQUEST = 2**20  # Any other carries one node or one pod at most.
-_LARGEST_CACHED_REQUEST = 1024  # The autoscaler's GetOptions requests have about 250 bytes.
 
 _CHANGES = ("NodeGroupIncreaseSize", "NodeGroupDeleteNodes", "NodeGroupDecreaseTargetSize")
 _FORWARDED = (*_CHANGES, "PricingNodePrice", "PricingPodPrice")
-_NOT_OURS = pb.NodeGroupForNodeResponse(nodeGroup=pb.NodeGroup()).SerializeToString()
 _LATE = (
     "the cloud did not answer before the deadline, so the outcome is unknown; "
     "NodeGroupTargetSize will show it"
 )
-
-Handler = Callable[[bytes, grpc.ServicerContext], bytes]
 
 
 class _RefusalError(ProviderError):
@@ -60,33 +52,15 @@ class Service:
         self._table = Table()
         self._stats: dict[str, CallStats] = {}
         self.credentials = start.credentials
-        self._start = start
         self._send = send
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[messages.Outcome]] = {}
         self._admission = Admission()
         self._id_mismatches = IdMismatches()
+        self._reads = Reads(start, self._table, self._id_mismatches, send)
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
-        label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
-        gpu_types = codec.encode_gpu_types(self._start.gpu_types)
-        group = self._table.group
-        id_of = pb.NodeGroupNodesRequest.FromString  # The three requests have the same shape.
-        reads: dict[str, Callable[[bytes], bytes]] = {
-            "Refresh": self._refresh,
-            "NodeGroups": lambda _: self._table.listing(),
-            "NodeGroupForNode": self._group_for_node,
-            "NodeGroupTargetSize": lambda request: self._table.target_size(id_of(request).id),
-            "NodeGroupNodes": lambda request: group(id_of(request).id).nodes,
-            "NodeGroupTemplateNodeInfo": lambda request: group(id_of(request).id).template,
-            "NodeGroupGetOptions": self._options,
-            # These work before the fleet is ready, because the autoscaler asks only once.
-            "GPULabel": lambda _: label,
-            "GetAvailableGPUTypes": lambda _: gpu_types,
-            # The autoscaler calls this whenever it restarts, so nothing may be shut down.
-            "Cleanup": lambda _: b"",
-        }
-        answers = {method: self._locked(read) for method, read in reads.items()}
+        answers = {method: self._locked(read) for method, read in self._reads.handlers().items()}
         answers |= {method: functools.partial(self._forward, method) for method in _FORWARDED}
         return {
             method: grpc.unary_unary_rpc_method_handler(self._handler(method, answer))
@@ -111,37 +85,10 @@ class Service:
                 case messages.StatsRequest():
                     self._send(messages.Stats(copy.deepcopy(self._stats)))
 
-    def _refresh(self, _: bytes) -> bytes:
-        self._table.begin_loop()
-        self._id_mismatches.begin_loop()
-        self._send(messages.LoopBegan())
-        return b""
-
-    def _group_for_node(self, request: bytes) -> bytes:
-        self._table.require_ready()
-        node = pb.NodeGroupForNodeRequest.FromString(request).node
-        if owner := self._table.by_provider_id(node.providerID):
-            return owner.group
-        for name in machine_names(node.name):
-            same_name = self._table.by_machine_name(name)
-            if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
-                self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
-        return _NOT_OURS
-
-    def _options(self, request: bytes) -> bytes:
-        group_id = pb.NodeGroupAutoscalingOptionsRequest.FromString(request).id
-        options = self._table.group(group_id).options
-        # An empty reply means "use your defaults". Sending them back would lose those that the
-        # protocol has no field for.
-        if options is None:
-            return b""
-        merge = _merged_options if len(request) > _LARGEST_CACHED_REQUEST else _cached_options
-        return merge(options, request)
-
-    def _locked(self, read: Callable[[bytes], bytes]) -> Handler:
-        def answer(request: bytes, _: grpc.ServicerContext) -> bytes:
+    def _locked(self, read: Handler) -> Handler:
+        def answer(request: bytes, context: grpc.ServicerContext) -> bytes:
             with self._lock:
-                return read(request)
+                return read(request, context)
 
         return answer
 
@@ -207,13 +154,6 @@ class Service:
         if outcome.code != "OK":
             raise _RefusalError(outcome.code, outcome.message)
         return outcome.reply
-
-
-def _merged_options(options: GroupOptions, request: bytes) -> bytes:
-    return codec.encode_options(options, pb.NodeGroupAutoscalingOptionsRequest.FromString(request))
-
-
-_cached_options = functools.lru_cache(maxsize=4096)(_merged_options)
 
 
 def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:
