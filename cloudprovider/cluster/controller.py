@@ -7,8 +7,9 @@ that write are background jobs, so an API server that hangs delays no pass.
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TypeVar
 
 from cloudprovider.cluster import store, writer
 from cloudprovider.cluster.client import Api
@@ -27,6 +28,8 @@ from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import ClusterStatus
 
 log = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
 
 # In seconds, and all guesses.
 _WAIT_AT_START = 30.0
@@ -99,7 +102,7 @@ class ClusterController:
         """In place of `start`, for a command that reports on the groups. It writes nothing."""
         self._view.read_once()
         if not self._view.problem:
-            self._attempt(_STORE, partial(self._store.sync, writes=False))
+            self._attempt(_STORE, self._load)
         self._pass()
         self._fleet.mark_observed()
 
@@ -144,10 +147,10 @@ class ClusterController:
             self._session.sleep_until(self._clock.monotonic() + _STARTING_TICK)
 
     def _pass(self) -> None:
+        is_fresh = self._view.is_fresh  # First, so that it is never said of an older copy.
         groups, nodes = self._fleet.provided_groups(), self._view.nodes()
-        is_current = nodes is not None and not self._view.problem
         result = self._reconciler.run(
-            groups, nodes or {}, self._store.known(), self._clock.now(), is_current=is_current
+            groups, nodes or {}, self._store.known(), self._clock.now(), is_fresh=is_fresh
         )
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         for group_id, observation in result.observations.items():
@@ -162,7 +165,6 @@ class ClusterController:
 
     def _start_jobs(self) -> None:
         now, result = self._clock.monotonic(), self._result
-        is_current = self._node_count is not None and not self._view.problem
         must_sync = self._store.has_unsaved or now - self._synced_at >= _SYNC_EVERY
         self._rechecks = {n.name: self._rechecks.get(n.name, (now, 0.0)) for n, _ in result.orphans}
         orphans = [each for each in result.orphans if self._rechecks[each[0].name][0] <= now]
@@ -171,7 +173,7 @@ class ClusterController:
             (_STALE, self._writes and self._deletes and orphans, partial(self._delete, orphans)),
             (_STORE, must_sync, self._sync),
         ):
-            if is_current and is_needed and now >= self._due[what]:
+            if self._view.is_fresh and is_needed and now >= self._due[what]:
                 self._workers.submit(what, partial(self._attempt, what, job))
 
     def _attempt(self, what: str, job: Callable[[Api], None]) -> None:
@@ -194,27 +196,39 @@ class ClusterController:
 
     def _sync(self, api: Api) -> None:
         before = self._store.known()
-        self._store.sync(api, writes=self._writes)
+        if self._store.sync(api, writes=self._writes):
+            text = (
+                f"Kubernetes: {store.NAME} is full, so some groups' nodes are kept in memory only"
+            )
+            self._problems.report(_STORE, "full", text)
         self._synced_at = self._clock.monotonic()
         if self._store.known() != before:
             self._changed.set()
 
     def _label(self, api: Api) -> None:
         newest = sorted(self._result.unlabelled, key=lambda each: each.node.created, reverse=True)
-        errors = []
-        for each in newest[:_LABELS_PER_JOB]:
-            try:
-                writer.label(api, each)
-            except RequestError as error:  # One Node that is refused must not block the rest.
-                errors.append(error)
-                if len(errors) == _MOST_ERRORS:
-                    break
-        if errors:
-            raise errors[0]
+        _for_each(newest[:_LABELS_PER_JOB], partial(writer.label, api))
 
     def _delete(self, orphans: list[tuple[ClusterNode, str]], api: Api) -> None:
-        for node, machine_id in orphans:
-            writer.delete_if_stale(api, node, machine_id, self._is_gone)
-            # If it is still there, its VM was stopped or abandoned, and may stay so for long.
+        def delete(orphan: tuple[ClusterNode, str]) -> None:
+            node, machine_id = orphan
+            # If it stays, its VM was stopped or abandoned, and may remain so for long.
             wait = min(max(2 * self._rechecks.get(node.name, (0, 0))[1], _RETRY), _LONGEST_RECHECK)
             self._rechecks[node.name] = self._clock.monotonic() + wait, wait
+            writer.delete_if_stale(api, node, machine_id, self._is_gone)
+
+        _for_each(orphans, delete)
+
+
+def _for_each(items: Iterable[_T], write: Callable[[_T], None]) -> None:
+    """One Node that is refused must not block the rest. Raises the first error at the end."""
+    errors = []
+    for item in items:
+        try:
+            write(item)
+        except (RequestError, ProviderError) as error:
+            errors.append(error)
+            if len(errors) == _MOST_ERRORS:
+                break
+    if errors:
+        raise errors[0]

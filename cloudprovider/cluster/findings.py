@@ -58,8 +58,10 @@ def _of_unmatched(subject: str, instances: list[Instance], matches: Matches) -> 
     first = instances[0]
     node = matches.nodes.get(first.id)
     if node is None:
-        names = ", ".join(sorted(each.name for each in matches.candidates[first.id])[:3])
-        why = f"its name fits {names}, but that is ambiguous"
+        nodes = sorted(
+            f"{n.name} ({n.provider_id or 'no id'})" for n in matches.candidates[first.id]
+        )
+        why = f"{' or '.join(nodes[:3])} has its name, but may be another machine's node"
     elif node.provider_id:
         why = f"node {node.name} shares its provider id with another node"
     else:

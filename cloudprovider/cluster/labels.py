@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cloudprovider.cluster.nodes import PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
-from cloudprovider.model import Declaration, NodeGroup
+from cloudprovider.model import Declaration, NodeGroup, NodeTemplate
 
 GROUP = f"{PREFIX}group"
 CAPACITY_TYPE = f"{PREFIX}capacity-type"
@@ -25,12 +25,14 @@ class NodeLabels:
     labels: Mapping[str, str]
 
 
-def labels_for(group: NodeGroup, declaration: Declaration) -> dict[str, str]:
+def labels_for(
+    group_name: str, predicted: NodeTemplate, declaration: Declaration
+) -> dict[str, str]:
     """For the nodes that are made from the group's present template."""
     labels = {
-        GROUP: group.name,
+        GROUP: group_name,
         CAPACITY_TYPE: "spot" if declaration.is_spot else "on-demand",
-        BALANCING: _balancing_value(group, declaration),
+        BALANCING: _balancing_value(predicted, declaration),
     }
     return {key: value for key, value in labels.items() if key not in declaration.remove_labels}
 
@@ -51,13 +53,12 @@ def missing_labels(
                 yield NodeLabels(node, machine_id, {**ours, **theirs})
 
 
-def _balancing_value(group: NodeGroup, declaration: Declaration) -> str:
+def _balancing_value(node: NodeTemplate, declaration: Declaration) -> str:
     """From the prediction, since what is learned differs between groups with nodes and without.
 
     The autoscaler splits a scale-up over such groups whatever they cost, so all that sets the price
     is part of it.
     """
-    node = group.template
     labels = sorted(
         (key, value)
         for key, value in node.labels.items()

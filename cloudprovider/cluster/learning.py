@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from cloudprovider.cluster.nodes import PREFIX, ClusterNode
+from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
 _T = TypeVar("_T")
@@ -46,9 +47,9 @@ class LearnedNode:
     """Empty, like `allocatable`, until a node has shown its size."""
     allocatable: Resources = field(default_factory=dict)
     as_declared: frozenset[str] = frozenset()
-    """Keys of the labels that their group had declared with this very value."""
+    """Keys of the labels and taints that their group had declared with this very value."""
     disputed: frozenset[str] = frozenset()
-    """Keys of labels and taints that nodes have differed on. One node cannot settle those."""
+    """Keys of labels and taints that nodes have differed on."""
 
 
 Knowledge = Mapping[tuple[str, str], LearnedNode]
@@ -67,25 +68,20 @@ def learn(
     )
     if not fit:
         return None
-    # Equal labels are one object, so a large group costs little more than a small one.
-    distinct = {(id(node.labels), zone): (node.labels, zone) for node, zone in fit}.values()
-    labels = [_portable(each, zone, declaration.region) for each, zone in distinct]
-    taints = [[each for each in some if _is_lasting(each)] for some in {n.taints for n, _ in fit}]
-    agreed_labels, agreed_taints = dict(_common(e.items() for e in labels)), _common(taints)
-    disputed = {key for each in labels for key in each if key not in agreed_labels}
-    disputed |= {each.key for some in taints for each in some if each not in agreed_taints}
-    if previous and len(fit) == 1:
-        disputed = set(previous.disputed - declaration.labels)
+    # What nodes have differed on, one node alone cannot settle.
+    lone = previous if len(fit) == 1 else None
+    declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
+    labels, disputed_labels = _agreed_labels(fit, declared, declaration.region, lone)
+    taints, disputed_taints = _agreed_taints([node for node, _ in fit], predicted.taints, lone)
     sized = [node for node, _ in fit if not waits_for_gpu(node, predicted)]
+    as_declared = {key for key, value in declared.items() if labels.get(key) == value}
     learned = LearnedNode(
         content=declaration.content,
         node=(sized[0] if sized else fit[0][0]).name,
-        labels={key: value for key, value in agreed_labels.items() if key not in disputed},
-        taints=tuple(each for each in agreed_taints if each.key not in disputed),
-        as_declared=frozenset(
-            key for key in declaration.labels if agreed_labels.get(key) == predicted.labels.get(key)
-        ),
-        disputed=frozenset(disputed),
+        labels=labels,
+        taints=tuple(taints),
+        as_declared=frozenset(as_declared.union(t.key for t in predicted.taints if t in taints)),
+        disputed=frozenset(disputed_labels | disputed_taints),
     )
     if sized and declaration.has_one_size:
         learned = _with_least_size(learned, sized)
@@ -93,6 +89,42 @@ def learn(
         learned = replace(learned, capacity=previous.capacity, allocatable=previous.allocatable)
     # The node's name alone is no news, and each change is written to the ConfigMap.
     return previous if previous and replace(learned, node=previous.node) == previous else learned
+
+
+def _agreed_labels(
+    nodes: Sequence[tuple[ClusterNode, str]],
+    declared: Mapping[str, str],
+    region: str,
+    before: LearnedNode | None,
+) -> tuple[dict[str, str], set[str]]:
+    """The labels, and the keys on which there is no agreement."""
+    # Equal labels are one object, so a large group costs little more than a small one.
+    distinct = {(id(node.labels), zone): (node.labels, zone) for node, zone in nodes}.values()
+    each_nodes = [_portable(labels, zone, region) for labels, zone in distinct]
+    common = _common(labels.items() for labels in each_nodes)
+    unsettled = before.disputed.difference(declared) if before else frozenset()
+    agreed = {key: value for key, value in common if value != PER_NODE and key not in unsettled}
+    for key, value in declared.items():
+        # Whatever else they say, a declared value that none of them has would buy nodes in vain.
+        values = {labels[key] for labels in each_nodes if key in labels}
+        if values and values.isdisjoint((value, PER_NODE)):
+            agreed[key] = min(values)
+    keys = {key for labels in each_nodes for key in labels}
+    return agreed, keys.union(unsettled) - agreed.keys() - {HOSTNAME_LABEL}
+
+
+def _agreed_taints(
+    nodes: Sequence[ClusterNode], declared: Sequence[Taint], before: LearnedNode | None
+) -> tuple[list[Taint], set[str]]:
+    """The taints, and the keys on which there is no agreement."""
+    each_nodes = [list(filter(_is_lasting, taints)) for taints in {node.taints for node in nodes}]
+    agreed = _common(each_nodes)
+    if before:
+        # A taint that comes to a lone node was probably set by hand. If it were learned, no pod
+        # would grow the group from zero, and so no node would come to correct it.
+        known = {each.key for each in (*before.taints, *declared)}
+        agreed = [each for each in agreed if each.key in known]
+    return agreed, {each.key for taints in each_nodes for each in taints if each not in agreed}
 
 
 def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:

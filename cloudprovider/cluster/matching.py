@@ -4,15 +4,17 @@ A provider id settles it. Failing that a name does, but only if it fits no other
 Node fits the machine, and the Node's own id does not name some other machine. A wrong match would
 have the autoscaler drain one node and delete another's machine.
 
-So a machine may have candidates and no match. It is then never deleted as unregistered.
+A wrong "no Node" would cost a machine too, and an id that seems to name another may only be
+mistyped. So every Node with its name stays a candidate, and keeps it from deletion as unregistered.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cloudprovider.cluster.nodes import ClusterNode
-from cloudprovider.kubernetes.node_names import machine_names
+from cloudprovider.kubernetes.node_names import domain_of, is_internal, machine_names
 from cloudprovider.model import Instance
 
 
@@ -22,7 +24,7 @@ class Matches:
 
     nodes: Mapping[str, ClusterNode]
     candidates: Mapping[str, Sequence[ClusterNode]]
-    """For an instance with no match, the Nodes that may be its own."""
+    """For an instance with no match, the Nodes with its name."""
 
 
 def match(instances: Collection[Instance], nodes: Iterable[ClusterNode]) -> Matches:
@@ -43,27 +45,41 @@ def match(instances: Collection[Instance], nodes: Iterable[ClusterNode]) -> Matc
         if instance.id not in matched:
             by_name[instance.name].append(instance)
     candidates: defaultdict[str, list[ClusterNode]] = defaultdict(list)
-    ambiguous = set()
+    fitting: defaultdict[str, list[ClusterNode]] = defaultdict(list)
+    claims = Counter[str]()
     for node in others:
-        named = (each for name in machine_names(node.name) for each in by_name.get(name, ()))
-        fitting = [each for each in named if not _names_another_machine(node, each)]
-        for instance in fitting:
+        for instance in (e for name in machine_names(node.name) for e in by_name.get(name, ())):
             candidates[instance.id].append(node)
-        if len(fitting) > 1:
-            ambiguous.add(node.name)
-    for key, found in candidates.items():
-        # A machine that is recreated under its old name leaves a Node that is no longer Ready.
-        live = [node for node in found if node.is_ready] or found
-        if len(live) == 1 and live[0].name not in ambiguous:
-            matched[key] = live[0]
+            if not _id_names_another(node, instance) and not _domain_names_another(node, instance):
+                fitting[instance.id].append(node)
+                claims[node.name] += 1
+    for key, found in fitting.items():
+        if (sole := _sole_node(found)) and claims[sole.name] == 1:
+            matched[key] = sole
     return Matches(matched, {key: found for key, found in candidates.items() if key not in matched})
+
+
+def _sole_node(nodes: Sequence[ClusterNode]) -> ClusterNode | None:
+    # A machine that is recreated under its old name leaves a Node that is no longer Ready. But
+    # under another domain, the Ready one may as well be some other machine's.
+    domains = {"" if is_internal(each.name) else domain_of(each.name) for each in nodes}
+    live = ([each for each in nodes if each.is_ready] if len(domains) == 1 else []) or nodes
+    return live[0] if len(live) == 1 else None
+
+
+def _domain_names_another(node: ClusterNode, instance: Instance) -> bool:
+    """An internal domain is made of the zone and project, as in `ZONE.c.PROJECT.internal`."""
+    if not is_internal(node.name):
+        return False
+    own = re.split(r"[/:.]", instance.machine)
+    return not set(domain_of(node.name).split(".")) <= {*own, "c", "internal"}
 
 
 def _liveness(node: ClusterNode) -> tuple[object, ...]:
     return node.is_ready, node.created, node.name
 
 
-def _names_another_machine(node: ClusterNode, instance: Instance) -> bool:
+def _id_names_another(node: ClusterNode, instance: Instance) -> bool:
     scheme, _, path = node.provider_id.partition("://")
     parts = path.split("/")
     if not path or (len(parts) == 1 and instance.name in machine_names(path)):

@@ -1,7 +1,7 @@
 """A Node, cut down to what migscaler uses.
 
 A real one is some 10 kB, and the nodes of a group are nearly alike. So whatever belongs to one node
-alone is dropped here, and what remains is shared between nodes that are equal in it.
+alone is blanked here, and what remains is shared between nodes that are equal in it.
 """
 
 import contextlib
@@ -26,6 +26,8 @@ MACHINE_ANNOTATION = f"{PREFIX}machine"
 
 _ADDRESS_OR_ID = re.compile(r"[0-9]{1,3}(?:[-.][0-9]{1,3}){3}|[0-9]{15,}|[0-9a-f]{8}-[-0-9a-f]{27}")
 _SHARED_VALUES = 8192
+PER_NODE = "{node}"
+"""In place of a label's value that names this node: its hostname, an address or an id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,6 @@ class ClusterNode:
     is_ready: bool
     is_cordoned: bool
     labels: Mapping[str, str]
-    """Without those whose value names this node: its hostname, an address or an id."""
     taints: tuple[Taint, ...]
     capacity: Resources
     allocatable: Resources
@@ -49,9 +50,8 @@ class ClusterNode:
         metadata, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
         own_name = machine_names(metadata["name"])[-1]
         labels = (
-            (key, value)
+            (intern(key), PER_NODE if _names_node(key, value, own_name) else intern(value))
             for key, value in metadata.get("labels", {}).items()
-            if key.startswith(PREFIX) or not _names_node(key, value, own_name)
         )
         return cls(
             name=metadata["name"],
@@ -74,12 +74,14 @@ class ClusterNode:
 
 
 def _names_node(key: str, value: str, own_name: str) -> bool:
+    if key.startswith(PREFIX):
+        return False
     return key == HOSTNAME_LABEL or own_name in value or bool(_ADDRESS_OR_ID.fullmatch(value))
 
 
 @functools.lru_cache(_SHARED_VALUES)
 def _labels(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
-    return {intern(key): intern(value) for key, value in items}
+    return dict(items)
 
 
 @functools.lru_cache(_SHARED_VALUES)

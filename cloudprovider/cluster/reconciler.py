@@ -17,7 +17,7 @@ from cloudprovider.cluster.matching import Matches, match
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
 from cloudprovider.kubernetes.observation import Observation
-from cloudprovider.model import Instance, NodeGroup, NodeState
+from cloudprovider.model import Declaration, Instance, NodeGroup, NodeState, NodeTemplate
 from cloudprovider.status.snapshot import NodeReport
 
 _T = TypeVar("_T")
@@ -62,9 +62,9 @@ class Reconciler:
         known: Knowledge,
         now: datetime,
         *,
-        is_current: bool,
+        is_fresh: bool,
     ) -> Result:
-        """Unless `nodes` is current, a Node that it lacks may yet exist."""
+        """Unless `nodes` is fresh, a Node that it lacks may yet exist."""
         self._last_memo, self._memo = self._memo, {}
         instances = [each for group in groups for each in group.instances]
         matches = match(instances, nodes.values())
@@ -75,13 +75,21 @@ class Reconciler:
         unlabelled: list[NodeLabels] = []
         for group in groups:
             ids = node_ids[group.id]
-            without_node = NodeState.ABSENT if is_current else NodeState.UNREAD
+            without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
             states = {
                 each.id: _state(each, group, matches, ids, now) or without_node
                 for each in group.instances
             }
             learned, is_borrowed = self._source(group, live, known, teachers)
-            correction, labels = self._template(group, learned, is_borrowed)
+            correction, labels = self._once(
+                ("template", group.id),
+                self._template,
+                group.name,
+                group.template,
+                group.declaration,
+                learned,
+                is_borrowed,
+            )
             observations[group.id] = Observation(ids, states, group.template, correction.template)
             needs_gpu_label = self._gpu_label in group.template.labels and not labels
             reports[group.id] = findings.report(
@@ -163,22 +171,24 @@ class Reconciler:
         return None, False
 
     def _template(
-        self, group: NodeGroup, learned: LearnedNode | None, is_borrowed: bool
+        self,
+        name: str,
+        predicted: NodeTemplate,
+        declaration: Declaration | None,
+        learned: LearnedNode | None,
+        is_borrowed: bool,
     ) -> tuple[Correction, Mapping[str, str]]:
-        def work_out(*_: object) -> tuple[Correction, Mapping[str, str]]:
-            correction, declaration = Correction(group.template), group.declaration
-            if declaration and learned:
-                correction = correct(
-                    group.template, declaration, learned, self._gpu_label, is_borrowed=is_borrowed
-                )
-            if not declaration or not self._label_nodes:
-                return correction, {}
-            labels, template = labels_for(group, declaration), correction.template
-            template = replace(template, labels={**template.labels, **labels})
-            return replace(correction, template=template), labels
-
-        inputs = group.template, group.declaration, learned, is_borrowed
-        return self._once(("template", group.id), work_out, *inputs)
+        """With our own labels, which are also returned by themselves."""
+        correction = Correction(predicted)
+        if declaration and learned:
+            correction = correct(
+                predicted, declaration, learned, self._gpu_label, is_borrowed=is_borrowed
+            )
+        if not declaration or not self._label_nodes:
+            return correction, {}
+        labels, template = labels_for(name, predicted, declaration), correction.template
+        template = replace(template, labels={**template.labels, **labels})
+        return replace(correction, template=template), labels
 
     def _orphans(
         self, instances: Sequence[Instance], nodes: Mapping[str, ClusterNode], matches: Matches

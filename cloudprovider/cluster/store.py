@@ -22,7 +22,6 @@ from cloudprovider.kubernetes import labels
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import Resources
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.replies import RequestError
 
 NAME = "migscaler-learned-nodes"
 _MOST_BYTES = 900_000  # Kubernetes allows 1 MiB.
@@ -54,39 +53,37 @@ class Store:
             self._unsaved.update(learned)
             self._last_used.update(dict.fromkeys(contents_in_use, self._clock.monotonic()))
 
-    def sync(self, api: Api, *, writes: bool) -> None:
-        """Take in what others have learned, and save what we have. Raises RequestError."""
-        path, data = f"{self._collection}/{NAME}", None
+    def sync(self, api: Api, *, writes: bool) -> int:
+        """Take in what others have learned, and save what we have. Raises RequestError.
+
+        Returns how many groups the ConfigMap has no room for.
+        """
+        data = None
         with contextlib.suppress(NotFoundError):
-            data = api.get(path).get("data", {})
+            data = api.get(f"{self._collection}/{NAME}").get("data", {})
         stored = dict(filter(None, map(_parse, (data or {}).values())))
         with self._lock:
             saved = {key: self._known[key] for key in self._unsaved}
-            self._known = self._in_use(self._known | stored | saved)
-            wanted = {_key(*key): _text(key[0], each) for key, each in sorted(self._known.items())}
+            news = {key: each for key, each in stored.items() if each != self._known.get(key)}
+            self._known = self._in_use(self._known | news | saved)
+            known = self._known.copy()
+        wanted = _within_limit(known, data or {})
         if writes:
-            kept = _within_limit(wanted, data or {})
-            patch: dict[str, str | None] = {
-                k: v for k, v in kept.items() if v != (data or {}).get(k)
-            }
-            patch |= {
-                k: None for k, v in (data or {}).items() if k not in kept and not _is_newer(v)
-            }
-            if data is None and kept:
-                # If another replica has just made it, the next round adds ours.
-                with contextlib.suppress(ConflictError):
-                    api.create(self._collection, {"metadata": {"name": NAME}, "data": kept})
-            elif patch:
-                api.patch(path, {"data": patch})
+            self._write(api, data, wanted)
         with self._lock:
-            self._unsaved -= {
-                key for key, each in saved.items() if self._known.get(key, each) is each
-            }
-        if writes and len(kept) < len(wanted):
-            raise RequestError(
-                f"is full, so {len(wanted) - len(kept)} groups' nodes are kept in memory only; "
-                "use fewer labels on nodes, or fewer groups"
-            )
+            self._unsaved -= {k for k, each in saved.items() if self._known.get(k, each) is each}
+        return len(known) - len(wanted)
+
+    def _write(self, api: Api, data: dict[str, str] | None, wanted: dict[str, str]) -> None:
+        if data is not None:
+            patch: dict[str, str | None] = {k: v for k, v in wanted.items() if v != data.get(k)}
+            patch |= {k: None for k, v in data.items() if k not in wanted and not _is_newer(v)}
+            if patch:
+                api.patch(f"{self._collection}/{NAME}", {"data": patch})
+        elif wanted:
+            # If another replica has just made it, the next round adds ours.
+            with contextlib.suppress(ConflictError):
+                api.create(self._collection, {"metadata": {"name": NAME}, "data": wanted})
 
     def _in_use(
         self, known: dict[tuple[str, str], LearnedNode]
@@ -162,10 +159,13 @@ def _key(group_id: str, content: str) -> str:
     return f"{name}-{hashlib.sha256(f'{group_id} {content}'.encode()).hexdigest()[:12]}"
 
 
-def _within_limit(wanted: dict[str, str], present: Collection[str]) -> dict[str, str]:
+def _within_limit(known: Knowledge, present: Collection[str]) -> dict[str, str]:
     """Keys that are there already come first, so that replicas do not push out each other's."""
-    kept, size = {}, 0
-    for key in sorted(wanted, key=lambda key: key not in present):
-        if (size := size + len(key) + len(wanted[key])) <= _MOST_BYTES:
-            kept[key] = wanted[key]
-    return kept
+    keys = {_key(*key): key for key in known}
+    data, size = {}, 0
+    for name in sorted(keys, key=lambda name: (name not in present, name)):
+        text = _text(keys[name][0], known[keys[name]])
+        if (size := size + len(name) + len(text)) > _MOST_BYTES:
+            break
+        data[name] = text
+    return data

@@ -33,31 +33,47 @@ def correct(
     is_borrowed: bool,
 ) -> Correction:
     """`is_borrowed`: it was learned from a sibling's nodes."""
-    places = {ZONE: declaration.zone, REGION: declaration.region}
-    real = {key: places.get(value, value) for key, value in learned.labels.items()}
-    declared = {k: v for k, v in predicted.labels.items() if k in declaration.labels}
-    # Where the sibling rightly declared another value, the two groups are meant to differ.
-    own = learned.as_declared.intersection(declared) if is_borrowed else frozenset()
-    real = {
-        key: value
-        for key, value in real.items()
-        if key not in own and key not in declaration.remove_labels
-    }
-    # The autoscaler needs these two on a template, whatever the nodes have.
-    needed = {k: v for k, v in predicted.labels.items() if k in (HOSTNAME_LABEL, gpu_label)}
-    taints = [each for each in learned.taints if each.key not in declaration.remove_taints]
-    real_taints = {(each.key, each.effect) for each in taints}
-    lacking = [each for each in predicted.taints if (each.key, each.effect) not in real_taints]
+    # Where a sibling rightly declared another value, the two groups are meant to differ.
+    sibling_keys = learned.as_declared if is_borrowed else frozenset()
+    labels, label_differences = _labels(predicted, declaration, learned, gpu_label, sibling_keys)
+    taints, taint_differences = _taints(predicted, declaration, learned, sibling_keys)
     template = replace(
         predicted,
-        labels=dict(sorted({**needed, **declared, **real}.items())),
-        taints=(*lacking, *taints),
+        labels=labels,
+        taints=taints,
         capacity=_sizes(predicted.capacity, learned.capacity, declaration),
         allocatable=_sizes(predicted.allocatable, learned.allocatable, declaration),
     )
-    compared = {key: value for key, value in declared.items() if key not in own}
-    differences = (*_of_labels(compared, real, learned), *_of_taints(predicted, taints, learned))
+    differences = (*label_differences, *taint_differences)
     return Correction(template, differences, tuple(_oversized(predicted, learned)))
+
+
+def _labels(
+    predicted: NodeTemplate,
+    declaration: Declaration,
+    learned: LearnedNode,
+    gpu_label: str,
+    sibling_keys: frozenset[str],
+) -> tuple[dict[str, str], Iterator[Difference]]:
+    declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
+    ignored = declaration.remove_labels | sibling_keys.intersection(declared)
+    places = {ZONE: declaration.zone, REGION: declaration.region}
+    real = {k: places.get(v, v) for k, v in learned.labels.items() if k not in ignored}
+    # The autoscaler needs these two on a template, whatever the nodes have.
+    needed = {k: v for k, v in predicted.labels.items() if k in (HOSTNAME_LABEL, gpu_label)}
+    return dict(sorted((needed | declared | real).items())), _of_labels(declared, real, learned)
+
+
+def _taints(
+    predicted: NodeTemplate,
+    declaration: Declaration,
+    learned: LearnedNode,
+    sibling_keys: frozenset[str],
+) -> tuple[tuple[Taint, ...], Iterator[Difference]]:
+    ignored = declaration.remove_taints | sibling_keys.intersection(t.key for t in predicted.taints)
+    real = [each for each in learned.taints if each.key not in ignored]
+    by_identity = {(each.key, each.effect): each for each in (*predicted.taints, *real)}
+    return tuple(by_identity.values()), _of_taints(predicted, real, learned)
 
 
 def _sizes(predicted: Resources, learned: Resources, declaration: Declaration) -> Resources:

@@ -54,6 +54,10 @@ class NodeView:
         return None if self._nodes is None else self._nodes.copy()
 
     @property
+    def is_fresh(self) -> bool:
+        return self._nodes is not None and not self._problem
+
+    @property
     def has_tried(self) -> bool:
         return self._nodes is not None or bool(self._problem)
 

@@ -17,3 +17,13 @@ def machine_names(node_name: str) -> tuple[str, ...]:
     host = node_name.partition(".")[0]
     suffixed = _K3S_SUFFIX.fullmatch(host)
     return (host, suffixed[1]) if suffixed else (host,)
+
+
+def domain_of(node_name: str) -> str:
+    """Empty if it has none."""
+    domain = node_name.partition(".")[2]
+    return suffixed[1] if (suffixed := _K3S_SUFFIX.fullmatch(domain)) else domain
+
+
+def is_internal(node_name: str) -> bool:
+    return domain_of(node_name).endswith(".internal")

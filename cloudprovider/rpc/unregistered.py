@@ -17,7 +17,7 @@ def check_unregistered(
     observation: Observation | None,
     mismatched_names: Collection[str],
 ) -> None:
-    """Raises ProviderError. `mismatched_names` are the front's, and serve without a view."""
+    """Raises ProviderError. `mismatched_names` are those that the front has met."""
     if not provider_ids:
         return
     instance_id = observation.instance_id if observation else str
@@ -30,7 +30,8 @@ def check_unregistered(
 def _may_run(instance: Instance) -> bool:
     if instance.state is InstanceState.CREATING:
         # One that is being recreated keeps its old Node for a while, and that is no longer Ready.
-        return instance.node is NodeState.READY and not instance.failure
+        has_live_node = instance.node in (NodeState.STARTING, NodeState.READY, NodeState.UNMATCHED)
+        return has_live_node and not instance.failure
     return instance.state is InstanceState.RUNNING
 
 
@@ -41,13 +42,14 @@ def _check(instance: Instance, mismatched_names: Collection[str]) -> None:
             f"{claim}, but the cluster's Nodes cannot be read now, so nothing was deleted; "
             "the log says why"
         )
-    if instance.node is NodeState.UNKNOWN and instance.name in mismatched_names:
+    has_node = instance.node not in (NodeState.UNKNOWN, NodeState.ABSENT)
+    if not has_node and instance.name in mismatched_names:
         raise FailedPreconditionError(
             f"{claim}, but a node of that name has another provider id or none, so nothing was "
             f"deleted; it should be {instance.id}, or else add the cluster block or "
             "correct the provider_id setting"
         )
-    if instance.node not in (NodeState.UNKNOWN, NodeState.ABSENT):
+    if has_node:
         raise FailedPreconditionError(
             f"{claim}, but the cluster has one for it, so nothing was deleted; "
             "`migscaler check` compares the two"

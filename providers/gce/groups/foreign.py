@@ -30,8 +30,8 @@ class ForeignOperations:
         self._last_running: dict[str, float] = {}
         """When each operation was last seen unfinished. It bounds the error of a clock."""
         self._shown: set[str] = set()
-        self._pending: list[tuple[Kind, float]] = []
-        """With when to stop waiting for each, should no later list be had."""
+        self._pending: dict[str, tuple[tuple[Kind, ...], float]] = {}
+        """By operation: what it may do, and when to stop waiting should no later list have it."""
 
     def size_changed(self, old_size_read_at: float) -> None:
         self._old_size_read_at = old_size_read_at
@@ -40,11 +40,12 @@ class ForeignOperations:
         self, operations: Sequence[Operation] | None, view: LedgerView, read_at: float
     ) -> frozenset[Kind]:
         """The kinds of change to wait for, given a list made with the read that `view` has."""
+        if view.mig.stable:
+            self._pending = {}
         if operations is not None:
             self._observe(operations, view, read_at)
-        elif view.mig.stable:
-            self._pending = []
-        return frozenset(kind for kind, until in self._pending if until > read_at)
+        self._pending = {name: each for name, each in self._pending.items() if each[1] > read_at}
+        return frozenset(kind for kinds, _ in self._pending.values() for kind in kinds)
 
     def _observe(self, operations: Sequence[Operation], view: LedgerView, read_at: float) -> None:
         ends = {each.name: self._end(each, read_at) for each in operations}
@@ -60,11 +61,11 @@ class ForeignOperations:
             if each.request_id not in own and each.name not in self._shown
             if not each.error and not (each.done and view.mig.stable)
         )
-        self._pending = [
-            (kind, min(ends[each.name] + LAG, read_at + UNKNOWN_LAG))
-            for each in unshown
-            for kind in _effects(each)
-        ]
+        # In a busy zone, one that was seen before may have fallen off the end of the list.
+        self._pending = {name: each for name, each in self._pending.items() if name not in ends}
+        for each in unshown:
+            until = min(ends[each.name] + LAG, read_at + UNKNOWN_LAG)
+            self._pending[each.name] = _effects(each), until
 
     def _end(self, operation: Operation, read_at: float) -> float:
         if operation.done:

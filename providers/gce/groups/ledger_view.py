@@ -95,11 +95,10 @@ class LedgerView:
             and self.members_are_idle
         )
 
-    @cached_property
+    @property
     def lacks_members(self) -> bool:
         """The list is shorter than the size, so absence from it does not show that a VM is gone."""
-        deleted = sum(len(c.names) - len(c.unseen) for c in self.changes if not c.grows)
-        return len(self.counted) + len(self.arriving) + deleted < self.mig.target_size
+        return len(self.counted) < self.mig.target_size
 
     def has_seen_leave(self, name: str) -> bool:
         """Whether its absence from the list is known to mean that it is gone."""

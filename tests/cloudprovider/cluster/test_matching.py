@@ -47,13 +47,26 @@ def test_its_own_node(name, provider_id):
         ("ci-x7k2", "aws:///us-east-1a/i-0abc"),
         ("ci-x7k2", "azure:///subscriptions/s/virtualMachines/ci-x7k2"),
         ("ci-x7k2", "k3s://db"),
-        ("ci-x7k2-backup", "k3s://ci-x7k2-backup"),
-        ("ci-x7k22", ""),
+        ("ci-x7k2", "gce://acme/us-east1-b/ci-x7k2/"),
+        ("ci-x7k2.us-east1-c.c.acme.internal", ""),
+        ("ci-x7k2.c.other.internal", "k3s://ci-x7k2.c.other.internal"),
     ],
 )
-def test_another_machines_node(name, provider_id):
+def test_a_node_that_may_be_another_machines_is_no_match_but_protects_the_vm(name, provider_id):
     matches = match([VM], [node(name, provider_id)])
-    assert (matches.nodes, matches.candidates) == ({}, {})
+    assert (matches.nodes, list(matches.candidates)) == ({}, [VM.id])
+    assert matched([VM], [node(name, provider_id), node("ci-x7k2-00000001", ready=False)]) == {
+        VM.id: "ci-x7k2-00000001"
+    }
+
+
+@pytest.mark.parametrize("name", ["ci-x7k2-backup", "ci-x7k22"])
+def test_a_node_of_another_name_is_not_even_a_candidate(name):
+    assert match([VM], [node(name)]).candidates == {}
+
+
+def test_readiness_does_not_choose_between_two_domains():
+    assert matched([VM], [node("ci-x7k2", ready=False), node("ci-x7k2.example.com")]) == {}
 
 
 def test_the_clouds_own_id_matches_whatever_pattern_is_configured():

@@ -45,9 +45,9 @@ class Cluster:
     def __init__(self, label_nodes=False):
         self.reconciler, self.known = Reconciler(GPU_LABEL, label_nodes=label_nodes), {}
 
-    def see(self, groups, *nodes, now=NOW, is_current=True):
+    def see(self, groups, *nodes, now=NOW, is_fresh=True):
         by_name = {each.name: each for each in nodes}
-        self.result = self.reconciler.run(groups, by_name, self.known, now, is_current=is_current)
+        self.result = self.reconciler.run(groups, by_name, self.known, now, is_fresh=is_fresh)
         self.known |= self.result.learned
         return [self.result.observations[each.id].applied_to(each) for each in groups]
 
@@ -126,6 +126,28 @@ def test_the_last_node_does_not_settle_what_nodes_differed_on(cluster):
     assert cluster.template([group("web", "vm-1", "vm-2")], *both).labels["debug"] == "true"
 
 
+def test_a_taint_that_is_set_on_a_lone_node_is_not_learned(cluster):
+    web = group("web", "vm-1")
+    cluster.see([web], real("vm-1", taints=["pool:NoSchedule"]))
+    template = cluster.template(
+        [web], real("vm-1", taints=["pool:NoSchedule", "repair:NoSchedule"])
+    )
+    assert [each.key for each in template.taints] == ["pool"]
+
+
+@pytest.mark.parametrize("other", [{}, {"pool": "gpuz"}])
+def test_a_declared_value_that_no_node_has_loses_though_the_nodes_differ(cluster, other):
+    gpu = group("gpu", "vm-1", "vm-2", labels={"pool": "gpu"})
+    template = cluster.template([gpu], real("vm-1", {"pool": "gpus"}), real("vm-2", other))
+    assert (template.labels["pool"], len(cluster.warnings())) == ("gpus", 1)
+
+
+def test_a_declared_value_that_looks_like_an_address_is_kept_without_a_warning(cluster):
+    labels = {"driver": "1.2.3.4"}
+    template = cluster.template([group("web", "vm-1", labels=labels)], real("vm-1", labels))
+    assert (template.labels["driver"], cluster.warnings()) == ("1.2.3.4", [])
+
+
 def test_a_node_that_waits_for_its_gpu_is_starting_and_teaches_no_size(cluster):
     gpu = group("gpu", "vm-1", size={GPU: Decimal(1)})
     (seen,) = cluster.see([gpu], real("vm-1", {"a": "b"}, size={GPU: "0"}))
@@ -178,8 +200,12 @@ def test_it_wins_even_where_nodes_once_differed(cluster):
 
 
 def test_siblings_that_are_declared_to_differ_stay_different(cluster):
-    groups = [group("a", "vm-1", labels={"pool": "a"}), group("b", labels={"pool": "b"})]
-    assert cluster.template(groups, real("vm-1", {"pool": "a"})).labels["pool"] == "b"
+    a, b = (
+        group(name, *vms, labels={"pool": name}, taints=[f"own={name}:NoSchedule"])
+        for name, vms in (("a", ["vm-1"]), ("b", []))
+    )
+    template = cluster.template([a, b], real("vm-1", {"pool": "a"}, taints=["own=a:NoSchedule"]))
+    assert (template.labels["pool"], template.taints) == ("b", b.template.taints)
     assert cluster.warnings() == []
 
 
@@ -224,8 +250,8 @@ def test_a_pass_that_sees_nothing_new_has_nothing_to_save(cluster):
     ("nodes", "options", "state"),
     [
         ([], {}, NodeState.ABSENT),
-        ([], {"is_current": False}, NodeState.UNREAD),
-        ([real("vm-1")], {"is_current": False}, NodeState.READY),
+        ([], {"is_fresh": False}, NodeState.UNREAD),
+        ([real("vm-1")], {"is_fresh": False}, NodeState.READY),
         ([real("vm-1", ready=False)], {}, NodeState.STARTING),
         ([real("vm-1", ready=False)], {"now": NOW + timedelta(hours=1)}, NodeState.NOT_READY),
         ([node("vm-1")], {}, NodeState.UNMATCHED),

@@ -11,7 +11,6 @@ from cloudprovider.cluster.learning import LearnedNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.model import Taint
-from cloudprovider.runtime.replies import RequestError
 from tests.support.clock import FakeClock
 from tests.support.cluster import cluster
 
@@ -123,6 +122,5 @@ def test_when_it_is_full_the_rest_stays_in_memory(api, plane, monkeypatch):
     monkeypatch.setattr(store, "_MOST_BYTES", 2 * len(VERSION_1))
     running = replica(api, web=LEARNED)
     running.update({("ci", "v1"): LEARNED}, ["v1"])
-    with pytest.raises(RequestError, match="is full"):
-        running.sync(api, writes=True)
+    assert running.sync(api, writes=True) == 1
     assert (list(data(plane).values()), len(running.known())) == ([VERSION_1], 2)

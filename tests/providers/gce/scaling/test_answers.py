@@ -44,8 +44,11 @@ def test_in_a_batch_that_is_taken_in_part_each_caller_gets_its_own_outcome(monke
 
 
 @pytest.mark.parametrize("empty_lists", [1, 100])
-def test_a_list_that_lacks_members_does_not_show_that_a_vm_is_gone(empty_lists, monkeypatch):
-    with rigged([{"name": "web", "size": 3}]) as rig:
+@pytest.mark.parametrize("earlier", [0, 3])
+def test_a_short_list_does_not_show_that_a_vm_is_gone(earlier, empty_lists, monkeypatch):
+    with rigged([{"name": "web", "size": 3 + earlier}]) as rig:
+        rig.delete("web", *rig.ids("web")[:earlier])
+        rig.run(4)
         (vm, *_), empty, real = rig.ids("web"), [()] * empty_lists, Compute.list_members
         monkeypatch.setattr(
             Compute, "list_members", lambda *it: empty.pop() if empty else real(*it)
@@ -55,4 +58,4 @@ def test_a_list_that_lacks_members_does_not_show_that_a_vm_is_gone(empty_lists, 
         else:
             with pytest.raises(UnavailableError, match="fewer members than the MIG's size"):
                 rig.delete("web", vm)
-        assert len(rig.emulator.deletions) == (empty_lists == 1)
+        assert len(rig.emulator.deletions) == earlier + (empty_lists == 1)

@@ -93,15 +93,17 @@ def test_one_of_two_changes_showing_does_not_end_the_wait():
             other.increase("web", 1)
 
 
-def test_an_operation_is_found_behind_many_newer_ones():
+def test_an_operation_is_found_behind_many_newer_ones_and_then_remembered():
     migs = [{"name": "web", "size": 2}, {"name": "busy"}]
     with rigged(migs, ENTRIES, **SLOW) as rig:
         with_a_booting_member(rig)
         rig.increase("web", 7)
-        for number in range(450):
-            rig.emulator.resize("busy", number % 2)
-        with pytest.raises(UnavailableError, match="earlier change"):
-            rig.replica().increase("web", 1)
+        other = rig.replica()
+        for count in (250, 800):
+            for number in range(count):
+                rig.emulator.resize("busy", number % 2)
+            with pytest.raises(UnavailableError, match="earlier change"):
+                other.provider.increase(other.group("web").id, 1, rig.clock.monotonic() + 0.7)
 
 
 def test_a_group_that_leaves_the_configuration_keeps_its_ledger(web):
