@@ -19,7 +19,7 @@ from tests.support.autoscaler import autoscaler_command
 from tests.support.cluster import cluster
 from tests.support.fleets import emulator_for
 from tests.support.programs import eventually, running
-from tests.support.server import Deployment
+from tests.support.server import Deployment, migscaler
 
 BINARIES = [Path(each) for each in os.environ.get("CLUSTER_AUTOSCALER", "").split(":") if each]
 PODS = "/api/v1/namespaces/default/pods"
@@ -32,8 +32,11 @@ class Scene:
         self.cluster = stack.enter_context(cluster(directory, scheduler=True))
         self._autoscaler = stack.enter_context(contextlib.ExitStack())
 
-    def serve(self, migs, entries, provider_id=GCE_IDS, **settings):
-        """Start the emulator and the server. One fixed node stands in for the control plane."""
+    def serve(self, migs, entries, provider_id=GCE_IDS, view=None, **settings):
+        """Start the emulator and the server. One fixed node stands in for the control plane.
+
+        `view` holds the keys of the `cluster` block, which is left out if it is None.
+        """
         migs = [{"name": "control", "size": 1, "node": {"taints": ["control:NoSchedule"]}}, *migs]
         self.emulator = self._stack.enter_context(
             emulator_for(migs, **{"boot_time": 1, **settings})
@@ -42,7 +45,20 @@ class Scene:
             NodeRegistrar(self.emulator, self.cluster.kubeconfig, provider_id)
         )
         self.deployment = Deployment(self._directory / "server", self.emulator, entries)
-        self.client = self._stack.enter_context(self.deployment.serving())
+        if view is not None:
+            self.deployment.save(cluster={"kubeconfig": str(self.cluster.kubeconfig), **view})
+        self._server = self._stack.enter_context(contextlib.ExitStack())
+        self.start_server()
+
+    def start_server(self):
+        """Stops the one before, if any, and its autoscaler."""
+        self._autoscaler.close()
+        self._server.close()
+        self.client = self._server.enter_context(self.deployment.serving())
+
+    def printed_flags(self):
+        result = migscaler("autoscaler-flags", "--config", self.deployment.file, check=True)
+        return result.stdout.splitlines()
 
     def start_autoscaler(self, *flags):
         """Stops the one before, if any."""
