@@ -153,6 +153,8 @@ class Application:
             log.warning("anyone who can reach %s can delete your VMs; set server.tls", listen)
         if not self._config.node_groups:
             log.warning("node_groups is empty, so nothing will scale")
+        if self._loaded.has_empty_cluster_key:
+            log.warning("cluster is empty, so the Nodes are not looked at; write `cluster: {}`")
         if self._dry_run:
             log.warning("dry run: changes are logged and not made")
 

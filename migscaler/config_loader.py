@@ -42,6 +42,11 @@ class LoadedConfig:
     """`node_groups` as the file has it, without the flags. None if it is absent or left blank."""
 
     @property
+    def has_empty_cluster_key(self) -> bool:
+        """An empty key counts as absent, which for this one is easily not what was meant."""
+        return self.config.cluster is None and ("cluster",) in self.document.lines
+
+    @property
     def gce(self) -> GceConfig:
         config = self.config
         return GceConfig(

@@ -11,6 +11,7 @@
     reconciler      puts those together for each group
     store           keeps what was learned in a ConfigMap
     writer          the only code that changes a Node
+    jobs            runs the store's and the writer's calls in the background
     controller      runs it all
 
 Importing `client` loads lightkube, so this package imports nothing until it is needed.

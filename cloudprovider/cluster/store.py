@@ -10,7 +10,7 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
@@ -29,9 +29,12 @@ _KEPT_UNUSED = 3600.0  # Through a rollout, in which another replica may still h
 
 
 class Store:
-    """What is known, in memory and in the ConfigMap. Any thread may call."""
+    """What is known, in memory and in the ConfigMap. `changed` hears of news from the latter."""
 
-    def __init__(self, namespace: str, clock: Clock) -> None:
+    def __init__(
+        self, namespace: str, clock: Clock, changed: Callable[[], None] = lambda: None
+    ) -> None:
+        self._changed = changed
         self._collection = f"/api/v1/namespaces/{namespace}/configmaps"
         self._clock = clock
         self._lock = threading.Lock()
@@ -67,6 +70,8 @@ class Store:
             news = {key: each for key, each in stored.items() if each != self._known.get(key)}
             self._known = self._in_use(self._known | news | saved)
             known = self._known.copy()
+        if news:
+            self._changed()
         wanted = _within_limit(known, data or {})
         if writes:
             self._write(api, data, wanted)

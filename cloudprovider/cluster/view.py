@@ -57,10 +57,6 @@ class NodeView:
     def is_fresh(self) -> bool:
         return self._nodes is not None and not self._problem
 
-    @property
-    def has_tried(self) -> bool:
-        return self._nodes is not None or bool(self._problem)
-
     def run(self) -> None:
         """Until the session is closed."""
         while not self._session.interrupted:

@@ -52,6 +52,9 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         if not loaded.config.node_groups:
             yield Finding("node_groups", "is empty, so nothing will scale", "Add an entry")
+        if loaded.has_empty_cluster_key:
+            text = "is empty, so the server does not look at the Nodes"
+            yield Finding(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
         for finding in _transport(loaded.config.server, client_config):
             yield replace(finding, text=loaded.placed(finding.text))
         yield from _windows(loaded)

@@ -159,3 +159,10 @@ def test_the_autoscalers_files_must_be_here_only_if_it_was_named(tmp_path):
         named = migscaler("check", "--config", deployment.file, flag)
     one(found, "warning", "client.key")
     assert (passed, named.returncode) == (True, 1)
+
+
+def test_an_empty_cluster_key_is_pointed_out(tmp_path):
+    with emulator_for([{"name": "web"}]) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 1}], cluster=None)
+        result = migscaler("check", "--config", deployment.file)
+    assert "cluster: is empty, so the server does not look at the Nodes" in result.stdout
