@@ -12,6 +12,11 @@ from tests.support.programs import running
 CRON = {"type": "cron"}
 
 
+def flags_of(config, **autoscaler):
+    objects = render({"config": config, "autoscaler": {"image": "any", **autoscaler}})
+    return of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
 def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
     scene.serve([{"name": "web"}], [{"mig": "web", "max": 3}])
     objects = render({"mode": "sidecar", "autoscaler": {"image": "any", "grpcTimeout": "15s"}})
@@ -37,8 +42,7 @@ def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
     ids=["labels", "no view", "signals"],
 )
 def test_the_autoscaler_accepts_each_flag(scene, config):
-    objects = render({"config": config, "autoscaler": {"image": "any"}})
-    flags = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]["containers"][0]["args"]
+    flags = flags_of(config)
     # It parses in order, so it gets as far as --help only if all else is right.
     result = subprocess.run([scene.binary, *flags, "--help"], capture_output=True, text=True)
     output = result.stdout + result.stderr
@@ -47,3 +51,21 @@ def test_the_autoscaler_accepts_each_flag(scene, config):
     assert "Usage of" in output
     assert "unknown flag" not in output
     assert "invalid argument" not in output
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [[], ["--balance-similar-node-groups", "--balancing-ignore-label=topology.gke.io/zone"]],
+    ids=["by default", "by the user's own flags"],
+)
+def test_spot_is_balanced_over_zones_and_not_with_on_demand(scene, extra):
+    migs = [{"name": f"web-{z}", "zone": f"us-central1-{z}", "spot": True} for z in "abc"]
+    entries = [{"name_prefix": "web-", "max": 9}]
+    scene.serve([*migs, {"name": "web-steady"}], entries, view={"label_nodes": True})
+    for number in range(6):
+        scene.add_pod(f"pod-{number}", {"cpu": "1500m"})
+    flags = flags_of({}, extraArgs=extra)
+    scene.start_autoscaler(*(each for each in flags if not each.startswith("--cloud-config")))
+    for number in range(6):
+        scene.node_of(f"pod-{number}")
+    assert scene.sizes("web-a", "web-b", "web-c", "web-steady") == [2, 2, 2, 0]
