@@ -6,7 +6,7 @@ that is left is to wait. An operation counts as shown once one of these holds:
 
 - it has failed;
 - it has ended, and the MIG has been read as stable since;
-- it ended `LAG` ago;
+- it ended `LAG` ago, or `UNKNOWN_LAG` if it may delete and the members disagree with the size;
 - the MIG's size has changed, and no other operation could be the cause.
 
 Nothing here locks or does I/O.
@@ -64,8 +64,10 @@ class ForeignOperations:
         # In a busy zone, one that was seen before may have fallen off the end of the list.
         self._pending = {name: each for name, each in self._pending.items() if name not in ends}
         for each in unshown:
-            until = min(ends[each.name] + LAG, read_at + UNKNOWN_LAG)
-            self._pending[each.name] = _effects(each), until
+            effects = _effects(each)
+            # Only the members show a deletion for certain: in the size, an increase can hide it.
+            lag = UNKNOWN_LAG if Kind.DELETE in effects and not view.members_match_size else LAG
+            self._pending[each.name] = effects, min(ends[each.name] + lag, read_at + UNKNOWN_LAG)
 
     def _end(self, operation: Operation, read_at: float) -> float:
         if operation.done:
@@ -76,8 +78,7 @@ class ForeignOperations:
         since = self._old_size_read_at
         causes = [name for name, end in ends.items() if end + LAG > since]
         is_recent = read_at - since < UNKNOWN_LAG
-        members_agree = len(view.counted) == view.mig.target_size
-        return set(causes) if len(causes) == 1 and is_recent and members_agree else set()
+        return set(causes) if len(causes) == 1 and is_recent and view.members_match_size else set()
 
 
 def _effects(operation: Operation) -> tuple[Kind, ...]:

@@ -85,13 +85,17 @@ class LedgerView:
         return all(member.action == "NONE" for member in self.members.values())
 
     @property
+    def members_match_size(self) -> bool:
+        return len(self.counted) == self.mig.target_size
+
+    @property
     def is_settled(self) -> bool:
         """Another read of the members would show nothing new, as far as anyone can tell."""
         return (
             self.has_members
             and self.mig.stable
             and not self.changes
-            and len(self.counted) == self.mig.target_size
+            and self.members_match_size
             and self.members_are_idle
         )
 

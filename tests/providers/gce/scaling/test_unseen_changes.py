@@ -59,6 +59,22 @@ def test_a_deletion_waits_for_anothers(handed_over):
         assert len(rig.emulator.deletions) == 2
 
 
+def test_a_deletion_waits_while_the_members_are_plainly_behind_anothers(handed_over):
+    """The increase hides the deletion from the size, and the list lags for longer than LAG."""
+    behaviour = {"visibility": "after", "members_lag": True, "lag": 10}
+    times = {"operation_time": 1, "boot_time": 600}
+    with rigged([{"name": "web", "size": 5}], ENTRIES, behaviour=behaviour, **times) as rig:
+        with_a_booting_member(rig)
+        take_over, vms = handed_over(rig), rig.ids("web")
+        rig.delete("web", *vms[:2])
+        rig.increase("web", 4)
+        rig = take_over()
+        rig.clock.sleep(1 + LAG)
+        with pytest.raises((UnavailableError, FailedPreconditionError)):
+            rig.delete("web", vms[2])
+        assert len(rig.emulator.deletions) == 2
+
+
 def test_what_anothers_change_cannot_endanger_does_not_wait(handed_over):
     with rigged([{"name": "web", "size": 5}], **SLOW) as rig:
         with_a_booting_member(rig)
