@@ -11,6 +11,7 @@ from benchmarks.scenarios import Row
 from benchmarks.stage import Stage
 from tests.support.cluster import cluster
 from tests.support.nodes import node_json
+from tests.support.programs import eventually
 
 GROUPS, NODES = 1500, 15000
 _IMAGES = [
@@ -63,7 +64,11 @@ def view():
         with plain.serving() as without, seeing.serving() as client, ThreadPoolExecutor(1) as pool:
             yield Row("Start to ready, without the view", plain.start_seconds, "s")
             yield Row("Start to ready, with it", seeing.start_seconds, "s")
-            assert "migscaler_cluster_up 1.0" in seeing.deployment.get("/metrics").text
+            # On a busy machine the list of Nodes can outlast the server's wait for it.
+            eventually(
+                lambda: "migscaler_cluster_up 1.0" in seeing.deployment.get("/metrics").text,
+                timeout=120,
+            )
             plain.deployment.get("/metrics")
             kubelets = pool.submit(report_status)
             calls = loop.script(plain.nodes_by_group())

@@ -108,7 +108,7 @@ class Api:
         self._call("delete", path, {}, {"preconditions": preconditions})
 
     def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
-        query = {**query, "limit": str(_PAGE)}
+        query = {"limit": str(_PAGE), **query}
         paging = Paging(self.supervisor.clock, _LARGEST_LIST)
         while True:
             page, size = self._call("list", path, query)
@@ -122,7 +122,7 @@ class Api:
     def watch(self, path: str, query: Mapping[str, str], version: str) -> Iterator[Iterator[Any]]:
         """The events after `version`, for about a minute. Entered once the watch has started."""
         query = {
-            **query,
+            **{key: value for key, value in query.items() if key != "limit"},
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",

@@ -30,15 +30,14 @@ class Matches:
 def match(instances: Collection[Instance], nodes: Iterable[ClusterNode]) -> Matches:
     by_id = {each.id: each for each in instances}
     by_id |= {each.machine_id: each for each in instances if each.machine_id}
-    with_id: defaultdict[str, list[ClusterNode]] = defaultdict(list)
+    matched: dict[str, ClusterNode] = {}
     others = []
     for node in nodes:
         if instance := by_id.get(node.provider_id):
-            with_id[instance.id].append(node)
+            # Nodes that share an id are one machine's, which has changed its name.
+            matched[instance.id] = max(matched.get(instance.id, node), node, key=_liveness)
         else:
             others.append(node)
-    # Nodes that share an id are one machine's, which has changed its name.
-    matched = {key: max(found, key=_liveness) for key, found in with_id.items()}
 
     by_name: defaultdict[str, list[Instance]] = defaultdict(list)
     for instance in instances if others else ():

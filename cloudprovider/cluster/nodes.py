@@ -49,10 +49,10 @@ class ClusterNode:
         """From the API's JSON."""
         metadata, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
         own_name = machine_names(metadata["name"])[-1]
-        labels = (
-            (intern(key), PER_NODE if _names_node(key, value, own_name) else intern(value))
+        labels = {
+            intern(key): PER_NODE if _names_node(key, value, own_name) else intern(value)
             for key, value in metadata.get("labels", {}).items()
-        )
+        }
         return cls(
             name=metadata["name"],
             provider_id=spec.get("providerID", ""),
@@ -62,7 +62,7 @@ class ClusterNode:
                 for each in status.get("conditions", ())
             ),
             is_cordoned=spec.get("unschedulable", False),
-            labels=_labels(tuple(labels)),
+            labels=_labels(tuple(labels), tuple(labels.values())),
             taints=tuple(
                 _taint(each["key"], each.get("value", ""), each["effect"])
                 for each in spec.get("taints", ())
@@ -80,8 +80,9 @@ def _names_node(key: str, value: str, own_name: str) -> bool:
 
 
 @functools.lru_cache(_SHARED_VALUES)
-def _labels(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
-    return dict(items)
+def _labels(keys: tuple[str, ...], values: tuple[str, ...]) -> Mapping[str, str]:
+    """The cache keeps its arguments, and pairs would take four times the memory."""
+    return dict(zip(keys, values, strict=True))
 
 
 @functools.lru_cache(_SHARED_VALUES)

@@ -64,10 +64,10 @@ class Store:
         data = None
         with contextlib.suppress(NotFoundError):
             data = api.get(f"{self._collection}/{NAME}").get("data", {})
-        stored = dict(filter(None, map(_parse, (data or {}).values())))
+        before, stored = self.known(), filter(None, map(_parse, (data or {}).values()))
+        news = {key: each for key, each in stored if each != before.get(key)}
         with self._lock:
             saved = {key: self._known[key] for key in self._unsaved}
-            news = {key: each for key, each in stored.items() if each != self._known.get(key)}
             self._known = self._in_use(self._known | news | saved)
             known = self._known.copy()
         if news:

@@ -12,6 +12,8 @@ from cloudprovider.status.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 
+# A parsed Node is large, so its pages are small. The most pages still hold 75,000 Nodes.
+_QUERY = {"limit": "75"}
 _FIRST_RETRY = 1.0
 _LONGEST_RETRY = 15.0
 
@@ -62,7 +64,7 @@ class NodeView:
         while not self._session.interrupted:
             try:
                 with self._session.connect() as api:
-                    list_and_watch(api, NODES, {}, _Nodes, self._on_current)
+                    list_and_watch(api, NODES, _QUERY, _Nodes, self._on_current)
             except RequestError as error:
                 if not self._session.interrupted:
                     self._on_failure(error)
@@ -72,7 +74,7 @@ class NodeView:
     def read_once(self) -> None:
         try:
             with self._session.connect() as api:
-                fill(api, NODES, {}, store := _Nodes())
+                fill(api, NODES, _QUERY, store := _Nodes())
         except RequestError as error:
             self._on_failure(error)
         else:
