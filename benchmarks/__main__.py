@@ -31,6 +31,7 @@ def main():
         parser.error(f"no such scenario: {', '.join(unknown)}")
     # The servers have explicit credentials. Should one look for others, it stays on loopback.
     os.environ.update(GCE_METADATA_HOST="127.0.0.1:1", GCE_METADATA_IP="127.0.0.1:1")
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # As in the image.
     series, missed = {line: [] for line in LINES}, False
     for name in arguments.names or SCENARIOS:
         size = " ({:,} groups, {:,} nodes)".format(*SIZES[name]) if name in SIZES else ""
