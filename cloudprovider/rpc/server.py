@@ -55,6 +55,8 @@ class Server:
         ours, theirs = Pipe()
         self._link = Link(ours, self._encode)
         self._calls = Calls(provider, fleet, self._link.send)
+        # NONE is no wish of the user's: the etcd source sets it, for this process alone.
+        verbose = os.environ.get("GRPC_VERBOSITY", "NONE") != "NONE"
         with theirs:
             self._process = subprocess.Popen(
                 [
@@ -68,10 +70,9 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 # At this level gRPC tells of failed handshakes, which it does in no other way.
-                env={"GRPC_VERBOSITY": "INFO", **os.environ},
+                env=None if verbose else {**os.environ, "GRPC_VERBOSITY": "INFO"},
             )
         assert self._process.stderr is not None
-        verbose = "GRPC_VERBOSITY" in os.environ
         self._front_log = FrontLog(self._process.stderr, Clock(), verbose=verbose)
         credentials = _credentials(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))

@@ -150,7 +150,10 @@ def test_a_deletion_is_logged_before_it_is_sent_and_after_the_front_has_died(dep
     assert (audit["nodes"], audit["outcome"]) == ([victim], "OK")
 
 
-def test_failed_handshakes_are_counted_and_each_reason_is_logged_once(deployment, tmp_path):
+def test_failed_handshakes_are_counted_and_each_reason_is_logged_once(
+    deployment, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GRPC_VERBOSITY", "NONE")  # As loading the etcd source leaves it.
     pki.write_set(tmp_path / "stranger", datetime.now(UTC), port=1)
     host, port = deployment.address.split(":")
 
