@@ -64,7 +64,8 @@ def test_a_reply_that_has_arrived_survives_the_deadline_and_so_does_its_connecti
 
 def test_nothing_is_sent_after_the_deadline():
     with bad_server(whole(b"ok")) as server, requests.Session() as session:
-        session.get(server.url)
+        with bounded(30, MIB):
+            session.get(server.url)
         for _ in ("on the open connection", "on a new one"):
             with bounded(30, MIB) as exchange:
                 exchange.cancel()
