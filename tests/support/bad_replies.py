@@ -3,9 +3,9 @@
 import contextlib
 import gzip
 import socketserver
-import ssl
-import threading
 import time
+
+from tests.support.web import serving
 
 _BOMB = gzip.compress(b" " * 2**20) * 400
 
@@ -59,12 +59,5 @@ def bad_server(*replies, tls=None):
         server.accepted = server.asked = 0
         server.address = f"127.0.0.1:{server.server_address[1]}"
         server.url = f"{'https' if tls else 'http'}://{server.address}"
-        if tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(tls / "server.crt", tls / "server.key")
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
+        with serving(server, tls):
             yield server
-        finally:
-            server.shutdown()

@@ -40,12 +40,19 @@ def web_server(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.replies, server.calls = {}, []
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
-        if tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(tls / "server.crt", tls / "server.key")
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
+        with serving(server, tls):
             yield server
-        finally:
-            server.shutdown()
+
+
+@contextlib.contextmanager
+def serving(server, tls):
+    """Run a socketserver in the background, with the certificate in the folder `tls` if any."""
+    if tls:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(tls / "server.crt", tls / "server.key")
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    try:
+        yield
+    finally:
+        server.shutdown()
