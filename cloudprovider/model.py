@@ -6,6 +6,7 @@ They are immutable, so any thread may read them, and they name no cloud.
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 
 Resources = Mapping[str, Decimal]
@@ -39,6 +40,15 @@ class CreationFailure:
     code: str
     message: str
     out_of_resources: bool = False
+    is_quota: bool = False
+    """What ran out is a quota."""
+    is_reservation: bool = False
+    """What ran out is the reservation that the group names."""
+
+    @property
+    def is_stock_out(self) -> bool:
+        """The zone has no such machine, so other groups will get none either."""
+        return self.out_of_resources and not (self.is_quota or self.is_reservation)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +66,8 @@ class Instance:
     """It was made from the content that the group's `declaration` describes."""
     node: NodeState = NodeState.UNKNOWN
     """Set by the fleet, not by the provider."""
+    waiting_since: datetime | None = None
+    """When it was first seen in the cloud's queue for capacity, while it is there."""
 
     @property
     def machine(self) -> str:
@@ -121,6 +133,30 @@ class GroupOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class Offering:
+    """What the cloud sells, and runs out of. Groups with an equal one share their stock-outs."""
+
+    zone: str
+    """The region, for a group that may use several zones."""
+    machine_type: str
+    is_spot: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Supply:
+    """What is known of a group's next machines before they are asked for."""
+
+    room: int | None = None
+    """The most that can be added, where that is certain. It lowers the reported maximum."""
+    shortage: str = ""
+    """Why there is no more `room`."""
+    reserved: int = 0
+    """How many can be added that are already paid for."""
+    risk: str = ""
+    """Why more may not come, or not last. Other groups are then tried first."""
+
+
+@dataclass(frozen=True, slots=True)
 class NodeGroup:
     """All that is known of one group at one moment."""
 
@@ -151,6 +187,14 @@ class NodeGroup:
     """
     declaration: Declaration | None = None
     """Without it, nothing is learned from the group's Nodes, and they are not labelled."""
+    pool: str = ""
+    """The name of the pool whose limits it shares."""
+    priority: int = 0
+    """Higher ones are grown first."""
+    offering: Offering | None = None
+    supply: Supply = Supply()
+    preemptions: int = 0
+    """How many of its machines the cloud has taken back so far."""
 
     @property
     def provider_ids(self) -> tuple[str, ...]:

@@ -54,3 +54,14 @@ class QueuesDeletions(Protocol):
         self, group_id: str, provider_ids: Sequence[str], deadline: float
     ) -> Future[None]:
         """Returns at once. The future always ends, as `delete` would return or raise."""
+
+
+@runtime_checkable
+class ReadsPools(Protocol):
+    """Optional. Without it, a pool's max is checked against the sizes last put into the fleet."""
+
+    def read_pool(self, pool: str, deadline: float) -> int:
+        """Bring the pool's groups up to date in the fleet, as far as they can be read in time.
+
+        Returns how many machines the pool may have beyond its groups' sizes there.
+        """

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -118,6 +119,12 @@ def _beside_file(path: Path, info: ValidationInfo) -> Path:
     return (base / path).absolute()
 
 
+def _check_pool_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][-\w.]{0,62}", name, re.ASCII):
+        raise ValueError("must be a name of at most 63 letters, digits, '-', '_' or '.'")
+    return name
+
+
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Duration = Annotated[float, from_text(units.parse_duration)]
 """Seconds, written as Go writes durations. In Python, pass the text too: `"90s"`."""
@@ -130,4 +137,5 @@ LabelValue = Annotated[
     AfterValidator(labels.check_value),
     WithJsonSchema({"type": ["string", "number", "boolean", "null"]}),
 ]
+PoolName = Annotated[str, AfterValidator(_check_pool_name)]
 TaintText = Annotated[Taint, from_text(labels.parse_taint)]

@@ -10,8 +10,13 @@ class Source(enum.StrEnum):
     CONFIGURATION = "configuration"
     UNREMOVABLE = "unremovable"
     """Failed instances that cannot be deleted."""
+    SUPPLY = "supply"
+    """A quota or a reservation."""
+    POOL_MAX = "pool_max"
     PROVIDER = "provider"
+    POOL_MIN = "pool_min"
     SIGNAL = "signal"
+    MOVE_BACK = "move_back"
     DRY_RUN = "dry_run"
 
 

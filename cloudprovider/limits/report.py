@@ -34,6 +34,8 @@ def report(provided: NodeGroup, refusals: Refusals, others: Iterable[Bound]) -> 
             instances=tuple(each for each in provided.instances if each.id not in hidden),
             set_aside=tuple(each for each in provided.instances if each.id in hidden),
         )
+    if (room := group.supply.room) is not None:
+        bounds += ceiling_for(provided, room, group.supply.shortage, Source.SUPPLY)
     if group.hold:
         # Failed instances are about to be deleted, and must not be bought back for a minimum.
         bounds.append(Hold(group.hold, Source.PROVIDER, exempt=len(failed_ids(group))))
@@ -46,6 +48,15 @@ def report(provided: NodeGroup, refusals: Refusals, others: Iterable[Bound]) -> 
         notes=_notes(limits, group.notes),
     )
     return Report(group, limits)
+
+
+def ceiling_for(provided: NodeGroup, room: int, reason: str, source: Source) -> list[Ceiling]:
+    """What lets a group grow by `room` at most. Empty if its own max does that."""
+    if provided.target_size + room >= provided.max_size:
+        return []
+    # The autoscaler takes such a group straight to its maximum, and part of it is of no use.
+    room = 0 if provided.options.zero_or_max_node_scaling else max(room, 0)
+    return [Ceiling(provided.target_size + room, reason, source)]
 
 
 def _notes(limits: Limits, own: tuple[str, ...]) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ from providers.gce.prices.refresher import PriceRefresher, load_prices
 from providers.gce.scaling.deletions import DeletionBatcher
 from providers.gce.scaling.foreign_deletions import ForeignDeletions
 from providers.gce.scaling.operations import OperationPoller
+from providers.gce.scaling.pools import PoolReader
 from providers.gce.scaling.scaler import Scaler
 from providers.gce.scaling.sender import Sender
 from providers.gce.status import access
@@ -108,6 +109,7 @@ class GceProvider:
         self._foreign_deletions = ForeignDeletions(lister, workers, clock)
         sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
+        self._pools = PoolReader(sender, workers, clock)
         self._deletions = DeletionBatcher(sender, fleet.owner_of, workers, clock)
         self._operations = OperationPoller(compute, sender, workers, clock)
         self._readiness = Readiness()
@@ -148,6 +150,10 @@ class GceProvider:
 
     def decrease(self, group_id: str, count: int, deadline: float) -> None:
         self._scaler.decrease(self._group(group_id), count, deadline)
+
+    def read_pool(self, pool: str, deadline: float) -> int:
+        groups = [each for each in self._discovery.groups() if each.state.entry.pool == pool]
+        return self._pools.read(groups, deadline)
 
     def node_price(self, node: Node) -> float:
         region = self._selector.default_region

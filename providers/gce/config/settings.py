@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from cloudprovider.config import quoting
-from cloudprovider.config.schema import Count, LabelKey, Mistake, Section, from_text
+from cloudprovider.config.schema import Count, LabelKey, Mistake, PoolName, Section, from_text
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
 from providers.gce.config.patterns import NamePattern, quoted, specificity
@@ -96,6 +96,10 @@ class GroupEntry(Section):
     """Deletions never leave fewer working VMs."""
     max: Count
     """Increases never pass this size."""
+    pool: PoolName | None = None
+    """The key in `pools` whose limits its groups share."""
+    priority: Annotated[int, Field(ge=-(2**31), le=2**31 - 1)] = 0
+    """Higher ones are grown first. Among equals the cheaper is."""
     template: NodeOverrides = Field(default_factory=NodeOverrides)
     """Laid over what the instance template says about the node."""
     options: OptionOverrides = Field(default_factory=OptionOverrides)

@@ -12,6 +12,7 @@ from cloudprovider.model import (
     Instance,
     InstanceState,
     NodeGroup,
+    Offering,
 )
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
@@ -142,7 +143,17 @@ class GroupState:
                 self._provider_id(each, self.id_format) for each, _ in self.ledger.departed.values()
             ),
             declaration=self._declaration(),
+            pool=self.entry.pool or "",
+            priority=self.entry.priority,
+            offering=self._offering(),
         )
+
+    def _offering(self) -> Offering | None:
+        if self.prediction is None:
+            return None
+        zones, hardware = self.ledger.mig.zones, self.prediction.hardware
+        zone = zones[0] if len(zones) == 1 else self.ref.location
+        return Offering(zone, hardware.machine.name, hardware.spot)
 
     def _declaration(self) -> Declaration | None:
         if self.prediction is None:
