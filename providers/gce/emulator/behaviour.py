@@ -49,6 +49,25 @@ class Behaviour(Block):
     names_are_stateful: bool = False
     """Members made by createInstances set the group's hasStatefulConfig."""
 
+    preempted_member: Literal["no_status", "terminated", "silent"] = "no_status"
+    """One that cannot be brought back has no status, is TERMINATED, or shows no error either."""
+    run_limit_lowers_size: bool = True
+    """A flex-start VM that reaches its limit leaves the size too. When off, it is replaced."""
+
+    # Quotas and reservations.
+    e2_quota: Literal["CPUS", "E2_CPUS"] = "CPUS"
+    l4_quota: Literal["NVIDIA_L4_GPUS", "GPUS_PER_GPU_FAMILY"] = "NVIDIA_L4_GPUS"
+    zero_preemptible_quota: Literal["standard", "ban"] = "standard"
+    """With no preemptible quota, spot VMs use the standard one, or cannot be made."""
+    region_quotas: Literal["listed", "warning", "absent", "error"] = "listed"
+    global_quotas_listed: bool = True
+    """When off, a project-wide quota binds although projects.get does not show it."""
+    quota_error_details: bool = True
+    usage_lag: Seconds = 0.0
+    """Until a quota's usage and a reservation's inUseCount follow a VM."""
+    full_reservation_falls_back: bool = True
+    """A VM that names no reservation gets ordinary capacity once those that match are full."""
+
     # Lists.
     regional_in_aggregated: bool = True
     unreachable_signs: Literal["both", "unreachables", "warning", "none"] = "both"

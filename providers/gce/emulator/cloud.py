@@ -5,11 +5,14 @@ from datetime import datetime
 from typing import Any
 
 from providers.gce.emulator import scaling
-from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec, region_of
-from providers.gce.emulator.group import Group, Instance, Schedule
+from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec
+from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.operations import Operations
 from providers.gce.emulator.records import Vm
+from providers.gce.emulator.supply import Supply
 from providers.gce.emulator.templates import Template, Templates
+from providers.gce.emulator.values import region_of
 from providers.gce.emulator.world import World
 
 _FIXED_KEYS = {"name", "project", "zone", "region", "zones", "size", "stopped", "suspended"}
@@ -23,6 +26,7 @@ class Cloud:
         self.world = World(fleet, clock, started)
         self.operations = Operations(self.world)
         self.templates = Templates(self.world)
+        self.supply = Supply(self.world, fleet)
         self.unreachable: frozenset[str] = frozenset()
         self.zones = {fleet.zone}
         """Every zone that a group has used."""
@@ -71,7 +75,16 @@ class Cloud:
         canary = self._canary(spec, template)
         world = self.world
         group = Group(
-            world, spec, project, scope, zones, template, canary, world.new_id(), world.now
+            world,
+            self.supply,
+            spec,
+            project,
+            scope,
+            zones,
+            template,
+            canary,
+            world.new_id(),
+            world.now,
         )
         group.populate()
         self.zones.update(zones)
@@ -116,7 +129,25 @@ class Cloud:
         if not member.running:
             raise ValueError(f"{name} is not running; choose another member")
         member.status = "TERMINATED"
+        group.recount(member)
         group.touch()
+
+    def preempt_member(self, group: Group, name: str) -> None:
+        member = _member(group, name)
+        if not member.running or not (
+            member.template.spec.spot or member.template.spec.preemptible
+        ):
+            raise ValueError(f"{name} is not a running spot VM; choose another member")
+        self.operations.record_event(group, member, "preempted")
+        if group.spec.repairs:
+            self.operations.record_event(group, member, "repair.recreateInstance")
+        group.preempt(member)
+
+    def end_run(self, group: Group, name: str) -> None:
+        member = _member(group, name)
+        if member.run_ends is None or member.deleting:
+            raise ValueError(f"{name} is not a flex-start VM; choose another member")
+        group.end_run(member)
 
     def update(self, group: Group, changes: dict[str, Any]) -> None:
         """Edit a group. Existing members keep the template and the Node they were made with."""

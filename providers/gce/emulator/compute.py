@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
-from providers.gce.emulator import filters, machines, mutations, paging, render
+from providers.gce.emulator import filters, machines, mutations, paging, render, supply_reads
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.fleet import REGION, ZONE
 from providers.gce.emulator.group import Group
+from providers.gce.emulator.values import REGION, ZONE
 from providers.gce.emulator.wire import (
     LINK,
     ApiError,
@@ -26,7 +26,11 @@ BETA_PREFIX = "/compute/beta/"
 _SCOPE = r"(?P<scope>(?:zones|regions)/[^/]+)"
 _MIG = rf"{_SCOPE}/instanceGroupManagers/(?P<mig>[^/]+)"
 _ROUTES = [
-    (method, verb, re.compile(rf"(?P<path>projects/(?P<project>[^/]+)/{path}){action}"))
+    (
+        method,
+        verb,
+        re.compile(rf"(?P<path>projects/(?P<project>[^/]+){'/' * bool(path)}{path}){action}"),
+    )
     for method, verb, path, action in [
         ("get", "GET", _MIG, ""),
         ("list", "GET", rf"{_SCOPE}/instanceGroupManagers", ""),
@@ -44,6 +48,9 @@ _ROUTES = [
         ("machineTypes.get", "GET", "(?P<scope>zones/[^/]+)/machineTypes/[^/]+", ""),
         ("images.get", "GET", "global/images/(?:family/)?[^/]+", ""),
         ("regions.get", "GET", "(?P<scope>regions/[^/]+)", ""),
+        ("projects.get", "GET", "", ""),
+        ("reservations.list", "GET", "(?P<scope>zones/[^/]+)/reservations", ""),
+        ("reservations.aggregatedList", "GET", "aggregated/reservations", ""),
     ]
 ]
 METHODS = frozenset(method for method, _, _ in _ROUTES)
@@ -75,6 +82,9 @@ class Compute:
             "machineTypes.get": self._machine_type,
             "images.get": self._image,
             "regions.get": self._region,
+            "projects.get": lambda _, target: supply_reads.project(cloud, target["project"]),
+            "reservations.list": self._reservations,
+            "reservations.aggregatedList": self._reservations,
         }
 
     def route(self, request: Request) -> Call | None:
@@ -237,14 +247,11 @@ class Compute:
         return render.machine_type(machine, zone_path, self._world)
 
     def _region(self, _: Request, target: Target) -> Json:
-        name, home = target["scope"].partition("/")[2], f"{LINK}projects/{target['project']}"
-        return {
-            "kind": "compute#region",
-            "name": name,
-            "status": "UP",
-            "zones": [f"{home}/zones/{zone}" for zone in self._cloud.zones_of(name)],
-            "selfLink": LINK + target["path"],
-        }
+        return supply_reads.region(self._cloud, target["project"], target["scope"].split("/")[1])
+
+    def _reservations(self, request: Request, target: Target) -> Json:
+        zone = target.get("scope", "").removeprefix("zones/")
+        return supply_reads.reservations(self._cloud, request, target["project"], zone or None)
 
     def _page(self, request: Request, groups: list[Group]) -> tuple[Sequence[Group], str | None]:
         return paging.listing(

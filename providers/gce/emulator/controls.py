@@ -7,7 +7,7 @@ from typing import Any
 
 from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.faults import Fault
-from providers.gce.emulator.fleet import MigSpec
+from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec
 from providers.gce.emulator.gateway import Gateway
 from providers.gce.emulator.records import Change, Deletion, Member, Vm
 from providers.gce.emulator.wire import Json
@@ -102,6 +102,30 @@ class Controls:
         with self._state() as cloud:
             cloud.stop_member(cloud.named(name), member)
 
+    def preempt_member(self, name: str, member: str) -> None:
+        """Take a spot VM away. Its group brings it back, unless it has a `creation_error`."""
+        with self._state() as cloud:
+            cloud.preempt_member(cloud.named(name), member)
+
+    def end_run(self, name: str, member: str) -> None:
+        """Let a flex-start VM reach its run limit now."""
+        with self._state() as cloud:
+            cloud.end_run(cloud.named(name), member)
+
+    def set_quota(self, /, **keys: Any) -> None:
+        """Add or replace a quota. Members that wait for it get their VMs at their next attempt."""
+        with self._state() as cloud:
+            cloud.supply.set_quota(QuotaSpec.model_validate(keys))
+
+    def set_reservation(self, /, **keys: Any) -> None:
+        """Add a reservation, or replace the one of that name and zone."""
+        with self._state() as cloud:
+            cloud.supply.set_reservation(ReservationSpec.model_validate(keys))
+
+    def delete_reservation(self, name: str) -> None:
+        with self._state() as cloud:
+            cloud.supply.delete_reservation(name)
+
     # Inspection. It gives the truth, including accepted changes that the API does not show yet.
 
     def target_size(self, name: str) -> int:
@@ -139,6 +163,12 @@ class Controls:
             return list(cloud.world.deletions)
 
     @property
+    def failed_creations(self) -> Counter[str]:
+        """How many members have failed to get a VM so far, by the code of their first error."""
+        with self._state() as cloud:
+            return cloud.world.failed_creations.copy()
+
+    @property
     def hanging(self) -> int:
         """How many requests a hang holds at this moment."""
         return self._gateway.hanging
@@ -151,6 +181,7 @@ class Controls:
                 "faults": [asdict(fault) for fault in self._gateway.faults.in_force()],
                 "unreachable": sorted(cloud.unreachable),
                 "calls": dict(self._gateway.calls),
+                "failed_creations": dict(cloud.world.failed_creations),
                 "migs": {
                     group.path: {
                         "target_size": group.sizes().target,

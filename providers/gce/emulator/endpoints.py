@@ -6,8 +6,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from providers.gce.emulator.controls import Controls
 from providers.gce.emulator.faults import Fault
-from providers.gce.emulator.fleet import Region, Zone
 from providers.gce.emulator.schema import Block, Count
+from providers.gce.emulator.values import Region, Zone
 from providers.gce.emulator.wire import ApiError, Json, Reply, Request
 
 PREFIX = "/emulator/"
@@ -67,6 +67,12 @@ def _switch(controls: Controls, verb: str, path: list[str], body: Json) -> None:
             controls.configure(**body)
         case "POST", ["unreachable"]:
             controls.set_unreachable(_Outage.model_validate(body).zones)
+        case "POST", ["quotas"]:
+            controls.set_quota(**body)
+        case "POST", ["reservations"]:
+            controls.set_reservation(**body)
+        case "DELETE", ["reservations", name]:
+            controls.delete_reservation(name)
         case "DELETE", ["tokens"]:
             controls.expire_tokens()
         case _:
@@ -81,6 +87,10 @@ def _change_mig(controls: Controls, verb: str, path: list[str], body: Json) -> N
             controls.abandon_member("/".join(name), member)
         case "POST", [*name, "members", member, "stop"] if name:
             controls.stop_member("/".join(name), member)
+        case "POST", [*name, "members", member, "preempt"] if name:
+            controls.preempt_member("/".join(name), member)
+        case "POST", [*name, "members", member, "end-run"] if name:
+            controls.end_run("/".join(name), member)
         case "POST", [*name, "resize"] if name:
             controls.resize("/".join(name), _Resize.model_validate(body).size)
         case "DELETE", [*name, "members", member] if name:

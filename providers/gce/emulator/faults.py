@@ -39,6 +39,7 @@ _PERMISSIONS = {
     **dict.fromkeys(compute.MUTATIONS, "instanceGroupManagers.update"),
     **dict.fromkeys(("operations.get", "operations.wait"), "zoneOperations.get"),
     "operations.list": "zoneOperations.list",
+    "reservations.aggregatedList": "reservations.list",
 }
 
 

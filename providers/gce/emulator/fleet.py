@@ -1,75 +1,89 @@
-"""The fleet file: which groups exist when the emulator starts, and what they are made of."""
+"""The fleet file: the groups, quotas and reservations with which the emulator starts."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from providers.gce.emulator import machines
+from providers.gce.emulator import machines, metrics
 from providers.gce.emulator.behaviour import Behaviour, Settings
-from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text, suggestion
-
-NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
-REGION = r"[a-z]+(?:-[a-z]+)+\d+"
-ZONE = rf"{REGION}-[a-z0-9]+"
-IMAGE = r"(?:(?:https://[^/]+/compute/\w+/)?projects/([^/]+)/)?global/images/((?:family/)?[^/]+)"
-TAINT = r"([^=:\s]+)(?:=([^=:\s]*))?:(NoSchedule|PreferNoSchedule|NoExecute)"
-PROVIDER_ID = r"(?:[^{}]|\{(?:project|zone|name|node)\})*"
-NUMBERED = r"([a-z][-a-z0-9]{0,51})-(#{1,10})(?:\[(\d{1,10})\])?"
-
-
-def _like(pattern: str, what: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f"must be {what}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _known_machine(name: str) -> str:
-    if machines.find(name) is None:
-        raise ValueError(f"unknown machine type; {suggestion(name, machines.predefined())}")
-    return name
+from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text
+from providers.gce.emulator.values import IMAGE as IMAGE
+from providers.gce.emulator.values import (
+    LONGEST_RUN,
+    BaseName,
+    Image,
+    MachineType,
+    Name,
+    Project,
+    ProviderId,
+    Quantity,
+    QuotaMetric,
+    Region,
+    Reservation,
+    RunDuration,
+    Taint,
+    Zone,
+    region_of,
+)
 
 
-Name = Annotated[str, _like(NAME, "up to 63 lower-case letters, digits and hyphens")]
-BaseName = Annotated[str, _like(rf"[a-z][-a-z0-9]{{0,57}}|{NUMBERED}", "like web or web-###[1]")]
-Project = Annotated[str, _like(r"(?:[-a-z0-9.]+:)?[a-z][-a-z0-9]*", "a project id, such as demo")]
-Zone = Annotated[str, _like(ZONE, "a zone, such as us-central1-a")]
-Region = Annotated[str, _like(REGION, "a region, such as us-central1")]
-Image = Annotated[str, _like(IMAGE, "like projects/cos-cloud/global/images/family/cos-stable")]
-Taint = Annotated[str, _like(TAINT, "a taint, such as dedicated=web:NoSchedule")]
-Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity, such as 2 or 1Gi")]
-MachineType = Annotated[str, AfterValidator(_known_machine)]
-ProviderId = Annotated[
-    str, _like(PROVIDER_ID, "text whose only placeholders are {project}, {zone}, {name} and {node}")
-]
-
-
-def region_of(zone: str) -> str:
-    return zone.rpartition("-")[0]
-
-
-class TemplateSpec(Block):
-    """The keys of a group that make up its instance template."""
+class Shape(Block):
+    """The keys that a template and a reservation share, and in which they must agree."""
 
     machine_type: MachineType = "e2-standard-2"
-    spot: bool = False
-    preemptible: bool = False
     gpu_type: str | None = None
     gpu_count: Count = 1
     """Counts only with `gpu_type`. Some tools declare a type with a count of 0."""
+    local_ssds: Count = 0
+    local_ssd_interface: Literal["NVME", "SCSI"] = "NVME"
+    min_cpu_platform: str | None = None
+    placement_policy: Name | None = None
+
+    @property
+    def gpus(self) -> tuple[str, int]:
+        """The type and count, built in or attached."""
+        machine = machines.get(self.machine_type)
+        if machine.gpu_type:
+            return machine.gpu_type, machine.gpus
+        return (self.gpu_type, self.gpu_count) if self.gpu_type and self.gpu_count else ("", 0)
+
+    @property
+    def local_ssd_gib(self) -> int:
+        bundled = machines.get(self.machine_type).local_ssd_gib
+        return bundled or self.local_ssds * machines.LOCAL_SSD_GIB
+
+    def matches(self, other: "Shape") -> bool:
+        keys = ("machine_type", "gpus", "local_ssd_gib", "min_cpu_platform", "placement_policy")
+        is_alike = all(getattr(self, key) == getattr(other, key) for key in keys)
+        return is_alike and (
+            not self.local_ssd_gib or self.local_ssd_interface == other.local_ssd_interface
+        )
+
+
+class TemplateSpec(Shape):
+    """The keys of a group that make up its instance template."""
+
+    spot: bool = False
+    preemptible: bool = False
+    flex_start: bool = False
+    max_run_duration: RunDuration = LONGEST_RUN
+    """Counts only with `flex_start`."""
+    reservation: Reservation | None = None
+    use_reservations: bool = True
+    external_ip: bool = False
     metadata: dict[str, Text] = Field(default_factory=dict)
     disk_size_gb: Positive | None = None
     """When absent, the template states no size and the disk is as large as the image."""
     disk_type: str | None = None
     image: Image = "projects/cos-cloud/global/images/family/cos-stable"
     image_size_gb: Positive = 10
-    local_ssds: Count = 0
     threads_per_core: Annotated[int, Field(ge=1, le=2)] | None = None
     visible_cores: Positive | None = None
+
+    @property
+    def is_interruptible(self) -> bool:
+        return self.spot or self.preemptible or self.flex_start
 
     def template_keys(self) -> dict[str, Any]:
         """The template's keys that were written out, as opposed to defaulted."""
@@ -154,7 +168,14 @@ class MigSpec(TemplateSpec):
     """Keeps `creation_error` to these zones."""
     queued: bool = False
     """While set, new members wait for capacity as PENDING."""
+    queue_time: Seconds = 0.0
+    """For how long each new member does so anyway."""
+    on_failure: Literal["REPAIR", "DO_NOTHING"] | None = None
     node: NodeSpec = NodeSpec()
+
+    @property
+    def repairs(self) -> bool:
+        return self.on_failure == "REPAIR" if self.on_failure else not self.flex_start
 
     @property
     def size_limit(self) -> int:
@@ -186,6 +207,68 @@ class MigSpec(TemplateSpec):
         for key in ("size", "stopped", "suspended"):
             if getattr(self, key) > self.size_limit:
                 yield (key,), f"is above this kind of group's limit of {self.size_limit}"
+        yield from self._conflicts()
+
+    def _conflicts(self) -> Iterator[Mistake]:
+        if self.reservation and not self.use_reservations:
+            yield ("reservation",), "cannot go with use_reservations: false; keep one"
+        if self.flex_start:
+            if not self.gpus[1] and not self.machine_type.startswith("h4d-"):
+                yield ("flex_start",), "is for machines with GPUs and for H4D; choose one of those"
+            for key in ("spot", "preemptible", "reservation", "instance_flexibility", "autoscaler"):
+                if getattr(self, key):
+                    yield (key,), "cannot go with flex_start; keep one"
+            if self.repairs:
+                yield ("on_failure",), "must be DO_NOTHING with flex_start"
+
+
+class QuotaSpec(Block):
+    metric: QuotaMetric
+    limit: Count
+    used: Count = 0
+    """By things that the emulator does not have."""
+    family: Annotated[str, AfterValidator(str.upper)] = ""
+    project: Project | None = None
+    region: Region | None = None
+
+    def mistakes(self) -> Iterator[Mistake]:
+        if self.metric in metrics.BY_FAMILY and not self.family:
+            yield ("metric",), "is kept for each family; add one, such as C4 or NVIDIA_H100"
+        if self.family and self.metric not in metrics.BY_FAMILY:
+            yield ("family",), f"is not a dimension of {self.metric}; leave it out"
+        if self.region and self.metric in metrics.GLOBAL:
+            yield ("region",), f"is not a dimension of {self.metric}; leave it out"
+
+    def identity(self, fleet: "Fleet") -> tuple[str, ...]:
+        region = self.region or region_of(fleet.zone)
+        return self.project or fleet.project, region, self.metric, self.family
+
+
+class ReservationSpec(Shape):
+    name: Name
+    count: Positive
+    project: Project | None = None
+    zone: Zone | None = None
+    specific: bool = False
+    """Only VMs that name it may use it."""
+    status: Literal["READY", "CREATING", "UPDATING", "DELETING", "INVALID"] = "READY"
+    assured: Count | None = None
+    """How many places can be used now, if not all."""
+    used: Count = 0
+    """By VMs that the emulator does not have."""
+    shared_with: tuple[Project, ...] = ()
+
+    @property
+    def usable(self) -> int:
+        return self.count if self.assured is None else self.assured
+
+    def identity(self, fleet: "Fleet") -> tuple[str, str, str]:
+        return self.project or fleet.project, self.zone or fleet.zone, self.name
+
+    def mistakes(self) -> Iterator[Mistake]:
+        for key in ("assured", "used"):
+            if (getattr(self, key) or 0) > self.count:
+                yield (key,), f"is above count, which is {self.count}"
 
 
 class Fleet(Settings):
@@ -200,8 +283,16 @@ class Fleet(Settings):
     node: NodeSpec = NodeSpec()
     """Defaults for every group's `node`."""
     migs: tuple[MigSpec, ...] = ()
+    quotas: tuple[QuotaSpec, ...] = ()
+    """A metric that is not here has no limit."""
+    reservations: tuple[ReservationSpec, ...] = ()
 
     def mistakes(self) -> Iterator[Mistake]:
+        for key in ("quotas", "reservations"):
+            firsts: dict[object, int] = {}
+            for index, each in enumerate(getattr(self, key)):
+                if (earlier := firsts.setdefault(each.identity(self), index)) != index:
+                    yield (key, index), f"repeats {key}[{earlier}]; keep one"
         seen = set()
         definers: dict[tuple[str, str], MigSpec] = {}
         for index, mig in enumerate(self.migs):

@@ -14,17 +14,18 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from providers.gce.emulator.fleet import NUMBERED, MigSpec, NodeSpec
-from providers.gce.emulator.records import Cause, Deletion, Member, Stage, Vm
+from providers.gce.emulator.fleet import MigSpec
+from providers.gce.emulator.instance import Instance, Standby
+from providers.gce.emulator.records import Cause, Deletion, Stage
+from providers.gce.emulator.supply import Consumer, Failure, Supply
 from providers.gce.emulator.templates import Template
+from providers.gce.emulator.values import NUMBERED
 from providers.gce.emulator.world import World
 
-Standby = Literal["STOPPED", "SUSPENDED"]
-
 _RETRY_SECONDS = 30  # A guess at how often a group tries a failed creation again.
-_QUEUED_ERROR = "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS"
+_QUEUED_ERROR = Failure("ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS")
 _PARKED = {"STOPPED": "TERMINATED", "SUSPENDED": "SUSPENDED"}
 
 
@@ -41,56 +42,10 @@ class Schedule(NamedTuple):
     listed: float
 
 
-@dataclass(eq=False, slots=True)
-class Instance:
-    name: str
-    zone: str
-    template: Template
-    machine_type: str
-    node: NodeSpec
-    all_instances_metadata: dict[str, str]
-    """The group's when the member was made, as are the three fields above."""
-    named: bool = False
-    """It came from createInstances, so it has a per-instance config."""
-    standby: Standby | None = None
-    id: str | None = None
-    action: str = "CREATING"
-    status: str | None = None
-    error: str | None = None
-    deleting: bool = False
-    shown_deleting: bool = False
-    awaited: frozenset[Stage] = frozenset()
-
-    @property
-    def has_vm(self) -> bool:
-        return self.status not in (None, "PENDING")
-
-    @property
-    def running(self) -> bool:
-        return self.status == "RUNNING" and not self.deleting
-
-    def record(self) -> Member:
-        standby = self.standby is not None
-        return Member(self.name, self.zone, self.has_vm, self.running, self.deleting, standby)
-
-    def vm(self, project: str) -> Vm:
-        assert self.id is not None
-        return Vm(
-            project,
-            self.zone,
-            self.name,
-            self.running,
-            self.machine_type,
-            self.template.spec,
-            self.node,
-            self.id,
-            self.awaited,
-        )
-
-
 @dataclass(eq=False)
 class Group:
     world: World
+    supply: Supply
     spec: MigSpec
     project: str
     scope: str
@@ -184,6 +139,8 @@ class Group:
                 member.id, member.action = self.world.new_id(), "NONE"
                 member.status = _PARKED[standby] if standby else "RUNNING"
                 self.listed[member.name] = member
+                self.recount(member, lags=False)
+                self._limit_run(member)
         self.shown = self.sizes()
         self.touch()
 
@@ -210,12 +167,16 @@ class Group:
         def show() -> None:
             member.shown_deleting = True
 
+        def go() -> None:
+            self.members.pop(member.name, None)
+            self.supply.exchange(member.consumer, None)
+
         def unlist() -> None:
             self.listed.pop(member.name, None)
             self.world.vm_names.discard((self.project, member.name))
 
         self._at(when.listed, show)
-        self._at(gone, lambda: self.members.pop(member.name, None))
+        self._at(gone, go)
         self._at(max(gone, when.listed), unlist)
 
     def abandon(self, member: Instance, when: Schedule) -> None:
@@ -228,6 +189,43 @@ class Group:
         for member in self.members.values():
             if member.error and not member.has_vm:
                 self._step(self.world.now, self._attempt, member)
+
+    def preempt(self, member: Instance) -> None:
+        """Its VM shuts down. A group that repairs then makes it again, under the same name."""
+
+        def stop(member: Instance) -> None:
+            member.status = None if self.spec.repairs else "TERMINATED"
+            self.recount(member)
+            if self.spec.repairs:
+                member.id = None
+                self._step(
+                    self.world.now + self.world.settings.boot_time / 2, self._attempt, member
+                )
+
+        member.status, member.run_ends = "STOPPING", None
+        member.action = "RECREATING" if self.spec.repairs else "NONE"
+        self._step(self.world.now + self.world.settings.delete_time, stop, member)
+        self.touch()
+
+    def end_run(self, member: Instance) -> None:
+        """A flex-start VM has reached its run limit."""
+        if member.name not in self.members:
+            return
+        with self.change() as when:
+            self.remove(member, "run_limit", when)
+            if not self.world.behaviour.run_limit_lowers_size:
+                self.add([None], when)
+
+    def recount(self, member: Instance, *, lags: bool = True) -> None:
+        """Tell the quotas and reservations that its VM has come, gone, stopped or started."""
+        old = member.consumer
+        is_on = member.status in ("STAGING", "RUNNING")
+        member.consumer = self._consumer(member)._replace(is_on=is_on) if member.has_vm else None
+        if member.consumer != old:
+            self.supply.exchange(old, member.consumer, lags=lags)
+
+    def _consumer(self, member: Instance) -> Consumer:
+        return Consumer(self.project, member.zone, member.template, member.machine_type)
 
     def _admit(self, names: list[str | None], standby: Standby | None) -> list[Instance]:
         peers = [m for m in self.members.values() if not m.deleting and m.standby == standby]
@@ -269,21 +267,48 @@ class Group:
         roams = behaviour.retry_in_another_zone and self.spec.target_shape in ("BALANCED", "ANY")
         if roams and member.error and member.status is None and member.zone in self.zones:
             member.zone = self.zones[(self.zones.index(member.zone) + 1) % len(self.zones)]
-        if self.spec.creation_error and member.zone in (self.spec.failing_zones or [member.zone]):
-            member.id, member.status, member.error = None, None, self.spec.creation_error
-            if roams:  # Otherwise a retry changes nothing that can be seen.
-                self._step(self.world.now + _RETRY_SECONDS, self._attempt, member)
+        if failure := self._failure(member):
+            if member.error in (None, _QUEUED_ERROR):
+                self.world.failed_creations[failure.code] += 1
+            member.id, member.status, member.error = None, None, failure
+            if roams or failure.message:  # Otherwise a retry changes nothing that can be seen.
+                self._try_again(member, self.world.now + _RETRY_SECONDS)
             return
         member.id = member.id or self.world.new_id()
-        if self.spec.queued:
+        if member.queued_until is None:
+            member.queued_until = self.world.now + self.spec.queue_time
+            if self.spec.queue_time:
+                self._step(member.queued_until, self._attempt, member)
+        if self.spec.queued or self.world.is_before(member.queued_until):
             member.status, member.error = "PENDING", _QUEUED_ERROR
             return
         member.status = "STAGING"
         member.error = member.error if behaviour.errors_linger else None
+        self.recount(member)
+        self._limit_run(member)
         self._step(self.world.now + self.world.settings.boot_time / 2, self._boot, member)
+
+    def _failure(self, member: Instance) -> Failure | None:
+        code, vm = self.spec.creation_error, self._consumer(member)
+        if code and member.zone in (self.spec.failing_zones or [member.zone]):
+            is_spared = "RESOURCE_POOL_EXHAUSTED" in code and self.supply.has_place_for(vm)
+            if not is_spared:
+                return Failure(code)
+        return self.supply.refusal(vm)
+
+    def _try_again(self, member: Instance, when: float) -> None:
+        if not self.world.is_before(member.next_attempt):
+            member.next_attempt = when
+            self._step(when, self._attempt, member)
+
+    def _limit_run(self, member: Instance) -> None:
+        if member.template.spec.flex_start:
+            member.run_ends = self.world.now + member.template.spec.max_run_duration
+            self._step(member.run_ends, self.end_run, member)
 
     def _boot(self, member: Instance) -> None:
         member.status, member.action = "RUNNING", "NONE"
+        self.recount(member)
         self._start_node(member)
         if member.standby:
             member.action = "STOPPING" if member.standby == "STOPPED" else "SUSPENDING"
@@ -307,6 +332,7 @@ class Group:
     def _park(self, member: Instance) -> None:
         assert member.standby is not None
         member.status, member.action = _PARKED[member.standby], "NONE"
+        self.recount(member)
 
     def _step(self, when: float, step: Callable[[Instance], None], member: Instance) -> None:
         """Schedule the next step in a member's life, which its deletion calls off."""

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from providers.gce.emulator import scaling
-from providers.gce.emulator.fleet import NAME, region_of
-from providers.gce.emulator.group import Group, Instance, Schedule
+from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.operations import Operation, Operations
 from providers.gce.emulator.records import Change
+from providers.gce.emulator.values import NAME, region_of
 from providers.gce.emulator.wire import ApiError, Json, Request, Sabotage, invalid
 
 _MAX_INSTANCES = 1000

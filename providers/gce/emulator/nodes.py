@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from providers.gce.emulator import machines
-from providers.gce.emulator.fleet import TAINT, region_of
 from providers.gce.emulator.records import Vm
+from providers.gce.emulator.values import TAINT, region_of
 from providers.gce.emulator.wire import Json, present
 
 _MIB, _GIB = 1 << 20, 1 << 30

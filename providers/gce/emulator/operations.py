@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from providers.gce.emulator.group import Group
+from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.wire import LINK, ApiError, Json, present
 from providers.gce.emulator.world import HISTORY, World
 
@@ -24,6 +25,7 @@ class Operation:
     started: float
     done: float
     serial: int
+    is_system_event: bool = False
     error: ApiError | None = None
     warnings: list[Json] = field(default_factory=list)
 
@@ -51,13 +53,25 @@ class Operations:
             done,
             next(self._serials),
         )
-        self._by_path[path] = operation
         if request_id:
             self._by_request.setdefault((group.project, request_id), operation)
+        self._keep(operation)
+        return operation
+
+    def record_event(self, group: Group, member: Instance, method: str) -> None:
+        """What Compute Engine does to a VM. It is in the VM's zone, and names no group."""
+        now, number = self._world.now, self._world.new_id()
+        zone = f"projects/{group.project}/zones/{member.zone}"
+        path = f"{zone}/operations/systemevent-{int(number):016x}"
+        vm = f"{zone}/instances/{member.name}", member.id or ""
+        serial = next(self._serials)
+        self._keep(Operation(path, number, method, "", *vm, None, now, now, serial, True))
+
+    def _keep(self, operation: Operation) -> None:
+        self._by_path[operation.path] = operation
         if len(self._by_path) > HISTORY:
             _, oldest = self._by_path.popitem(last=False)
             self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
-        return operation
 
     def record(self, group: Group, method: str) -> None:
         """An outside change, which is done at once."""
@@ -80,12 +94,14 @@ class Operations:
     def render(self, operation: Operation) -> Json:
         world = self._world
         scope, _, name = operation.path.partition("/operations/")
+        resource = "instances" if operation.is_system_event else "instanceGroupManagers"
         document = present(
             kind="compute#operation",
             id=operation.id,
             name=name,
             clientOperationId=operation.request_id,
-            operationType=f"compute.instanceGroupManagers.{operation.method}",
+            operationType=f"compute.{resource}.{operation.method}",
+            user="system" if operation.is_system_event else None,
             targetLink=LINK + operation.target,
             targetId=operation.target_id,
             status="RUNNING",

@@ -5,7 +5,7 @@ from typing import Literal
 
 from providers.gce.emulator.fleet import NodeSpec, TemplateSpec
 
-Cause = Literal["named", "resize", "redistribution", "outside"]
+Cause = Literal["named", "resize", "redistribution", "outside", "run_limit"]
 Stage = Literal["ready", "gpu_driver", "initialized"]
 """Something that a Node reaches a while after it has registered."""
 

@@ -9,8 +9,10 @@ import hashlib
 import zlib
 from collections import Counter
 
-from providers.gce.emulator.group import Group, Instance
+from providers.gce.emulator.group import Group
+from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.machines import LOCAL_SSD_GIB, Machine
+from providers.gce.emulator.supply import Failure
 from providers.gce.emulator.wire import LINK, Document, Json, present
 from providers.gce.emulator.world import World
 
@@ -120,7 +122,9 @@ def _group(mig: Group) -> Json:
         listManagedInstancesResults="PAGINATED" if spec.paginated else "PAGELESS",
         selfLink=LINK + mig.path,
         updatePolicy=_update_policy(mig),
-        instanceLifecyclePolicy={"defaultActionOnFailure": "REPAIR"},
+        instanceLifecyclePolicy={
+            "defaultActionOnFailure": "REPAIR" if spec.repairs else "DO_NOTHING"
+        },
     )
 
 
@@ -180,18 +184,23 @@ def _member(mig: Group, member: Instance) -> Json:
     url = f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
     target = "DELETED" if member.shown_deleting else member.standby or "RUNNING"
     flexible = {"machineType": member.machine_type} if mig.spec.instance_flexibility else None
+    is_lost = member.action == "RECREATING" and not member.has_vm
+    look = mig.world.behaviour.preempted_member if is_lost else None
+    error = member.error and look != "silent" and _failure(mig, member, member.error)
+    ends = member.run_ends
     return present(
         name=member.name,
         instance=url if mig.has_url(member) else None,
         id=member.id,
-        instanceStatus=_vm_status(member),
+        instanceStatus="TERMINATED" if look == "terminated" else _vm_status(member),
         currentAction=_action(member),
         targetStatus=None if mig.world.behaviour.omit_target_status else target,
         version=present(
             name="canary" if member.template is mig.canary else None,
             instanceTemplate=LINK + member.template.path,
         ),
-        lastAttempt={"errors": {"errors": [_failure(member)]}} if member.error else None,
+        lastAttempt={"errors": {"errors": [error]}} if error else None,
+        scheduling=None if ends is None else {"terminationTimestamp": mig.world.timestamp(ends)},
         propertiesFromFlexibilityPolicy=flexible,
     )
 
@@ -205,12 +214,19 @@ def _action(member: Instance) -> str:
     return "DELETING" if member.shown_deleting else member.action
 
 
-def _failure(member: Instance) -> Json:
-    code = member.error or ""
-    if "RESOURCE_POOL_EXHAUSTED" in code or "CAPACITY" in code:
+def _failure(mig: Group, member: Instance, failure: Failure) -> Json:
+    code = failure.code
+    if failure.message:
+        why = failure.message
+    elif "RESOURCE_POOL_EXHAUSTED" in code or "CAPACITY" in code:
         why = f"The zone '{member.zone}' does not have enough resources available."
     elif "QUOTA" in code:
         why = "Quota 'CPUS' exceeded."
     else:
         why = f"{code.replace('_', ' ').capitalize()}."
-    return {"code": code, "message": f"Instance '{member.name}' creation failed: {why}"}
+    has_details = failure.quota_info and mig.world.behaviour.quota_error_details
+    return present(
+        code=code,
+        message=f"Instance '{member.name}' creation failed: {why}",
+        errorDetails=[{"quotaInfo": failure.quota_info}] if has_details else None,
+    )

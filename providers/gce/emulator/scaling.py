@@ -5,7 +5,8 @@ These are the ways in which a careless client loses a VM that it never named.
 
 from collections import Counter
 
-from providers.gce.emulator.group import Group, Instance, Schedule
+from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.records import Cause
 
 

@@ -63,8 +63,9 @@ class Block(BaseModel):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The second half of a message about a word that is not among the known ones."""
-    nearest = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f"did you mean {nearest[0]}?" if nearest else "see docs/emulator.md for the choices"
+    spellings = {each.lower(): each for each in known}
+    near = difflib.get_close_matches(word.lower(), list(spellings), n=1)
+    return f"did you mean {spellings[near[0]]}?" if near else "see docs/emulator.md for the choices"
 
 
 def _error(location: tuple[str | int, ...], text: str, kind: str = "mistake") -> InitErrorDetails:

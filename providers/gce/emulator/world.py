@@ -8,7 +8,7 @@ sleeping, and an idle group costs nothing.
 import heapq
 import itertools
 import random
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -34,6 +34,7 @@ class World:
         self.random = random.Random(fleet.seed)
         self.changes: deque[Change] = deque(maxlen=HISTORY)
         self.deletions: deque[Deletion] = deque(maxlen=HISTORY)
+        self.failed_creations: Counter[str] = Counter()
         self.vm_names: set[tuple[str, str]] = set()
         """The project and name of every member, since a name may not repeat in a project."""
         self.revision = 0
@@ -54,6 +55,9 @@ class World:
             self.now = min(present, max(self.now, when))
             event()
         self.now = present
+
+    def is_before(self, when: float) -> bool:
+        return self.now + _ROUNDING < when
 
     def timestamp(self, when: float) -> str:
         moment = self._clock_zero + timedelta(seconds=when)

@@ -8,7 +8,7 @@ import pytest
 from cloudprovider.config.documents import load
 from cloudprovider.errors import InputError
 from providers.gce.emulator import SAMPLE_FLEET, Behaviour, Emulator, Fault, Fleet, MigSpec
-from providers.gce.emulator.fleet import NodeSpec
+from providers.gce.emulator.fleet import NodeSpec, QuotaSpec, ReservationSpec
 
 
 @pytest.fixture
@@ -56,11 +56,28 @@ def test_scalars_are_coerced_and_empty_keys_are_absent(read):
         ("node: {provider_id: 'a://{host}'}", r"\.node\.provider_id: must be text whose only"),
         ("standby_delay: soon", r"\.standby_delay: must be seconds or a duration"),
         ("template: shared, spot: true", r"\.spot: differs from first"),
+        ("flex_start: true", r"\.flex_start: is for machines with GPUs"),
+        ("flex_start: true, gpu_type: t4, spot: true", r"\.spot: cannot go with flex_start"),
+        ("max_run_duration: 9m", r"\.max_run_duration: must be from 10m"),
     ],
 )
 def test_a_mistake_is_reported_at_its_key_and_line(read, keys, message):
     with pytest.raises(InputError, match=r"fleet.yaml:3: migs\[1\]" + message):
         read(f"migs:\n- {{name: first, template: shared}}\n- {{name: second, {keys}}}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("quotas: [{metric: n2_cpu, limit: 1}]", "did you mean N2_CPUS?"),
+        ("quotas: [{metric: CPUS_PER_VM_FAMILY, limit: 1}]", "is kept for each family"),
+        ("quotas: [{metric: CPUS, limit: 1}, {metric: CPUS, limit: 2}]", "repeats quotas[0]"),
+        ("reservations: [{name: paid, count: 1, used: 2}]", "used: is above count"),
+    ],
+)
+def test_a_mistake_in_a_quota_or_a_reservation_is_reported(read, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read(text)
 
 
 def test_a_name_may_repeat_only_in_another_place(read):
@@ -89,6 +106,6 @@ def test_a_numbered_base_name_counts_up():
 def test_the_manual_names_every_key():
     manual = (Path(__file__).parents[4] / "docs" / "emulator.md").read_text()
     keys = {*Fleet.model_fields, *MigSpec.model_fields, *Behaviour.model_fields}
-    keys |= NodeSpec.model_fields.keys()
+    keys |= {*NodeSpec.model_fields, *QuotaSpec.model_fields, *ReservationSpec.model_fields}
 
     assert not (keys | Fault.__dataclass_fields__.keys()) - set(re.findall(r"`(\w+)`", manual))

@@ -1,0 +1,66 @@
+"""The kinds of value in a fleet file, and the patterns of Compute Engine's names."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from providers.gce.emulator import machines, metrics
+from providers.gce.emulator.schema import Seconds, suggestion
+
+NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
+REGION = r"[a-z]+(?:-[a-z]+)+\d+"
+ZONE = rf"{REGION}-[a-z0-9]+"
+IMAGE = r"(?:(?:https://[^/]+/compute/\w+/)?projects/([^/]+)/)?global/images/((?:family/)?[^/]+)"
+TAINT = r"([^=:\s]+)(?:=([^=:\s]*))?:(NoSchedule|PreferNoSchedule|NoExecute)"
+PROVIDER_ID = r"(?:[^{}]|\{(?:project|zone|name|node)\})*"
+NUMBERED = r"([a-z][-a-z0-9]{0,51})-(#{1,10})(?:\[(\d{1,10})\])?"
+_SHORTEST_RUN, LONGEST_RUN = 600.0, 604_800.0
+
+
+def _like(pattern: str, what: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"must be {what}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _known_machine(name: str) -> str:
+    if machines.find(name) is None:
+        raise ValueError(f"unknown machine type; {suggestion(name, machines.predefined())}")
+    return name
+
+
+def _known_metric(name: str) -> str:
+    if name not in metrics.ALL:
+        raise ValueError(f"unknown metric; {suggestion(name, metrics.ALL)}")
+    return name
+
+
+def _run_duration(seconds: float) -> float:
+    if not _SHORTEST_RUN <= seconds <= LONGEST_RUN:
+        raise ValueError("must be from 10m to 168h")
+    return seconds
+
+
+Name = Annotated[str, _like(NAME, "up to 63 lower-case letters, digits and hyphens")]
+BaseName = Annotated[str, _like(rf"[a-z][-a-z0-9]{{0,57}}|{NUMBERED}", "like web or web-###[1]")]
+Project = Annotated[str, _like(r"(?:[-a-z0-9.]+:)?[a-z][-a-z0-9]*", "a project id, such as demo")]
+Reservation = Annotated[str, _like(rf"(?:[-a-z0-9.:]+/)?{NAME}", "NAME or PROJECT/NAME")]
+Zone = Annotated[str, _like(ZONE, "a zone, such as us-central1-a")]
+Region = Annotated[str, _like(REGION, "a region, such as us-central1")]
+Image = Annotated[str, _like(IMAGE, "like projects/cos-cloud/global/images/family/cos-stable")]
+Taint = Annotated[str, _like(TAINT, "a taint, such as dedicated=web:NoSchedule")]
+Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity, such as 2 or 1Gi")]
+MachineType = Annotated[str, AfterValidator(_known_machine)]
+QuotaMetric = Annotated[str, AfterValidator(_known_metric)]
+RunDuration = Annotated[Seconds, AfterValidator(_run_duration)]
+ProviderId = Annotated[
+    str, _like(PROVIDER_ID, "text whose only placeholders are {project}, {zone}, {name} and {node}")
+]
+
+
+def region_of(zone: str) -> str:
+    return zone.rpartition("-")[0]
