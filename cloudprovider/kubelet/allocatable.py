@@ -88,10 +88,19 @@ def resources_set_by(layer: Layer) -> frozenset[str]:
 def _withheld(
     name: str, supplies: Mapping[str, Terms], settings: Layer
 ) -> Iterator[Sourced[Decimal]]:
-    if kube := settings.kube_reserved.get(name):
-        yield Sourced(-kube.value, f"kube-reserved: {kube.source}")
-    if system := settings.system_reserved.get(name):
-        yield Sourced(-system.value, f"system-reserved: {system.source}")
+    reserved = [
+        Sourced(-each.value, f"{kind}: {each.source}")
+        for kind, amounts in (
+            ("kube-reserved", settings.kube_reserved),
+            ("system-reserved", settings.system_reserved),
+        )
+        if (each := amounts.get(name))
+    ]
+    # Pinned CPUs replace the reservations. Larger ones stay, as they may allow for static pods.
+    pinned = settings.reserved_cpus if name == "cpu" else None
+    if pinned and pinned.value >= -sum(term.value for term in reserved):
+        reserved = [Sourced(-pinned.value, f"reserved CPUs: {pinned.source}")]
+    yield from reserved
     if name in _SIGNALS:
         threshold = settings.eviction_hard[_SIGNALS[name]]
         amount = threshold.value.of(total(supplies[name]))

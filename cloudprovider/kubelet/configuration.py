@@ -10,6 +10,7 @@ _PARSERS: Mapping[str, entries.Parser] = {
     "systemReserved": entries.system_reserved,
     "evictionHard": entries.eviction_hard,
     "maxPods": entries.max_pods,
+    "reservedSystemCPUs": entries.reserved_cpus,
 }
 
 
@@ -20,7 +21,7 @@ def read(text: str, source: str) -> Layer:
 
 
 def _field(key: str, value: object, source: str) -> Layer:
-    if key == "maxPods":
+    if key in ("maxPods", "reservedSystemCPUs"):
         return entries.read(_PARSERS[key], [_text(value)], source)
     if not isinstance(value, dict):
         return entries.ignored(source, "must be a block of keys and values")

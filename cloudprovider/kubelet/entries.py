@@ -18,6 +18,7 @@ PADDING = " \t\r\n\"'"
 
 # The autoscaler's way to declare a resource with a label.
 _RESOURCE_LABEL = "clusterautoscaler-nodetemplate-resources."
+_CPU_RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 
 Parser = Callable[[str, str], Iterator[Layer]]
 """Yields each setting of one entry, given its text and source. Raises ValueError."""
@@ -90,6 +91,17 @@ def eviction_hard(entry: str, source: str) -> Iterator[Layer]:
 def max_pods(entry: str, source: str) -> Iterator[Layer]:
     if pods := count(entry):  # In a KubeletConfiguration, 0 asks for the default.
         yield Layer(resources={"pods": Sourced(Decimal(pods), source)})
+
+
+def reserved_cpus(entry: str, source: str) -> Iterator[Layer]:
+    """`entry` is the whole list, such as `0-1,8`, because its ranges may overlap."""
+    cpus = 0  # A bit for each.
+    for part in entry.split(","):
+        match = _CPU_RANGE.fullmatch(part.strip())
+        if not match or (first := int(match[1])) > (last := int(match[2] or first)):
+            raise ValueError("must be a list of CPUs, such as 0-1,8")
+        cpus |= (2 << last) - (1 << first)
+    yield Layer(reserved_cpus=Sourced(Decimal(cpus.bit_count()), source))
 
 
 def _amount(entry: str, source: str) -> dict[str, Sourced[Decimal]]:

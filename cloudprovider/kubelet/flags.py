@@ -14,6 +14,7 @@ _PARSERS: Mapping[str, entries.Parser] = {
     "--system-reserved": entries.system_reserved,
     "--eviction-hard": entries.eviction_hard,
     "--max-pods": entries.max_pods,
+    "--reserved-cpus": entries.reserved_cpus,
 }
 
 
@@ -25,8 +26,12 @@ def split(command_line: str) -> dict[str, str]:
 def read(flags: Mapping[str, str], source: str) -> Layer:
     """What the flags say, given as `split` returns them. Never raises."""
     layers = (
-        entries.read(parser, flags[flag].split(","), f"{source} {flag}")
+        entries.read(parser, _entries(flag, flags[flag]), f"{source} {flag}")
         for flag, parser in _PARSERS.items()
         if flag in flags
     )
     return merge(*layers)
+
+
+def _entries(flag: str, value: str) -> list[str]:
+    return [value] if flag == "--reserved-cpus" else value.split(",")

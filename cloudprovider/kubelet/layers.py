@@ -46,6 +46,8 @@ class Layer:
     """Capacities that are stated outright, and so need no estimate."""
     kube_reserved: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
     system_reserved: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
+    reserved_cpus: Sourced[Decimal] | None = None
+    """How many CPUs are pinned to the system. They take the place of both reservations' CPU."""
     eviction_hard: Mapping[str, Sourced[Threshold]] = field(default_factory=dict)
     options: Mapping[str, Sourced[Any]] = field(default_factory=dict)
     """By field of `GroupOptions`."""
@@ -54,6 +56,8 @@ class Layer:
     """Only a claim: a provider that knows the machine knows better."""
     ephemeral_ssds: int | None = None
     """How many local SSDs back ephemeral storage."""
+    all_ssds_are_ephemeral: bool | None = None
+    """Counts where `ephemeral_ssds` gives no number."""
     boot_disk_is_ephemeral: bool | None = None
     """Whether the boot disk backs ephemeral storage when no local SSD does."""
     warnings: tuple[str, ...] = ()
@@ -95,11 +99,13 @@ def merge(*layers: Layer) -> Layer:
         resources=_union(layer.resources for layer in layers),
         kube_reserved=_union(layer.kube_reserved for layer in layers),
         system_reserved=_union(layer.system_reserved for layer in layers),
+        reserved_cpus=_last(layer.reserved_cpus for layer in layers),
         eviction_hard=_union(layer.eviction_hard for layer in layers),
         options=_union(layer.options for layer in layers),
         os_distribution=_last(layer.os_distribution for layer in layers),
         architecture=_last(layer.architecture for layer in layers),
         ephemeral_ssds=_last(layer.ephemeral_ssds for layer in layers),
+        all_ssds_are_ephemeral=_last(layer.all_ssds_are_ephemeral for layer in layers),
         boot_disk_is_ephemeral=_last(layer.boot_disk_is_ephemeral for layer in layers),
         warnings=tuple(dict.fromkeys(text for layer in layers for text in layer.warnings)),
     )

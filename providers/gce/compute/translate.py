@@ -20,6 +20,7 @@ from providers.gce.model import resources
 from providers.gce.model.names import MigRef
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
+_NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
 _ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
 
@@ -131,6 +132,7 @@ def listed_operation(message: Any, clock: Clock) -> resources.Operation:
 def template(message: Any) -> resources.InstanceTemplate:
     properties = message.properties
     scheduling, features = properties.scheduling, properties.advanced_machine_features
+    confidential = properties.confidential_instance_config
     return resources.InstanceTemplate(
         name=require_name(message),
         machine_type=last_part(properties.machine_type),
@@ -142,6 +144,8 @@ def template(message: Any) -> resources.InstanceTemplate:
         spot=scheduling.preemptible or scheduling.provisioning_model == "SPOT",
         threads_per_core=features.threads_per_core,
         visible_cores=features.visible_core_count,
+        confidential=confidential.enable_confidential_compute
+        or confidential.confidential_instance_type not in _NOT_CONFIDENTIAL,
         digest=_digest(_content(properties)),
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
     )
@@ -172,7 +176,14 @@ def _disk(message: Any) -> resources.Disk:
         type=last_part(new.disk_type),
         size_gib=new.disk_size_gb or message.disk_size_gb,
         source_image=new.source_image,
+        os_marks=(*_os_marks(message), *map(last_part, new.licenses)),
     )
+
+
+def _os_marks(message: Any) -> tuple[str, ...]:
+    """Of a disk or an image."""
+    is_windows = any(each.type_ == "WINDOWS" for each in message.guest_os_features)
+    return (*(["windows"] if is_windows else []), *map(last_part, message.licenses))
 
 
 def _kept(items: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -196,4 +207,6 @@ def machine_type(message: Any) -> resources.MachineType:
 
 def image(message: Any) -> resources.Image:
     architecture = _ARCHITECTURES.get(message.architecture, "")
-    return resources.Image(require_name(message), message.disk_size_gb, architecture)
+    return resources.Image(
+        require_name(message), message.disk_size_gb, architecture, _os_marks(message)
+    )

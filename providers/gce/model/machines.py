@@ -47,6 +47,7 @@ _CUSTOM = re.compile(
 )
 # Arm series end their generation with an "a" (t2a, c4a, n4a), except those built on NVIDIA Grace.
 _ARM_FAMILY = re.compile(r"[a-z][0-9]+a|a4x")
+_TPU_MACHINE = re.compile(r"(?:ct|tpu)[0-9].*-([0-9]{1,3})t(?:-tpu)?")
 _SHARED_CORE = ("e2-micro", "e2-small", "e2-medium", "f1-micro", "g1-small")
 _E2_SHARES = {"micro": 0.25, "small": 0.5, "medium": 1.0}
 _GPU_SHARES = {"g4-standard-6": 0.125, "g4-standard-12": 0.25, "g4-standard-24": 0.5}
@@ -117,6 +118,12 @@ def billed_gpu_share(machine: MachineType) -> float:
 def is_gpu(accelerator_type: str) -> bool:
     """Whether it is a GPU, even one newer than `GPU_TYPES`, rather than a TPU."""
     return accelerator_type.startswith("nvidia-")
+
+
+def tpu_chips(machine: MachineType) -> int:
+    """As many as its name counts, since Compute Engine may state none."""
+    match = _TPU_MACHINE.fullmatch(machine.name)
+    return int(match[1]) if match else 0
 
 
 def _architecture(name: str) -> str:

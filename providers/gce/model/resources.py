@@ -27,6 +27,8 @@ class Disk:
     size_gib: int = 0
     """0 when the template gives none."""
     source_image: str = ""
+    os_marks: tuple[str, ...] = ()
+    """The names of its licences, and `windows` if it has that guest OS feature."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class InstanceTemplate:
     """Spot or preemptible: both are billed at the spot rate."""
     threads_per_core: int = 0
     visible_cores: int = 0
+    confidential: bool = False
     digest: str = ""
     """Of all its properties, so it is equal for templates that differ only in name."""
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -61,6 +64,8 @@ class Image:
     name: str
     size_gib: int
     architecture: str = ""
+    os_marks: tuple[str, ...] = ()
+    """As on a disk. An image inherits them from the one that it was built on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +174,7 @@ class VmSpec:
     machines: tuple[MachineType, ...]
     """The template's machine type or, with instance flexibility, each one the MIG may pick."""
     images: Mapping[str, Image] = field(default_factory=dict)
-    """By `Disk.source_image`: those that a boot disk without a size needs, and could be read."""
+    """By `Disk.source_image`: those that say more than the template, and could be read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,8 @@ from cloudprovider.kubelet.overrides import OptionOverrides
 _SOURCE = "kube-env"
 _AUTOSCALER_VARS = "AUTOSCALER_ENV_VARS"
 _FLAG_VARIABLES = ("KUBELET_ARGS", "KUBELET_TEST_ARGS")
-_VARIABLES = (_AUTOSCALER_VARS, "NODE_LABELS", "NODE_TAINTS", *_FLAG_VARIABLES)
+_SSD_VARIABLES = ("NODE_LOCAL_SSDS_EPHEMERAL", "NODE_EPHEMERAL_STORAGE_LOCAL_SSD")
+_VARIABLES = (_AUTOSCALER_VARS, "NODE_LABELS", "NODE_TAINTS", *_FLAG_VARIABLES, *_SSD_VARIABLES)
 _OPTIONS = {name.replace("_", ""): name for name in OptionOverrides.model_fields}
 _BARE_PARTS = re.compile(r"\w+=.*")
 
@@ -42,6 +43,7 @@ def read(text: str) -> Layer:
         if name := next(filter(found.get, names), None):
             synonyms[flag] = named(name, parser)
     is_blocked = found.get("BLOCK_EPH_STORAGE_BOOT_DISK", "").lower() == "true"
+    uses_ssds = any(found.get(name, "").lower() == "true" for name in _SSD_VARIABLES)
     return merge(
         faults,
         named("os", _os),
@@ -53,6 +55,7 @@ def read(text: str) -> Layer:
         Layer(
             os_distribution=found.get("os_distribution", "").lower() or None,
             architecture="arm64" if found.get("arch") == "arm64" else None,
+            all_ssds_are_ephemeral=uses_ssds or None,
             boot_disk_is_ephemeral=False if is_blocked else None,
         ),
     )

@@ -21,7 +21,7 @@ from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
 from providers.gce.model.names import region_of
 from providers.gce.model.resources import METADATA_KEYS, Hardware, Mig, VmSpec
-from providers.gce.prediction import capacity, metadata
+from providers.gce.prediction import accelerators, capacity, metadata, systems
 from providers.gce.prediction.vms import Vm, possible_vms
 
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
@@ -65,6 +65,7 @@ def predict(
     warnings = (
         *settings.warnings,
         *capacity.warnings(vms, settings),
+        *accelerators.warnings(vms, settings),
         *(warning for resource in resources for warning in resource.warnings),
     )
     return Prediction(
@@ -163,8 +164,8 @@ def _machine_layer(vms: Sequence[Vm], gpu_label: str, declared: Layer) -> Layer:
     }
     if (declared.os_distribution or "").startswith("windows"):
         labels[OS_LABEL] = Sourced("windows", "kube-env os_distribution")
-    elif smallest.distribution == "windows":
-        labels[OS_LABEL] = Sourced("windows", "name of the boot image")
+    elif smallest.system is systems.WINDOWS:
+        labels[OS_LABEL] = Sourced("windows", "the boot disk's features, licence or image")
     if gpu_label and smallest.gpus and all(vm.gpus for vm in vms):
         labels[gpu_label] = Sourced(smallest.gpus.type, "GPU type")
     return Layer(labels=labels)

@@ -21,13 +21,13 @@ from providers.gce.model.resources import (
     Selection,
     VmSpec,
 )
+from providers.gce.prediction import systems
 
 _AS_TEMPLATE = Selection(machine_types=())
 _BLANK_DISK_GIB = 500
 _UNKNOWN_IMAGE_GIB = 10  # A guess, on the low side: the size of most public Linux images.
 _X86_WITHOUT_SMT = ("t2d", "h3", "h4d")
 _BALANCED_BY_DEFAULT = ("c3", "c3d", "m3")
-_DISTRIBUTION = re.compile(r"(?<![a-z0-9])(windows|ubuntu|cos)(?![a-z])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,9 @@ class Vm:
     ssds_gib: tuple[int, ...]
     boot_size_source: str
     boot_size_is_guess: bool
+    is_confidential: bool
+    system: systems.System | None
+    """None unless the boot image's name, or a licence, tells."""
 
     @property
     def machine(self) -> MachineType:
@@ -52,12 +55,6 @@ class Vm:
         """A VM has GPUs of one type at most."""
         return next((a for a in self.hardware.accelerators if machines.is_gpu(a.type)), None)
 
-    @property
-    def distribution(self) -> str:
-        """`cos`, `ubuntu` or `windows` if the boot image's own name says so, or else empty."""
-        match = _DISTRIBUTION.search(self.boot_disk.source_image.rpartition("/")[2])
-        return match[1] if match else ""
-
 
 def machines_needed(mig: Mig, template: InstanceTemplate) -> tuple[str, ...]:
     """The names of the machine types that `VmSpec.machines` must hold."""
@@ -66,9 +63,10 @@ def machines_needed(mig: Mig, template: InstanceTemplate) -> tuple[str, ...]:
 
 
 def images_needed(mig: Mig, template: InstanceTemplate) -> set[str]:
-    """The source images of the boot disks that give no size, and so take their image's."""
+    """The source images of the boot disks that give no size, or do not tell their OS."""
     boot_disks = (_disks(template, choice)[0] for choice in mig.selections or [_AS_TEMPLATE])
-    return {disk.source_image for disk in boot_disks if disk.source_image and not disk.size_gib}
+    vague = (disk for disk in boot_disks if not disk.size_gib or not _system(disk, None))
+    return {disk.source_image for disk in vague if disk.source_image}
 
 
 def possible_vms(spec: VmSpec, *, claims_arm: bool) -> list[Vm]:
@@ -108,7 +106,15 @@ def _vm(spec: VmSpec, machine: MachineType, disks: list[Disk], claims_arm: bool)
         ssds_gib=ssds_gib,
         boot_size_source="boot disk of unknown size, a guess" if is_guess else source,
         boot_size_is_guess=is_guess,
+        is_confidential=template.confidential,
+        system=_system(boot, image),
     )
+
+
+def _system(boot: Disk, image: Image | None) -> systems.System | None:
+    # Anyone may name an image anything, so licences come first.
+    marks = (*boot.os_marks, *(image.os_marks if image else ()))
+    return systems.named(*marks, boot.source_image.rpartition("/")[2])
 
 
 def _disks(template: InstanceTemplate, choice: Selection) -> list[Disk]:

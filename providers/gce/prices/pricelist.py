@@ -3,7 +3,6 @@
 import datetime
 import difflib
 import logging
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +24,6 @@ _POD_ACCELERATORS = ("nvidia.com/gpu", "google.com/tpu")
 _M1_BY_ITS_OLD_NAME = ("n1-megamem-", "n1-ultramem-")
 _OWN_HOST_RATES = ("a3-megagpu", "a3-ultragpu")  # Billed apart from the rest of their family.
 _SOLD_BY_THE_GPU = {"a4": "nvidia-b200"}  # The GPU's rate pays for the host and its local SSD too.
-_TPU_MACHINE = re.compile(r"(?:ct|tpu)[0-9].*-([0-9]{1,3})t")
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,8 +197,8 @@ def _billed_family(machine: MachineType) -> str:
 def _accelerators(hardware: Hardware) -> list[Accelerator]:
     """Those stated or, since a TPU machine may state none, the chips that its name counts."""
     stated = [accelerator for accelerator in hardware.accelerators if accelerator.count > 0]
-    tpu = _TPU_MACHINE.fullmatch(hardware.machine.name)
-    return [Accelerator("tpu", int(tpu[1]))] if tpu and int(tpu[1]) and not stated else stated
+    chips = machines.tpu_chips(hardware.machine)
+    return [Accelerator("tpu", chips)] if chips and not stated else stated
 
 
 def _extended_gib(machine: MachineType) -> float:

@@ -7,7 +7,7 @@ from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Disk, InstanceTemplate, Mig, VmSpec
 from providers.gce.prediction import DEFAULT_GPU_LABEL, predict
 
-BOOT = Disk(boot=True, size_gib=100)
+BOOT = Disk(boot=True, size_gib=100, source_image="cos-stable")
 SSD = Disk(scratch=True)
 
 

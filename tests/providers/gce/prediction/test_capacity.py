@@ -1,11 +1,13 @@
 """The estimates of capacity against real nodes, and the sum down to allocatable."""
 
+import csv
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from cloudprovider.kubernetes.units import GIB, MIB, parse_quantity
-from providers.gce.model.resources import Disk, Image
+from providers.gce.model.resources import Disk, Image, MachineType
 from tests.providers.gce.prediction.real_nodes import comparisons
 from tests.providers.gce.prediction.samples import (
     BOOT,
@@ -44,34 +46,134 @@ def test_the_real_capacity_gives_the_real_allocatable():
     assert abs(node.allocatable[STORAGE] - 46663523866) < 100
 
 
+def booting(image, *machines, size=100, marks=(), **fields):
+    disk = Disk(boot=True, size_gib=size, source_image=image, os_marks=marks)
+    return predicted(*machines, disks=(disk,), **fields).node.capacity
+
+
+def test_no_estimate_is_above_googles_measurements_or_far_below():
+    lines = Path(__file__).with_name("os_reserved.csv").read_text().splitlines()
+    rows = list(csv.DictReader(line for line in lines if not line.startswith("#")))
+    assert len(rows) > 50
+    for row in rows:
+        mib = int(row["size_mib"])
+        machine = MachineType("x9-any", 2, mib, architecture=row["architecture"])
+        capacity = booting(
+            row["image"], machine, size=mib // 1024, confidential=bool(row["confidential"])
+        )
+        real = mib * MIB - int(row["kept_kib"]) * 1024
+        shortfall = real - capacity["memory" if row["resource"] == "memory" else STORAGE]
+        assert 0 <= shortfall <= max(real / 200, 48 * MIB), row
+
+
+def test_rocky_linux_keeps_room_for_a_crash_kernel():
+    real = parse_quantity("16107372Ki")  # From a public report of a k3s node.
+    memory = booting("family/rocky-linux-9-optimized-gcp", "g2-standard-4")["memory"]
+    assert 0 <= real - memory <= 48 * MIB
+
+
 @pytest.mark.parametrize(
-    ("machine", "image", "expected"),
+    ("image", "is_like"),
     [
-        ("n2-standard-4", "projects/cos-cloud/global/images/family/cos-stable", "96451Mi"),
-        ("t2a-standard-4", "projects/cos-cloud/global/images/cos-arm64-117", "96387Mi"),
-        ("n2-standard-4", "projects/acme/global/images/k8s-ubuntu2204-v3", "98967Mi"),
-        ("n2-standard-4", "projects/ubuntu-fans/global/images/talos-1-9", "96451Mi"),
-        ("n2-standard-4", "projects/acme/global/images/fedora-coreos-41", "96451Mi"),
+        ("projects/acme/global/images/k8s-ubuntu2204-v3", "ubuntu-1804"),
+        ("ubuntu-minimal-2004-focal-v20240307", "ubuntu-1804"),
+        ("ubuntu-2404-noble-amd64-v20220401", "ubuntu"),
+        ("projects/ubuntu-fans/global/images/talos-1-9", "debian-12"),
+        ("fedora-coreos-41", "my-image"),
     ],
 )
-def test_the_image_name_gives_the_disk_layout(machine, image, expected):
-    disk = Disk(boot=True, size_gib=100, source_image=image)
-    assert storage(predicted(machine, disks=(disk,))) == expected
+def test_the_images_own_name_gives_the_os(image, is_like):
+    assert booting(image) == booting(is_like)
 
 
-@pytest.mark.parametrize("size", [10, 100, 2000])
-def test_an_unknown_distribution_gets_the_least_of_the_known_ones(size):
-    disks = (Disk(boot=True, size_gib=size),)
-    cos, ubuntu, other = (
-        with_parts(f"os_distribution={name}", disks=disks).node.capacity[STORAGE]
-        for name in ("cos", "ubuntu", "flatcar")
-    )
-    assert other == min(cos, ubuntu)
+def test_a_licence_outranks_the_name_and_the_name_outranks_kube_env():
+    rocky, claim = booting("rocky-linux-9"), {"kube-env": "os_distribution=cos"}
+    assert booting("cos-like", marks=("rocky-linux-9",)) == rocky
+    assert booting("own", images={"own": Image("own", 20, os_marks=("rhel-9-server",))}) == rocky
+    assert booting("rocky-linux-9", metadata=claim) == rocky
+    assert booting("own", metadata=claim) == booting("cos") != rocky
+
+
+@pytest.mark.parametrize(("machine", "size"), [("e2-micro", 10), ("n2-standard-64", 2000)])
+def test_an_unknown_image_gets_no_more_than_any_known_one(machine, size):
+    unknown = booting("own", machine, size=size)
+    for image in ("cos", "ubuntu", "ubuntu-2204", "rocky", "talos"):
+        known = booting(image, machine, size=size)
+        assert unknown["memory"] < known["memory"]
+        assert unknown[STORAGE] <= known[STORAGE]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cpu"),
+    [
+        ({"kubelet-config": "reservedSystemCPUs: 0-1\nkubeReserved: {cpu: 230m}"}, "2"),
+        ({"kubelet-config": "reservedSystemCPUs: 0"}, "1"),
+        ({"kube-env": "KUBELET_ARGS: --reserved-cpus=0-3,2,8 --system-reserved=cpu=1"}, "5"),
+        ({"kubelet-config": "reservedSystemCPUs: 3-1"}, "0"),
+    ],
+)
+def test_pinned_cpus_take_the_place_of_reservations(metadata, cpu):
+    assert withheld(predicted("n2-standard-64", metadata=metadata), "cpu") == cpu
+
+
+@pytest.mark.parametrize(
+    ("machine", "labels", "gpus"),
+    [
+        ("g2-standard-8", {"gpu-sharing-strategy": "mps", "max-shared-clients-per-gpu": "8"}, 8),
+        ("g2-standard-8", {"max-shared-clients-per-gpu": "8"}, 1),
+        ("g4-standard-48", {"gpu-partition-size": "2g.48gb"}, 2),
+        ("g4-standard-48", {"gpu-partition-size": "1g.24gb.me"}, 1),
+        ("a3-highgpu-8g", {"gpu-partition-size": "1g.20gb"}, 32),
+        ("a3-ultragpu-8g", {"gpu-partition-size": "3g.71gb"}, 16),
+        ("a4x-highgpu-4g", {"gpu-partition-size": "1g.47gb"}, 16),
+        (
+            "a2-highgpu-2g",
+            {
+                "gpu-partition-size": "2g.10gb",
+                "gpu-sharing-strategy": "time-sharing",
+                "max-shared-clients-per-gpu": "5",
+            },
+            30,
+        ),
+    ],
+)
+def test_shared_and_partitioned_gpus_are_offered_as_many_and_billed_as_cards(machine, labels, gpus):
+    labels = {f"cloud.google.com/gke-{key}": value for key, value in labels.items()}
+    prediction = predicted(machine, template={"labels": labels})
+    assert (prediction.node.allocatable["nvidia.com/gpu"], prediction.warnings) == (gpus, ())
+    assert prediction.hardware == predicted(machine).hardware
+    stated = predicted(machine, template={"labels": labels, "resources": {"nvidia.com/gpu": 3}})
+    assert stated.node.allocatable["nvidia.com/gpu"] == 3
+
+
+def test_a_partition_that_the_card_cannot_have_is_not_counted():
+    labels = {"cloud.google.com/gke-gpu-partition-size": "1g.5gb"}
+    prediction = predicted("g2-standard-8", template={"labels": labels})
+    assert prediction.node.capacity["nvidia.com/gpu"] == 1
+    assert "gke-gpu-partition-size" in prediction.warnings[0]
+
+
+def test_a_tpu_machine_has_the_chips_that_its_name_counts():
+    assert predicted("ct5lp-hightpu-4t").node.allocatable["google.com/tpu"] == 4
+
+
+@pytest.mark.parametrize(
+    "kube_env",
+    [
+        'NODE_LOCAL_SSDS_EPHEMERAL: "true"',
+        "NODE_LABELS: cloud.google.com/gke-ephemeral-storage-local-ssd=true",
+    ],
+)
+def test_a_switch_puts_storage_on_all_the_local_ssds(kube_env):
+    fields = {"metadata": {"kube-env": kube_env}, "disks": (BOOT, SSD, SSD)}
+    assert storage(predicted(**fields)) == "736Gi"
+    assert storage(predicted(**fields, template={"ephemeral_ssds": 0})) == storage(predicted())
+    assert storage(predicted(metadata=fields["metadata"])) == storage(predicted())
 
 
 def test_a_boot_disk_without_a_size_is_as_large_as_its_image():
-    disks = (Disk(boot=True, source_image="base"),)
-    prediction = predicted(disks=disks, images={"base": Image("base", 100)})
+    disks = (Disk(boot=True, source_image="cos"),)
+    prediction = predicted(disks=disks, images={"cos": Image("cos", 100)})
     assert storage(prediction) == storage(predicted())
     assert prediction.warnings == ()
 

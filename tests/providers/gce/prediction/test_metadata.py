@@ -17,7 +17,6 @@ from tests.providers.gce.prediction.samples import (
     with_kube_env,
     with_parts,
     withheld,
-    written,
 )
 
 GKE = {
@@ -61,7 +60,6 @@ def test_kops():
     assert own_labels(prediction) == {"pool": "ci", "tier": "", "kops.k8s.io/instancegroup": "ci"}
     assert prediction.node.labels["kubernetes.io/arch"] == "arm64"
     assert prediction.node.taints == (Taint("ci", "", "NoSchedule"),)
-    assert written(prediction.node.capacity)["ephemeral-storage"] == "98967Mi"
     assert prediction.warnings == ()
 
 

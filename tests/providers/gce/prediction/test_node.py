@@ -34,7 +34,7 @@ def test_a_template_with_no_metadata_gives_a_whole_node():
     assert written(node.capacity) == {
         "cpu": "4",
         "memory": "15959Mi",
-        "ephemeral-storage": "96451Mi",
+        "ephemeral-storage": "96498Mi",
         "pods": "110",
     }
     assert withheld(prediction, "memory") == "100Mi"

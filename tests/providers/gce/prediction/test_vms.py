@@ -151,7 +151,7 @@ def test_a_flexible_mig_is_named_and_priced_as_its_smallest_machine():
 
 
 def test_a_larger_machine_may_have_the_smaller_disk():
-    small = (Disk(boot=True, size_gib=30),)
+    small = (Disk(boot=True, size_gib=30, source_image="cos"),)
     group = flexible(Selection(("n2-standard-4",)), Selection(("n2-standard-8",), small))
     node = predicted("n2-standard-4", "n2-standard-8", group=group).node
     assert node.capacity == predicted("n2-standard-4", disks=small).node.capacity
@@ -171,7 +171,8 @@ def test_only_what_the_mig_can_use_is_needed():
 
     group = flexible(
         Selection(("n4-standard-4", "c4-standard-4"), (Disk(boot=True, source_image="new"),)),
-        Selection(("n4-standard-4",), (Disk(boot=True, size_gib=50, source_image="sized"),)),
+        Selection(("n4-standard-4",), (Disk(boot=True, size_gib=50, source_image="cos-117"),)),
+        Selection(("n4-standard-4",), (Disk(boot=True, size_gib=50, source_image="own"),)),
     )
     assert machines_needed(group, template) == ("n4-standard-4", "c4-standard-4")
-    assert images_needed(group, template) == {"new"}
+    assert images_needed(group, template) == {"new", "own"}
