@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.taints import is_lasting
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
 _T = TypeVar("_T")
@@ -21,18 +22,6 @@ ZONE, REGION = "{zone}", "{region}"
 GPU = "nvidia.com/gpu"
 _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 _BEING_DELETED = "ToBeDeletedByClusterAutoscaler"
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "cloud.google.com/impending-node-termination",
-    "DeletionCandidateOfClusterAutoscaler",
-    *(
-        f"{kind}-taint.cluster-autoscaler.kubernetes.io/"
-        for kind in ("ignore", "startup", "status")
-    ),
-)
-# How agents such as Cilium's and Cluster API's name the taints that they remove once started.
-_STARTUP_ENDINGS = ("not-ready", "/uninitialized")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +106,7 @@ def _agreed_taints(
     nodes: Sequence[ClusterNode], declared: Sequence[Taint], before: LearnedNode | None
 ) -> tuple[list[Taint], set[str]]:
     """The taints, and the keys on which there is no agreement."""
-    each_nodes = [list(filter(_is_lasting, taints)) for taints in {node.taints for node in nodes}]
+    each_nodes = [list(filter(is_lasting, taints)) for taints in {node.taints for node in nodes}]
     agreed = _common(each_nodes)
     if before:
         # A taint that comes to a lone node was probably set by hand. If it were learned, no pod
@@ -147,10 +136,6 @@ def waits_for_gpu(node: ClusterNode, predicted: NodeTemplate) -> bool:
 def _is_typical(node: ClusterNode) -> bool:
     is_in_transit = any(each.key in (_UNINITIALIZED, _BEING_DELETED) for each in node.taints)
     return node.is_ready and not node.is_cordoned and not is_in_transit
-
-
-def _is_lasting(taint: Taint) -> bool:
-    return not taint.key.startswith(_PASSING_TAINTS) and not taint.key.endswith(_STARTUP_ENDINGS)
 
 
 def _portable(labels: Mapping[str, str], zone: str, region: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The kubelet's sum from capacity down to allocatable, and that sum written out as steps."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from cloudprovider.kubelet.explanation import Step
@@ -78,11 +78,26 @@ def breakdowns(estimates: Mapping[str, Terms], settings: Layer) -> list[Resource
 
 def resources_set_by(layer: Layer) -> frozenset[str]:
     """The resources whose capacity or allocatable the layer has a say in."""
-    names = {*layer.resources, *layer.kube_reserved, *layer.system_reserved}
+    names = {*layer.resources, *layer.kube_reserved, *layer.system_reserved, *layer.static_pods}
     names.update(name for name, signal in _SIGNALS.items() if signal in layer.eviction_hard)
     if layer.ephemeral_ssds is not None:
         names.add("ephemeral-storage")
     return frozenset(names)
+
+
+def without_allowed_pods(defaults: Layer, stated: Layer, configured: Layer) -> Layer:
+    """A distribution's defaults, less the static pods that the configuration already allows for.
+
+    Many configurations do so under `system_reserved`. Whatever that has beyond the node's own
+    system reservation is taken to be such an allowance.
+    """
+    pods = {}
+    for name, request in defaults.static_pods.items():
+        own, given = (layer.system_reserved.get(name) for layer in (stated, configured))
+        allowed = max(given.value - (own.value if own else 0), Decimal(0)) if given else 0
+        source = f"{request.source}, beyond system_reserved" if allowed else request.source
+        pods[name] = Sourced(max(request.value - allowed, Decimal(0)), source)
+    return replace(defaults, static_pods=pods)
 
 
 def _withheld(
@@ -101,6 +116,8 @@ def _withheld(
     if pinned and pinned.value >= -sum(term.value for term in reserved):
         reserved = [Sourced(-pinned.value, f"reserved CPUs: {pinned.source}")]
     yield from reserved
+    if (pods := settings.static_pods.get(name)) and pods.value:
+        yield Sourced(-pods.value, f"static pods: {pods.source}")
     if name in _SIGNALS:
         threshold = settings.eviction_hard[_SIGNALS[name]]
         amount = threshold.value.of(total(supplies[name]))

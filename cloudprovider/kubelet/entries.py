@@ -16,6 +16,11 @@ from cloudprovider.kubernetes.units import parse_amount
 
 PADDING = " \t\r\n\"'"
 
+UNKNOWN = "\ue000"
+"""Stands for text that only the booting VM knows. No label, taint or number can hold it."""
+NOT_LITERAL = "it depends on a command, a variable, a template or a branch"
+IN_A_BRANCH = "it depends on a branch"
+
 # The autoscaler's way to declare a resource with a label.
 _RESOURCE_LABEL = "clusterautoscaler-nodetemplate-resources."
 _CPU_RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
@@ -33,18 +38,24 @@ def read(parser: Parser, entries: Sequence[str], source: str) -> Layer:
                 for layer in parser(entry, source):
                     layers.append(layer)
             except ValueError as error:
-                failures.append((position, str(error)))
+                failures.append((position, NOT_LITERAL if UNKNOWN in entry else str(error)))
     if failures:
         position, why = failures[0]
         others = f" and {len(failures) - 1} more" if failures[1:] else ""
         where = f"entry {position}{others} of {source}" if entries[1:] else source
-        layers.append(ignored(where, why))
+        layers.append(left_out(where, why) if why == NOT_LITERAL else ignored(where, why))
     return merge(*layers)
 
 
 def ignored(where: str, why: str) -> Layer:
     """A layer that only warns of a part that could not be read."""
     return Layer(warnings=(f"ignored {where} ({why}); correct it in the instance metadata",))
+
+
+def left_out(where: str, why: str) -> Layer:
+    """A layer that only warns of a part that may be right, but that cannot be known from here."""
+    cure = "if it sets a label, taint or size, repeat that under the entry's template"
+    return Layer(warnings=(f"left out {where} ({why}); {cure}",))
 
 
 def pair(entry: str, separator: str = "=") -> tuple[str, str]:
@@ -65,6 +76,11 @@ def label(entry: str, source: str) -> Iterator[Layer]:
         yield from resource(entry.removeprefix(_RESOURCE_LABEL), source)
     key, value = pair(entry)
     yield Layer(labels={key: Sourced(labels.check_value(value), source)})
+
+
+def flag_label(entry: str, source: str) -> Iterator[Layer]:
+    """The kubelet's flag also takes a key alone, and gives it the empty value."""
+    return label(entry if "=" in entry else f"{entry}=", source)
 
 
 def taint(entry: str, source: str) -> Iterator[Layer]:

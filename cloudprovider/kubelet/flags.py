@@ -16,6 +16,7 @@ _PARSERS: Mapping[str, entries.Parser] = {
     "--max-pods": entries.max_pods,
     "--reserved-cpus": entries.reserved_cpus,
 }
+NAMES = tuple(flag.removeprefix("--") for flag in _PARSERS)
 
 
 def split(command_line: str) -> dict[str, str]:
@@ -31,6 +32,13 @@ def read(flags: Mapping[str, str], source: str) -> Layer:
         if flag in flags
     )
     return merge(*layers)
+
+
+def read_one(name: str, value: str, source: str) -> Layer:
+    """One of `NAMES`, from a command line that has been parsed exactly. Never raises."""
+    flag = f"--{name}"
+    parser = entries.flag_label if flag == "--node-labels" else _PARSERS[flag]
+    return entries.read(parser, _entries(flag, value), source)
 
 
 def _entries(flag: str, value: str) -> list[str]:

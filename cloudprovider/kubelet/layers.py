@@ -48,6 +48,8 @@ class Layer:
     system_reserved: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
     reserved_cpus: Sourced[Decimal] | None = None
     """How many CPUs are pinned to the system. They take the place of both reservations' CPU."""
+    static_pods: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
+    """Their requests. The protocol cannot carry the pods, so these come out of allocatable."""
     eviction_hard: Mapping[str, Sourced[Threshold]] = field(default_factory=dict)
     options: Mapping[str, Sourced[Any]] = field(default_factory=dict)
     """By field of `GroupOptions`."""
@@ -100,6 +102,7 @@ def merge(*layers: Layer) -> Layer:
         kube_reserved=_union(layer.kube_reserved for layer in layers),
         system_reserved=_union(layer.system_reserved for layer in layers),
         reserved_cpus=_last(layer.reserved_cpus for layer in layers),
+        static_pods=_union(layer.static_pods for layer in layers),
         eviction_hard=_union(layer.eviction_hard for layer in layers),
         options=_union(layer.options for layer in layers),
         os_distribution=_last(layer.os_distribution for layer in layers),

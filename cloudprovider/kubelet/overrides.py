@@ -1,8 +1,4 @@
-"""A group's `template:` and `options:` blocks: the last word on its node.
-
-Most distributions write nothing about the kubelet into the instance template, so for them this is
-also the only word.
-"""
+"""A group's `template:` and `options:` blocks: the last word on its node."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -73,7 +69,9 @@ class NodeOverrides(Section):
     kube_reserved: dict[_Reservable, Quantity] = Field(default_factory=dict)
     """The kubelet's `kubeReserved`."""
     system_reserved: dict[_Reservable, Quantity] = Field(default_factory=dict)
-    """The kubelet's `systemReserved`. Add the requests of static pods here."""
+    """The kubelet's `systemReserved`."""
+    static_pods: dict[Literal["cpu", "memory"], Quantity] = Field(default_factory=dict)
+    """What the node's static pods request in all, in place of the distribution's kube-proxy."""
     eviction_hard: dict[_Signal, Annotated[Threshold, from_text(Threshold.parse)]] = Field(
         default_factory=dict
     )
@@ -93,6 +91,7 @@ class NodeOverrides(Section):
             resources=sourced(self.resources | pods, _SOURCE),
             kube_reserved=_sourced(self.kube_reserved),
             system_reserved=_sourced(self.system_reserved),
+            static_pods=_sourced(self.static_pods),
             eviction_hard=_sourced(self.eviction_hard),
             ephemeral_ssds=self.ephemeral_ssds,
             boot_disk_is_ephemeral=None if self.ephemeral_ssds is None else True,

@@ -13,6 +13,8 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
+from cloudprovider.kubelet import boot
+from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
@@ -53,6 +55,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         fingerprint=message.fingerprint,
         template=_main_template(message),
         metadata=_kept(message.all_instances_config.properties.metadata.items()),
+        boot=_boot(message.all_instances_config.properties.metadata.items()),
         overrides_digest=_digest(message.all_instances_config, message.instance_flexibility_policy),
         overrides_are_applied=applied.effective or not applied.HasField("effective"),
         selections=tuple(
@@ -148,6 +151,7 @@ def template(message: Any) -> resources.InstanceTemplate:
         or confidential.confidential_instance_type not in _NOT_CONFIDENTIAL,
         digest=_digest(_content(properties)),
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
+        boot=_boot((item.key, item.value) for item in properties.metadata.items),
     )
 
 
@@ -188,6 +192,14 @@ def _os_marks(message: Any) -> tuple[str, ...]:
 
 def _kept(items: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {key: value for key, value in items if key in resources.METADATA_KEYS}
+
+
+def _boot(items: Iterable[tuple[str, str]]) -> dict[str, BootSettings]:
+    return {
+        key: boot.read(value, key, is_script=key == "startup-script")
+        for key, value in items
+        if key in resources.BOOT_KEYS
+    }
 
 
 def machine_type(message: Any) -> resources.MachineType:

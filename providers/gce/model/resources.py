@@ -6,10 +6,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from cloudprovider.kubelet.distributions.settings import BootSettings
 from providers.gce.model.names import MigRef
 
 METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-instance-group-name")
 """The only metadata items that are kept. Even these hold private keys, so none has a repr."""
+BOOT_KEYS = ("user-data", "startup-script")
+"""The items that a VM boots from. Only the settings in them are kept, and never their text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,8 @@ class InstanceTemplate:
     digest: str = ""
     """Of all its properties, so it is equal for templates that differ only in name."""
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
+    boot: Mapping[str, BootSettings] = field(default_factory=dict)
+    """By metadata item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +95,8 @@ class Mig:
     """The URL of the instance template; during a canary, of the main version's."""
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
     """From the all-instances config, which overrides the template item by item."""
+    boot: Mapping[str, BootSettings] = field(default_factory=dict)
+    """Likewise."""
     overrides_digest: str = ""
     """Of all that the MIG lays over its template. Empty if there is nothing."""
     overrides_are_applied: bool = True

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from cloudprovider.kubelet import allocatable
+from cloudprovider.kubelet.distributions import rancher
+from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.kubelet.explanation import Step, setting_steps
 from cloudprovider.kubelet.layers import (
     ARCH_LABEL,
@@ -19,8 +21,8 @@ from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
-from providers.gce.model.names import region_of
-from providers.gce.model.resources import METADATA_KEYS, Hardware, Mig, VmSpec
+from providers.gce.model.names import GCE_IDS, ProviderIdFormat, region_of
+from providers.gce.model.resources import BOOT_KEYS, METADATA_KEYS, Hardware, Mig, VmSpec
 from providers.gce.prediction import accelerators, capacity, metadata, systems
 from providers.gce.prediction.vms import Vm, possible_vms
 
@@ -28,6 +30,8 @@ DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
 DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes select on it.
 
 _ZONE_LABEL = "topology.kubernetes.io/zone"
+_REGION_LABEL = "topology.kubernetes.io/region"
+_TYPE_LABEL = "node.kubernetes.io/instance-type"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,23 +48,31 @@ class Prediction:
 
 
 def predict(
-    spec: VmSpec, overrides: NodeOverrides, options: OptionOverrides, gpu_label: str
+    spec: VmSpec,
+    overrides: NodeOverrides,
+    options: OptionOverrides,
+    gpu_label: str,
+    id_format: ProviderIdFormat = GCE_IDS,
 ) -> Prediction:
     """The node that the MIG's next VM becomes. No metadata makes it raise."""
     mig = spec.mig
-    declared = metadata.read({**spec.template.metadata, **mig.metadata})
-    configured = overrides.layer()
+    boot = metadata.read(spec)
+    declared, configured = boot.stated, overrides.layer()
+    defaults = allocatable.without_allowed_pods(boot.defaults, declared, configured)
     vms = possible_vms(spec, claims_arm=declared.architecture == "arm64")
     zone = configured.labels.get(_ZONE_LABEL) or declared.labels.get(_ZONE_LABEL)
     settings = merge(
         KUBELET_DEFAULTS,
         _place_layer(mig, zone),
         _machine_layer(vms, gpu_label, declared),
+        _controller_layer(boot, id_format),
+        defaults,
         declared,
         _architecture_layer(vms, declared),
         configured,
         options.layer(),
     )
+    settings = _with_beta_labels(settings)
     resources = allocatable.breakdowns(capacity.estimate(vms, settings), settings)
     warnings = (
         *settings.warnings,
@@ -80,15 +92,17 @@ def predict(
         hardware=vms[0].hardware,
         warnings=tuple(dict.fromkeys(warnings)),
         explanation=(
-            *_machine_steps(spec, vms),
+            *_machine_steps(spec, vms, boot),
             *(step for resource in resources for step in resource.steps()),
             *setting_steps(settings),
         ),
-        declaration=_declaration(spec, vms, merge(declared, configured), configured),
+        declaration=_declaration(spec, vms, merge(declared, configured), configured, defaults),
     )
 
 
-def _declaration(spec: VmSpec, vms: Sequence[Vm], stated: Layer, configured: Layer) -> Declaration:
+def _declaration(
+    spec: VmSpec, vms: Sequence[Vm], stated: Layer, configured: Layer, defaults: Layer
+) -> Declaration:
     mig = spec.mig
     content = hashlib.sha256(f"{spec.template.digest} {mig.overrides_digest}".encode())
     return Declaration(
@@ -98,7 +112,8 @@ def _declaration(spec: VmSpec, vms: Sequence[Vm], stated: Layer, configured: Lay
         labels=frozenset(stated.labels),
         remove_labels=configured.remove_labels,
         remove_taints=configured.remove_taints,
-        configured_resources=allocatable.resources_set_by(configured),
+        # A Node's allocatable does not show its static pods, so it must not undo them either.
+        configured_resources=allocatable.resources_set_by(configured).union(defaults.static_pods),
         has_one_size=len(vms) == 1,
         is_spot=spec.template.spot,
     )
@@ -134,11 +149,36 @@ def _place_layer(mig: Mig, stated_zone: Sourced[str] | None = None) -> Layer:
     zone = stated_zone or Sourced(mig.zones[0], source)
     labels = {
         HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
-        "topology.kubernetes.io/region": Sourced(region_of(mig.ref.location), "MIG"),
+        _REGION_LABEL: Sourced(region_of(mig.ref.location), "MIG"),
         _ZONE_LABEL: zone,
         DISK_ZONE_LABEL: zone,
     }
     return Layer(labels=labels)
+
+
+def _controller_layer(boot: BootSettings, id_format: ProviderIdFormat) -> Layer:
+    """k3s' and RKE2's own cloud controllers know nothing of the machine or its place.
+
+    The disk driver's zone label stays: that driver sets it, and without it no pod asks for it.
+    """
+    scheme = id_format.pattern.partition("://")[0]
+    if scheme in rancher.NAMES:
+        name = Sourced(scheme, f"the cloud controller of {scheme}, by gce.provider_id")
+    elif boot.own_controller and not boot.has_external_controller:
+        name = Sourced(boot.own_controller, f"the cloud controller of {boot.own_controller}")
+    else:
+        return Layer()
+    return Layer(labels={_TYPE_LABEL: name}, remove_labels=frozenset((_ZONE_LABEL, _REGION_LABEL)))
+
+
+def _with_beta_labels(settings: Layer) -> Layer:
+    """The kubelet still sets these two, and old charts still select on them."""
+    beta = {
+        f"beta.{key}": Sourced(settings.labels[key].value, f"the same as {key}")
+        for key in (ARCH_LABEL, OS_LABEL)
+        if key in settings.labels and f"beta.{key}" not in settings.remove_labels
+    }
+    return replace(settings, labels={**beta, **settings.labels})
 
 
 def _architecture_layer(vms: Sequence[Vm], declared: Layer) -> Layer:
@@ -159,7 +199,7 @@ def _architecture_layer(vms: Sequence[Vm], declared: Layer) -> Layer:
 def _machine_layer(vms: Sequence[Vm], gpu_label: str, declared: Layer) -> Layer:
     smallest = vms[0]
     labels = {
-        "node.kubernetes.io/instance-type": Sourced(smallest.machine.name, "machine type"),
+        _TYPE_LABEL: Sourced(smallest.machine.name, "machine type"),
         OS_LABEL: Sourced("linux", "default"),
     }
     if (declared.os_distribution or "").startswith("windows"):
@@ -171,13 +211,15 @@ def _machine_layer(vms: Sequence[Vm], gpu_label: str, declared: Layer) -> Layer:
     return Layer(labels=labels)
 
 
-def _machine_steps(spec: VmSpec, vms: Sequence[Vm]) -> Iterator[Step]:
+def _machine_steps(spec: VmSpec, vms: Sequence[Vm], boot: BootSettings) -> Iterator[Step]:
     source = f"instance template {spec.template.name}"
     flexible = f"instance flexibility: the smallest of {len(vms)}"
     yield Step("machine type", vms[0].machine.name, flexible if spec.mig.selections else source)
     yield Step("provisioning", "spot" if spec.template.spot else "standard", source)
-    for item in METADATA_KEYS:
-        if item in spec.mig.metadata:
+    if boot.distribution:
+        yield Step("distribution", boot.distribution.value, boot.distribution.source)
+    for item in (*BOOT_KEYS, *METADATA_KEYS):
+        if item in spec.mig.metadata or item in spec.mig.boot:
             yield Step("metadata", item, "the MIG's all-instances config")
-        elif item in spec.template.metadata:
+        elif item in spec.template.metadata or item in spec.template.boot:
             yield Step("metadata", item, source)

@@ -57,7 +57,12 @@ def test_kops():
     )
     metadata = {"kube-env": kube_env, "kops-k8s-io-instance-group-name": "ci"}
     prediction = predicted("t2a-standard-4", metadata=metadata)
-    assert own_labels(prediction) == {"pool": "ci", "tier": "", "kops.k8s.io/instancegroup": "ci"}
+    assert own_labels(prediction) == {
+        "pool": "ci",
+        "tier": "",
+        "kops.k8s.io/instancegroup": "ci",
+        "node-role.kubernetes.io/node": "",
+    }
     assert prediction.node.labels["kubernetes.io/arch"] == "arm64"
     assert prediction.node.taints == (Taint("ci", "", "NoSchedule"),)
     assert prediction.warnings == ()

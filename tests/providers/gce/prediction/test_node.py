@@ -23,6 +23,8 @@ def test_a_template_with_no_metadata_gives_a_whole_node():
     prediction = predicted("n2-standard-4")
     node = prediction.node
     assert node.labels == {
+        "beta.kubernetes.io/arch": "amd64",
+        "beta.kubernetes.io/os": "linux",
         "kubernetes.io/arch": "amd64",
         "kubernetes.io/hostname": node.name,
         "kubernetes.io/os": "linux",

@@ -1,0 +1,102 @@
+"""What a VM has once it has booted: files, and commands that ran. Also the limit on the work."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from cloudprovider.kubelet.layers import Layer
+
+# Work is counted in characters handled. A script can double a value in every line, and gzip
+# expands a thousandfold, so the size of the input bounds nothing. This is about a second's worth.
+MOST_WORK = 4_000_000
+STEP = 40
+"""The work of one step in Python, such as visiting a node of a syntax tree."""
+
+
+class TooComplexError(Exception):
+    """The data takes more work than any real boot data does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Text that may or may not be in a file."""
+
+    text: str = field(repr=False)
+    place: str
+    why: str
+
+
+@dataclass(slots=True)
+class File:
+    place: str
+    """Where it was first written. Never its path, which is not ours to quote."""
+    text: str = field(default="", repr=False)
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Command:
+    """A program that ran, and whose text is not in the data."""
+
+    program: str
+    """Its name, without the folder. `sh` for a script that a shell is given."""
+    arguments: tuple[str, ...]
+    environment: Mapping[str, str]
+    place: str
+    is_certain: bool = True
+    """False if it is in a branch."""
+    unit: str = ""
+    """The systemd unit that names it. One that names no program has a command without one."""
+
+
+class Contents:
+    def __init__(self, may_matter: re.Pattern[str]) -> None:
+        self.may_matter = may_matter
+        """Found in any script that is worth parsing."""
+        self.files: dict[str, File] = {}
+        """By path. Data that is no container is itself the file with the empty path."""
+        self.commands: list[Command] = []
+        self.warnings: list[Layer] = []
+        self._work = 0
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MOST_WORK:
+            self.give_up()
+
+    def give_up(self) -> NoReturn:
+        raise TooComplexError
+
+    def take(self, text: str) -> str:
+        """Count a text as work, and undo what an editor on Windows does to it."""
+        self.spend(len(text) + STEP)
+        return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+    def warn(self, warning: Layer) -> None:
+        self.spend(STEP)
+        self.warnings.append(warning)
+
+    def write(self, path: str, text: str, place: str, *, append: bool = False) -> None:
+        path = path and posixpath.normpath(path)
+        if not append or path not in self.files:
+            self.files[path] = File(place)
+        file = self.files[path]
+        self.spend(len(file.text) // 100)  # Copying is cheap, but not free.
+        file.text += self.take(text)
+
+    def may_write(self, path: str, doubt: Doubt, *, append: bool) -> None:
+        """Unless it only appends, all that the file had is in doubt too."""
+        file = self.files.setdefault(posixpath.normpath(path), File(doubt.place))
+        self.spend(len(doubt.text) + STEP)
+        file.doubts.append(doubt)
+        if not append and file.text:
+            file.doubts.append(Doubt(file.text, doubt.place, doubt.why))
+            file.text = ""
+
+    def paths_in(self, folder: str, *suffixes: str) -> list[str]:
+        """In the order of their names, in which drop-ins apply."""
+        self.spend(len(self.files) * 4)
+        inside = (path for path in self.files if path.rpartition("/")[0] == folder)
+        return sorted(path for path in inside if path.endswith(suffixes or ""))

@@ -1,0 +1,26 @@
+"""Follows a shell script as far as it is literal, to find the files and commands that it makes.
+
+`syntax` parses it, `words` expands its words, `interpreter` follows its flow, and `programs` has
+the few programs that write files. The parser is loaded only for a script that may matter.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet.containers.shell.interpreter import Shell, lines_of
+
+
+def run_script(contents: Contents, text: str, place: str) -> None:
+    run_lines(contents, text, lines_of(place))
+
+
+def run_lines(contents: Contents, text: str, place_of: Callable[[int], str]) -> None:
+    """`place_of` names a line, given its number."""
+    if contents.files or contents.may_matter.search(text) or "base64" in text:
+        Shell(contents, place_of).run_text(text)
+
+
+def run_command(
+    contents: Contents, words: Sequence[str], environment: Mapping[str, str], place: str, unit: str
+) -> None:
+    Shell(contents, lambda line: place, unit=unit).call(list(words), environment, place, None)

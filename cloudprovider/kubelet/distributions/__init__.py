@@ -1,0 +1,40 @@
+"""Reads a node's settings from the files and commands of its boot, one module a distribution.
+
+To add one, write a function that returns `BootSettings`, or None if the contents are not its own,
+and list it in `_READERS`.
+"""
+
+import re
+from dataclasses import replace
+
+from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet.distributions import kubeadm, kubelet, rancher, talos
+from cloudprovider.kubelet.distributions.settings import BootSettings
+from cloudprovider.kubelet.layers import Layer, merge
+from cloudprovider.kubernetes.taints import is_lasting
+
+CLUES = re.compile(r"k3s|rke2|kubeadm|kubelet|JoinConfiguration", re.IGNORECASE)
+"""A script with none of these words is not worth parsing."""
+
+_READERS = (talos.read, rancher.read_rke2, rancher.read_k3s, kubeadm.read)
+_MOST_WARNINGS = 10
+
+
+def read(contents: Contents) -> BootSettings:
+    found = next(filter(None, (reader(contents) for reader in _READERS)), BootSettings())
+    stated = merge(
+        kubelet.configuration_files(contents),
+        found.stated,
+        kubelet.command_line(contents),
+        *contents.warnings,
+    )
+    return replace(found, stated=_tidied(stated))
+
+
+def _tidied(stated: Layer) -> Layer:
+    warnings = stated.warnings[:_MOST_WARNINGS]
+    if more := len(stated.warnings) - len(warnings):
+        warnings += (f"{more} more parts of the boot data were left out",)
+    # A node registers with start-up taints too. On its template they would keep every pod away.
+    taints = {key: taint for key, taint in stated.taints.items() if is_lasting(taint.value)}
+    return replace(stated, taints=taints, warnings=warnings)

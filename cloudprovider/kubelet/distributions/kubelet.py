@@ -1,0 +1,62 @@
+"""The kubelet's own settings, under any distribution: its flags, and a KubeletConfiguration."""
+
+import re
+
+from cloudprovider.kubelet import configuration, flags
+from cloudprovider.kubelet.containers import systemd
+from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
+from cloudprovider.kubelet.distributions import reading
+from cloudprovider.kubelet.layers import Layer, merge
+
+_UNIT = "kubelet.service"
+# The unit in the kubelet's packages passes on the flags in these files' variables.
+_ENVIRONMENT_FILES = (
+    "/var/lib/kubelet/kubeadm-flags.env",
+    "/etc/default/kubelet",
+    "/etc/sysconfig/kubelet",
+)
+_FLAG_VARIABLE = re.compile(r"KUBELET_(?:\w+_)?ARGS")
+_KUBEADM_PATCH = re.compile(r"/kubeletconfiguration[^/+]*(?:\+strategic|\+merge)?\.(?:yaml|json)$")
+
+
+def configuration_files(contents: Contents) -> Layer:
+    patches = {path: file for path, file in contents.files.items() if _KUBEADM_PATCH.search(path)}
+    files = reading.files_of_kind(contents, "KubeletConfiguration") | patches
+    layers = []
+    # Drop-ins and patches are laid over the main file, in the order of their names.
+    for path in sorted(files, key=lambda path: (".d/" in path or path in patches, path)):
+        for document in reading.documents(contents, files[path]):
+            if document.get("kind") == "KubeletConfiguration" or path in patches:
+                contents.spend(8 * STEP)
+                layers.append(configuration.read_fields(document, f"{{}} in {files[path].place}"))
+    return merge(*layers)
+
+
+def command_line(contents: Contents) -> Layer:
+    for part in systemd.units(contents).get(_UNIT, ()):
+        reading.warn_of_doubts(contents, part)
+    commands = [each for each in contents.commands if each.unit == _UNIT or _is_kubelet(each)]
+    # With the unit's own command line, its variables have been put in their places.
+    has_own_unit = any(each.unit == _UNIT and each.program for each in commands)
+    has_own_unit &= all(each.program for each in commands)
+    for path in _ENVIRONMENT_FILES:
+        if file := contents.files.get(path):
+            reading.warn_of_doubts(contents, file)
+            if not has_own_unit:
+                commands.append(Command("", (), systemd.variables(contents, file), file.place))
+    return merge(*(_flags(contents, command) for command in commands))
+
+
+def _is_kubelet(command: Command) -> bool:
+    return command.program == "kubelet"
+
+
+def _flags(contents: Contents, command: Command) -> Layer:
+    arguments = list(command.arguments)
+    if not command.program:
+        values = (v for name, v in command.environment.items() if _FLAG_VARIABLE.fullmatch(name))
+        arguments = " ".join(values).split()
+    elif not _is_kubelet(command) and not any(a[2:].startswith(flags.NAMES) for a in arguments):
+        return Layer()  # Some other step of the unit, and no container that runs the kubelet.
+    pairs = reading.options(contents, command, arguments, flags.NAMES)
+    return reading.kubelet_flags(contents, pairs, command.place)

@@ -1,0 +1,140 @@
+"""k3s and RKE2, which share their options: config.yaml, its drop-ins, and the command line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from cloudprovider.kubelet import entries
+from cloudprovider.kubelet.containers import systemd
+from cloudprovider.kubelet.containers.contents import Command, Contents
+from cloudprovider.kubelet.containers.yaml_documents import is_true
+from cloudprovider.kubelet.distributions import reading
+from cloudprovider.kubelet.distributions.settings import BootSettings
+from cloudprovider.kubelet.eviction import Threshold
+from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced
+from cloudprovider.kubernetes.units import MIB
+
+NAMES = ("k3s", "rke2")
+"""Each is also the scheme of its own cloud controller's provider ids."""
+
+_LISTS = {"node-label": entries.flag_label, "node-taint": entries.taint}
+_SWITCHES = ("disable-cloud-controller", "disable-kube-proxy")
+_OPTIONS = (*_LISTS, "kubelet-arg", "cloud-provider-name", *_SWITCHES)
+
+_EVICTION = {"memory.available": Threshold.parse("0%"), "nodefs.available": Threshold.parse("5%")}
+_KUBE_PROXY = {"cpu": Decimal("0.25"), "memory": Decimal(128 * MIB)}
+
+_Options = dict[str, list[Sourced[str]]]
+
+
+def read_k3s(contents: Contents) -> BootSettings | None:
+    return _read(contents, "k3s", "k3s")
+
+
+def read_rke2(contents: Contents) -> BootSettings | None:
+    return _read(contents, "rke2", "RKE2")
+
+
+def _read(contents: Contents, name: str, title: str) -> BootSettings | None:
+    if not (place := next(_signs(contents, name), None)):
+        return None
+    for unit, files in systemd.units(contents).items():
+        for file in files if unit.startswith(name) else ():
+            reading.warn_of_doubts(contents, file)
+    given, path = _command_line(contents, name)
+    options = _files(contents, path) | given  # A flag replaces the whole list.
+    layers = [
+        reading.entry_list(contents, parser, each.value, f"{key} in {each.source}")
+        for key, parser in _LISTS.items()
+        for each in options.get(key, ())
+    ]
+    is_external = _is_on(options, "disable-cloud-controller") or "cloud-provider-name" in options
+    for each in options.get("kubelet-arg", ()):
+        flag, _, value = each.value.lstrip("-").partition("=")
+        layers.append(reading.kubelet_flags(contents, [(flag, value)], each.source))
+        if flag.startswith(entries.UNKNOWN):
+            layers.append(entries.left_out(f"kubelet-arg in {each.source}", entries.NOT_LITERAL))
+        is_external |= flag == "cloud-provider"
+    stated = merge(*layers)
+    defaults = Layer(eviction_hard=sourced(_EVICTION, f"the default of {title}"))
+    if name == "rke2" and not _is_on(options, "disable-kube-proxy"):
+        defaults = replace(defaults, static_pods=sourced(_KUBE_PROXY, "RKE2's kube-proxy"))
+    return BootSettings(
+        distribution=Sourced(title, place),
+        defaults=defaults,
+        stated=stated,
+        own_controller=name,
+        has_external_controller=is_external,
+    )
+
+
+def _signs(contents: Contents, name: str) -> Iterator[str]:
+    """The places that show this distribution being set up."""
+    installer = re.compile(rf"get\.{name}\.io|{name}[-_]install|install[-_]{name}")
+    variables = (f"{name.upper()}_URL", f"{name.upper()}_TOKEN", f"INSTALL_{name.upper()}_")
+    service = re.compile(rf"{name}(?:-agent|-server)?(?:\.service)?")
+    for command in contents.commands:
+        words = command.arguments
+        starts = command.program == "systemctl" and {"enable", "start", "restart"} & set(words)
+        if (
+            any(map(installer.search, (command.program, *words)))
+            or (command.program == name and {"agent", "server"} & set(words))
+            or (starts and any(map(service.fullmatch, words)))
+            or (_is_script(command) and any(v.startswith(variables) for v in command.environment))
+        ):
+            yield command.place
+    config = f"/etc/rancher/{name}/config.yaml"
+    yield from (file.place for path, file in contents.files.items() if path.startswith(config))
+
+
+def _is_script(command: Command) -> bool:
+    return (
+        command.program == "sh" or command.program.endswith(".sh") or "install" in command.program
+    )
+
+
+def _command_line(contents: Contents, name: str) -> tuple[_Options, str]:
+    """The options, and the path of the configuration file."""
+    options: _Options = {}
+    path = f"/etc/rancher/{name}/config.yaml"
+    for command in contents.commands:
+        arguments = list(command.arguments)
+        if name == "k3s" and _is_k3s_installer(command):  # RKE2's passes nothing on.
+            arguments[:0] = contents.take(command.environment.get("INSTALL_K3S_EXEC", "")).split()
+        elif command.program != name or not {"agent", "server"} & set(arguments):
+            continue
+        path = command.environment.get(f"{name.upper()}_CONFIG_FILE", path)
+        own: _Options = {}
+        for key, value in reading.options(contents, command, arguments, (*_OPTIONS, "config")):
+            if key == "config":
+                path = value
+            else:
+                value = value or ("true" if key in _SWITCHES else "")
+                own.setdefault(key, []).append(Sourced(value, command.place))
+        options |= own
+    return options, path
+
+
+def _is_k3s_installer(command: Command) -> bool:
+    """A script may have any name, so it is known by what it is given."""
+    is_addressed = any("K3S_" in name for name in command.environment) or "k3s" in command.program
+    flags = (word.lstrip("-").partition("=")[0] for word in command.arguments)
+    return _is_script(command) and (is_addressed or any(f in ("agent", *_OPTIONS) for f in flags))
+
+
+def _files(contents: Contents, main: str) -> _Options:
+    options: _Options = {}
+    for path in (main, *contents.paths_in(f"{main}.d", ".yaml", ".yml")):
+        file = contents.files.get(path)
+        for document in reading.documents(contents, file)[:1] if file else ():
+            for key, value in document.items():
+                if file and (option := key.removesuffix("+")) in _OPTIONS:
+                    earlier = options.get(option, []) if key.endswith("+") else []
+                    earlier.extend(Sourced(text, file.place) for text in reading.texts(value))
+                    options[option] = earlier
+    return {key: values for key, values in options.items() if values}
+
+
+def _is_on(options: _Options, key: str) -> bool:
+    return any(is_true(each.value) for each in options.get(key, [])[-1:])

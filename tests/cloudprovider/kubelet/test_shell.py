@@ -1,0 +1,131 @@
+"""The ways in which scripts set k3s and RKE2 up, and what cannot be known from one."""
+
+import pytest
+
+from tests.support.boot_data import b64, gz64, labels, read, taints
+
+GET = "curl -sfL https://get.k3s.io |"
+CONFIG = "/etc/rancher/rke2/config.yaml"
+YAML = "node-label:\n  - pool=a\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"{GET} K3S_URL=https://cp:6443 K3S_TOKEN=$(cat /t) sh -s - --node-label pool=a",
+        f"{GET} sudo -E sh -s -- agent --token \"$T\" --node-label='pool=a'",
+        f'{GET} \\\n  INSTALL_K3S_EXEC="agent \\\n --node-label pool=a" \\\n  sh -',
+        f"export INSTALL_K3S_EXEC=\"--node-label 'pool=a'\"\n{GET} bash",
+        f"set -a\nINSTALL_K3S_EXEC='agent --node-label=pool=a'\n{GET} sh -",
+        f"{GET} sudo env K3S_URL=x sh -s - agent \\\r\n  --node-label pool=a\r\n",
+        f"{GET}\n  sh -s - agent --node-label po\\\nol=a # --node-label not=this",
+        "curl -o i.sh https://get.k3s.io && chmod +x i.sh && ./i.sh agent --node-label pool=a",
+        "curl https://get.k3s.io > /tmp/i; sh /tmp/i agent --node-label pool=a",
+        "K3S_URL=x bash <(curl https://example.com/i) --node-label pool=a",
+        "nohup /usr/local/bin/k3s agent --node-label pool=a > /var/log/k3s.log 2>&1 &",
+        'K=po; V=a; readonly L="${K}ol=$V"; k3s agent --node-label "$L"',
+        'A="agent"; A+=" --node-label"; A="$A pool=${POOL:-a}"; k3s $A',
+        'a=(agent --node-label); a+=("pool=a"); k3s "${a[@]}"',
+        'for l in pool=a; do A+=" --node-label $l"; done; k3s agent $A',
+        'main() { local p=$1; k3s agent --node-label "pool=$p"; }\nmain a',
+        'retry() { shift; until "$@"; do sleep 1; done; }\nretry 3 k3s agent --node-label pool=a',
+        f"until {GET} sh -s - agent --node-label pool=a; do sleep 5; done",
+        f"for i in $(seq 5); do {GET} sh -s - agent --node-label pool=a && break; done",
+        f"[ -f /done ] && exit 0\n{GET} sh -s - agent --node-label pool=a || exit 1",
+        "k3s agent --node-label pool=a\nexit 0\nk3s agent --node-label pool=b",
+        "unused() { k3s agent --node-label b=1; }\nk3s agent --node-label pool=a",
+        "echo k3s agent --node-label b=1; k3s agent --node-label pool=a # k3s --node-label c=1",
+        f"sudo bash -c '{GET} sh -s - agent --node-label pool=a'",
+        "bash -s a <<'EOF'\nk3s agent --node-label pool=$1\nEOF",
+        'echo P=a > /etc/v; . /etc/v; eval "k3s agent --node-label pool=$P"',
+        "cat >/j <<'E'\n#!/bin/sh\nk3s agent --node-label pool=$P\nE\nP=a /j",
+        f"mkdir -p /etc/rancher/rke2 && cat > {CONFIG} <<EOF\n{YAML}EOF",
+        f"cat <<'EOF' | sudo tee {CONFIG} >/dev/null\n{YAML}token: $(\nEOF",
+        f'sudo tee -a "{CONFIG}" <<"END" >/dev/null\n{YAML}ENDPOINT: x\nEND\n',
+        f"cat<<EOF>{CONFIG}\n{YAML}EOF",
+        f"cat <<-EOF >{CONFIG}\n\tnode-label:\n\t  - pool=a\n\tEOF",
+        f"P=a\ncat >{CONFIG} <<EOF\ntoken: $(get (x))\nip: `ip`\nnode-label:\n  - pool=${{P}}\nEOF",
+        f"L=pool=a\ncat >{CONFIG} <<EOF\nnode-label:\n  $L\nEOF",
+        f"ip a | grep x | cut -f1\ncat >{CONFIG} <<EOF\n{YAML}EOF",
+        f"ip a | grep x | cut -f1 # Why.\necho 'node-label: pool=a' | cat > {CONFIG}",
+        f'C={CONFIG}\necho "node-label:" > $C\necho "  - pool=a" >> $C',
+        f'{{ echo "node-label:"; echo "  - pool=a"; }} >> {CONFIG}',
+        f'echo -e "node-label:\\n  - pool=a" | sudo tee {CONFIG}',
+        f"printf '%s\\n' node-label: '  - pool=a' > {CONFIG}",
+        f"tee {CONFIG} <<< 'node-label: [pool=a]'",
+        f"echo {b64(YAML)} | base64 -d > {CONFIG}",
+        f"base64 --decode <<EOF | gunzip > {CONFIG}\n{gz64(YAML)}\nEOF",
+        f"cd /etc/rancher; echo '{YAML}' > /tmp/c; sudo mv /tmp/c rke2/config.yaml",
+        f"echo 'node-label: pool=_P_' > {CONFIG}; sed -i 's/_P_/a/g' {CONFIG}",
+        f"export P=a; echo 'node-label: pool=$P' | envsubst > {CONFIG}",
+        f"echo 'node-label: b=1' > {CONFIG}; echo '{YAML}' > {CONFIG}",
+        f"echo '{YAML}' > {CONFIG}; if x; then echo 'server: y' >> {CONFIG}; fi",
+        f"echo é😀; echo '{YAML}' > {CONFIG}",
+        "e=pool; d=x; k3s agent --node-label ${d}y=1,$e=a --node-label xy=1 --node-label=" + "\n"
+        "k3s agent --node-label $e=a",
+    ],
+)
+def test_ways_to_give_one_label(script):
+    settings = read(script)
+    assert (labels(settings), settings.stated.warnings) == ({"pool": "a"}, ())
+
+
+@pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        ("k3s agent --node-label pool=a --node-label b=$(secret)", 1),
+        ("k3s agent --node-label pool=a,b=`secret`", 1),
+        ('B=$(secret)\nk3s agent --node-label pool=a --node-label "b=x$B"', 2),
+        ("k3s agent --node-label pool=a --node-label b=$HOSTNAME", 1),
+        ("B=1\nread B\nk3s agent --node-label pool=a --node-label b=$B", 3),
+        (". /etc/secret\nk3s agent --node-label pool=a --node-label b=${B:-1}", 2),
+        ("B=12\nk3s agent --node-label pool=a --node-label b=${B%2}", 2),
+        ("B=1\nif x; then B=2; fi\nk3s agent --node-label pool=a --node-label b=$B", 3),
+        ("B=1\ncase $x in y) B=2;; esac\nk3s agent --node-label pool=a,b=$B", 3),
+        ('A="--node-label pool=a"\nhas_gpu && A="$A --node-label b=1"\nk3s agent $A', 3),
+        ("k3s agent --node-label pool=a $(secret)", 1),
+        ("k3s agent --node-label pool=a\n[ -e x ] && k3s agent --node-taint b:NoSchedule", 2),
+        ("k3s agent --node-label pool=a ||\nk3s agent --node-label b=1", 2),
+        (f"echo '{YAML}' >{CONFIG}\nif x; then\necho '  - b=1' >>{CONFIG}\nfi", 5),
+        (f"cat >{CONFIG} <<EOF\n{YAML}$secret\nEOF", 1),
+        (f'cat >{CONFIG} <<EOF\n{YAML}  - b=B_\nEOF\nsed -i "s/B_/$(secret)/" {CONFIG}', 1),
+        (f"curl secret > {CONFIG}.d/1.yaml\necho '{YAML}' >{CONFIG}", 1),
+    ],
+)
+def test_what_is_not_literal_is_left_out_with_its_place(script, line):
+    settings = read(script)
+    assert (labels(settings), taints(settings)) == ({"pool": "a"}, [])
+    [warning] = settings.stated.warnings
+    assert warning.startswith("left out ")
+    assert f"line {line} of startup-script" in warning
+    assert "secret" not in repr(settings)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"echo '{YAML}' >{CONFIG}; if x; then echo 'a: b' >{CONFIG}; fi",
+        f"echo '{YAML}' >{CONFIG}; sed -i 's/pool=.*/pool=b/' {CONFIG}",
+        f"echo '{YAML}' >{CONFIG}; yq -i '.node-label = []' {CONFIG}",
+        "if x; then k3s agent --node-label pool=a; else k3s agent --node-label pool=b; fi",
+        "if x; then k3s agent --node-label pool=a",
+        f"cat >{CONFIG} <<'EOF'\nnode-label: pool=$P\nEOF",
+    ],
+)
+def test_a_value_that_may_have_been_replaced_is_not_kept(script):
+    settings = read(script)
+    assert labels(settings) == {}
+    assert settings.stated.warnings
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "# k3s agent --node-label pool=a",
+        "#!/usr/bin/env python3\nk3s agent --node-label pool=a",
+        "cat > /README <<EOF\nk3s agent --node-label pool=a\nEOF",
+        "systemctl disable k3s; ./other.sh --node-label pool=a",
+    ],
+)
+def test_a_script_that_sets_nothing_up_says_nothing(script):
+    assert read(script) == read("")
