@@ -14,6 +14,8 @@ BALANCING = f"{PREFIX}balancing"
 """Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
 
 _ONE_GROUP_ONLY = (HOSTNAME_LABEL, "kops.k8s.io/instancegroup")
+_TYPE_LABEL = "node.kubernetes.io/instance-type"
+_NO_MACHINE_TYPES = ("k3s", "rke2")  # What their own cloud controllers call every machine.
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,5 +73,7 @@ def _balancing_value(node: NodeTemplate, declaration: Declaration) -> str:
         declaration.region,
         declaration.is_spot,
         declaration.configured_price,
+        # Without a type, only equal content shows that machines of one size cost the same.
+        declaration.content if node.labels.get(_TYPE_LABEL) in _NO_MACHINE_TYPES else "",
     )
     return hashlib.sha256(repr(traits).encode()).hexdigest()[:12]
