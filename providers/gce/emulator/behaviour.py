@@ -65,6 +65,8 @@ class Behaviour(Block):
     quota_error_details: bool = True
     usage_lag: Seconds = 0.0
     """Until a quota's usage and a reservation's inUseCount follow a VM."""
+    reservation_shows_platform: bool = False
+    """An N2 reservation that was made with no minimum CPU platform shows the series' oldest."""
     full_reservation_falls_back: bool = True
     """A VM that names no reservation gets ordinary capacity once those that match are full."""
 

@@ -49,6 +49,11 @@ _GPUS = {
     "H200 141GB": 9.3,
 }
 _A4_SLICE = 16.11
+_FLEX_START = {  # These too have the usage type OnDemand.
+    "DWS Defined Duration G2 Core": ("CPU", "h", 0.015),
+    "DWS Defined Duration G2 Ram": ("RAM", "GiBy.h", 0.002),
+    "Nvidia L4 GPU attached to DWS Defined Duration VMs": ("GPU", "h", 0.3),
+}
 _DISKS = {
     "Storage PD Capacity": ("PDStandard", 0.04),
     "Balanced PD Capacity": ("SSD", 0.1),
@@ -138,6 +143,8 @@ def _offers(place: str) -> Iterator[tuple[str, str, str, str, float]]:
     a4 = f"A4 Nvidia B200 (1 gpu slice) running in {place}"
     yield a4, "GPU", "OnDemand", "h", _A4_SLICE
     yield f"Spot Preemptible {a4}", "GPU", "OnDemand", "h", _A4_SLICE * _SPOT_SHARE
+    for name, (group, unit, rate) in _FLEX_START.items():
+        yield f"{name} running in {place}", group, "OnDemand", unit, rate
     suffix = "" if place == "Americas" else f" in {place}"
     for name, (group, rate) in _DISKS.items():
         yield name + suffix, group, "OnDemand", "GiBy.mo", rate

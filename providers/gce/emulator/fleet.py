@@ -8,7 +8,6 @@ from pydantic import AfterValidator, Field
 from providers.gce.emulator import machines, metrics
 from providers.gce.emulator.behaviour import Behaviour, Settings
 from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text
-from providers.gce.emulator.values import IMAGE as IMAGE
 from providers.gce.emulator.values import (
     LONGEST_RUN,
     BaseName,

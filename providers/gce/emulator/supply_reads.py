@@ -48,7 +48,10 @@ def reservations(cloud: Cloud, request: Request, project: str, zone: str | None)
     taken = supply.shown().places
 
     def render(place: Place) -> Json:
-        return _reservation(place, supply.reservations[place], taken[place])
+        spec = supply.reservations[place]
+        if behaviour.reservation_shows_platform and spec.machine_type.startswith("n2-"):
+            spec = spec.updated(min_cpu_platform=spec.min_cpu_platform or "Intel Cascade Lake")
+        return _reservation(place, spec, taken[place])
 
     places = [
         place

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from providers.gce.emulator import machines
-from providers.gce.emulator.fleet import IMAGE, TemplateSpec
+from providers.gce.emulator.fleet import TemplateSpec
+from providers.gce.emulator.values import IMAGE
 from providers.gce.emulator.wire import LINK, Document, Json, present
 from providers.gce.emulator.world import World
 
@@ -70,25 +71,54 @@ class Templates:
 
 
 def _properties(spec: TemplateSpec, project: str) -> Json:
-    interruptible = spec.spot or spec.preemptible
-    has_gpus = spec.gpu_type or machines.get(spec.machine_type).gpus
+    network = present(
+        network=f"{LINK}projects/{project}/global/networks/default",
+        accessConfigs=[{"type": "ONE_TO_ONE_NAT"}] if spec.external_ip else None,
+    )
     items = [{"key": key, "value": value} for key, value in spec.metadata.items()]
     accelerator = {"acceleratorType": spec.gpu_type, "acceleratorCount": spec.gpu_count}
     features = present(threadsPerCore=spec.threads_per_core, visibleCoreCount=spec.visible_cores)
     return present(
         machineType=spec.machine_type,
         disks=_disks(spec),
-        networkInterfaces=[{"network": f"{LINK}projects/{project}/global/networks/default"}],
+        networkInterfaces=[network],
         metadata=present(kind="compute#metadata", items=items or None),
-        scheduling={
-            "onHostMaintenance": "TERMINATE" if interruptible or has_gpus else "MIGRATE",
-            "automaticRestart": not interruptible,
-            "preemptible": spec.preemptible,
-            "provisioningModel": "SPOT" if spec.spot else "STANDARD",
-        },
+        scheduling=_scheduling(spec),
+        reservationAffinity=_affinity(spec),
+        minCpuPlatform=spec.min_cpu_platform,
+        resourcePolicies=[spec.placement_policy] if spec.placement_policy else None,
         guestAccelerators=[accelerator] if spec.gpu_type else None,
         advancedMachineFeatures=features or None,
     )
+
+
+def _scheduling(spec: TemplateSpec) -> Json:
+    has_gpus = spec.gpu_type or machines.get(spec.machine_type).gpus
+    scheduling = {
+        "onHostMaintenance": "TERMINATE" if spec.is_interruptible or has_gpus else "MIGRATE",
+        "automaticRestart": not spec.is_interruptible,
+        "preemptible": spec.preemptible,
+        "provisioningModel": "SPOT" if spec.spot else "STANDARD",
+    }
+    flex_start = {
+        "provisioningModel": "FLEX_START",
+        "maxRunDuration": {"seconds": str(int(spec.max_run_duration))},
+        "instanceTerminationAction": "DELETE",
+    }
+    return scheduling | flex_start if spec.flex_start else scheduling
+
+
+def _affinity(spec: TemplateSpec) -> Json | None:
+    if spec.flex_start or not spec.use_reservations:
+        return {"consumeReservationType": "NO_RESERVATION"}
+    if not spec.reservation:
+        return None
+    owner, _, name = spec.reservation.rpartition("/")
+    return {
+        "consumeReservationType": "SPECIFIC_RESERVATION",
+        "key": "compute.googleapis.com/reservation-name",
+        "values": [f"projects/{owner}/reservations/{name}" if owner else name],
+    }
 
 
 def _disks(spec: TemplateSpec) -> list[Json]:
@@ -103,7 +133,7 @@ def _disks(spec: TemplateSpec) -> list[Json]:
     scratch = {
         "type": "SCRATCH",
         "boot": False,
-        "interface": "NVME",
+        "interface": spec.local_ssd_interface,
         "initializeParams": {"diskType": "local-ssd"},
     }
     common = {"kind": "compute#attachedDisk", "mode": "READ_WRITE", "autoDelete": True}
