@@ -21,6 +21,8 @@ gce:
   # api_endpoint: http://127.0.0.1:9000   # The emulator's. Absent: Google's.
   # provider_id: "k3s://{name}" # Only without the cluster block. Absent: gce://PROJECT/ZONE/NAME.
   # gpu_label: cloud.google.com/gke-accelerator
+  # quotas: false               # Absent: each group is capped at what its quotas allow.
+  # reservations: false         # Absent: free places in reservations are used first.
 
 cluster:                        # Watch the real Nodes. Absent: rely on predictions alone.
   # kubeconfig: kubeconfig.yaml # Absent: the pod's own credentials.

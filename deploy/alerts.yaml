@@ -62,6 +62,13 @@ groups:
         annotations:
           summary: "{{ $labels.group }} keeps failing to get VMs."
 
+      - alert: MigscalerQuotaNearlyUsed
+        expr: max by (project, region, metric) (migscaler_quota_usage / (migscaler_quota_limit > 0)) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The quota {{ $labels.metric }} of {{ $labels.project }} in {{ $labels.region }} is over 80 % used."
+
       - alert: MigscalerGroupAtMax
         expr: max by (group) (migscaler_group_target_size >= migscaler_group_max_size > migscaler_group_min_size)
         for: 1h

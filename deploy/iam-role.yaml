@@ -11,9 +11,14 @@ includedPermissions:
   - compute.machineTypes.get
   - compute.regionOperations.get
   - compute.zoneOperations.get
-  # Optional: to wait for changes from another replica, or from before a restart.
+  # Optional: to wait for changes from another replica or from before a restart, and to count
+  # preemptions.
   - compute.regionOperations.list
   - compute.zoneOperations.list
+  # Optional: to know the quotas and the free places in reservations.
+  - compute.projects.get
+  - compute.regions.get
+  - compute.reservations.list
   # Only for cluster.delete_stale_nodes.
   - compute.instances.get
   # Only for a boot disk that states no size, from an image in this project.

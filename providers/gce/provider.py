@@ -7,13 +7,14 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, Self
 
-from cloudprovider.errors import NotFoundError, UnavailableError
+from cloudprovider.errors import NotFoundError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Node, Pod
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.findings import Finding
 from cloudprovider.status.logs import ProblemLog
+from providers.gce.capacity.tracker import CapacityTracker
 from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
 from providers.gce.compute.errors import Cause, ComputeError
@@ -107,6 +108,9 @@ class GceProvider:
         )
         lister = OperationLister(compute, problems, clock)
         self._foreign_deletions = ForeignDeletions(lister, workers, clock)
+        self._capacity = CapacityTracker(
+            config.settings, self._discovery, compute, lister, workers, problems, clock
+        )
         sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
         self._pools = PoolReader(sender, workers, clock)
@@ -138,7 +142,15 @@ class GceProvider:
         self._loop_began.set()
 
     def increase(self, group_id: str, count: int, deadline: float) -> None:
-        self._scaler.increase(self._group(group_id), count, deadline)
+        group = self._group(group_id)
+        try:
+            self._scaler.increase(group, count, deadline)
+        except ProviderError as error:
+            self._capacity.increase_refused(group, error.__cause__)
+            raise
+        finally:
+            # The autoscaler's next call may be for a group that shares a quota with this one.
+            self._capacity.update()
 
     def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
         self._deletions.delete(self._group(group_id), provider_ids, deadline)
@@ -207,7 +219,12 @@ class GceProvider:
 
     def read_once(self) -> None:
         """Read every group once, for a command that reports on them."""
-        for _ in ("list the MIGs", "read each group", "judge the result"):
+        for _ in (
+            "list the MIGs",
+            "read each group",
+            "read others' reservations",
+            "judge the result",
+        ):
             self._read_groups()
             self._workers.wait()
 
@@ -217,6 +234,7 @@ class GceProvider:
         if config.prices != self._config.prices:
             self._prices.use(config.prices, load_prices(config.prices))
         self._config, self._selector = config, selector
+        self._capacity.settings = config.settings
         self._discovery.reselect(selector)
 
     def reload_prices(self) -> None:
@@ -233,6 +251,8 @@ class GceProvider:
             calls_delayed=self._compute.calls_delayed,
             abandoned_deletions=self._operations.abandoned_deletions,
             prices_date=self._prices.prices.table.date,
+            capacity=self._capacity.report(),
+            wall_time=self._clock.now(),
         )
 
     def check_credentials(self) -> Finding:
@@ -247,6 +267,7 @@ class GceProvider:
         self._discovery.poll(soon=self._loop_began.is_set())
         self._loop_began.clear()
         self._refresher.step()
+        self._capacity.step(is_ready=self._fleet.is_provider_ready)
         if not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()
         ):

@@ -20,6 +20,8 @@ tests:
       - {series: 'migscaler_group_min_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_group_max_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_gce_throttled_total{by="api"}', values: 7x130}
+      - {series: 'migscaler_quota_usage{metric="CPUS"}', values: 16x60 24x10 16x60}
+      - {series: 'migscaler_quota_limit{metric="CPUS"}', values: 24x130}
       - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 1x130}
       - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 9000000x130}
       - {series: migscaler_cluster_up, values: 1x60 0x3 1x70}
@@ -43,6 +45,8 @@ tests:
       - {series: 'migscaler_group_min_size{group="g"}', values: 1x130}
       - {series: 'migscaler_group_max_size{group="g"}', values: 5x130}
       - {series: 'migscaler_gce_throttled_total{by="api"}', values: 0+1x130}
+      - {series: 'migscaler_quota_usage{metric="CPUS"}', values: 20x130}
+      - {series: 'migscaler_quota_limit{metric="CPUS"}', values: 24x130}
       - {series: 'migscaler_signal_up{entry="e", signal="s"}', values: 0x130}
       - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 900000x130}
       - {series: 'migscaler_cluster_up{instance="a"}', values: 1x130}
@@ -61,6 +65,7 @@ tests:
           - {labels: '{alertname="MigscalerDeletionAbandoned"}', value: 1}
           - {labels: '{alertname="MigscalerCannotCreateVMs"}', value: 1}
           - {labels: '{alertname="MigscalerGroupAtMax"}', value: 1}
+          - {labels: '{alertname="MigscalerQuotaNearlyUsed"}', value: 1}
           - {labels: '{alertname="MigscalerThrottled"}', value: 1}
           - {labels: '{alertname="MigscalerSignalDown"}', value: 1}
           - {labels: '{alertname="MigscalerClusterUnreadable"}', value: 1}

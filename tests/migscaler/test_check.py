@@ -60,7 +60,7 @@ def test_a_sound_installation_passes(tmp_path):
         assert line in result.stdout
     role = yaml.safe_load((ROOT / "deploy/iam-role.yaml").read_text())
     named = set(re.findall(r"compute\.\w+\.\w+", result.stdout))
-    assert len(named) == 7
+    assert len(named) == 10
     assert named <= set(role["includedPermissions"])
 
 

@@ -21,6 +21,7 @@ MIG = (
     "distributionPolicy",
     "fingerprint",
     "instanceFlexibilityPolicy",
+    "instanceLifecyclePolicy",
     "instanceTemplate",
     "name",
     "selfLink",
@@ -39,12 +40,14 @@ MEMBER = (
     "instanceStatus",
     "lastAttempt",
     "name",
+    "scheduling",
     "targetStatus",
     "version",
 )
 
 # These are most of a MIG's text, and little of them is read.
 _PARTS = {
+    "instanceLifecyclePolicy": ("defaultActionOnFailure",),
     "standbyPolicy": ("mode",),
     "status": ("allInstancesConfig.effective", "autoscaler", "isStable"),
     "updatePolicy": ("instanceRedistributionType", "type"),

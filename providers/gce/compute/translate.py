@@ -9,7 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from sys import intern
 from typing import Any
 
@@ -19,10 +19,13 @@ from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import resources
+from providers.gce.model.capacity import Affinity
 from providers.gce.model.names import MigRef
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
+_METRIC = re.compile(r"(?:.*/)?([a-z0-9_]{1,80})")
+_SHARED_RESERVATION = re.compile(r".*projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+).*")
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
 _ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
 
@@ -75,6 +78,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         ),
         grows_from_standby=message.standby_policy.mode == "SCALE_OUT_POOL",
         grows_in_bulk=message.target_size_policy.mode == "BULK",
+        repairs=message.instance_lifecycle_policy.default_action_on_failure != "DO_NOTHING",
         project_id=in_link[1].replace("%3A", ":") if in_link and project.isdigit() else "",
     )
 
@@ -90,17 +94,25 @@ def _main_template(message: Any) -> str:
 
 def member(message: Any) -> resources.Member:
     zone = _ZONE_IN_URL.search(message.instance)
+    errors, ends = message.last_attempt.errors.errors, message.scheduling.termination_timestamp
     return resources.Member(
         name=message.name or last_part(message.instance),
         zone=intern(zone[1]) if zone else "",
         action=intern(message.current_action or "NONE"),
         status=intern(message.instance_status),
         target_status=intern(message.target_status),
-        errors=tuple(
-            (each.code, each.message[:500]) for each in message.last_attempt.errors.errors
-        ),
+        errors=tuple((each.code, each.message[:500]) for each in errors),
         template=intern(message.version.instance_template),
+        exceeded_quota=_exceeded_quota(errors) if errors else None,
+        run_ends=datetime.fromisoformat(ends).astimezone(UTC) if ends else None,
     )
+
+
+def _exceeded_quota(errors: Any) -> tuple[str, float] | None:
+    for info in (detail.quota_info for each in errors for detail in each.error_details):
+        if metric := _METRIC.fullmatch(info.metric_name):
+            return metric[1].upper(), info.limit
+    return None
 
 
 def operation(message: Any) -> resources.Operation:
@@ -118,6 +130,7 @@ def operation(message: Any) -> resources.Operation:
             if datum.key == "instance"
         ),
         mig=message.target_link.partition("/instanceGroupManagers/")[2],
+        vm=message.target_link.partition("/instances/")[2],
         method=message.operation_type.rpartition(".")[2],
         request_id=message.client_operation_id,
     )
@@ -145,6 +158,12 @@ def template(message: Any) -> resources.InstanceTemplate:
             for each in properties.guest_accelerators
         ),
         spot=scheduling.preemptible or scheduling.provisioning_model == "SPOT",
+        flex_start=scheduling.provisioning_model == "FLEX_START",
+        affinity=_affinity(properties.reservation_affinity),
+        min_cpu_platform=properties.min_cpu_platform,
+        placement_policy=last_part(min(properties.resource_policies, default="")),
+        location_hint=scheduling.location_hint,
+        external_addresses=sum(len(each.access_configs) for each in properties.network_interfaces),
         threads_per_core=features.threads_per_core,
         visible_cores=features.visible_core_count,
         confidential=confidential.enable_confidential_compute
@@ -153,6 +172,19 @@ def template(message: Any) -> resources.InstanceTemplate:
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
         boot=_boot((item.key, item.value) for item in properties.metadata.items),
     )
+
+
+def _affinity(message: Any) -> Affinity:
+    kind = message.consume_reservation_type
+    values = message.values if kind == "SPECIFIC_RESERVATION" else ()
+    # A value may go on to name one block of the reservation.
+    names = (
+        f"{shared[1]}/{shared[2]}"
+        if (shared := _SHARED_RESERVATION.fullmatch(value))
+        else value.partition("/")[0]
+        for value in values
+    )
+    return Affinity(uses_none=kind == "NO_RESERVATION", names=tuple(names))
 
 
 def _content(properties: Any) -> Any:
@@ -180,6 +212,7 @@ def _disk(message: Any) -> resources.Disk:
         type=last_part(new.disk_type),
         size_gib=new.disk_size_gb or message.disk_size_gb,
         source_image=new.source_image,
+        interface=message.interface,
         os_marks=(*_os_marks(message), *map(last_part, new.licenses)),
     )
 

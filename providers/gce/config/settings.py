@@ -74,6 +74,10 @@ class GceSettings(Section):
     """The label that GPU nodes carry, with the GPU's type as its value."""
     calls_per_minute: Annotated[int, Field(ge=30)] = 6000
     """The most calls to Compute Engine in any minute. The last fifth is kept for changes."""
+    quotas: bool = True
+    """Read the quotas, and cap each group at what they still allow."""
+    reservations: bool = True
+    """Read the reservations, and prefer the groups that have free places in them."""
 
     @field_validator("credentials")
     @classmethod

@@ -82,7 +82,7 @@ def partly_listed(project: str, unreachable: Iterable[str]) -> Finding:
 def no_operations(project: str, error: ComputeError) -> Finding:
     text = (
         f"cannot list operations ({error}). Scaling goes on, but just after a restart or a change "
-        "of replica it may miss a change that does not show yet"
+        "of replica it may miss a change that does not show yet, and preemptions are guessed"
     )
     return Finding(project, text, cure_for(error, project, "Check gce.api_endpoint"))
 

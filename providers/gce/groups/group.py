@@ -9,7 +9,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from cloudprovider.fleet import Fleet
@@ -19,7 +19,8 @@ from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import Change
 from providers.gce.groups.ledger import Ledger
 from providers.gce.groups.stamps import ReadStamp
-from providers.gce.groups.state import GroupState, NextNode, Part
+from providers.gce.groups.state import GroupState, NextNode, Outlook, Part
+from providers.gce.model.members import awaits_capacity
 from providers.gce.model.names import ProviderIdFormat
 from providers.gce.model.resources import Member, Mig, Operation
 from providers.gce.prediction import Prediction
@@ -116,6 +117,16 @@ class Group:
             if node := self._state.next_node:
                 self._set(next_node=replace(node, list_price=price_of(node.prediction)))
 
+    # From the capacity tracker.
+
+    def outlook_changed(self, outlook: Outlook) -> None:
+        if outlook != self._state.outlook:
+            with self._event():
+                # A MIG that does not repair stays stable, so nothing else prompts a read.
+                if outlook.preemptions > self._state.outlook.preemptions:
+                    self._set(members_outdated=True)
+                self._set(outlook=outlook)
+
     # From scaling.
 
     def read_for_change(
@@ -187,8 +198,15 @@ class Group:
         with self._lock:
             yield self._clock.monotonic()
             if self._ledger.view is not self._state.ledger:
-                self._set(ledger=self._ledger.view)
+                self._set(ledger=self._ledger.view, waiting_since=self._waiting_since())
         self._publish()
+
+    def _waiting_since(self) -> Mapping[str, datetime]:
+        listed, known = self._ledger.view.members, self._state.waiting_since
+        if listed is self._state.ledger.members:
+            return known
+        now = self._clock.now()
+        return {n: known.get(n, now) for n, member in listed.items() if awaits_capacity(member)}
 
     def _set(self, **fields: Any) -> None:
         self._state = replace(self._state, **fields)

@@ -112,9 +112,10 @@ class Refresher:
             # The last prediction still holds through an outage, or if it is of the same template.
             holds = old and (error.transient or old.inputs == state.prediction_inputs)
             prediction = state.prediction if holds else None
-            url = old.template_url if old else ""
+            url, template = (old.template_url, old.template) if old else ("", None)
         else:
             prediction = predict(spec, entry.template, entry.options, self._gpu_label)
+            template = replace(spec.template, metadata={})
             text = ". ".join(prediction.warnings)
             self._advise(ref, "prediction", Finding(str(ref), text) if text else None)
         expires = self._clock.monotonic() + _PREDICTION_LIFE * _jitter(ref)
@@ -122,9 +123,8 @@ class Refresher:
             is_first = failure is not None and Part.TEMPLATE not in state.unreadable
             expires = self._retry_at(Part.TEMPLATE, retry_for, is_first)
         prices = self._prices
-        node = NextNode(
-            prediction, self._price(ref, prediction), state.prediction_inputs, expires, url
-        )
+        price = self._price(ref, prediction)
+        node = NextNode(prediction, price, state.prediction_inputs, expires, url, template)
         group.template_read(node, failure)
         if prices is not self._prices:  # New ones came meanwhile, too early to find this node.
             group.prices_changed(partial(self._price, ref))

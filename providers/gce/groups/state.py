@@ -13,6 +13,7 @@ from cloudprovider.model import (
     InstanceState,
     NodeGroup,
     Offering,
+    Supply,
 )
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
@@ -20,9 +21,13 @@ from providers.gce.groups.changes import UNKNOWN_LAG
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
 from providers.gce.model.names import GCE_IDS, MigRef, ProviderIdFormat
-from providers.gce.model.resources import Member
+from providers.gce.model.resources import InstanceTemplate, Member
 from providers.gce.prediction import Prediction, unschedulable_node
 from providers.gce.prices import Price
+
+_NOT_BACK = CreationFailure(
+    "PREEMPTED", "It was preempted, and Compute Engine has not brought it back.", True
+)
 
 
 class Part(enum.StrEnum):
@@ -44,6 +49,18 @@ class NextNode:
     expires: float
     template_url: str = ""
     """Of the instance template that `prediction` was made from."""
+    template: InstanceTemplate | None = None
+    """That template, without its metadata."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """What the quotas, the reservations and its spot losses mean for a group."""
+
+    supply: Supply = field(default_factory=Supply)
+    preemptions: int = 0
+    lost: frozenset[str] = frozenset()
+    """Preempted members that are not coming back, and report no error of their own."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,6 +84,9 @@ class GroupState:
     """Stale for so long that a deletion would surely fail."""
     resize_only_until: float = float("-inf")
     """createInstances was refused, though the MIG's settings gave no warning of that."""
+    outlook: Outlook = Outlook()
+    waiting_since: Mapping[str, datetime] = field(default_factory=dict)
+    """When each member that awaits capacity was first seen to. Compute Engine does not say."""
 
     @property
     def ref(self) -> MigRef:
@@ -79,6 +99,11 @@ class GroupState:
     @property
     def prediction(self) -> Prediction | None:
         return self.next_node.prediction if self.next_node else None
+
+    @property
+    def queued_since(self) -> Mapping[str, datetime]:
+        listed, waiting = self.ledger.members, self.waiting_since.items()
+        return {name: since for name, since in waiting if members.is_queued(listed[name])}
 
     @property
     def prediction_inputs(self) -> object:
@@ -118,12 +143,15 @@ class GroupState:
     def published_parts(self) -> object:
         """All that `node_group` depends on. Comparing these is far cheaper than calling it."""
         staleness = self.stale_since, self.is_unreachable
-        return self.ledger, self.entry, self.next_node, self.unreadable, staleness
+        return self.ledger, self.entry, self.next_node, self.unreadable, staleness, self.outlook
 
     def node_group(self) -> NodeGroup:
         notes = [f"cannot read its {part}" for part in self.unreadable]
         if self.stale_since:
             notes.append(f"stale: last read at {self.stale_since:%Y-%m-%dT%H:%M:%SZ}")
+        if queued := self.queued_since:
+            first = min(queued.values())
+            notes.append(f"{len(queued)} queued for capacity since {first:%Y-%m-%dT%H:%M:%SZ}")
         prediction = self.prediction
         return NodeGroup(
             id=self.ref.id,
@@ -146,6 +174,8 @@ class GroupState:
             pool=self.entry.pool or "",
             priority=self.entry.priority,
             offering=self._offering(),
+            supply=self.outlook.supply,
+            preemptions=self.outlook.preemptions,
         )
 
     def _offering(self) -> Offering | None:
@@ -153,7 +183,9 @@ class GroupState:
             return None
         zones, hardware = self.ledger.mig.zones, self.prediction.hardware
         zone = zones[0] if len(zones) == 1 else self.ref.location
-        return Offering(zone, hardware.machine.name, hardware.spot)
+        # Flex-start has a stock of its own, and is the way round an ordinary stock-out.
+        kind = "flex-start " if hardware.flex_start else ""
+        return Offering(zone, kind + hardware.machine.name, hardware.spot)
 
     def _declaration(self) -> Declaration | None:
         if self.prediction is None:
@@ -175,10 +207,17 @@ class GroupState:
                 yield self._instance(member, InstanceState.DELETING, None, template)
             elif not members.is_standby(member, ledger.mig):
                 state, failure = members.state_of(member), members.failure_of(member)
+                if name in self.outlook.lost and self._is_still_down(member):
+                    state, failure = InstanceState.CREATING, failure or _NOT_BACK
                 yield self._instance(member, state, failure, template)
         for name, change in ledger.arriving.items():
             if change.reported:
                 yield self._instance(Member(name), InstanceState.CREATING, change.failure, template)
+
+    def _is_still_down(self, member: Member) -> bool:
+        """The outlook follows the members by a moment, in which a VM may have come back."""
+        is_off = member.status in ("", "TERMINATED")
+        return is_off and members.is_down_unasked(member, self.ledger.mig)
 
     def _current_template(self) -> str | None:
         """The template whose VMs are as the prediction describes, if that is certain of any."""
@@ -202,6 +241,9 @@ class GroupState:
             machine_id=self._provider_id(member, GCE_IDS) if is_renamed else "",
             zone=member.zone,
             is_current=member.template == current_template,
+            waiting_since=self.waiting_since.get(member.name)
+            if members.is_queued(member)
+            else None,
         )
 
     def _provider_id(self, member: Member, id_format: ProviderIdFormat) -> str:

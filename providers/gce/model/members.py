@@ -1,5 +1,7 @@
 """What a managed instance's action, status and errors mean for scaling."""
 
+import re
+
 from cloudprovider.model import CreationFailure, InstanceState
 from providers.gce.model.resources import Member, Mig
 
@@ -7,7 +9,11 @@ _CREATING = ("CREATING", "CREATING_WITHOUT_RETRIES")
 _STOPPED_OR_SUSPENDED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED")
 _DOWN = (*_STOPPED_OR_SUSPENDED, "DEPROVISIONING")
 _NO_VM = ("", "PENDING")
-_OUT_OF_RESOURCES = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY", "QUOTA")
+_STOCK_OUTS = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY")
+# The code is CONDITION_NOT_MET, which has many other causes.
+_RESERVATION_FULL = re.compile(r"reservation.* does not have available resources", re.IGNORECASE)
+_QUOTA_NAME = re.compile(r"Quota '([A-Z0-9_]{1,80})'")
+_QUOTA_LIMIT = re.compile(r"Limit: ([0-9]{1,15}(?:\.[0-9]+)?)\b(?!\.?[0-9E])")
 
 
 def is_leaving(member: Member) -> bool:
@@ -41,6 +47,22 @@ def has_live_vm(member: Member) -> bool:
     return is_running(member) or is_coming
 
 
+def is_queued(member: Member) -> bool:
+    return member.status == "PENDING" and not is_leaving(member)
+
+
+def awaits_capacity(member: Member) -> bool:
+    """It is queued, or has lost its VM and has not begun to get another."""
+    is_between_vms = member.action == "RECREATING" and member.status in ("", "TERMINATED")
+    return is_queued(member) or (is_between_vms and not is_leaving(member))
+
+
+def is_down_unasked(member: Member, mig: Mig) -> bool:
+    """Its VM has stopped or is being replaced, although the MIG wants it to run."""
+    is_down = member.action == "RECREATING" or member.status in ("STOPPING", "TERMINATED")
+    return is_down and not is_leaving(member) and not is_standby(member, mig)
+
+
 def state_of(member: Member) -> InstanceState:
     if is_leaving(member):
         return InstanceState.DELETING
@@ -57,7 +79,7 @@ def failure_of(member: Member) -> CreationFailure | None:
     if (
         not member.errors
         or state_of(member) is not InstanceState.CREATING
-        or member.status in ("PENDING", "STAGING", "RUNNING")
+        or member.status in ("PENDING", "STAGING", "RUNNING", "STOPPING")
     ):
         return None
     failures = [failure_from(code, message) for code, message in member.errors]
@@ -73,5 +95,13 @@ def deletion_error(member: Member) -> str:
 
 
 def failure_from(code: str, message: str) -> CreationFailure:
+    is_quota, is_reservation = "QUOTA" in code, bool(_RESERVATION_FULL.search(message))
+    is_out = is_quota or is_reservation or any(part in code for part in _STOCK_OUTS)
     # The autoscaler ignores a failure that has no code.
-    return CreationFailure(code or "UNKNOWN", message, any(p in code for p in _OUT_OF_RESOURCES))
+    return CreationFailure(code or "UNKNOWN", message, is_out, is_quota, is_reservation)
+
+
+def quota_in(message: str) -> tuple[str, float | None]:
+    """The metric and the limit that a quota error quotes, as far as it does."""
+    name, limit = _QUOTA_NAME.search(message), _QUOTA_LIMIT.search(message)
+    return name[1] if name else "", float(limit[1]) if limit else None

@@ -5,8 +5,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from cloudprovider.kubelet.distributions.settings import BootSettings
+from providers.gce.model.capacity import Affinity
 from providers.gce.model.names import MigRef
 
 METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-instance-group-name")
@@ -30,6 +32,7 @@ class Disk:
     size_gib: int = 0
     """0 when the template gives none."""
     source_image: str = ""
+    interface: str = ""
     os_marks: tuple[str, ...] = ()
     """The names of its licences, and `windows` if it has that guest OS feature."""
 
@@ -42,6 +45,12 @@ class InstanceTemplate:
     accelerators: tuple[Accelerator, ...] = ()
     spot: bool = False
     """Spot or preemptible: both are billed at the spot rate."""
+    flex_start: bool = False
+    affinity: Affinity = field(default_factory=Affinity)
+    min_cpu_platform: str = ""
+    placement_policy: str = ""
+    location_hint: str = ""
+    external_addresses: int = 0
     threads_per_core: int = 0
     visible_cores: int = 0
     confidential: bool = False
@@ -109,6 +118,8 @@ class Mig:
     """Also in a MIG of one zone, where it moves nothing but still rules out createInstances."""
     grows_from_standby: bool = False
     grows_in_bulk: bool = False
+    repairs: bool = True
+    """It makes a VM again that has been preempted or has failed."""
     project_id: str = ""
     """The project as Compute Engine spells it, where `ref` has the project's number."""
 
@@ -153,6 +164,10 @@ class Member:
     """The code and message of each error in the last attempt."""
     template: str = ""
     """The URL of the instance template that it was made from."""
+    exceeded_quota: tuple[str, float] | None = None
+    """The metric and its limit, where an error has such details."""
+    run_ends: datetime | None = None
+    """When its VM reaches its run limit, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +180,8 @@ class Operation:
     """Names of the members that a deletion passed over with a warning."""
     mig: str = ""
     """The name of the MIG that it changes, or empty if it is about something else."""
+    vm: str = ""
+    """Likewise, the name of the VM."""
     method: str = ""
     request_id: str = ""
     began: float = 0.0
@@ -197,3 +214,4 @@ class Hardware:
     """Bundled and attached."""
     disks: tuple[Disk, ...] = ()
     """Persistent disks, boot disk first, with their default types and sizes filled in."""
+    flex_start: bool = False

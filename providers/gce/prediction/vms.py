@@ -94,6 +94,7 @@ def _vm(spec: VmSpec, machine: MachineType, disks: list[Disk], claims_arm: bool)
         region=region_of(spec.mig.ref.location),
         machine=machine,
         spot=template.spot,
+        flex_start=template.flex_start,
         accelerators=_accelerators(machine, template),
         local_ssd_gib=sum(ssds_gib),
         disks=tuple(_filled(d, machine, spec.images) for d in disks if not d.scratch),

@@ -34,7 +34,9 @@ from providers.gce.prices.table import (
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
+"""It adds `flex_start`. A file without that is written as version 1, which any release reads."""
+_SECTIONS = ("on_demand", "spot", "flex_start")
 _SHIPPED = Path(__file__).with_name("rates.yaml")
 _EXAMPLES = "n2, n2-custom, n2-extended, nvidia-l4, a2+nvidia-tesla-a100 or pd-balanced"
 _HEADER = """\
@@ -81,7 +83,12 @@ def read_rates(path: Path) -> RateTable:
         for spot, rows in ((False, block.on_demand), (True, block.spot))
         for name, row in rows.items()
     }
-    return RateTable(file.date, rates)
+    flex_start = {
+        Key(region, False, name): Rate(**{"date": file.date, **row})
+        for region, block in file.regions.items()
+        for name, row in (block.flex_start if block else {}).items()
+    }
+    return RateTable(file.date, rates, flex_start)
 
 
 def save_rates(table: RateTable, path: Path) -> None:
@@ -100,13 +107,17 @@ def save_rates(table: RateTable, path: Path) -> None:
 
 
 def _lines(table: RateTable) -> Iterator[str]:
-    yield from (f"version: {VERSION}", f"date: {table.date}", "regions:")
-    for region, in_region in groupby(sorted(table.rates), key=lambda key: key.region):
+    version = VERSION if table.flex_start else 1
+    yield from (f"version: {version}", f"date: {table.date}", "regions:")
+    rows = [(k.region, _SECTIONS[k.spot], k.name, rate) for k, rate in table.rates.items()]
+    rows += [(k.region, _SECTIONS[2], k.name, rate) for k, rate in table.flex_start.items()]
+    rows.sort(key=lambda row: (row[0], _SECTIONS.index(row[1]), row[2]))
+    for region, in_region in groupby(rows, key=lambda row: row[0]):
         yield f"  {region}:"
-        for spot, keys in groupby(in_region, key=lambda key: key.spot):
-            yield f"    {'spot' if spot else 'on_demand'}:"
-            for key in keys:
-                yield f"      {key.name}: {{{_row(key.name, table.rates[key], table.date)}}}"
+        for section, in_section in groupby(in_region, key=lambda row: row[1]):
+            yield f"    {section}:"
+            for *_, name, rate in in_section:
+                yield f"      {name}: {{{_row(name, rate, table.date)}}}"
 
 
 def _row(name: str, rate: Rate, usual_date: datetime.date) -> str:
@@ -176,10 +187,11 @@ _Rows = Annotated[dict[str, Any], AfterValidator(_parse_rows)]
 class _Region(Section):
     on_demand: _Rows = Field(default_factory=dict)
     spot: _Rows = Field(default_factory=dict)
+    flex_start: _Rows = Field(default_factory=dict)
 
 
 class _File(Section):
-    version: Literal["1"]
+    version: Literal["1", "2"]
     date: Annotated[datetime.date, from_text(_parse_date)]
     regions: dict[Annotated[str, AfterValidator(_check_region)], _Region | None] = Field(
         default_factory=dict

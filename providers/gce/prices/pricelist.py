@@ -4,7 +4,7 @@ import datetime
 import difflib
 import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from cloudprovider.kubernetes.pods import effective_requests
@@ -24,6 +24,9 @@ _POD_ACCELERATORS = ("nvidia.com/gpu", "google.com/tpu")
 _M1_BY_ITS_OLD_NAME = ("n1-megamem-", "n1-ultramem-")
 _OWN_HOST_RATES = ("a3-megagpu", "a3-ultragpu")  # Billed apart from the rest of their family.
 _SOLD_BY_THE_GPU = {"a4": "nvidia-b200"}  # The GPU's rate pays for the host and its local SSD too.
+# A guess at flex-start's share of the on-demand price. Google says up to 53 % off, and a T4, which
+# like the other attached GPUs runs on N1, has been seen with nothing off.
+_FLEX_START_SHARE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +77,8 @@ class PriceList:
     def of_machine(self, hardware: Hardware) -> Price:
         """The price of one VM with its GPUs and disks."""
         family = machines.family_of(hardware.machine.name)
+        if hardware.flex_start:
+            return Price((*self._flex_start(hardware, family), *self._storage(hardware, family)))
         parts = list(self._compute(hardware))
         if not hardware.spot and (discount := self._discounts.get(family)):
             listed = Price(tuple(parts))
@@ -124,6 +129,35 @@ class PriceList:
             yield from (part for part in self._host(hardware, bundle) if part.hourly)
         yield from chips
 
+    def _flex_start(self, hardware: Hardware, family: str) -> list[Part]:
+        """The same parts, at the region's own flex-start rates as far as it has them."""
+
+        def listed(name: str) -> Quote | None:
+            rate = self.table.flex_start.get(Key(hardware.region, False, name))
+            return Quote(rate) if rate else None
+
+        def estimated(parts: Iterable[Part]) -> list[Part]:
+            share = 1 if family == "n1" else _FLEX_START_SHARE
+            basis = f"on-demand x {share:g}"
+            what = f"flex-start {hardware.machine.name} in {hardware.region}"
+            self._say_once(f"No rate is listed for {what}; estimated from {basis}")
+            return [replace(part, hourly=part.hourly * share, estimate=basis) for part in parts]
+
+        chips = []
+        for each in _accelerators(hardware):
+            # An on-demand bundle cannot be split, so without the GPU's rate the host's is no use.
+            if not (quote := listed(each.type)):
+                return estimated(self._compute(hardware))
+            count = each.count * machines.billed_gpu_share(hardware.machine)
+            chips.append(_part(each.type, count, "", quote.rate.gpu, quote))
+        if self._gpus_pay_for_host(hardware):
+            return chips
+        name = hardware.machine.name
+        hosts = map(listed, (name, *filter(name.startswith, _OWN_HOST_RATES), family))
+        host = next(filter(None, hosts), None)
+        parts = [part for part in self._host(hardware, host) if part.hourly]
+        return [*(parts if host else estimated(parts)), *chips]
+
     def _gpus_pay_for_host(self, hardware: Hardware) -> bool:
         family = machines.family_of(hardware.machine.name)
         gpu = _SOLD_BY_THE_GPU.get(family)
@@ -169,7 +203,8 @@ class PriceList:
         ssd_gib = 0 if self._gpus_pay_for_host(hardware) else hardware.local_ssd_gib
         for key, gib in [(ssd, ssd_gib), *disks]:
             if gib > 0:
-                quote = self._noted(key, self._rates.disk(key))
+                own = hardware.flex_start and key is ssd and self.table.flex_start.get(key)
+                quote = Quote(own) if own else self._noted(key, self._rates.disk(key))
                 yield _part(key.name, gib, " GiB", quote.rate.gib_month / HOURS_A_MONTH, quote)
 
     def _noted(self, key: Key, quote: Quote) -> Quote:

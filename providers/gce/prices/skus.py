@@ -23,6 +23,9 @@ _UNRELATED = re.compile(
     re.IGNORECASE,
 )
 _SPOT_WORDS = re.compile(r"^(?:Spot )?Preemptible | attached to (?:Spot )?[Pp]reemptible VMs")
+_FLEX_WORDS = re.compile(
+    r"^DWS (?:Defined Duration|Flex Start) | attached to DWS (?:Defined Duration|Flex Start) VMs"
+)
 _PLACE = re.compile(r" (?:running )?in .*")
 
 _HOST = re.compile(
@@ -72,6 +75,7 @@ class Sku:
     spot: bool
     regions: tuple[str, ...]
     usd: float
+    flex_start: bool = False
 
 
 def parse_sku(raw: Any) -> Sku | None:
@@ -91,7 +95,8 @@ def describe(raw: object) -> str:
 
 
 def _parse(raw: Any) -> Sku | None:
-    description, category = raw["description"], raw["category"]
+    description, flex_words = _FLEX_WORDS.subn("", raw["description"])
+    category = raw["category"]
     if (
         category["resourceFamily"] not in ("Compute", "Storage")
         or category["usageType"] not in ("OnDemand", "Preemptible")
@@ -105,7 +110,9 @@ def _parse(raw: Any) -> Sku | None:
         raise ValueError("no region")
     # The usage type alone will not do: A4's spot SKU is filed under OnDemand.
     spot = bool(spot_words) or category["usageType"] == "Preemptible"
-    return Sku(name, figure, spot, regions, _price(raw["pricingInfo"][-1], figure))
+    if spot and flex_words:
+        raise ValueError("both spot and flex-start")
+    return Sku(name, figure, spot, regions, _price(raw["pricingInfo"][-1], figure), flex_words > 0)
 
 
 def _subject(wording: str) -> tuple[str, str]:

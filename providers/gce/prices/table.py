@@ -12,7 +12,7 @@ import enum
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from providers.gce.model import names
@@ -95,6 +95,8 @@ class RateTable:
     date: datetime.date
     """When the table was made. A rate carried over from an older table keeps its own date."""
     rates: Mapping[Key, Rate]
+    flex_start: Mapping[Key, Rate] = field(default_factory=dict)
+    """Kept apart, since they are too few to estimate anything from. No key is spot."""
 
     def laid_over(self, base: "RateTable") -> "RateTable":
         """These rates, and those of `base` that they do not replace.
@@ -102,7 +104,7 @@ class RateTable:
         A bundle outranks its host's and its GPU's separate rates, so it stays until both are here.
         """
         kept = {key: rate for key, rate in base.rates.items() if not self._has_parts_of(key)}
-        return RateTable(self.date, {**kept, **self.rates})
+        return RateTable(self.date, {**kept, **self.rates}, {**base.flex_start, **self.flex_start})
 
     def _has_parts_of(self, key: Key) -> bool:
         return "+" in key.name and all(part in self.rates for part in parts_of(key))

@@ -77,7 +77,7 @@ def update_rates(
         count += len(page)
         progress(count)
 
-    fresh, incomplete = _assemble(skus, today)
+    fresh, incomplete = _assemble((sku for sku in skus if not sku.flex_start), today)
     outliers = _outliers(fresh, old)
     taken = {key: rate for key, rate in fresh.items() if key not in outliers}
     if not any(kind_of(key.name) is Kind.MACHINE for key in taken):
@@ -85,14 +85,17 @@ def update_rates(
             f"none of the catalog's {count} SKUs gave a machine's rate; "
             "check prices.api_endpoint, or upgrade migscaler"
         )
-    table = RateTable(today, taken).laid_over(old)
+    flex_start, partial = _assemble((sku for sku in skus if sku.flex_start), today)
+    table = RateTable(today, taken, flex_start).laid_over(old)
+    rejected = [f"{key}: {why}" for key, why in sorted((incomplete | outliers).items())]
+    rejected += [f"flex-start {key.name} in {key.region}: {why}" for key, why in partial.items()]
     return RateUpdate(
         table=table,
         skus=count,
-        refreshed=len(taken),
-        kept=len(table.rates) - len(taken),
+        refreshed=len(taken) + len(flex_start),
+        kept=len(table.rates) - len(taken) + len(table.flex_start) - len(flex_start),
         not_understood=tuple(sorted(not_understood)),
-        rejected=tuple(f"{key}: {why}" for key, why in sorted((incomplete | outliers).items())),
+        rejected=tuple(rejected),
     )
 
 

@@ -7,7 +7,8 @@ unknown outcome could go either way, it is counted the way that keeps the limit 
 import random
 import string
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
 
 from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, UnavailableError
 from providers.gce.groups.advice import stop_redistributing
@@ -201,13 +202,17 @@ class Removal:
                 raise NotYetError(ledger.mig.ref)
 
 
-def cancellation(ledger: LedgerView, count: int) -> Removal:
+def cancellation(ledger: LedgerView, count: int, queued_since: Mapping[str, datetime]) -> Removal:
     """Picks members that have no VM. A resize would let Compute Engine pick, running or not."""
     reported = {name: change for name, change in ledger.arriving.items() if change.reported}
-    without_vm = sorted(ledger.without_vm - ledger.leaving)
+    without_vm = ledger.without_vm - ledger.leaving
+    queued = sorted(without_vm & queued_since.keys(), key=lambda name: (queued_since[name], name))
+    others = sorted(without_vm.difference(queued))
     # Those least likely to get a VM before the deletion takes effect go first.
     names = [name for name, change in reported.items() if change.failure]
-    names += sorted(without_vm, key=lambda name: not ledger.members[name].errors)
+    names += [name for name in others if ledger.members[name].errors]
+    names += reversed(queued)
+    names += [name for name in others if not ledger.members[name].errors]
     names += [name for name, change in reported.items() if not change.failure]
     if len(names) < count:
         raise FailedPreconditionError(

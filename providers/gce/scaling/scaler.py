@@ -33,7 +33,7 @@ class Scaler:
 
     def decrease(self, group: Group, count: int, deadline: float) -> None:
         def plan(state: GroupState) -> guards.Removal:
-            return guards.cancellation(state.ledger, count)
+            return guards.cancellation(state.ledger, count, state.queued_since)
 
         with self._sender.exclusive(group, deadline):
             removal = self._when_allowed(group, plan, deadline)

@@ -7,6 +7,7 @@ from prometheus_client.metrics_core import Metric
 
 from cloudprovider.status.metrics import counter, gauge
 from providers.gce.compute.errors import Cause
+from providers.gce.status.capacity import capacity_metrics
 from providers.gce.status.snapshot import GceStatus
 
 
@@ -47,3 +48,4 @@ def metrics_of(status: GceStatus) -> Iterator[Metric]:
         [],
         [((), datetime.combine(status.prices_date, time(), UTC).timestamp())],
     )
+    yield from capacity_metrics(status.capacity, groups, status.wall_time)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
+from providers.gce.capacity.report import CapacityReport
 from providers.gce.groups.inventory import Inventory
 from providers.gce.groups.state import GroupState
 
@@ -19,6 +20,8 @@ class GceStatus:
     """By our own rate limit."""
     abandoned_deletions: int
     prices_date: date
+    capacity: CapacityReport
+    wall_time: datetime
 
     @property
     def groups(self) -> list[GroupState]:

@@ -78,7 +78,7 @@ def test_a_failed_save_leaves_nothing_behind(tmp_path):
 
 def test_a_newer_version_gets_one_clear_error(write):
     with pytest.raises(InputError, match=r"^f:1: version: is newer .* upgrade migscaler[^\n]*$"):
-        load_rates(write("version: 2\ncurrency: EUR"))
+        load_rates(write("version: 3\ncurrency: EUR"))
 
 
 def test_every_mistake_is_named_with_its_line(write):

@@ -52,7 +52,7 @@ def test_descriptions(description, name, figure):
         sku("N2 Instance Core running in Americas", 1, usageType="Commit1Yr"),
         sku("N2 Sole Tenancy Instance Core running in Americas", 1),
         sku("Memory Optimized Upgrade Premium for Memory-optimized Instance Core", 1),
-        sku("Nvidia L4 GPU attached to DWS Defined Duration VMs running in Americas", 1),
+        sku("Nvidia L4 GPU attached to DWS Calendar Mode VMs running in Americas", 1),
         sku("Regional Balanced PD Capacity", 1, "GiBy.mo"),
         sku("Hyperdisk Balanced Throughput in Iowa", 1),
         sku("Network Internet Data Transfer Out", 1, resourceFamily="Network"),

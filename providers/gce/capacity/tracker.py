@@ -1,0 +1,277 @@
+"""Keeps each group's outlook in step with the readings and with the other groups."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from cloudprovider.model import CreationFailure, Supply
+from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
+from cloudprovider.status.logs import ProblemLog
+from providers.gce.capacity import waiting
+from providers.gce.capacity.accounts import Accounts
+from providers.gce.capacity.counts import Count, count_of
+from providers.gce.capacity.forecast import Forecast, forecast
+from providers.gce.capacity.needs import GLOBAL, Meter, Profile, profile_of
+from providers.gce.capacity.preemptions import Losses, Preemptions
+from providers.gce.capacity.readings import Reading, Readings, Source
+from providers.gce.capacity.report import CapacityReport
+from providers.gce.capacity.trials import Trials
+from providers.gce.compute.client import Compute
+from providers.gce.compute.errors import ComputeError
+from providers.gce.config.settings import GceSettings
+from providers.gce.groups.discovery import Discovery
+from providers.gce.groups.group import Group
+from providers.gce.groups.operation_lister import OperationLister
+from providers.gce.groups.state import GroupState, Outlook
+from providers.gce.model import members
+from providers.gce.model.capacity import ReservationList
+from providers.gce.model.names import region_of
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 5.0  # For what changes with time alone.
+
+
+@dataclass(slots=True)
+class _Tracked:
+    state: GroupState
+    """As it was last counted."""
+    profile: Profile
+    count: Count = field(default_factory=Count)
+    failed: frozenset[str] = frozenset()
+    """The members whose errors have been heard."""
+    trial: Meter | None = None
+    """The meter in spite of which it is offered a VM."""
+
+
+class CapacityTracker:
+    """Any thread may call, except that one alone steps it."""
+
+    def __init__(
+        self,
+        settings: GceSettings,
+        discovery: Discovery,
+        compute: Compute,
+        lister: OperationLister,
+        workers: Workers,
+        problems: ProblemLog,
+        clock: Clock,
+    ) -> None:
+        self.settings = settings
+        self._groups = discovery.groups
+        self._clock = clock
+        self._readings = Readings(
+            self._take_reading, discovery.is_listing_failing, compute, workers, problems, clock
+        )
+        self._preemptions = Preemptions(self._note_loss, lister, workers, clock)
+        self._lock = threading.Lock()
+        self._accounts = Accounts()
+        self._trials = Trials()
+        self._tracked: dict[Group, _Tracked] = {}
+        self._sources: set[Source] = set()
+        self._forecasts: dict[Profile, Forecast] = {}
+        self._next_look = -math.inf
+        self._has_news = False
+        """A reading, an error or a preemption has yet to be published."""
+
+    def step(self, *, is_ready: bool) -> None:
+        """Start the reads that are due, and bring the outlooks up to date."""
+        self.update()
+        self._readings.step(self._sources)
+        if is_ready:
+            self._preemptions.step()
+        if self._has_news:
+            self.update()
+
+    def update(self) -> None:
+        """Count what has changed in the groups, and publish its effect. It makes no call."""
+        with self._lock:
+            now, groups = self._clock.monotonic(), self._groups()
+            has_changed = self._count(groups, now)
+            if has_changed or self._has_news or now >= self._next_look:
+                self._next_look, self._has_news = now + _LOOK_EVERY, False
+                self._sources = set(self._wanted_sources(groups))
+                self._publish(now)
+
+    def increase_refused(self, group: Group, cause: BaseException | None) -> None:
+        """A quota error usually comes later, on a member, but may answer the call itself."""
+        if not isinstance(cause, ComputeError):
+            return
+        failure = members.failure_from(cause.reason.upper(), str(cause))
+        with self._lock:
+            if tracked := self._tracked.get(group):
+                self._hear(tracked.profile, failure, None, self._clock.monotonic())
+                self._has_news = True
+
+    def report(self) -> CapacityReport:
+        self.update()
+        with self._lock:
+            return CapacityReport(
+                profiles={
+                    each.state.ref: each.profile
+                    for each in self._tracked.values()
+                    if each.profile in self._forecasts
+                },
+                forecasts=self._forecasts,
+                meters={each: self._accounts.read_quotas_of(each) for each in self._forecasts},
+                tallies={meter: replace(each) for meter, each in self._accounts.tallies.items()},
+                reservations=dict(self._accounts.reservations),
+                errors=self._readings.errors(),
+            )
+
+    def _take_reading(self, source: Source, reading: Reading | None, began: float) -> None:
+        with self._lock:
+            # The reading may show changes of ours, which must not be added to it afterwards.
+            self._count(self._groups(), self._clock.monotonic())
+            if source.location:
+                assert not isinstance(reading, ReservationList)
+                self._accounts.quotas_read(*source, reading or {}, began)
+            else:
+                assert reading is None or isinstance(reading, ReservationList)
+                self._accounts.reservations_read(source.project, reading, began)
+            self._has_news = True
+
+    def _note_loss(self) -> None:
+        self._has_news = True
+
+    def _wanted_sources(self, groups: Sequence[Group]) -> Iterator[Source]:
+        # From the MIG alone, so that these reads are made beside those of the templates.
+        migs = (group.state.ledger.mig for group in groups if group.state.is_selected)
+        places = {(mig.project_id or mig.ref.project, mig.zones[0]) for mig in migs}
+        for project, zone in places:
+            if self.settings.quotas:
+                yield from (Source(project, region_of(zone)), Source(project, GLOBAL))
+            if self.settings.reservations:
+                yield Source(project)
+        for each in self._tracked.values() if self.settings.reservations else ():
+            yield from (Source(meter.project) for meter in each.profile.named_reservations)
+
+    def _count(self, groups: Sequence[Group], now: float) -> bool:
+        """True if any group has changed."""
+        has_changed = False
+        for group in self._tracked.keys() - set(groups):
+            self._forget(group)
+            has_changed = True
+        for group in groups:
+            state, tracked = group.state, self._tracked.get(group)
+            if not (state.is_listed and state.prediction):
+                if tracked:
+                    self._forget(group)
+                    has_changed = True
+            elif not tracked or not _counts_alike(state, tracked.state):
+                self._count_group(group, state, now)
+                has_changed = True
+        return has_changed
+
+    def _forget(self, group: Group) -> None:
+        ref = self._tracked.pop(group).state.ref
+        self._accounts.group_removed(ref)
+        self._preemptions.group_removed(ref)
+        group.outlook_changed(Outlook())
+
+    def _count_group(self, group: Group, state: GroupState, now: float) -> None:
+        ref, ledger, node = state.ref, state.ledger, state.next_node
+        assert node
+        assert node.prediction
+        assert node.template
+        profile = profile_of(ledger.mig, node.template, node.prediction.hardware)
+        tracked = self._tracked.setdefault(group, _Tracked(state, profile))
+        count = count_of(ledger)
+        if tracked.trial and count.total > tracked.count.total:
+            self._trials.begin(ref, tracked.trial, count, now)
+            tracked.trial = None
+        if self._trials.has_succeeded(ref, profile, count, now):
+            log.info("%s: got a VM that seemed not to fit, so readings cap it no more", ref)
+        self._accounts.group_counted(ref, profile, count, now)
+        failures = dict(_failures(state))
+        for name in failures.keys() - tracked.failed:
+            self._hear(profile, *failures[name], now)
+        if node.template.spot:
+            self._preemptions.members_read(ledger)
+        else:
+            self._preemptions.group_removed(ref)
+        for name in waiting.ended_runs(tracked.state.ledger, ledger, self._clock.now()):
+            log.info("%s: %s has reached its run limit, and is deleted undrained", ref, name)
+        tracked.state, tracked.profile, tracked.count = state, profile, count
+        tracked.failed = frozenset(failures)
+
+    def _hear(
+        self,
+        profile: Profile,
+        failure: CreationFailure,
+        details: tuple[str, float | None] | None,
+        now: float,
+    ) -> None:
+        if failure.is_quota and self.settings.quotas:
+            name, limit = details or members.quota_in(failure.message)
+            self._accounts.quota_exceeded(profile, name, limit, now)
+            location = GLOBAL if name.endswith("_ALL_REGIONS") else profile.region
+            self._readings.want_soon(Source(profile.project, location))
+        elif failure.is_reservation and self.settings.reservations:
+            self._accounts.reservation_full(profile, now)
+            for meter in profile.named_reservations:
+                self._readings.want_soon(Source(meter.project))
+        else:
+            return
+        self._trials.refused(profile)
+
+    def _publish(self, now: float) -> None:
+        self._accounts.expire(now)
+        wall_time = self._clock.now()
+        forecasts: dict[Profile, Forecast] = {}
+        full = set()
+        for group, tracked in self._tracked.items():
+            profile = tracked.profile
+            if (found := forecasts.get(profile)) is None:
+                trusts = self._trials.trusts(profile)
+                found = forecasts[profile] = forecast(
+                    self._accounts, profile, trusts_readings=trusts
+                )
+            cap, tracked.trial = found.cap, None
+            if cap.meter and cap.most < _least_increase(tracked.state) and not cap.is_from_error:
+                full.add(cap.meter)
+                tracked.trial = cap.meter if self._trials.is_open(cap.meter, now) else None
+            losses = self._preemptions.losses(tracked.state.ref)
+            group.outlook_changed(_outlook(tracked, found, losses, wall_time))
+        self._forecasts = forecasts
+        self._trials.keep(full, now)
+
+
+def _counts_alike(state: GroupState, other: GroupState) -> bool:
+    is_alike = state.ledger is other.ledger and state.next_node is other.next_node
+    return is_alike and state.entry is other.entry
+
+
+def _least_increase(state: GroupState) -> int:
+    is_all_or_none = state.prediction and state.prediction.options.zero_or_max_node_scaling
+    return max(state.entry.max - state.size, 1) if is_all_or_none else 1
+
+
+def _failures(
+    state: GroupState,
+) -> Iterator[tuple[str, tuple[CreationFailure, tuple[str, float | None] | None]]]:
+    for name, member in state.ledger.members.items():
+        if failure := members.failure_of(member):
+            yield name, (failure, member.exceeded_quota)
+    for name, change in state.ledger.arriving.items():
+        if change.failure:
+            yield name, (change.failure, None)
+
+
+def _outlook(tracked: _Tracked, found: Forecast, losses: Losses, now: datetime) -> Outlook:
+    state = tracked.state
+    room = _least_increase(state) if tracked.trial else found.cap.most
+    # A limit that does not bind is left out, so that a change in one group republishes no other.
+    binds = state.size + room < state.entry.max
+    risk = "" if found.tightest.likely else found.tightest.reason
+    supply = Supply(
+        room=int(room) if binds else None,
+        shortage=found.cap.reason if binds else "",
+        reserved=int(min(found.reserved, room)),
+        risk=risk or losses.risk or waiting.queue_risk(state, now),
+    )
+    return Outlook(supply, losses.total, waiting.lost_members(state, losses.confirmed, now))
