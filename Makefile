@@ -25,7 +25,7 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 proto: .venv/.dev
-	$(PROTOC) -Icloudprovider/rpc/wire=proto proto/externalgrpc.proto proto/kubernetes.proto
+	$(PROTOC) -Icloudprovider/rpc/wire=proto proto/expander.proto proto/externalgrpc.proto proto/kubernetes.proto
 	$(PROTOC) -Icloudprovider/signals/sources=proto proto/etcd.proto
 
 clean:

@@ -4,6 +4,7 @@
 server:
   listen: 127.0.0.1:8086        # gRPC. Write :8086 to accept other machines.
   http_listen: 127.0.0.1:8087   # /healthz, /readyz and /metrics. Off when absent.
+  # expander_listen: 127.0.0.1:8088   # Lets migscaler choose the group to grow. Off when absent.
   tls:                          # `migscaler certs tls` writes these files.
     cert: tls/server.crt
     key: tls/server.key
@@ -33,6 +34,9 @@ prices:
   discounts: {n2: 20%}          # Such as a committed-use discount.
   # refresh: 24h                # Read today's rates from the Cloud Billing Catalog.
 
+pools:                          # Limits that several groups share; see docs/pools.md.
+  ci: {max: 50}
+
 node_groups:
   # One MIG, by its path, its URL or its bare name.
   - mig: projects/acme/zones/us-central1-a/instanceGroupManagers/web
@@ -57,7 +61,7 @@ node_groups:
     #     metadata: {endpoints: "127.0.0.1:2379", watchKey: jobs, value: "10"}
 
   # Discovery takes the same keys, and applies them to each MIG that it finds.
-  - {name_prefix: ci-, min: 0, max: 50}
+  - {name_prefix: ci-, min: 0, max: 50, pool: ci}
   - {name_regex: "[a-f]-batch-.*", min: 0, max: 9}
 
   # The built-in provider's --nodes and --node-group-auto-discovery values work as they are.

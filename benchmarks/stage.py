@@ -117,15 +117,15 @@ class Stage:
 
     def megabytes(self):
         """The resident memory of the server's processes together, shared pages counted twice."""
-        pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in self._pids())
+        pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in self.pids())
         return sum(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def cpu_seconds(self):
         """What the server's processes have used so far, in user and system time."""
-        fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self._pids())
+        fields = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in self.pids())
         ticks = sum(int(count) for each in fields for count in each.split()[11:13])
         return ticks / os.sysconf("SC_CLK_TCK")
 
-    def _pids(self):
+    def pids(self):
         main = self.deployment.process.pid
         return [main, *Path(f"/proc/{main}/task/{main}/children").read_text().split()]

@@ -1,14 +1,14 @@
 """The node groups as the autoscaler should see them now.
 
-A provider puts groups in, signals add floors, and the cluster adds what its Nodes show. The fleet
-keeps those inputs, has `limits` work out the result, and passes that to its watchers.
+A provider puts groups in, pools and signals add bounds, and the cluster adds what its Nodes show.
+The fleet keeps those inputs, has `limits` work out the result, and passes that to its watchers.
 """
 
 import logging
 import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Protocol
 
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
@@ -16,13 +16,15 @@ from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.limits import Bound, Floor, Source
 from cloudprovider.limits.report import DRY_RUN, Report, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
-from cloudprovider.model import Node, NodeGroup
+from cloudprovider.model import GroupOptions, Node, NodeGroup, Obstacle
 from cloudprovider.runtime.owners import OwnerIndex
 from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 __all__ = ["Fleet", "Floor", "Watcher"]
 
 log = logging.getLogger(__name__)
+
+_DEMAND = (Source.POOL_MIN, Source.SIGNAL, Source.MOVE_BACK)
 
 
 class Watcher(Protocol):
@@ -44,6 +46,19 @@ class _Inputs:
     bounds: dict[Hashable, Sequence[Bound]] = field(default_factory=dict)
     """By whoever set them."""
     refusals: Refusals = field(default_factory=Refusals)
+    obstacle: Obstacle | None = None
+    options: GroupOptions | None = None
+    """Laid over the group's own."""
+
+    def group(self) -> NodeGroup:
+        group = self.provided
+        if self.obstacle:
+            notes = (*group.notes, f"passed over for now: {self.obstacle.reason}")
+            group = replace(group, obstacle=self.obstacle, notes=notes)
+        if self.options:
+            given = {key: value for key, value in asdict(self.options).items() if value is not None}
+            group = replace(group, options=replace(group.options, **given))
+        return group
 
 
 class Fleet:
@@ -60,6 +75,7 @@ class Fleet:
         self._watchers: list[Watcher] = []
         self._is_provider_ready = False
         self._is_observed = not sees_cluster
+        self._loops = 0
 
     @property
     def ready(self) -> bool:
@@ -70,13 +86,18 @@ class Fleet:
     def is_provider_ready(self) -> bool:
         return self._is_provider_ready
 
+    @property
+    def loops(self) -> int:
+        """How many the autoscaler has begun."""
+        return self._loops
+
     def groups(self) -> list[NodeGroup]:
         """Every group, by id, with the limits in force."""
         with self._lock:
             return [each.group for _, each in sorted(self._reports.items())]
 
     def groups_before_signals(self) -> list[NodeGroup]:
-        """What signals work from, so that their floors never depend on their own floors."""
+        """What signals and pools work from, so that their floors never depend on their own."""
         with self._lock:
             return [group for _, group in sorted(self._before_signals.items())]
 
@@ -167,6 +188,19 @@ class Fleet:
                 inputs.observation = observation
                 self._update(group_id)
 
+    def set_obstacle(self, group_id: str, obstacle: Obstacle | None) -> None:
+        with self._lock:
+            if (inputs := self._inputs.get(group_id)) and inputs.obstacle != obstacle:
+                inputs.obstacle = obstacle
+                self._update(group_id)
+
+    def set_options(self, group_id: str, options: GroupOptions | None) -> None:
+        """Lay these over the group's own options, or stop doing so."""
+        with self._lock:
+            if (inputs := self._inputs.get(group_id)) and inputs.options != options:
+                inputs.options = options
+                self._update(group_id)
+
     def set_floor(self, group_id: str, floor: Floor | None) -> None:
         """Raise a group's reported minimum, or stop doing so."""
         self.set_bounds(group_id, None, [floor] if floor else [])
@@ -194,6 +228,7 @@ class Fleet:
     def begin_loop(self) -> None:
         """The autoscaler has called Refresh."""
         with self._lock:
+            self._loops += 1
             for group_id, inputs in self._inputs.items():
                 if inputs.refusals.count:
                     inputs.refusals = inputs.refusals.after_loop()
@@ -219,9 +254,10 @@ class Fleet:
     def _update(self, group_id: str) -> Report:
         inputs, old = self._inputs[group_id], self._reports.get(group_id)
         bounds = [*self._common_bounds, *(b for each in inputs.bounds.values() for b in each)]
-        new = base = report(inputs.provided, inputs.refusals, bounds)
-        if (others := [each for each in bounds if each.source is not Source.SIGNAL]) != bounds:
-            base = report(inputs.provided, inputs.refusals, others)
+        group = inputs.group()
+        new = base = report(group, inputs.refusals, bounds)
+        if (others := [each for each in bounds if each.source not in _DEMAND]) != bounds:
+            base = report(group, inputs.refusals, others)
         self._before_signals[group_id] = base.group
         if inputs.observation:
             new = replace(new, group=inputs.observation.applied_to(new.group))

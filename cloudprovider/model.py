@@ -141,6 +141,9 @@ class Offering:
     machine_type: str
     is_spot: bool = False
 
+    def __str__(self) -> str:
+        return f"{'spot ' if self.is_spot else ''}{self.machine_type} in {self.zone}"
+
 
 @dataclass(frozen=True, slots=True)
 class Supply:
@@ -154,6 +157,23 @@ class Supply:
     """How many can be added that are already paid for."""
     risk: str = ""
     """Why more may not come, or not last. Other groups are then tried first."""
+    prepaid: int = 0
+    """How many of its present machines may be in a reservation. Moving them would save nothing."""
+
+
+class ObstacleKind(enum.Enum):
+    STOCK_OUT = "stock_out"
+    FAILURE = "failure"
+    STALLED = "stalled"
+    """Nothing failed, but the autoscaler leaves the group below its minimum."""
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """Why a group is unlikely to grow for a while."""
+
+    kind: ObstacleKind
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +215,14 @@ class NodeGroup:
     supply: Supply = Supply()
     preemptions: int = 0
     """How many of its machines the cloud has taken back so far."""
+    obstacle: Obstacle | None = None
+    """Set by the fleet, not by the provider."""
+
+    @property
+    def zone(self) -> str:
+        """Empty if it is not known."""
+        place = self.offering or self.declaration
+        return place.zone if place else self.template.labels.get("topology.kubernetes.io/zone", "")
 
     @property
     def provider_ids(self) -> tuple[str, ...]:

@@ -13,6 +13,8 @@ from prometheus_client.metrics_core import Metric
 from cloudprovider.config.reloader import Reloader
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.pools.controller import PoolController
+from cloudprovider.rpc.expander.server import Expander
 from cloudprovider.rpc.server import Server
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
@@ -29,10 +31,12 @@ from providers.gce.provider import GceProvider, GceStatus, metrics_of
 log = logging.getLogger(__name__)
 
 _FRONT, _BACKGROUND = "the front process", "the background work"
+_EXPANDER = "the expander's process"
 
 _FIXED_AT_START = (
     "server.listen",
     "server.http_listen",
+    "server.expander_listen",
     "server.insecure",
     "gce.credentials",
     "gce.api_endpoint",
@@ -73,12 +77,25 @@ class Application:
                 closing.callback(self._cluster.close)
             self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
+            self._pools = PoolController(fleet, clock)
+            closing.callback(self._pools.close)
             listen = str(config.server.listen)
             labels_nodes = config.cluster is not None and config.cluster.label_nodes
             self._server = Server(
-                listen, self._identity, self._provider, fleet, labels_nodes=labels_nodes
+                listen,
+                self._identity,
+                self._provider,
+                fleet,
+                labels_nodes=labels_nodes,
+                pools=self._pools,
             )
             closing.callback(self._server.close)
+            self._expander = None
+            if (address := config.server.expander_listen) and self._identity:
+                self._expander = Expander(
+                    address.host, address.port, self._identity, self._provider, fleet
+                )
+                closing.callback(self._expander.close)
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
                 http_server = HttpServer(
@@ -93,15 +110,13 @@ class Application:
         background = threading.Thread(target=self._provider.run, args=[finished], daemon=True)
         try:
             self._announce()
+            self._configure_demand()  # First, so that no group is ever offered without its pool.
             background.start()
             if self._cluster:
                 self._cluster.start()
-            self._demand.configure(self._config.signals)
             announced, next_step = False, 0.0
             while not stop.wait(0.25):
-                is_working = background.is_alive() and (not self._cluster or self._cluster.alive)
-                if not self._server.alive or not is_working:
-                    part = _BACKGROUND if self._server.alive else _FRONT
+                if part := self._dead_part(background):
                     log.error("%s has died; finishing the calls in flight", part)
                     raise UnavailableError("a part of the server died; stopping, to be restarted")
                 if self._server.ready and not announced:
@@ -117,6 +132,14 @@ class Application:
             self._closing.close()
             finished.set()
 
+    def _dead_part(self, background: threading.Thread) -> str | None:
+        alive = {
+            _FRONT: self._server.alive,
+            _EXPANDER: not self._expander or self._expander.alive,
+            _BACKGROUND: background.is_alive() and (not self._cluster or self._cluster.alive),
+        }
+        return next((part for part, is_alive in alive.items() if not is_alive), None)
+
     def _stuck_part(self) -> str | None:
         if self._provider.is_stuck():
             part = _BACKGROUND
@@ -129,8 +152,10 @@ class Application:
         return part
 
     def _status(self) -> Status[GceStatus]:
+        fleet = self._fleet.status()
         return Status(
-            fleet=self._fleet.status(),
+            fleet=fleet,
+            pools=self._pools.statuses(fleet),
             cloud=self._provider.status(),
             signals=self._demand.statuses(),
             calls=self._server.tallies(),
@@ -149,6 +174,8 @@ class Application:
     def _announce(self) -> None:
         listen = replace(self._config.server.listen, port=self._server.port)
         log.info("listening on %s, %s", listen, "with mutual TLS" if self._tls else "in plaintext")
+        if self._expander and (address := self._config.server.expander_listen):
+            log.info("the expander is at %s", replace(address, port=self._expander.port))
         if not self._tls and not listen.is_loopback:
             log.warning("anyone who can reach %s can delete your VMs; set server.tls", listen)
         if not self._config.node_groups:
@@ -185,7 +212,14 @@ class Application:
         self._loaded = loaded
         self._config = config = loaded.config
         logs.configure(config.log.level, as_json=config.log.format == "json")
-        self._demand.configure(config.signals)
+        self._configure_demand()
+
+    def _configure_demand(self) -> None:
+        config = self._config
+        self._pools.configure(config.pool_limits, config.backoff)
+        if config.pools or self._expander or any(config.signals.values()):
+            self._pools.start()
+        self._demand.configure(config.signals, config.pool_limits)
 
     def _reload_prices(self) -> None:
         self._provider.reload_prices()
@@ -201,6 +235,8 @@ class Application:
         if identity:
             self._identity, self._tls = identity, files
             self._server.use_identity(identity)
+            if self._expander:
+                self._expander.use_identity(identity)
 
 
 def _present(path: Path | None) -> list[Path]:

@@ -1,15 +1,25 @@
 """The configuration file's schema. `config_loader` reads the file and adds the flags."""
 
+import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from cloudprovider.cluster.settings import ClusterSettings
-from cloudprovider.config.schema import Mistake, Section, from_text
-from cloudprovider.signals import Trigger
+from cloudprovider.config.schema import Count, Duration, Mistake, PoolName, Section, from_text
+from cloudprovider.pools.backoffs import FIRST_BACKOFF
+from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.signals.settings import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
 from providers.gce.config.settings import GceSettings, GroupEntry, entry_key
 from providers.gce.prices import PriceSettings
@@ -48,6 +58,8 @@ class ServerSettings(Section):
     """The gRPC address. The default is 127.0.0.1:8086."""
     http_listen: Annotated[Address, from_text(Address.parse)] | None = None
     """The address of /healthz, /readyz and /metrics. Absent: off."""
+    expander_listen: Annotated[Address, from_text(Address.parse)] | None = None
+    """The address of the gRPC expander, which asks for no client certificate. Absent: off."""
     tls: TlsFiles | None = None
     insecure: bool = False
     """Serve plaintext, to anyone who can connect."""
@@ -56,6 +68,9 @@ class ServerSettings(Section):
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         if "tls" in given and _is_true(given.get("insecure")):
             yield ("insecure",), "cannot go with tls; remove one of the two"
+        elif "expander_listen" in given and _is_true(given.get("insecure")):
+            cure = "set server.tls in place of insecure, or remove this key"
+            yield ("expander_listen",), f"needs TLS, as the autoscaler's expander does; {cure}"
 
 
 class LogSettings(Section):
@@ -63,6 +78,38 @@ class LogSettings(Section):
 
     format: Literal["text", "json"] = "text"
     level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+class PoolSettings(Section):
+    """Limits that hold for all the groups of a pool together."""
+
+    min: Count = 0
+    """The fewest nodes. They are placed on its best groups, evenly over zones."""
+    max: Count | None = None
+    """Increases never pass this many nodes. Absent: only each group's own max holds."""
+    move_back: Duration | None = None
+    """How often to try a better group again, while nodes run on a worse one. Absent: never."""
+    signals: tuple[Trigger, ...] = ()
+    """Raise the pool's minimum ahead of demand. The largest request wins."""
+
+    @classmethod
+    def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
+        for location, text in repeated_names(given.get("signals")):
+            yield ("signals", *location), text
+
+    @field_validator("max")
+    @classmethod
+    def _check_max(cls, maximum: int, info: ValidationInfo) -> int:
+        if maximum < info.data.get("min", 0):
+            raise ValueError(f"must be at least min, which is {info.data['min']}")
+        return maximum
+
+    @field_validator("move_back")
+    @classmethod
+    def _check_period(cls, seconds: float) -> float:
+        if seconds < 1:
+            raise ValueError("must be 1s or more, such as 30m; to never move back, remove the key")
+        return seconds
 
 
 class Config(Section):
@@ -74,12 +121,28 @@ class Config(Section):
     cluster: ClusterSettings | None = None
     """Absent: the server does not look at Kubernetes."""
     prices: PriceSettings = Field(default_factory=PriceSettings)
+    pools: dict[
+        PoolName,
+        Annotated[
+            PoolSettings,
+            BeforeValidator(lambda block: block or {}, json_schema_input_type=PoolSettings | None),
+        ],
+    ] = Field(default_factory=dict)
+    """By name. An entry of node_groups joins one with its key `pool`."""
+    backoff: Duration = Field(default_factory=lambda: FIRST_BACKOFF)
+    """How long a group that got no VM is passed over at first. The default is 5m."""
     node_groups: tuple[GroupEntry, ...] = ()
     """A named MIG wins over discovery. Among discovery entries the first match wins."""
 
     @property
     def signals(self) -> Mapping[str, Sequence[Trigger]]:
-        return {entry.key: entry.signals for entry in self.node_groups}
+        """By the key of their entry or pool."""
+        of_pools = {pool_key(name): pool.signals for name, pool in self.pools.items()}
+        return {entry.key: entry.signals for entry in self.node_groups} | of_pools
+
+    @property
+    def pool_limits(self) -> list[Pool]:
+        return [Pool(name, each.min, each.max, each.move_back) for name, each in self.pools.items()]
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
@@ -100,6 +163,18 @@ class Config(Section):
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
             if (key := entry_key(entry)) and first.setdefault(key, index) != index:
                 yield ("node_groups", index), f"repeats node_groups[{first[key]}] ({key}); keep one"
+            if isinstance(entry, dict) and (problem := _undefined(entry.get("pool"), given)):
+                yield ("node_groups", index, "pool"), problem
+
+
+def _undefined(pool: object, config: Mapping[str, Any]) -> str:
+    """A mistyped name would quietly take its groups out from under the pool's max."""
+    pools = config.get("pools", {})
+    if not isinstance(pool, str) or not isinstance(pools, dict) or pool in pools:
+        return ""
+    if nearest := difflib.get_close_matches(pool[:100], [str(n)[:100] for n in pools][:200], n=1):
+        return f"is not a key of pools; did you mean {nearest[0]}?"
+    return "is not a key of pools; add it there, with {} if it has no limits"
 
 
 def _is_true(value: object) -> bool:

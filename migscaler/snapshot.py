@@ -4,9 +4,11 @@ Importing this loads Google's client.
 """
 
 import contextlib
+from dataclasses import replace
 
 from cloudprovider.errors import UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
 from cloudprovider.status.snapshot import ClusterStatus, SignalStatus, Status
@@ -25,8 +27,18 @@ def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[G
     if not fleet.is_provider_ready and not fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
     cluster = read_cluster(loaded, fleet, provider)
+    pools = read_pools(loaded, fleet)
     signals = read_signals(loaded, fleet) if with_signals else []
-    return Status(fleet.status(), provider.status(), signals, cluster=cluster)
+    groups = fleet.status()
+    return Status(groups, provider.status(), signals, cluster=cluster, pools=pools.statuses(groups))
+
+
+def read_pools(loaded: LoadedConfig, fleet: Fleet) -> PoolController:
+    """Put the pools' limits on the fleet's groups. Only a server moves nodes back."""
+    pools = PoolController(fleet, Clock())
+    pools.configure(replace(pool, move_back=None) for pool in loaded.config.pool_limits)
+    pools.step(even_if_unready=True)
+    return pools
 
 
 def read_cluster(loaded: LoadedConfig, fleet: Fleet, provider: GceProvider) -> ClusterStatus | None:
@@ -40,6 +52,6 @@ def read_cluster(loaded: LoadedConfig, fleet: Fleet, provider: GceProvider) -> C
 def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:
     """Take one reading of each signal, and raise the fleet's minimums by them."""
     with contextlib.closing(Demand(fleet, Clock())) as demand:
-        demand.configure(loaded.config.signals)
+        demand.configure(loaded.config.signals, loaded.config.pool_limits)
         demand.wait_for_readings(_SIGNAL_WAIT)
         return demand.statuses()

@@ -90,6 +90,7 @@ def test_the_reference_has_every_key_and_command():
         "GceSettings": "gce.",
         "ClusterSettings": "cluster.",
         "GroupEntry": "",
+        "PoolSettings": "",
     }
     keys = [
         prefix + key for name, prefix in blocks.items() for key in definitions[name]["properties"]

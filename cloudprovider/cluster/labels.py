@@ -28,13 +28,16 @@ class NodeLabels:
 
 
 def labels_for(
-    group_name: str, predicted: NodeTemplate, declaration: Declaration
+    group_name: str, predicted: NodeTemplate, declaration: Declaration, tier: tuple[str, int]
 ) -> dict[str, str]:
-    """For the nodes that are made from the group's present template."""
+    """For the nodes that are made from the group's present template.
+
+    `tier` is its pool and its priority.
+    """
     labels = {
         GROUP: group_name,
         CAPACITY_TYPE: "spot" if declaration.is_spot else "on-demand",
-        BALANCING: _balancing_value(predicted, declaration),
+        BALANCING: _balancing_value(predicted, declaration, tier),
     }
     return {key: value for key, value in labels.items() if key not in declaration.remove_labels}
 
@@ -55,11 +58,11 @@ def missing_labels(
                 yield NodeLabels(node, machine_id, {**ours, **theirs})
 
 
-def _balancing_value(node: NodeTemplate, declaration: Declaration) -> str:
+def _balancing_value(node: NodeTemplate, declaration: Declaration, tier: tuple[str, int]) -> str:
     """From the prediction, since what is learned differs between groups with nodes and without.
 
     The autoscaler splits a scale-up over such groups whatever they cost, so all that sets the price
-    is part of it.
+    or the order of choice is part of it.
     """
     labels = sorted(
         (key, value)
@@ -75,5 +78,6 @@ def _balancing_value(node: NodeTemplate, declaration: Declaration) -> str:
         declaration.configured_price,
         # Without a type, only equal content shows that machines of one size cost the same.
         declaration.content if node.labels.get(_TYPE_LABEL) in _NO_MACHINE_TYPES else "",
+        tier,
     )
     return hashlib.sha256(repr(traits).encode()).hexdigest()[:12]

@@ -85,6 +85,7 @@ class Reconciler:
                 ("template", group.id),
                 self._template,
                 group.name,
+                (group.pool, group.priority),
                 group.template,
                 group.declaration,
                 learned,
@@ -173,6 +174,7 @@ class Reconciler:
     def _template(
         self,
         name: str,
+        tier: tuple[str, int],
         predicted: NodeTemplate,
         declaration: Declaration | None,
         learned: LearnedNode | None,
@@ -186,7 +188,7 @@ class Reconciler:
             )
         if not declaration or not self._label_nodes:
             return correction, {}
-        labels, template = labels_for(name, predicted, declaration), correction.template
+        labels, template = labels_for(name, predicted, declaration, tier), correction.template
         template = replace(template, labels={**template.labels, **labels})
         return replace(correction, template=template), labels
 

@@ -30,6 +30,11 @@ class Limits:
     steps: tuple[Step, ...] = ()
     """Every bound that was handed in, also those that changed nothing."""
 
+    def minimum_without(self, *sources: Source) -> int:
+        bounds = [step.bound for step in self.steps if step.bound.source not in sources]
+        uncounted = sum(each.uncounted for each in bounds if isinstance(each, Ceiling))
+        return decide(self.size + uncounted, bounds).minimum
+
 
 def decide(size: int, bounds: Iterable[Bound]) -> Limits:
     """Apply the bounds to a group of this size, in the order of their sources.

@@ -6,4 +6,6 @@ in the serving process makes each of them about 70 times slower. So a small sepa
 
 The main process keeps those replies current (`server`) and carries out the calls that the front
 forwards (`calls`). The two exchange `messages` over a `link`. `codec` is the gRPC wire format.
+
+The autoscaler's expander has a port and a process of its own (`expander/`).
 """

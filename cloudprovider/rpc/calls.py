@@ -16,7 +16,9 @@ from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import InvalidArgumentError, ProviderError
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.model import NodeGroup
+from cloudprovider.pools.admission import Admission
 from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _MOST_NODES = 10_000
 _NODES_PER_LINE = 1000
+_RESERVED_SHARE = 0.001  # A reserved place costs nothing more, but a price must be above zero.
 
 _Result = Future[bytes] | Future[None]
 """A price request's reply. A change has none."""
@@ -42,13 +45,21 @@ class _Job:
     change: dict[str, object] = field(default_factory=dict)
     """What the log says of the change. Empty for a price request."""
     on_refusal: Action = lambda: None
+    on_end: Action = lambda: None
 
 
 class Calls:
     """Gives each call's outcome to `answer`, after the provider has published the change."""
 
-    def __init__(self, provider: Provider, fleet: Fleet, answer: Callable[[Outcome], None]) -> None:
+    def __init__(
+        self,
+        provider: Provider,
+        fleet: Fleet,
+        admission: Admission,
+        answer: Callable[[Outcome], None],
+    ) -> None:
         self._provider = provider
+        self._admission = admission
         self._queueing = provider if isinstance(provider, QueuesDeletions) else None
         self._fleet = fleet
         self._answer = answer
@@ -96,6 +107,7 @@ class Calls:
     def _end(self, job: _Job, result: object) -> Action:
         if isinstance(result, ProviderError):
             job.on_refusal()
+        job.on_end()
         outcome = _outcome_of(job, result)
         if job.change:
             reason = {"reason": outcome.message} if outcome.message else {}
@@ -120,7 +132,13 @@ class Calls:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
         group = self._require_group(request.id)
         _log_request(job.call, **job.change)
-        return self._threaded(self._provider.increase, group.id, request.delta, job.call.deadline)
+        return self._threaded(self._grow, job, group, request.delta)
+
+    def _grow(self, job: _Job, group: NodeGroup, count: int) -> None:
+        call = job.call
+        added = self._admission.increase(group, count, call.deadline, was_listed=call.was_listed)
+        if added < count:
+            job.change.update(added=added, reason="the rest of the room went to other groups")
 
     def _delete(self, job: _Job) -> _Start:
         call = job.call
@@ -142,6 +160,7 @@ class Calls:
         # The autoscaler gives an instance's id as the name only when it knows of no node for it.
         unregistered = [node.providerID for node in request.nodes if node.name == node.providerID]
         check_unregistered(group, unregistered, observation, call.mismatched_names)
+        job.on_end = self._admission.deletion(group, provider_ids)
         for first in range(0, len(shown), _NODES_PER_LINE):
             _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
         if self._queueing:
@@ -163,6 +182,8 @@ class Calls:
         node = codec.decode_node(request.node)
         group = self._fleet.group_like(node)
         hourly = group.hourly_price if group else self._provider.node_price(node)
+        if group and group.supply.reserved and node.name.startswith(SIMULATED_PREFIX):
+            hourly *= _RESERVED_SHARE
         price = hourly * codec.decode_hours(request)
         return pb.PricingNodePriceResponse(price=price).SerializeToString()
 

@@ -67,6 +67,7 @@ def encode_group(group: NodeGroup) -> Replies:
         template=_template(group.template),
         size=group.target_size,
         min_size=group.min_size,
+        max_size=group.max_size,
         options=group.options if has_options else None,
         provider_ids=group.provider_ids,
         machine_names=tuple(instance.name for instance in group.instances),
@@ -155,7 +156,12 @@ def decode_node(node: pb.ExternalGrpcNode) -> Node:
 
 
 def decode_pod(request: pb.PricingPodPriceRequest) -> Pod:
-    spec = (k8s.Pod.FromString(request.pod_bytes) if request.pod_bytes else request.pod).spec
+    return pod_of(
+        (k8s.Pod.FromString(request.pod_bytes) if request.pod_bytes else request.pod).spec
+    )
+
+
+def pod_of(spec: k8s.PodSpec) -> Pod:
     _refuse_if_too_large(spec)
     return Pod(
         containers=tuple(_container(each.resources) for each in spec.containers),
@@ -163,7 +169,7 @@ def decode_pod(request: pb.PricingPodPriceRequest) -> Pod:
             _container(each.resources, sidecar=each.restartPolicy == "Always")
             for each in spec.initContainers
         ),
-        overhead=_resources(spec.overhead),
+        overhead=resources_of(spec.overhead),
         pod_level=_container(spec.resources),
     )
 
@@ -179,10 +185,10 @@ def _refuse_if_too_large(spec: k8s.PodSpec) -> None:
 
 
 def _container(resources: k8s.ResourceRequirements, *, sidecar: bool = False) -> Container:
-    return Container(_resources(resources.requests), _resources(resources.limits), sidecar)
+    return Container(resources_of(resources.requests), resources_of(resources.limits), sidecar)
 
 
-def _resources(quantities: Mapping[str, k8s.Quantity]) -> Resources:
+def resources_of(quantities: Mapping[str, k8s.Quantity]) -> Resources:
     amounts: dict[str, Decimal] = {}
     for name, quantity in quantities.items():
         try:

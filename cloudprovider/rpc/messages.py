@@ -49,6 +49,7 @@ class Replies:
     template: bytes
     size: int
     min_size: int
+    max_size: int
     options: GroupOptions | None
     provider_ids: tuple[str, ...]
     machine_names: tuple[str, ...]
@@ -85,6 +86,8 @@ class Call:
     caller: str
     mismatched_names: frozenset[str] = frozenset()
     """For a deletion: the machines whose node was just seen with another provider id."""
+    was_listed: bool = False
+    """For an increase: it fits under the maximum that NodeGroups gave in the present loop."""
 
 
 @dataclass(frozen=True, slots=True)

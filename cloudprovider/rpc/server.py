@@ -3,25 +3,26 @@
 import logging
 import os
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from multiprocessing.connection import Pipe
 
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup
+from cloudprovider.pools.admission import Admission
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
 from cloudprovider.rpc.front_log import FrontLog
 from cloudprovider.rpc.gpu_labels import ids_needing_label
 from cloudprovider.rpc.link import Link
+from cloudprovider.rpc.processes import credentials_of, spawn
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.calls import CallStats
-from cloudprovider.tls.certificates import Identity, certificates_pem
+from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Server:
         fleet: Fleet,
         *,
         labels_nodes: bool = False,
+        pools: PoolController | None = None,
     ) -> None:
         self._gpu_label = provider.gpu_label
         self._labels_nodes = labels_nodes
@@ -52,29 +54,18 @@ class Server:
         self._stats_count = 0
         self._stats_arrived = threading.Condition()
         self._ready = threading.Event()
-        ours, theirs = Pipe()
-        self._link = Link(ours, self._encode)
-        self._calls = Calls(provider, fleet, self._link.send)
         # NONE is no wish of the user's: the etcd source sets it, for this process alone.
         verbose = os.environ.get("GRPC_VERBOSITY", "NONE") != "NONE"
-        with theirs:
-            self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "cloudprovider.rpc.front",
-                    str(theirs.fileno()),
-                ],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                # At this level gRPC tells of failed handshakes, which it does in no other way.
-                env=None if verbose else {**os.environ, "GRPC_VERBOSITY": "INFO"},
-            )
+        # At this level gRPC tells of failed handshakes, which it does in no other way.
+        env = None if verbose else {**os.environ, "GRPC_VERBOSITY": "INFO"}
+        self._process, pipe = spawn("cloudprovider.rpc.front", stderr=subprocess.PIPE, env=env)
+        self._link = Link(pipe, self._encode)
+        clock = Clock()
+        admission = Admission(provider, fleet, pools or PoolController(fleet, clock), clock)
+        self._calls = Calls(provider, fleet, admission, self._link.send)
         assert self._process.stderr is not None
-        self._front_log = FrontLog(self._process.stderr, Clock(), verbose=verbose)
-        credentials = _credentials(identity) if identity else None
+        self._front_log = FrontLog(self._process.stderr, clock, verbose=verbose)
+        credentials = credentials_of(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
         self._link.send(messages.Start(address, credentials, self._gpu_label, gpu_types))
         incoming = self._link.receive()
@@ -114,7 +105,7 @@ class Server:
 
     def use_identity(self, identity: Identity) -> None:
         """New connections get these certificates; open ones carry on."""
-        self._link.send(_credentials(identity), key=messages.Credentials)
+        self._link.send(credentials_of(identity), key=messages.Credentials)
 
     def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
@@ -189,12 +180,3 @@ class Server:
                         message.group_id,
                         self._gpu_label,
                     )
-
-
-def _credentials(identity: Identity) -> messages.Credentials:
-    return messages.Credentials(
-        certificates_pem(*identity.chain),
-        identity.key_pem,
-        certificates_pem(*identity.authorities),
-        identity.allowed_clients,
-    )

@@ -13,12 +13,12 @@ from functools import partial
 from cloudprovider.fleet import Fleet
 from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
+from cloudprovider.pools.pool import Pool, pool_key
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.signals.signal import Signal
-from cloudprovider.signals.unmet import UnmetFloors
 from cloudprovider.status.snapshot import SignalStatus
 
 log = logging.getLogger(__name__)
@@ -38,14 +38,15 @@ class Demand:
         self._signals: dict[tuple[str, Trigger], Signal] = {}
         self._feeds: dict[Hashable, Feed] = {}
         self._floors: dict[str, list[Floor]] = {}
-        self._unmet = UnmetFloors()
         self._takes_any_fleet = False
         self._reading_arrived = threading.Event()
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def configure(self, triggers: Mapping[str, Sequence[Trigger]]) -> None:
-        """Follow these triggers, by entry key, and no others.
+    def configure(
+        self, triggers: Mapping[str, Sequence[Trigger]], pools: Iterable[Pool] = ()
+    ) -> None:
+        """Follow these triggers, by the key of their entry or pool, and no others.
 
         One that has not changed keeps its connection, its reading and its cooldown.
         """
@@ -54,6 +55,7 @@ class Demand:
                 return
             self._connect(trigger for each in triggers.values() for trigger in each)
             before, self._signals = self._signals, {}
+            by_key = {pool_key(pool.name): pool for pool in pools}
             for entry, each in triggers.items():
                 for name, trigger in _named(each):
                     feed = self._feeds[trigger.metadata.source_key]
@@ -61,6 +63,7 @@ class Demand:
                         entry, name, trigger, feed, partial(rule_for, trigger.metadata)
                     )
                     signal.name = name  # A default name depends on its neighbours.
+                    signal.pool = by_key.get(entry)
                     self._signals[entry, trigger] = signal
             if self._signals and not self._thread:
                 self._thread = threading.Thread(target=self._run, name="demand", daemon=True)
@@ -83,7 +86,6 @@ class Demand:
             for group_id in floors.keys() | self._floors.keys():
                 self._fleet.set_bounds(group_id, Source.SIGNAL, floors.get(group_id, ()))
             self._floors = floors
-            self._unmet.check(self._fleet.status(), now)
 
     def statuses(self) -> list[SignalStatus]:
         """One row for each signal, in the order of the configuration. Does no I/O."""
@@ -134,6 +136,8 @@ class Demand:
         by_entry: defaultdict[str, list[NodeGroup]] = defaultdict(list)
         for group in groups:
             by_entry[group.entry].append(group)
+            if group.pool:
+                by_entry[pool_key(group.pool)].append(group)
         floors: dict[str, list[Floor]] = {}
         for signal in self._signals.values():
             signal.update(by_entry[signal.entry], now)

@@ -1,4 +1,4 @@
-"""The arithmetic of demand: from a reading to a request, through a cooldown, to shares. No I/O."""
+"""The arithmetic of demand: from a reading to a request, and through a cooldown. No I/O."""
 
 import math
 from collections import deque
@@ -98,21 +98,3 @@ class Cooldown:
         while self.expires <= now:
             self._past.popleft()
         return self._past[0][0] if self._past else request
-
-
-def split(nodes: int, limits: Mapping[str, int]) -> dict[str, int]:
-    """Deal nodes to groups one at a time, in the order of their ids, passing over the full ones.
-
-    Present sizes play no part. So replicas agree, a share never moves because a group grew, and
-    no share falls when the request rises.
-    """
-    shares: dict[str, int] = {}
-    for name in sorted(limits, key=limits.__getitem__):
-        if limits[name] * (len(limits) - len(shares)) > nodes:
-            break
-        shares[name] = limits[name]
-        nodes -= limits[name]
-    roomy = sorted(limits.keys() - shares.keys())
-    for place, name in enumerate(roomy):
-        shares[name] = nodes // len(roomy) + (place < nodes % len(roomy))
-    return shares

@@ -3,12 +3,16 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from cloudprovider.limits import Floor
+from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
+from cloudprovider.pools.placement import place
+from cloudprovider.pools.pool import Pool
 from cloudprovider.signals.feed import Feed, Reading
-from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict, split
+from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict
 from cloudprovider.signals.settings import Trigger
+from cloudprovider.signals.shares import EvenShares
 from cloudprovider.status.logs import ProblemLog, printable
 from cloudprovider.status.snapshot import SignalStatus
 
@@ -25,6 +29,8 @@ class Signal:
     ) -> None:
         self.entry = entry
         self.name = name
+        self.pool: Pool | None = None
+        """If `entry` is the key of one."""
         self.floors: dict[str, Floor] = {}
         """By group id; only those above zero."""
         self._trigger = trigger
@@ -34,6 +40,7 @@ class Signal:
         self._rule = new_rule()
         self._problems = ProblemLog(log)
         self._cooldowns: dict[str, Cooldown] = {}
+        self._even_shares = EvenShares()
         self._reading = _NO_READING
         self._verdict = Verdict()
         self._lapsed = False
@@ -43,7 +50,7 @@ class Signal:
     def update(self, groups: Sequence[NodeGroup], now: float) -> None:
         """Bring `floors` up to date. It costs little when nothing has changed."""
         self._reading = reading = self._feed.reading(self._topic) or _NO_READING
-        inputs = reading, groups, self.name
+        inputs = reading, groups, self.name, self.pool
         if inputs == self._inputs and now < self._due:
             return
         self._inputs = inputs
@@ -52,7 +59,8 @@ class Signal:
         if self._lapsed:
             self._verdict = Verdict(self._verdict.value)
         elif reading.value is not None:
-            self._verdict = self._rule.judge(reading.value, groups, now)
+            judged = [_as_one(self.pool, groups)] if self.pool and groups else groups
+            self._verdict = self._rule.judge(reading.value, judged, now)
         if self._verdict.problem:
             self._problems.report(self, "unusable", f"{self}: {self._verdict.problem}")
         else:
@@ -93,26 +101,47 @@ class Signal:
         self._lapsed = lapsed
 
     def _set_floors(self, groups: Sequence[NodeGroup], now: float) -> None:
-        limits = {group.id: group.max_size for group in groups}
+        ids = {group.id for group in groups}
+        source = Source.POOL_MIN if self.pool else Source.SIGNAL
         requests = self._verdict.requests
         self._cooldowns = {
             scope: self._cooldowns.get(scope) or Cooldown(self._trigger.cooldown)
             for scope in (*self._cooldowns, *requests)
-            if scope == SHARED or scope in limits
+            if scope == SHARED or scope in ids
         }
         self.floors = {}
         for scope, cooldown in self._cooldowns.items():
             request = requests.get(scope, Request())
             held = cooldown.hold(request, now)
-            shares = split(held.nodes, limits) if scope == SHARED else {scope: held.nodes}
+            shares = self._shares(held.nodes, groups) if scope == SHARED else {scope: held.nodes}
             reason = self._reason(request, held, len(shares))
-            self.floors |= {group: Floor(size, reason) for group, size in shares.items() if size}
+            self.floors |= {
+                key: Floor(size, reason, source) for key, size in shares.items() if size
+            }
+
+    def _shares(self, nodes: int, groups: Sequence[NodeGroup]) -> dict[str, int]:
+        if self.pool:
+            return place(self.pool.capped(nodes), groups)
+        return self._even_shares.of(nodes, groups)
 
     def _reason(self, request: Request, held: Request, among: int) -> str:
         kind = "" if self.name == self._trigger.type else f" ({self._trigger.type})"
         parts = [held.why if held is request else f"cooling down from when {held.why}"]
-        if among > 1:
+        if self.pool:
+            parts.append(f"{held.nodes} for pool {self.pool.name}")
+        elif among > 1:
             parts.append(f"{held.nodes} split among {among} groups")
         if self._reading.problem:
             parts.append("its reading has lapsed" if self._lapsed else "its source is down")
         return printable(f"signal {self.name}{kind}: {', '.join(parts)}")
+
+
+def _as_one(pool: Pool, groups: Sequence[NodeGroup]) -> NodeGroup:
+    """Rounded up for each group by itself, a pool's load would ask for a node in every one."""
+    return replace(
+        groups[0],
+        id=SHARED,
+        name=f"pool {pool.name}",
+        target_size=sum(group.target_size for group in groups),
+        instances=tuple(each for group in groups for each in group.instances),
+    )

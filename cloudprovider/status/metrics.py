@@ -18,6 +18,7 @@ from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
 from cloudprovider.status.snapshot import (
     ClusterStatus,
     FleetStatus,
+    PoolStatus,
     ReloadStatus,
     SignalStatus,
     Status,
@@ -55,6 +56,7 @@ def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -
 def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_calls(status.calls)
     yield from _of_fleet(status.fleet)
+    yield from _of_pools(status.pools, status.fleet)
     yield from _of_signals(status.signals)
     yield gauge(
         "certificate_expiry_timestamp_seconds",
@@ -120,6 +122,21 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
     yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
     yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
+
+
+def _of_pools(pools: Sequence[PoolStatus], fleet: FleetStatus) -> Iterator[Metric]:
+    for name, meaning, values in (
+        ("target_size", "The sum of its groups' sizes.", [each.size for each in pools]),
+        ("min_size", "The sum of its groups' minimums.", [each.min_in_force for each in pools]),
+        ("max_size", "The maximum, if it has one.", [each.max for each in pools]),
+    ):
+        pairs = zip(pools, values, strict=True)
+        samples = (([pool.name], value) for pool, value in pairs if value is not None)
+        yield gauge(f"pool_{name}", meaning, ["pool"], samples)
+    members = (((p.name, fleet.groups[i].group.path), 1) for p in pools for i in p.group_ids)
+    yield gauge("pool_group", "1 for each group of a pool.", ["pool", "group"], members)
+    moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())
+    yield counter("pool_moves", "Tries at moving back.", ["pool", "result"], moves)
 
 
 def _of_cluster(cluster: ClusterStatus) -> Iterator[Metric]:

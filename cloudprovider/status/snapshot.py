@@ -30,9 +30,24 @@ class FleetStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class PoolStatus:
+    name: str
+    group_ids: Sequence[str]
+    size: int
+    min: int
+    min_in_force: int
+    """The sum of its groups' minimums, whatever holds them."""
+    max: int | None
+    moving: str
+    """What moving back is doing, if anything."""
+    moves: Mapping[str, int]
+    """The tries at moving back so far, by result."""
+
+
+@dataclass(frozen=True, slots=True)
 class SignalStatus:
     entry: str
-    """The key of its entry in `node_groups`."""
+    """The key of its entry in `node_groups`, or of its pool."""
     name: str
     """Unique within the entry."""
     type: str
@@ -95,3 +110,4 @@ class Status(Generic[CloudT_co]):
     failed_handshakes: int = 0
     dropped_log_lines: int = 0
     cluster: ClusterStatus | None = None
+    pools: Sequence[PoolStatus] = ()

@@ -6,11 +6,11 @@ the choices, and a test holds the two equal.
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cloudprovider.cluster.labels import BALANCING
 from cloudprovider.cluster.settings import ClusterSettings
-from migscaler.config import Config
+from migscaler.config import Config, ServerSettings
 from providers.gce.prediction import DISK_ZONE_LABEL
 
 _WIDTH = 80
@@ -40,20 +40,55 @@ def flags_for(config: Config) -> Iterator[Flag]:
         "Makes the autoscaler ask migscaler. It also needs --cloud-config, with the path at which "
         "it finds the cloud-config.yaml that `migscaler certs` writes.",
     )
-    yield Flag(
-        "expander",
-        "price",
-        "Chooses among groups by migscaler's prices. The default cannot tell spot from on-demand.",
-    )
-    if any(config.signals.values()):
+    yield from _expander(config.server)
+    pools = config.pools.values()
+    moves_back = any(pool.move_back for pool in pools)
+    if any(config.signals.values()) or any(pool.min for pool in pools) or moves_back:
         yield Flag(
             "enforce-node-group-min-size",
             "true",
-            "Signals work by raising a group's minimum, and without this the autoscaler does not "
-            "grow a group to meet it. It needs cluster-autoscaler 1.26 or later.",
+            "Signals and pools work by raising a group's minimum, and without this the autoscaler "
+            "does not grow a group to meet it. It needs cluster-autoscaler 1.26 or later.",
+        )
+    if moves_back:
+        yield Flag(
+            "scale-down-delay-type-local",
+            "true",
+            "Moving back grows one group and then shrinks another. Without this, any growth stops "
+            "all shrinking for ten minutes. It needs cluster-autoscaler 1.30 or later.",
         )
     yield _balancing(config.cluster)
     yield _node_cache(config.cluster)
+
+
+def _expander(server: ServerSettings) -> Iterator[Flag]:
+    if not (address := server.expander_listen) or not server.tls:
+        yield Flag(
+            "expander",
+            "price",
+            "Chooses among groups by migscaler's prices. The default cannot tell spot from "
+            "on-demand. Set server.expander_listen for a choice that also heeds priority and "
+            "stock-outs, and does not favour small machines.",
+        )
+        return
+    yield Flag(
+        "expander",
+        "grpc,price",
+        "Lets migscaler choose the group to grow. If it does not answer, its prices decide.",
+    )
+    is_any = address.host in ("0.0.0.0", "::")
+    yield Flag(
+        "grpc-expander-url",
+        str(replace(address, host="127.0.0.1") if is_any else address),
+        "From another machine, put the host that cloud-config.yaml has in this one's place. The "
+        "server's certificate must name it.",
+    )
+    yield Flag(
+        "grpc-expander-cert",
+        str(server.tls.cacert),
+        "The CA that signed the server's certificate. Give the path at which the autoscaler finds "
+        "it, if that differs.",
+    )
 
 
 def _balancing(cluster: ClusterSettings | None) -> Flag:

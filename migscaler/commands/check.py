@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,11 +13,13 @@ from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.signals import Trigger
 from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.status.findings import Finding, Level, fine
 from cloudprovider.status.logs import printable
 from cloudprovider.status.snapshot import ClusterStatus
 from cloudprovider.tls.checks import check_tls
+from migscaler.commands import check_pools
 from migscaler.commands.output import print_json
 from migscaler.config import ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
@@ -58,6 +60,7 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
         for finding in _transport(loaded.config.server, client_config):
             yield replace(finding, text=loaded.placed(finding.text))
         yield from _windows(loaded)
+        yield from check_pools.of_settings(loaded.config)
         with loaded.placing_errors():
             yield from _cloud(loaded)
     except InputError as error:
@@ -80,10 +83,10 @@ def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[F
 
 def _windows(loaded: LoadedConfig) -> Iterator[Finding]:
     surprise_of = functools.cache(functools.partial(surprise_in, now=Clock().now()))
-    for index, entry in enumerate(loaded.config.node_groups):
-        for position, signal in enumerate(entry.signals):
+    for location, signals in _signal_lists(loaded):
+        for position, signal in enumerate(signals):
             if surprise := surprise_of(signal.metadata):
-                place = loaded.document.place(("node_groups", index, "signals", position))
+                place = loaded.document.place((*location, position))
                 cure = "Unless you mean that, give each start one end of its own"
                 yield Finding(place, f"the cron window {surprise}", cure)
 
@@ -106,7 +109,9 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
             yield replace(finding, subject=origin + finding.subject)
         if cluster := read_cluster(loaded, fleet, provider):
             yield from _of_cluster(cluster, loaded)
-    for status, block in zip(read_signals(loaded, fleet), _signal_blocks(loaded), strict=True):
+    signals = read_signals(loaded, fleet)
+    yield from check_pools.of_groups(loaded.config, fleet.provided_groups(), signals)
+    for status, block in zip(signals, _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:
             value = "nothing yet" if status.value is None else f"{status.value:g}"
@@ -129,9 +134,16 @@ def _of_cluster(cluster: ClusterStatus, loaded: LoadedConfig) -> Iterator[Findin
 
 def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:
     """Where each signal was written. One that an entry repeats runs only once."""
+    for location, signals in _signal_lists(loaded):
+        for signal in dict.fromkeys(signals):
+            yield *location, signals.index(signal), "metadata"
+
+
+def _signal_lists(loaded: LoadedConfig) -> Iterator[tuple[Location, Sequence[Trigger]]]:
     for index, entry in enumerate(loaded.config.node_groups):
-        for signal in dict.fromkeys(entry.signals):
-            yield "node_groups", index, "signals", entry.signals.index(signal), "metadata"
+        yield ("node_groups", index, "signals"), entry.signals
+    for name, pool in loaded.config.pools.items():
+        yield ("pools", name, "signals"), pool.signals
 
 
 def _placed(problem: str, loaded: LoadedConfig, block: Location) -> str:

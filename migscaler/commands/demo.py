@@ -22,7 +22,8 @@ from providers.gce.emulator import Emulator, Fleet
 from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 
 _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
-_USUAL_PORT, _USUAL_HTTP_PORT = 8086, 8087
+_USUAL_PORT, _USUAL_HTTP_PORT, _USUAL_EXPANDER_PORT = 8086, 8087, 8088
+_POOLED = ("general", "spot")
 # Below those that the kernel gives to new connections, one of which could take ours meanwhile.
 _SPARE_PORTS = range(24_000, 32_000)
 
@@ -35,9 +36,10 @@ def demo(port: int | None, kubeconfig: Path | None, stop: threading.Event) -> No
         directory = Path(temporary)
         port = port or _free_port(_USUAL_PORT if port is None else 0)
         http_port = _free_port(_USUAL_HTTP_PORT if port == _USUAL_PORT else 0)
+        expander_port = _free_port(_USUAL_EXPANDER_PORT if port == _USUAL_PORT else 0)
         pki.write_set(directory, Clock().now(), port=port)
         config = directory / "config.yaml"
-        config.write_text(_configuration(emulator, fleet, port, http_port))
+        config.write_text(_configuration(emulator, fleet, port, http_port, expander_port))
         guide = _guide(emulator, fleet, config, port, http_port)
         serve(ConfigLoader(config), stop, when_ready=lambda: print(guide, flush=True))
 
@@ -49,11 +51,14 @@ def _free_port(preferred: int) -> int:
     raise InputError("found no free port on 127.0.0.1; give one with --port")
 
 
-def _configuration(emulator: Emulator, fleet: Fleet, port: int, http_port: int) -> str:
+def _configuration(
+    emulator: Emulator, fleet: Fleet, port: int, http_port: int, expander_port: int
+) -> str:
     config = {
         "server": {
             "listen": f"127.0.0.1:{port}",
             "http_listen": f"127.0.0.1:{http_port}",
+            "expander_listen": f"127.0.0.1:{expander_port}",
             "tls": {"cert": "server.crt", "key": "server.key", "cacert": "ca.crt"},
         },
         "gce": {
@@ -63,11 +68,13 @@ def _configuration(emulator: Emulator, fleet: Fleet, port: int, http_port: int) 
             "api_endpoint": emulator.url,
         },
         "prices": {"api_endpoint": emulator.url},
+        "pools": {"workers": {"max": 15}},
         "node_groups": [
             {
                 "mig": mig.name,
                 "min": min(mig.size, 1),
                 "max": 10,
+                **({"pool": "workers"} if mig.name in _POOLED else {}),
                 "template": {"labels": dict(mig.node.labels), "taints": list(mig.node.taints)},
             }
             for mig in fleet.migs

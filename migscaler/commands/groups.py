@@ -1,15 +1,19 @@
 """`migscaler groups`."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from cloudprovider.model import NodeGroup
+from cloudprovider.pools.placement import preference
+from cloudprovider.status.snapshot import FleetStatus, PoolStatus
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
 from providers.gce.provider import GroupState, problems_of
 
 _HEADINGS = ("GROUP", "LOCATION", "SIZE", "MIN", "MAX", "MIN NOW", "MACHINE", "USD/HOUR", "ENTRY")
+_POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIRST")
 
 
 def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
@@ -26,11 +30,16 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         ]
         if status.cluster and (nodes := status.cluster.groups.get(group.ref.id)):
             report["trouble"] += [each.text for each in nodes.warnings]
+        if pool := next((each for each in status.pools if each.name == report["pool"]), None):
+            report |= {"pool_size": pool.size, "pool_min": pool.min, "pool_max": pool.max}
         reports.append(report)
     if as_json:
         print_json(reports)
     else:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
+    if status.pools and not as_json:
+        print()
+        print_table(_POOL_HEADINGS, (_pool_row(pool, status.fleet) for pool in status.pools))
 
 
 def _report(group: GroupState, reported: NodeGroup | None, loaded: LoadedConfig) -> dict[str, Any]:
@@ -51,6 +60,8 @@ def _report(group: GroupState, reported: NodeGroup | None, loaded: LoadedConfig)
         "hourly": group.hourly_price if reported and prediction else group.entry.price,
         "entry": group.entry.key,
         "entry_at": loaded.origin(group.entry.key),
+        "pool": group.entry.pool,
+        "priority": group.entry.priority,
         "trouble": [finding.text for finding in problems_of(group)],
     }
 
@@ -64,3 +75,12 @@ def _row(report: dict[str, Any]) -> list[object]:
         entry_at.split()[0] if entry_at.startswith("--") else Path(entry_at).name,
         "; ".join(report["trouble"]) or "-",
     ]
+
+
+def _pool_row(pool: PoolStatus, fleet: FleetStatus) -> list[object]:
+    groups = sorted((fleet.groups[each].group for each in pool.group_ids), key=preference)
+    names = " > ".join(
+        ", ".join(group.name for group in equals) for _, equals in groupby(groups, preference)
+    )
+    most = "-" if pool.max is None else pool.max
+    return [pool.name, pool.size, pool.min, most, pool.min_in_force, names or "-"]

@@ -32,10 +32,11 @@ class Scene:
         self.cluster = stack.enter_context(cluster(directory, scheduler=True))
         self._autoscaler = stack.enter_context(contextlib.ExitStack())
 
-    def serve(self, migs, entries, provider_id=GCE_IDS, view=None, **settings):
+    def serve(self, migs, entries, provider_id=GCE_IDS, view=None, sections=None, **settings):
         """Start the emulator and the server. One fixed node stands in for the control plane.
 
-        `view` holds the keys of the `cluster` block, which is left out if it is None.
+        `view` holds the keys of the `cluster` block, which is left out if it is None. With
+        `sections`, which add to the configuration, the server has an expander.
         """
         migs = [{"name": "control", "size": 1, "node": {"taints": ["control:NoSchedule"]}}, *migs]
         self.emulator = self._stack.enter_context(
@@ -47,12 +48,21 @@ class Scene:
         self.deployment = Deployment(self._directory / "server", self.emulator, entries)
         if view is not None:
             self.deployment.save(cluster={"kubeconfig": str(self.cluster.kubeconfig), **view})
+        if sections is not None:
+            self.deployment.save(**sections)
+            self.deployment.add_expander()
         self._server = self._stack.enter_context(contextlib.ExitStack())
         self.start_server()
 
     def start_server(self):
         """Stops the one before, if any, and its autoscaler."""
         self._autoscaler.close()
+        self._server.close()
+        self.client = self._server.enter_context(self.deployment.serving())
+
+    def restart_server(self):
+        """The autoscaler goes on running."""
+        self.deployment.process.kill()
         self._server.close()
         self.client = self._server.enter_context(self.deployment.serving())
 
@@ -87,10 +97,13 @@ class Scene:
         end = loops() + count
         self.until(lambda: loops() >= end)
 
-    def add_pod(self, name, requests, **spec):
+    def add_pod(self, name, requests, annotations=None, **spec):
         resources = {"requests": requests, "limits": requests}
         containers = [{"name": "main", "image": "none", "resources": resources}]
-        body = {"metadata": {"name": name}, "spec": {"containers": containers, **spec}}
+        body = {
+            "metadata": {"name": name, "annotations": annotations or {}},
+            "spec": {"containers": containers, **spec},
+        }
         self.cluster.request("POST", PODS, body)
 
     def remove_pod(self, name):

@@ -18,10 +18,11 @@ def flags_of(config, **autoscaler):
 
 
 def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
-    scene.serve([{"name": "web"}], [{"mig": "web", "max": 3}])
+    scene.serve([{"name": "web"}], [{"mig": "web", "max": 3}], sections={})
     objects = render({"mode": "sidecar", "autoscaler": {"image": "any", "grpcTimeout": "15s"}})
     grant(scene.cluster, objects, tmp_path / "kubeconfig")
     flags = mount(objects, "cluster-autoscaler", tmp_path, scene.deployment.tls)
+    flags = [each.replace("127.0.0.1:8088", scene.deployment.expander) for each in flags]
     file = tmp_path / "etc/autoscaler/config/cloud-config.yaml"
     file.write_text(file.read_text().replace("127.0.0.1:8086", scene.deployment.address))
 
@@ -34,12 +35,18 @@ def test_the_charts_autoscaler_scales_up_and_down(scene, tmp_path):
         scene.remove_pod("one")
         scene.until(lambda: scene.sizes("web") == [0])
     assert "forbidden" not in (tmp_path / "autoscaler.log").read_text()
+    assert "expander: chose web" in scene.deployment.log
 
 
 @pytest.mark.parametrize(
     "config",
-    [{}, {"cluster": None}, {"node_groups": [{"mig": "web", "max": 1, "signals": [CRON]}]}],
-    ids=["labels", "no view", "signals"],
+    [
+        {},
+        {"cluster": None},
+        {"node_groups": [{"mig": "web", "max": 1, "signals": [CRON]}]},
+        {"pools": {"ci": {"move_back": "1h"}}},
+    ],
+    ids=["labels", "no view", "signals", "pools"],
 )
 def test_the_autoscaler_accepts_each_flag(scene, config):
     flags = flags_of(config)
@@ -61,11 +68,13 @@ def test_the_autoscaler_accepts_each_flag(scene, config):
 def test_spot_is_balanced_over_zones_and_not_with_on_demand(scene, extra):
     migs = [{"name": f"web-{z}", "zone": f"us-central1-{z}", "spot": True} for z in "abc"]
     entries = [{"name_prefix": "web-", "max": 9}]
-    scene.serve([*migs, {"name": "web-steady"}], entries, view={"label_nodes": True})
+    scene.serve([*migs, {"name": "web-steady"}], entries, view={"label_nodes": True}, sections={})
     for number in range(6):
         scene.add_pod(f"pod-{number}", {"cpu": "1500m"})
     flags = flags_of({}, extraArgs=extra)
-    scene.start_autoscaler(*(each for each in flags if not each.startswith("--cloud-config")))
+    of_the_pod = ("--cloud-config", "--grpc-expander")
+    ours = [each for each in scene.printed_flags() if each.startswith(of_the_pod)]
+    scene.start_autoscaler(*ours, *(each for each in flags if not each.startswith(of_the_pod)))
     for number in range(6):
         scene.node_of(f"pod-{number}")
     assert scene.sizes("web-a", "web-b", "web-c", "web-steady") == [2, 2, 2, 0]

@@ -85,6 +85,8 @@ def test_the_server_runs_from_the_rendered_configuration(tmp_path):
         config = {"gce": gce_block(emulator), "node_groups": [{"mig": "web", "max": 1_000_000}]}
         arguments = mount(render({"config": config}), "migscaler", tmp_path, tmp_path / "tls")
         address = f"127.0.0.1:{free_port()}"
+        file = tmp_path / "etc/migscaler/config/config.yaml"
+        file.write_text(file.read_text().replace(":8088", f"127.0.0.1:{free_port()}"))
         loopback = [f"--listen={address}", f"--http-listen=127.0.0.1:{free_port()}"]
         with (
             running([*MIGSCALER, *arguments, *loopback], tmp_path / "log"),
@@ -110,7 +112,7 @@ def test_rbac_comes_only_with_the_signals_that_need_it():
     assert rules(LOAD) == [(None, "nodes")]
 
 
-def test_only_the_autoscaler_reaches_the_grpc_port_of_two_replicas():
+def test_only_the_autoscaler_reaches_the_grpc_ports_of_two_replicas():
     objects = render({"autoscaler": AUTOSCALER})
     autoscaler, server = (each["spec"] for each in of_kind(objects, "Deployment"))
     (policy,), (budget,) = (
@@ -120,7 +122,10 @@ def test_only_the_autoscaler_reaches_the_grpc_port_of_two_replicas():
     assert policy["spec"]["podSelector"] == budget["spec"]["selector"] == server["selector"]
     assert policy["spec"]["ingress"] == [
         {"ports": [{"port": 8087}]},
-        {"ports": [{"port": 8086}], "from": [{"podSelector": autoscaler["selector"]}]},
+        {
+            "ports": [{"port": 8086}, {"port": 8088}],
+            "from": [{"podSelector": autoscaler["selector"]}],
+        },
     ]
     assert server["replicas"] == 2
 

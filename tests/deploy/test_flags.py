@@ -8,6 +8,7 @@ from tests.support.chart import of_kind, render
 
 OF_THE_POD = ["--cloud-config=/etc/autoscaler/config/cloud-config.yaml", "--namespace=kube-system"]
 BALANCE = "--balance-similar-node-groups=true"
+CA = "--grpc-expander-cert=/etc/autoscaler/tls/ca.crt"
 BY_LABEL = "--balancing-label=migscaler/balancing"
 WORKLOAD = {"type": "kubernetes-workload", "metadata": {"podSelector": "a=b", "value": 2}}
 SIGNALS = ["0:1:db", {"mig": "web", "max": 9, "signals": [WORKLOAD]}]
@@ -27,6 +28,10 @@ def rendered(config=None, mode="deployment", **autoscaler):
         ({}, True, True),
         ({"node_groups": SIGNALS}, True, True),
         ({"node_groups": [{"mig": "web", "max": 9, "signals": []}]}, True, True),
+        ({"pools": {"ci": None, "web": {"min": 0, "max": 9}}}, True, True),
+        ({"pools": {"ci": {"min": 2}}}, True, True),
+        ({"pools": {"ci": {"signals": [WORKLOAD]}}}, True, True),
+        ({"pools": {"ci": {"move_back": "30m"}}}, True, True),
         ({"cluster": {"kubeconfig": "/own", "delete_stale_nodes": True}}, True, True),
         ({"cluster": {"label_nodes": False}}, True, False),
         ({"cluster": {"label_nodes": None, "delete_stale_nodes": None}}, True, False),
@@ -42,7 +47,18 @@ def test_they_are_the_commands_and_balance_only_by_our_label(
     loaded = ConfigLoader(tmp_path / "config.yaml").load().config
     assert (loaded.cluster is not None) == has_view
     needed = [*map(str, flags_for(loaded)), *OF_THE_POD, *[BALANCE] * balances]
-    assert sorted(flags) == sorted(needed)
+    host = "127.0.0.1" if mode == "sidecar" else "migscaler.kube-system.svc"
+    in_the_pod = {
+        "--grpc-expander-url=127.0.0.1:8088": f"--grpc-expander-url={host}:8088",
+        f"--grpc-expander-cert={loaded.server.tls.cacert}": CA,
+    }
+    assert sorted(flags) == sorted(in_the_pod.get(each, each) for each in needed)
+
+
+def test_without_the_expander_nothing_listens_for_it_and_prices_choose():
+    text = str(render({"expander": False, "autoscaler": {"image": "any"}}))
+    assert "'--expander=price'" in text
+    assert "8088" not in text
 
 
 def test_balancing_can_be_turned_off():
@@ -53,8 +69,8 @@ def test_balancing_can_be_turned_off():
     ("extra", "dropped"),
     [
         (["--v=4"], set()),
-        (["--expander=priority,least-waste"], {"--expander=price"}),
-        (["--expander", "random"], {"--expander=price"}),
+        (["--expander=priority,least-waste"], {"--expander=grpc,price"}),
+        (["--expander", "random"], {"--expander=grpc,price"}),
         (["--cluster-name", "expander"], set()),
         (["--node_info_cache_expire_time=5m"], {"--node-info-cache-expire-time=0s"}),
         (["--balance-similar-node-groups=false"], {BALANCE}),

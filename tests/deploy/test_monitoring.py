@@ -51,6 +51,7 @@ def scraped(tmp_path_factory):
         # The view needs a new server. With no credentials it stays down, and still has metrics.
         config["cluster"], target = {}, f"127.0.0.1:{free_port()}"
         config["server"].update(listen=f"127.0.0.1:{free_port()}", http_listen=target)
+        del config["server"]["expander_listen"]
         (file := file.with_name("view.yaml")).write_text(yaml.safe_dump(config))
         job = {
             "job_name": "demo",

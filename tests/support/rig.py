@@ -10,6 +10,8 @@ import json
 from cloudprovider.config.documents import Document
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, Node
+from cloudprovider.pools.admission import Admission
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.workers import Workers
 from migscaler.config import Config
 from migscaler.config_loader import LoadedConfig
@@ -33,10 +35,10 @@ def loaded_from(data):
 
 
 class Rig:
-    def __init__(self, emulator, clock, entries, gce, dry_run):
-        self.emulator, self.clock = emulator, clock
+    def __init__(self, emulator, clock, entries, gce, dry_run, pools):
+        self.emulator, self.clock, self.pools = emulator, clock, pools
         self._gce, self._dry_run = gce_block(emulator, **gce), dry_run
-        self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
+        self._loaded = self._load(entries)
         self.compute = connect(self._loaded.gce, clock)
         self.restart()
 
@@ -61,10 +63,13 @@ class Rig:
             self.clock,
             dry_run=self._dry_run,
         )
+        controller = PoolController(self.fleet, self.clock)
+        controller.configure(self.pools)
+        self._admission = Admission(self.provider, self.fleet, controller, self.clock)
         self.provider.step()
 
     def reconfigure(self, entries):
-        self._loaded = loaded_from({"gce": self._gce, "node_groups": entries})
+        self._loaded = self._load(entries)
         self.provider.reconfigure(self._loaded.gce)
         self.provider.step()
 
@@ -94,7 +99,7 @@ class Rig:
         return self.fleet.group_like(Node(provider_id)) is not None
 
     def increase(self, name, count):
-        self.provider.increase(self.group(name).id, count, self._deadline())
+        self._admission.increase(self.group(name), count, self._deadline(), was_listed=False)
 
     def delete(self, name, *provider_ids):
         self.provider.delete(self.group(name).id, provider_ids, self._deadline())
@@ -102,19 +107,23 @@ class Rig:
     def decrease(self, name, count):
         self.provider.decrease(self.group(name).id, count, self._deadline())
 
+    def _load(self, entries):
+        pools = {each["pool"]: {} for each in entries if isinstance(each, dict) and "pool" in each}
+        return loaded_from({"gce": self._gce, "node_groups": entries, "pools": pools})
+
     def _deadline(self):
         return self.clock.monotonic() + 4.5
 
 
 @contextlib.contextmanager
-def rigged(migs, entries=None, *, gce=None, before=None, dry_run=False, **settings):
+def rigged(migs, entries=None, *, gce=None, before=None, dry_run=False, pools=(), **settings):
     """Without `entries`, every MIG is discovered with limits 0 and 10."""
     clock = FakeClock()
     with emulator_for(migs, clock, **settings) as emulator:
         if before:
             before(emulator)
         entries = [{"name_regex": ".*", "max": 10}] if entries is None else entries
-        rig = Rig(emulator, clock, entries, gce or {}, dry_run)
+        rig = Rig(emulator, clock, entries, gce or {}, dry_run, pools)
         try:
             yield rig
         finally:

@@ -123,6 +123,10 @@ class Deployment:
         self.config.update(sections)
         self.file.write_text(yaml.safe_dump(self.config, sort_keys=False))
 
+    def add_expander(self):
+        self.expander = f"127.0.0.1:{free_port()}"
+        self.save(server={**self.config["server"], "expander_listen": self.expander})
+
     @property
     def log(self):
         return self._log.read_text()

@@ -135,15 +135,18 @@ class Service:
         # Each change has its id in the same field, and this type leaves a deletion's nodes
         # unparsed. Price requests count as one more group.
         is_change = method in _CHANGES
-        group_id = pb.NodeGroupIncreaseSizeRequest.FromString(request).id if is_change else ""
+        change = pb.NodeGroupIncreaseSizeRequest.FromString(request if is_change else b"")
+        group_id = change.id
         with self._lock:
             self._admission.admit(group_id, request)
             number = next(self._numbers)
             waiter = self._waiting[number] = Future[messages.Outcome]()
             is_deletion = method == "NodeGroupDeleteNodes"
             mismatched = self._id_mismatches.names() if is_deletion else frozenset()
+            was_listed = self._table.was_listed(group_id, change.delta)
         try:
-            self._send(messages.Call(number, method, request, deadline, caller, mismatched))
+            call = messages.Call(number, method, request, deadline, caller, mismatched, was_listed)
+            self._send(call)
             outcome = waiter.result(deadline + margin - time.monotonic())
         except TimeoutError:
             raise UnavailableError(_LATE) from None

@@ -22,6 +22,7 @@ class Table:
         self._removed_in_loop: dict[str, Replies] = {}
         self._last_listed: dict[str, Replies] | None = None
         """The groups as NodeGroups last listed them in this loop. None before the first loop."""
+        self._changed_in_loop: set[str] = set()
 
     def put(self, replies: Replies) -> None:
         self._listing = None
@@ -51,24 +52,36 @@ class Table:
             self._ids_in_loop.update(self._groups)
         if self._last_listed is not None:
             self._last_listed = self._groups.copy()
+            self._changed_in_loop.clear()
         return self._listing
 
     def target_size(self, group_id: str) -> bytes:
         now = self.group(group_id)
         listed = self._last_listed.get(group_id) if self._last_listed else None
-        if listed and keeps_listed_size(
-            listed_size=listed.size,
-            listed_minimum=listed.min_size,
-            size=now.size,
-            minimum=now.min_size,
+        if (
+            listed
+            and group_id not in self._changed_in_loop
+            and keeps_listed_size(
+                listed_size=listed.size,
+                listed_minimum=listed.min_size,
+                size=now.size,
+                minimum=now.min_size,
+            )
         ):
             return listed.target_size
         return now.target_size
 
+    def was_listed(self, group_id: str, increase: int) -> bool:
+        """Whether this loop's listing offered room for such an increase."""
+        listed = self._last_listed.get(group_id) if self._last_listed else None
+        now = self._groups.get(group_id)
+        # The autoscaler keeps the maximum for the whole loop, and asks for the size afresh.
+        return bool(listed and now and now.size + increase <= listed.max_size)
+
     def acknowledge(self, group_id: str) -> None:
         """The group's size must show at once, since a caller has changed it."""
-        if self._last_listed:
-            self._last_listed.pop(group_id, None)
+        if self._last_listed and group_id in self._last_listed:
+            self._changed_in_loop.add(group_id)
 
     def group(self, group_id: str) -> Replies:
         self.require_ready()

@@ -8,7 +8,7 @@ mode: deployment
 replicas: 2
 
 # migscaler's configuration file, without `server`, which the chart writes.
-# A change to node_groups or prices is picked up without a restart.
+# A change to node_groups, pools or prices is picked up without a restart.
 config:
   log:
     format: json
@@ -19,6 +19,10 @@ config:
     label_nodes: true
     delete_stale_nodes: false
   node_groups: []
+
+# Serve the autoscaler's gRPC expander on port 8088, which asks for no client certificate.
+# Without it the autoscaler's price expander chooses, and knows nothing of priorities.
+expander: true
 
 # Log each change, and make none.
 dryRun: false
@@ -49,8 +53,8 @@ autoscaler:
 
 networkPolicy:
   enabled: true
-  # Who may reach the gRPC port, when you run the autoscaler yourself. The default admits pods of
-  # this namespace only. An autoscaler on the host's network needs an ipBlock for its nodes.
+  # Who may reach the two gRPC ports, when you run the autoscaler yourself. The default admits
+  # pods of this namespace only. One on the host's network needs an ipBlock for its nodes.
   autoscalerPeers:
     - podSelector:
         matchLabels: {app: cluster-autoscaler}

@@ -2,6 +2,7 @@
 
 import math
 
+from cloudprovider.errors import UnavailableError
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
@@ -12,6 +13,7 @@ from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Operation
 
 _ASK_AGAIN_AFTER = 600.0
+_LEAST_TIME = 0.1
 
 
 class OperationLister:
@@ -25,10 +27,18 @@ class OperationLister:
         """By project and scope, since zones and regions have a permission each."""
 
     def near(self, ref: MigRef, deadline: float | None = None) -> list[Operation] | None:
-        """Those in the same place as `ref`, or None. Scaling goes on without them."""
+        """Those in the same place as `ref`, or None. Scaling goes on without them.
+
+        But a call that has used up its own time gets UnavailableError, and makes no blind change.
+        """
         key = ref.project, ref.regional
         if self._clock.monotonic() < self._refused_until.get(key, -math.inf):
             return None
+        if deadline is not None and deadline - self._clock.monotonic() < _LEAST_TIME:
+            raise UnavailableError(
+                f"{ref}: too little time was left to check for others' changes; "
+                "nothing was changed, try again"
+            )
         try:
             operations = self._compute.list_operations(ref, LONGEST_OPERATION + LAG, deadline)
         except ComputeError as error:

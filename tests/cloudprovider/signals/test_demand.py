@@ -2,7 +2,6 @@
 
 import queue
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -202,18 +201,3 @@ def test_a_reload_keeps_what_has_not_changed_and_ends_what_has_gone(bench, puppe
     bench.demand.configure({"web": []})
     assert (bench.minimum(), bench.demand.statuses()) == (0, [])
     assert all(puppet.closed.wait(30) for puppet in puppets)
-
-
-def test_a_minimum_that_goes_unanswered_is_logged_once(bench, say, caplog):
-    bench.demand.configure({"web": [jobs()]})
-    say(3)
-    bench.advance(119)
-    bench.fleet.put(replace(group("web"), target_size=1))
-    bench.advance(0)
-    bench.advance(119)
-    assert not caplog.messages
-    bench.advance(1)
-    bench.advance(500)
-    (warning,) = caplog.messages
-    assert "web: its size is still 1, below the minimum of 3 held by signal etcd" in warning
-    assert "--enforce-node-group-min-size" in warning

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloudprovider.signals.kinds import rule_for
-from cloudprovider.signals.rules import SHARED, Cooldown, Request, split
+from cloudprovider.signals.rules import SHARED, Cooldown, Request
+from cloudprovider.signals.shares import split
 from tests.support.signals import trigger
 
 

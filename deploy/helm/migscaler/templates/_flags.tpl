@@ -5,9 +5,22 @@ The autoscaler's flags before extraArgs, as a JSON list. The first part repeats
 {{- define "migscaler.autoscalerFlags" -}}
 {{- $cluster := include "migscaler.cluster" . | fromJson -}}
 {{- $extra := include "migscaler.extraFlagNames" . | fromJsonArray -}}
-{{- $flags := list "--cloud-provider=externalgrpc" "--expander=price" -}}
-{{- if (include "migscaler.signals" . | fromJson).any -}}
+{{- $flags := list "--cloud-provider=externalgrpc" (ternary "--expander=price" "--expander=grpc,price" (not .Values.expander)) -}}
+{{- if .Values.expander -}}
+{{- $flags = append $flags (printf "--grpc-expander-url=%s:8088" (include "migscaler.address" .)) -}}
+{{- $flags = append $flags "--grpc-expander-cert=/etc/autoscaler/tls/ca.crt" -}}
+{{- end -}}
+{{- $hasFloors := (include "migscaler.signals" . | fromJson).any -}}
+{{- $movesBack := false -}}
+{{- range $pool := .Values.config.pools -}}
+{{- $hasFloors = or $hasFloors (int (default dict $pool).min) -}}
+{{- $movesBack = or $movesBack (default dict $pool).move_back -}}
+{{- end -}}
+{{- if or $hasFloors $movesBack -}}
 {{- $flags = append $flags "--enforce-node-group-min-size=true" -}}
+{{- end -}}
+{{- if $movesBack -}}
+{{- $flags = append $flags "--scale-down-delay-type-local=true" -}}
 {{- end -}}
 {{- $flags = append $flags (printf "--node-info-cache-expire-time=%s" (ternary "1h" "0s" (empty $cluster))) -}}
 {{- $flags = append $flags "--cloud-config=/etc/autoscaler/config/cloud-config.yaml" -}}

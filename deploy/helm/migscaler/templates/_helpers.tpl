@@ -39,6 +39,11 @@ true
 {{- if include "migscaler.isSidecar" . }}autoscaler{{ else }}server{{ end -}}
 {{- end -}}
 
+{{/* The host at which the autoscaler finds the server. */}}
+{{- define "migscaler.address" -}}
+{{- if include "migscaler.isSidecar" . }}127.0.0.1{{ else }}{{ include "migscaler.name" . }}.{{ .Release.Namespace }}.svc{{ end -}}
+{{- end -}}
+
 {{/* The server's service account, as the subject of a binding. */}}
 {{- define "migscaler.serverAccount" -}}
 {{- $name := printf "%s-%s" (include "migscaler.name" .) (include "migscaler.host" .) -}}
@@ -66,7 +71,7 @@ counted (or allPods), nodeMetrics, a token for either, and whether there is any 
 */}}
 {{- define "migscaler.signals" -}}
 {{- $needs := dict "namespaces" list "allPods" false "nodeMetrics" false "any" false -}}
-{{- range $entry := .Values.config.node_groups -}}
+{{- range $entry := concat (default list .Values.config.node_groups) (values (default dict .Values.config.pools)) -}}
 {{- if kindIs "map" $entry -}}
 {{- range $signal := $entry.signals -}}
 {{- $_ := set $needs "any" true -}}
@@ -88,6 +93,7 @@ counted (or allPods), nodeMetrics, a token for either, and whether there is any 
 {{- end -}}
 {{- end -}}
 {{- end -}}
+{{- $_ := set $needs "namespaces" (sortAlpha $needs.namespaces) -}}
 {{- $_ := set $needs "token" (or (not (empty $needs.namespaces)) $needs.allPods $needs.nodeMetrics) -}}
 {{- toJson $needs -}}
 {{- end -}}

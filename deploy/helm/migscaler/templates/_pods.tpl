@@ -24,6 +24,7 @@ securityContext:
 {{- define "migscaler.serverAnnotations" -}}
 {{- $checksum := dict "checksum/gce" (toJson .Values.config.gce | sha256sum) -}}
 {{- $_ := set $checksum "checksum/cluster" (include "migscaler.cluster" . | sha256sum) -}}
+{{- $_ := set $checksum "checksum/expander" (toJson .Values.expander | sha256sum) -}}
 {{- toYaml (merge $checksum .Values.podAnnotations) -}}
 {{- end -}}
 
@@ -40,6 +41,9 @@ securityContext:
   ports:
     {{- if not (include "migscaler.isSidecar" .) }}
     - {name: grpc, containerPort: 8086}
+    {{- if .Values.expander }}
+    - {name: expander, containerPort: 8088}
+    {{- end }}
     {{- end }}
     - {name: http, containerPort: 8087}
   # A probe waits up to 3 s for the process that serves gRPC, so each timeout is longer.

@@ -2,7 +2,11 @@
 {{- if .Values.config.server }}{{ fail "remove config.server: the chart writes it" }}{{ end }}
 {{- $config := deepCopy .Values.config }}
 {{- $tls := dict "cert" "../tls/tls.crt" "key" "../tls/tls.key" "cacert" "../tls/ca.crt" "allowed_clients" .Values.tls.allowedClients }}
-{{- $_ := set $config "server" (dict "listen" (ternary "127.0.0.1:8086" ":8086" (not (empty $sidecar))) "http_listen" ":8087" "tls" $tls) }}
+{{- $host := ternary "127.0.0.1" "" (not (empty $sidecar)) }}
+{{- $_ := set $config "server" (dict "listen" (printf "%s:8086" $host) "http_listen" ":8087" "tls" $tls) }}
+{{- if .Values.expander }}
+{{- $_ := set $config.server "expander_listen" (printf "%s:8088" $host) }}
+{{- end }}
 {{- with include "migscaler.cluster" . | fromJson }}
 {{- $_ := set $config "cluster" . }}
 {{- end }}
@@ -20,7 +24,7 @@ kind: ConfigMap
 metadata: {{- include "migscaler.metadata" (list . "-cloud-config") | nindent 2 }}
 data:
   cloud-config.yaml: |
-    address: {{ if $sidecar }}127.0.0.1{{ else }}{{ include "migscaler.name" . }}.{{ .Release.Namespace }}.svc{{ end }}:8086
+    address: {{ include "migscaler.address" . }}:8086
     cert: /etc/autoscaler/tls/tls.crt
     key: /etc/autoscaler/tls/tls.key
     cacert: /etc/autoscaler/tls/ca.crt

@@ -8,6 +8,9 @@ spec:
   ports:
     {{- if not $sidecar }}
     - {name: grpc, port: 8086, targetPort: grpc}
+    {{- if .Values.expander }}
+    - {name: expander, port: 8088, targetPort: expander}
+    {{- end }}
     {{- end }}
     - {name: http, port: 8087, targetPort: http}
 {{- if .Values.networkPolicy.enabled }}
@@ -22,7 +25,7 @@ spec:
   ingress:
     - ports: [{port: 8087}{{ if $sidecar }}, {port: 8085}{{ end }}]
     {{- if not $sidecar }}
-    - ports: [{port: 8086}]
+    - ports: [{port: 8086}{{ if .Values.expander }}, {port: 8088}{{ end }}]
       {{- if .Values.autoscaler.image }}
       from:
         - podSelector:

@@ -3,6 +3,8 @@
 As the autoscaler does, it calls one replica at a time. Unlike the other walk, it moves to the other
 replica, restarts and reconfigures without waiting for anything. The seed fixes the steps, but not
 the order in which the threads of one step run.
+
+In every fourth episode the groups share a pool, whose max is lower than theirs together.
 """
 
 import contextlib
@@ -11,13 +13,15 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from cloudprovider.errors import ProviderError
+from cloudprovider.pools.pool import Pool
 from providers.gce.emulator import Fault
 from tests.support.rig import rigged
 
 EPISODE = 25
 LOW, HIGH = 3, 9
 MIGS = [{"name": "named", "size": 5}, {"name": "resized", "size": 5, "update_type": "PROACTIVE"}]
-ENTRIES = [{"mig": mig["name"], "min": LOW, "max": HIGH} for mig in MIGS]
+ENTRIES = [{"mig": mig["name"], "min": LOW, "max": HIGH, "pool": "ci"} for mig in MIGS]
+POOL = Pool("ci", max=13)
 
 
 def episode(seed):
@@ -30,8 +34,12 @@ def episode(seed):
         "repeated_request": chance.choice(["first", "conflict", "noop"]),
     }
     times = {"operation_time": chance.choice([1, 20]), "boot_time": 90, "delete_time": 40}
-    with rigged(MIGS, ENTRIES, behaviour=behaviour, **times) as rig, ThreadPoolExecutor(4) as pool:
-        walk = ReplicaWalk([rig, rig.replica()], chance, pool)
+    pools = [POOL] * (seed % 4 == 0)
+    with (
+        rigged(MIGS, ENTRIES, pools=pools, behaviour=behaviour, **times) as rig,
+        ThreadPoolExecutor(4) as threads,
+    ):
+        walk = ReplicaWalk([rig, rig.replica()], chance, threads)
         try:
             for _ in range(EPISODE):
                 walk.step()
@@ -42,8 +50,8 @@ def episode(seed):
 
 
 class ReplicaWalk:
-    def __init__(self, replicas, chance, pool):
-        self.replicas, self.chance, self.pool = replicas, chance, pool
+    def __init__(self, replicas, chance, threads):
+        self.replicas, self.chance, self.threads = replicas, chance, threads
         self.cloud = replicas[0].emulator
         self.counts, self.story = Counter(), []
         self._named = set()
@@ -64,7 +72,12 @@ class ReplicaWalk:
         (action,) = self.chance.choices(list(weights), list(weights.values()))
         self.story.append(f"{self.active.clock.monotonic():.1f} {action.__name__}")
         action()
+        sizes = {mig["name"]: mig["size"] for mig in MIGS}
         for change in self.cloud.changes:
+            sizes[change.mig] = change.size_after
+            assert not self.active.pools or sum(sizes.values()) <= POOL.max, (
+                f"passed the pool's max: {change}"
+            )
             if change.method != "deleteInstances":
                 assert change.size_before < change.size_after, f"a resize lowered it: {change}"
                 assert change.size_after <= HIGH, f"passed max: {change}"
@@ -77,14 +90,18 @@ class ReplicaWalk:
         name = self.chance.choice(MIGS)["name"]
         calls = []
         for _ in range(self.chance.randint(1, 4)):
+            if self.active.pools:
+                name = self.chance.choice(MIGS)["name"]
             if self.chance.random() < 0.5:
                 calls.append((self.active.increase, name, self.chance.randint(1, 3)))
             else:
                 instance = self.chance.choice(self.active.group(name).instances)
                 self._named.add(instance.name)
                 calls.append((self.active.delete, name, instance.id))
-        outcomes = list(self.pool.map(lambda call: _outcome(*call), calls))
+        outcomes = list(self.threads.map(lambda call: _outcome(*call), calls))
         self.counts.update(outcomes)
+        if self.active.pools:
+            self.switch()  # So that the other replica often has yet to see these changes.
         self.story += [f"    {call[1:]} {to}" for call, to in zip(calls, outcomes, strict=True)]
 
     def switch(self):

@@ -7,7 +7,8 @@ import pytest
 from providers.gce.compute.client import Compute
 from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.scaling import guards
-from tests.providers.gce.scaling.replica_walk import replica_walk
+from providers.gce.scaling.pools import PoolReader
+from tests.providers.gce.scaling.replica_walk import episode, replica_walk
 from tests.providers.gce.scaling.walk import SECRET, walk
 
 STEPS = int(os.environ.get("WALK_STEPS", "1600"))
@@ -50,5 +51,11 @@ def test_the_rules_hold_for_concurrent_callers_and_two_replicas():
 
 def test_that_walk_fails_without_the_list_of_operations(monkeypatch):
     monkeypatch.setattr(OperationLister, "near", lambda *_: None)
-    with pytest.raises(AssertionError, match=r"passed max|went below min|a resize lowered it"):
+    with pytest.raises(AssertionError, match=r"passed .*max|went below min|a resize lowered it"):
         replica_walk(5000)
+
+
+def test_that_walk_fails_without_a_fresh_read_of_the_pool(monkeypatch):
+    monkeypatch.setattr(PoolReader, "read", lambda *_: 0)
+    with pytest.raises(AssertionError, match="passed the pool's max"):
+        list(map(episode, range(32, 800, 4)))  # Those with a pool. The first usually shows it.

@@ -3,6 +3,7 @@
 import pytest
 
 from cloudprovider.errors import FailedPreconditionError, UnavailableError
+from cloudprovider.pools.pool import Pool
 from providers.gce.emulator import Fault
 from providers.gce.groups.changes import LAG
 from tests.support.rig import rigged
@@ -181,3 +182,34 @@ def test_a_list_that_fails_does_not_cost_the_change(web):
         rig.emulator.add_fault(Fault("status", "operations.list"))
         rig.increase("web", 1)
         assert rig.emulator.target_size("web") == 3
+
+
+def test_a_call_that_has_no_time_left_to_list_operations_changes_nothing():
+    with rigged([{"name": "web"}]) as rig:
+        with pytest.raises(UnavailableError, match="too little time"):
+            rig.provider.increase(rig.group("web").id, 1, rig.clock.monotonic() + 0.09)
+        assert not rig.emulator.changes
+
+
+def test_a_pools_max_counts_what_another_replica_has_just_added_to_a_sibling():
+    migs, pools = [{"name": "a"}, {"name": "b"}], [Pool("ci", max=5)]
+    entries = [{"name_regex": ".*", "max": 5, "pool": "ci"}]
+    slow = {"behaviour": {"visibility": "done"}, "operation_time": 20}
+    with rigged(migs, entries, pools=pools, **slow) as rig:
+        other = rig.replica()
+        rig.increase("a", 3)
+        with pytest.raises(UnavailableError, match="pool ci: an earlier change"):
+            other.increase("b", 3)
+        other.run(60, step=10)
+        with pytest.raises(FailedPreconditionError, match="above its max of 5"):
+            other.increase("b", 3)
+        other.increase("b", 2)
+
+
+def test_a_sibling_that_cannot_be_read_does_not_stop_its_pool():
+    migs, pools = [{"name": "a", "size": 3}, {"name": "b"}], [Pool("ci", max=5)]
+    with rigged(migs, [{"name_regex": ".*", "max": 5, "pool": "ci"}], pools=pools) as rig:
+        rig.emulator.add_fault(Fault("status", mig="a", status=503))
+        rig.increase("b", 2)
+        with pytest.raises(FailedPreconditionError, match="above its max of 5"):
+            rig.increase("b", 1)

@@ -1,0 +1,174 @@
+"""Chooses which group the autoscaler grows, from the options that it offers. No I/O."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from cloudprovider.kubernetes.resources import accelerators_in
+from cloudprovider.model import NodeGroup, ObstacleKind, Resources
+
+_NONE = Decimal(0)
+_SIZE = ("cpu", "memory")
+_SAME_MEMORY = Decimal("0.1")  # Wider than a prediction's error, and narrower than a size step.
+
+
+class NodeSize(NamedTuple):
+    capacity: Resources
+    allocatable: Resources
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    group_id: str
+    node_count: int
+    pods: Mapping[int, int]
+    """How many pods it places, by the index of their requests in the `Question`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    options: Sequence[Option]
+    requests: Sequence[Resources]
+    """Each distinct set of requests that a pod has."""
+    nodes: Mapping[str, NodeSize]
+    """By group id, the node that the autoscaler placed the pods on."""
+
+
+class Rank(NamedTuple):
+    """Lower is better, and each field outweighs all that follow."""
+
+    leaves_pods_out: bool
+    wastes_accelerators: bool
+    has_failed: bool
+    is_risky: bool
+    priority: int
+    """Negated."""
+    cost: float
+    """What the nodes cost, over what the pods' requests would."""
+    list_cost: float
+    """The same, as if nothing were reserved."""
+    nodes_in_zone: int
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    group: NodeGroup
+    node_count: int
+    pod_count: int
+    hourly: float
+    """USD for the nodes that are not yet paid for."""
+    rank: Rank
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    ranked: Sequence[Candidate]
+    """The best first."""
+    dropped: Sequence[NodeGroup]
+    """Those whose next machine would hold none of the option's pods."""
+
+    @property
+    def reason(self) -> str:
+        """Why the first beats the second."""
+        if len(self.ranked) < 2:
+            return "no other group would hold the pods"
+        first, second = self.ranked[:2]
+        field = next(
+            (f for f, a, b in zip(Rank._fields, first.rank, second.rank, strict=True) if a != b), ""
+        )
+        other = second.group
+        return {
+            "leaves_pods_out": "some pods would not fit the other's next machine",
+            "wastes_accelerators": "the other has accelerators that the pods do not ask for",
+            "has_failed": f"for the other, {other.obstacle.reason if other.obstacle else ''}",
+            "is_risky": f"for the other, {other.supply.risk}",
+            "priority": f"priority {first.group.priority} is above {other.priority}",
+            "cost": f"it is cheaper: {_terms(first)}, against {_terms(second)}",
+            "list_cost": "both are reserved, and it is cheaper otherwise",
+            "nodes_in_zone": "they cost the same, and its zone has fewer nodes",
+            "size": "they cost the same, and it has fewer nodes",
+        }.get(field, "they are equal, and its id comes first")
+
+
+def choose(
+    question: Question, groups: Sequence[NodeGroup], price_of: Callable[[Resources], float]
+) -> Choice:
+    """`groups` is the whole fleet. An option for any other group is left out."""
+    by_id = {group.id: group for group in groups}
+    offered = {each.group_id: each for each in question.options if each.group_id in by_id}
+    worth = [price_of(requests) for requests in question.requests]
+    # Zones are evened out within a pool. Groups in none count together if they are offered.
+    in_zone = Counter[tuple[str, str]]()
+    for group in groups:
+        if group.pool or group.id in offered:
+            in_zone[group.pool, group.zone] += group.target_size
+    ranked, dropped = [], []
+    for option in offered.values():
+        group = by_id[option.group_id]
+        room = _room_on_next_node(group, question.nodes.get(group.id))
+        pods = {i: n for i, n in option.pods.items() if _fits(question.requests[i], room)}
+        if option.pods and not pods:
+            dropped.append(group)
+            continue
+        count = max(option.node_count, 1)
+        work = sum(worth[index] * number for index, number in pods.items()) or 1.0
+        hourly = max(count - group.supply.reserved, 0) * group.hourly_price
+        rank = Rank(
+            leaves_pods_out=len(pods) < len(option.pods),
+            wastes_accelerators=_wastes_accelerators(group, count, pods, question.requests),
+            has_failed=bool(group.obstacle and group.obstacle.kind is not ObstacleKind.STALLED),
+            is_risky=bool(group.supply.risk),
+            priority=-group.priority,
+            cost=_rounded(hourly / work),
+            list_cost=_rounded(count * group.hourly_price / work),
+            nodes_in_zone=in_zone[group.pool, group.zone],
+            size=group.target_size,
+        )
+        ranked.append(Candidate(group, count, sum(pods.values()), hourly, rank))
+    return Choice(sorted(ranked, key=lambda each: (each.rank, each.group.id)), dropped)
+
+
+def _room_on_next_node(group: NodeGroup, theirs: NodeSize | None) -> Resources:
+    """The most that one pod can have of each resource, for those where that is known.
+
+    The autoscaler copies an old node for as long as one runs, so its node may be of another
+    machine than the next. Where it is of the same, it is right and our prediction may be low.
+    """
+    if group.declaration and not group.declaration.has_one_size:
+        return {}
+    ours = group.template
+    room = {name: ours.allocatable[name] for name in _SIZE if name in ours.allocatable}
+    if theirs is None:
+        return room
+    cpu, memory = (
+        theirs.capacity.get(name, _NONE) - ours.capacity.get(name, _NONE) for name in _SIZE
+    )
+    if not cpu and abs(memory) <= ours.capacity.get("memory", _NONE) * _SAME_MEMORY:
+        return {name: max(own, theirs.allocatable.get(name, own)) for name, own in room.items()}
+    accelerators = accelerators_in(theirs.capacity)
+    return room | {name: ours.allocatable.get(name, _NONE) for name in accelerators}
+
+
+def _fits(requests: Resources, room: Resources) -> bool:
+    return all(requests[name] <= room[name] for name in requests.keys() & room.keys())
+
+
+def _wastes_accelerators(
+    group: NodeGroup, count: int, pods: Mapping[int, int], requests: Sequence[Resources]
+) -> bool:
+    """Whether it has more such nodes than there are pods that ask for what they have."""
+    if not accelerators_in(group.template.capacity):
+        return False
+    return count > sum(number for index, number in pods.items() if accelerators_in(requests[index]))
+
+
+def _rounded(value: float) -> float:
+    """So that sums of the same prices in another order still tie."""
+    return float(f"{value:.6g}")
+
+
+def _terms(candidate: Candidate) -> str:
+    return f"{candidate.hourly:.4g} USD an hour for {candidate.pod_count} pods"

@@ -1,0 +1,108 @@
+"""The expander as the main process sees it: it starts the other process, and ranks for it."""
+
+import logging
+import threading
+from collections.abc import Iterator
+
+from cloudprovider.errors import InputError, ProviderError, UnavailableError
+from cloudprovider.fleet import Fleet
+from cloudprovider.model import Container, Pod, Resources
+from cloudprovider.pools.ranking import Choice, choose
+from cloudprovider.provider import Provider
+from cloudprovider.rpc import refusals
+from cloudprovider.rpc.expander import messages
+from cloudprovider.rpc.link import Link
+from cloudprovider.rpc.messages import Credentials, Outcome, Started
+from cloudprovider.rpc.processes import credentials_of, spawn
+from cloudprovider.rpc.wire import expander_pb2 as pb
+from cloudprovider.status.logs import ProblemLog, fields
+from cloudprovider.tls.certificates import Identity
+
+log = logging.getLogger(__name__)
+
+
+class Expander:
+    """Listens from the moment it is made. It reads the fleet, and changes nothing."""
+
+    def __init__(
+        self, host: str, port: int, identity: Identity, provider: Provider, fleet: Fleet
+    ) -> None:
+        self._provider = provider
+        self._fleet = fleet
+        self._problems = ProblemLog(log)
+        self._process, pipe = spawn("cloudprovider.rpc.expander")
+        self._link = Link(pipe)
+        self._link.send(messages.Start(host, port, credentials_of(identity)))
+        incoming = self._link.receive()
+        started = next(incoming, None)
+        self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
+        self._reader.start()
+        if not isinstance(started, Started) or started.port is None:
+            self.close()
+            raise InputError(
+                f"server.expander_listen: cannot listen on port {port} of {host}; "
+                "choose a free port, on an address that this machine has"
+            )
+        self.port = started.port
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def use_identity(self, identity: Identity) -> None:
+        self._link.send(credentials_of(identity), key=Credentials)
+
+    def close(self) -> None:
+        """A call in flight fails, and the autoscaler then asks its next expander."""
+        self._process.kill()
+        self._process.wait()
+        self._reader.join()
+        self._link.close()
+
+    def _receive(self, incoming: Iterator[object]) -> None:
+        for call in incoming:
+            assert isinstance(call, messages.Call)
+            try:
+                outcome = Outcome(call.number, reply=self._answer(call))
+            except ProviderError as error:
+                outcome = Outcome(call.number, error.code, message=str(error))
+            except Exception:
+                log.exception("the expander hit a bug in migscaler; please report this line")
+                outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
+            self._link.send(outcome)
+
+    def _answer(self, call: messages.Call) -> bytes:
+        if not self._fleet.ready:
+            raise refusals.not_ready()
+        choice = choose(call.question, self._fleet.groups(), self._price_of)
+        if call.question.options and not (choice.ranked or choice.dropped):
+            # An empty reply would stop the scale-up. After an error the next expander decides.
+            raise UnavailableError("no option names a node group; NodeGroups lists their ids")
+        self._log(choice, call.caller)
+        best = [
+            pb.Option(nodeGroupId=c.group.id, nodeCount=c.node_count) for c in choice.ranked[:1]
+        ]
+        return pb.BestOptionsResponse(options=best).SerializeToString()
+
+    def _price_of(self, requests: Resources) -> float:
+        return self._provider.pod_price(Pod((Container(requests),)))
+
+    def _log(self, choice: Choice, caller: str) -> None:
+        for group in choice.dropped:
+            message = (
+                f"{group.name}: is not grown for some pods, which fit its old nodes but not its "
+                "next VM. Give them a group with a larger machine, or lower their requests"
+            )
+            self._problems.report(group.id, "too small", message, cause=group.template.capacity)
+        if not choice.ranked:
+            return
+        best, runner_up = choice.ranked[0], choice.ranked[1:2]
+        details = fields(
+            caller=caller,
+            group=best.group.id,
+            nodes=best.node_count,
+            pods=best.pod_count,
+            runner_up=runner_up[0].group.name if runner_up else None,
+            reason=choice.reason,
+        )
+        log.info("expander: chose %s", best.group.name, extra=details)

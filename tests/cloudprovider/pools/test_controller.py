@@ -1,0 +1,155 @@
+"""The limits that a pool's groups report, as machines come, fail and go."""
+
+import contextlib
+from dataclasses import replace
+
+import pytest
+
+from cloudprovider.model import CreationFailure, GroupOptions, ObstacleKind, Supply
+from cloudprovider.pools.pool import Pool
+from cloudprovider.signals import Demand
+from tests.support.pools import STOCK_OUT, Bench, group
+from tests.support.signals import trigger
+
+ALWAYS = {"timezone": "UTC", "start": "0 0 1 1 *", "end": "59 23 31 12 *"}
+
+
+def zones(**limits):
+    return Bench(group("a"), group("b"), group("c"), **limits)
+
+
+def test_each_group_may_use_all_the_room_that_the_pool_has():
+    bench = zones(max=5)
+    assert bench.maximums() == [5, 5, 5]
+    bench.add("a", 3)
+    assert bench.maximums() == [5, 2, 2]
+    assert bench.fleet.get("b").notes == ("pool ci has room for 2 more under its max of 5",)
+    bench.add("b", 4)
+    assert bench.maximums() == [3, 4, 0]
+    bench.pools.configure([])
+    bench.pools.step()
+    assert bench.maximums() == [10, 10, 10]
+
+
+def test_room_is_kept_for_a_groups_own_min():
+    assert Bench(group("a", low=2), group("b"), max=5).maximums() == [5, 3]
+
+
+def test_a_group_that_grows_all_at_once_is_offered_all_of_its_max_or_none():
+    whole = GroupOptions(zero_or_max_node_scaling=True)
+    bench = Bench(group("a", high=4, options=whole), group("b", 1), max=5)
+    assert bench.maximums() == [4, 5]
+    bench.add("b", 1)
+    assert bench.maximums() == [0, 5]
+
+
+def test_what_a_quota_leaves_lowers_the_max_and_moves_the_floor():
+    bench = Bench(group("a", 1, supply=Supply(1, "quota")), group("b", price=0.2), min=5)
+    assert (bench.maximums(), bench.minimums()) == ([2, 10], [2, 3])
+
+
+@pytest.mark.parametrize("failure", [STOCK_OUT, CreationFailure("IMAGE_GONE", "")])
+def test_a_share_leaves_a_group_that_gets_no_machine_and_does_not_come_back(failure):
+    bench = zones(min=6)
+    assert bench.minimums() == [2, 2, 2]
+    bench.add("a", 2)
+    bench.add("b", 2)
+    bench.fail("c", 2, failure)
+    assert bench.minimums() == [3, 3, 0]
+    bench.add("a", 1)
+    bench.add("b", 1)
+    bench.run(3600)
+    assert bench.minimums() == [3, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("failure", "affected"),
+    [
+        (STOCK_OUT, ["ci-spot-a", "web-spot-a"]),
+        (replace(STOCK_OUT, is_quota=True), ["ci-spot-a"]),
+        (replace(STOCK_OUT, is_reservation=True), ["ci-spot-a"]),
+    ],
+)
+def test_a_stock_out_holds_for_its_zone_machine_and_provisioning(failure, affected):
+    others = [group("web-spot-a", pool=""), group("ci-spot-b"), group("ci-a")]
+    bench = Bench(group("ci-spot-a"), group("big-spot-a", cpus=8), *others)
+    bench.fail("ci-spot-a", 1, failure)
+    assert [each.id for each in bench.fleet.groups() if each.obstacle] == affected
+
+
+def test_a_backoff_lasts_as_long_as_the_autoscalers_and_ends_with_a_new_machine():
+    bench = Bench(group("one-a", 1), group("two-a"))
+    for seconds in (300, 600, 1200, 1800, 1800):
+        bench.fail("one-a")
+        bench.run(seconds - 10)
+        assert bench.fleet.get("one-a").obstacle
+        bench.run(10)
+        assert not bench.fleet.get("one-a").obstacle
+    bench.fail("one-a")
+    bench.add("two-a", 1)
+    assert not bench.fleet.get("one-a").obstacle
+
+
+def test_a_share_leaves_a_group_that_a_running_autoscaler_passes_over(caplog):
+    bench = Bench(group("a"), group("b", price=0.2), min=3)
+    bench.run(110, loops=False)
+    bench.add("a", 1)
+    bench.run(110, loops=False)
+    assert not caplog.messages
+    bench.run(500, loops=False)
+    (warning,) = caplog.messages
+    assert "a: its size is still 1, below the minimum of 3 held by pool ci" in warning
+    assert "--enforce-node-group-min-size" in warning
+    assert bench.minimums() == [3, 0]
+    bench.run(60)
+    assert bench.minimums() == [1, 2]
+    assert bench.fleet.get("a").obstacle.kind is ObstacleKind.STALLED
+
+
+def test_a_floor_that_a_stock_out_keeps_short_is_not_blamed_on_a_flag(caplog):
+    bench = Bench(group("spot-a"), min=3)
+    bench.fail("spot-a", 3)
+    bench.run(130)
+    (warning,) = caplog.messages
+    assert "spot m2 in a is out of stock" in warning
+    assert "--enforce" not in warning
+
+
+@contextlib.contextmanager
+def asking(bench, key, nodes):
+    """Yields what applies the signal again."""
+    bench.clock.sleep(86400 * 40)
+    with contextlib.closing(Demand(bench.fleet, bench.clock)) as demand:
+        window = trigger("cron", {**ALWAYS, "desiredReplicas": nodes})
+        demand.configure({key: [window]}, [bench.pool])
+        assert demand.wait_for_readings(60)
+        yield demand.step
+
+
+def test_a_pools_signal_counts_its_nodes_and_keeps_to_its_max():
+    bench = Bench(group("a"), group("b"), group("steady-c", 3, price=0.2), min=4, max=7)
+    with asking(bench, "pool=ci", 30):
+        assert bench.minimums() == [2, 2, 3]
+        assert "30 for pool ci" in bench.fleet.get("a").notes[0]
+
+
+def test_an_entrys_signal_moves_its_shares_too():
+    bench = zones()
+    bench.pools.configure([Pool("other")])
+    with asking(bench, "entry", 6) as step:
+        assert bench.minimums() == [2, 2, 2]
+        bench.fail("c", 2)
+        step()
+        assert bench.minimums() == [3, 3, 0]
+        bench.add("a", 3)
+        bench.add("b", 3)
+        bench.run(3600)
+        step()
+        assert bench.minimums() == [3, 3, 0]
+        bench.remove("b", 1)
+        step()
+        assert bench.minimums() == [2, 2, 2]
+        for name in "abc":
+            bench.fail(name)
+        step()
+        assert sum(bench.minimums()) == 6
