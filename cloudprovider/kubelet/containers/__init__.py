@@ -9,9 +9,10 @@ import re
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers import cloud_init, encodings, ignition, jinja, shell, systemd
-from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet.containers.contents import STEP, Contents
 
 _MIME = re.compile(r"(?:content-type|mime-version):", re.IGNORECASE)
+_CONTENT_TYPE = re.compile(r"content-type:(?:[^\r\n]|[\r\n][ \t])*+", re.IGNORECASE)
 _PART_HEADERS = {
     "cloud-config": "#cloud-config",
     "x-shellscript": "#!/bin/sh",
@@ -50,7 +51,9 @@ def _unpack(contents: Contents, text: str, place: str, assumed_header: str) -> N
 
 def _multipart(contents: Contents, text: str, place: str) -> None:
     # The library holds each line against the boundary of every message that it is inside.
-    contents.spend(text.count("\n") * (1 + text.lower().count("multipart/")))
+    contents.spend(text.count("\n") * (STEP + 5 * text.lower().count("multipart/")))
+    # It also takes quadratic time over the parameters of this header.
+    contents.spend(sum(len(header) ** 2 for header in _CONTENT_TYPE.findall(text)) // 50)
     try:
         message = email.message_from_string(text.lstrip())
         parts = [part for part in message.walk() if not part.is_multipart()]

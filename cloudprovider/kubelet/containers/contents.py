@@ -9,8 +9,8 @@ from typing import NoReturn
 from cloudprovider.kubelet.layers import Layer
 
 # Work is counted in characters handled. A script can double a value in every line, and gzip
-# expands a thousandfold, so the size of the input bounds nothing. This is about a second's worth.
-MOST_WORK = 4_000_000
+# expands a thousandfold, so the size of the input bounds nothing. This is a few seconds' worth.
+_MOST_WORK = 8_000_000
 STEP = 40
 """The work of one step in Python, such as visiting a node of a syntax tree."""
 
@@ -63,7 +63,7 @@ class Contents:
 
     def spend(self, work: int) -> None:
         self._work += work
-        if self._work > MOST_WORK:
+        if self._work > _MOST_WORK:
             self.give_up()
 
     def give_up(self) -> NoReturn:

@@ -4,9 +4,10 @@ import base64
 import re
 import zlib
 
-from cloudprovider.kubelet.containers.contents import MOST_WORK, TooComplexError
+from cloudprovider.kubelet.containers.contents import TooComplexError
 from cloudprovider.kubelet.entries import UNKNOWN
 
+_MOST_BYTES = 1 << 20  # Four times what Compute Engine allows an item of metadata.
 _GZIP_MAGIC = b"\x1f\x8b"
 _BASE64 = re.compile(r"\s*+[A-Za-z0-9+/\n]{16,}+={0,2}\s*+")
 
@@ -15,10 +16,10 @@ def text_of(data: bytes) -> str:
     """The text in plain or gzipped bytes. Raises TooComplexError."""
     if data.startswith(_GZIP_MAGIC):
         try:
-            data = zlib.decompressobj(wbits=31).decompress(data, MOST_WORK)
+            data = zlib.decompressobj(wbits=31).decompress(data, _MOST_BYTES)
         except zlib.error:
             return UNKNOWN
-        if len(data) == MOST_WORK:
+        if len(data) == _MOST_BYTES:
             raise TooComplexError
     return data.decode(errors="replace")
 

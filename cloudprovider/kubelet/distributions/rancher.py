@@ -21,6 +21,7 @@ NAMES = ("k3s", "rke2")
 _LISTS = {"node-label": entries.flag_label, "node-taint": entries.taint}
 _SWITCHES = ("disable-cloud-controller", "disable-kube-proxy")
 _OPTIONS = (*_LISTS, "kubelet-arg", "cloud-provider-name", *_SWITCHES)
+_CLOUD_PROVIDER = re.compile(r"cloud-provider(?:=|-name)")
 
 _EVICTION = {"memory.available": Threshold.parse("0%"), "nodefs.available": Threshold.parse("5%")}
 _KUBE_PROXY = {"cpu": Decimal("0.25"), "memory": Decimal(128 * MIB)}
@@ -49,13 +50,11 @@ def _read(contents: Contents, name: str, title: str) -> BootSettings | None:
         for key, parser in _LISTS.items()
         for each in options.get(key, ())
     ]
-    is_external = _is_on(options, "disable-cloud-controller") or "cloud-provider-name" in options
     for each in options.get("kubelet-arg", ()):
         flag, _, value = each.value.lstrip("-").partition("=")
         layers.append(reading.kubelet_flags(contents, [(flag, value)], each.source))
         if flag.startswith(entries.UNKNOWN):
             layers.append(entries.left_out(f"kubelet-arg in {each.source}", entries.NOT_LITERAL))
-        is_external |= flag == "cloud-provider"
     stated = merge(*layers)
     defaults = Layer(eviction_hard=sourced(_EVICTION, f"the default of {title}"))
     if name == "rke2" and not _is_on(options, "disable-kube-proxy"):
@@ -65,7 +64,8 @@ def _read(contents: Contents, name: str, title: str) -> BootSettings | None:
         defaults=defaults,
         stated=stated,
         own_controller=name,
-        has_external_controller=is_external,
+        has_external_controller=_is_on(options, "disable-cloud-controller")
+        or _may_name_a_cloud_provider(contents, options, path),
     )
 
 
@@ -134,6 +134,18 @@ def _files(contents: Contents, main: str) -> _Options:
                     earlier.extend(Sourced(text, file.place) for text in reading.texts(value))
                     options[option] = earlier
     return {key: values for key, values in options.items() if values}
+
+
+def _may_name_a_cloud_provider(contents: Contents, options: _Options, path: str) -> bool:
+    """Also in a branch: nobody writes that line for a cluster with the built-in controller."""
+    files = (file for name, file in contents.files.items() if name.startswith(path))
+    texts = (
+        *(each.value for each in options.get("kubelet-arg", ())),
+        *(word for command in contents.commands for word in command.arguments),
+        *(command.environment.get("INSTALL_K3S_EXEC", "") for command in contents.commands),
+        *(doubt.text for file in files for doubt in file.doubts),
+    )
+    return "cloud-provider-name" in options or any(map(_CLOUD_PROVIDER.search, set(texts)))
 
 
 def _is_on(options: _Options, key: str) -> bool:

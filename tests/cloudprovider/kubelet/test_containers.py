@@ -150,10 +150,9 @@ TOO_MUCH = {
     "doubling": lambda: "k3s=a\n" + "k3s=$k3s$k3s\n" * 60,
     "doubling file": lambda: "echo k3s >/a\n" + "cat /a /a >>/a\n" * 60,
     "nesting": lambda: "k3s; " + "( " * 5000 + "a" + " )" * 5000,
+    "pipes": lambda: "k3s|" * 2000,
     "own script": lambda: "echo 'k3s; sh /a' >/a; sh /a",
-    "calls": lambda: (
-        "k3s\n" + "".join(f"f{n}() {{ f{n + 1}; f{n + 1}; }}\n" for n in range(40)) + "f0"
-    ),
+    "loops": lambda: "for k3s in a b; do " * 40 + ": " + "a" * 9000 + "; done" * 40,
 }
 
 

@@ -139,3 +139,16 @@ def test_of_two_join_files_neither_counts_unless_one_is_named():
 def test_an_edit_of_kubeadms_flags_gets_a_warning():
     found = read("sed -i 's/\"$/ --node-labels=a=b\"/' /var/lib/kubelet/kubeadm-flags.env")
     assert "line 1 of startup-script" in found.stated.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("script", "is_external"),
+    [
+        ("k3s agent # --kubelet-arg cloud-provider=external", False),
+        ("x && k3s agent --kubelet-arg cloud-provider=external", True),
+        ("k3s server --disable-cloud-controller", True),
+        ("echo 'cloud-provider-name: external' > /etc/rancher/rke2/config.yaml", True),
+    ],
+)
+def test_any_sign_of_another_cloud_controller_counts(script, is_external):
+    assert read(script).has_external_controller == is_external

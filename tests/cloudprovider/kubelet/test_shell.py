@@ -61,8 +61,10 @@ YAML = "node-label:\n  - pool=a\n"
         f"echo 'node-label: b=1' > {CONFIG}; echo '{YAML}' > {CONFIG}",
         f"echo '{YAML}' > {CONFIG}; if x; then echo 'server: y' >> {CONFIG}; fi",
         f"echo é😀; echo '{YAML}' > {CONFIG}",
-        "e=pool; d=x; k3s agent --node-label ${d}y=1,$e=a --node-label xy=1 --node-label=" + "\n"
-        "k3s agent --node-label $e=a",
+        "e=pool; k3s agent --node-label ${e}=b,$e=a",
+        "P=a; { P=b; } | cat; (P=c; exit); k3s agent --node-label pool=$P",
+        "P=a; f() { local P=b; }; f; k3s agent --node-label pool=$P",
+        "f() { x || return 1; k3s agent --node-label pool=a; }; f",
     ],
 )
 def test_ways_to_give_one_label(script):
@@ -84,6 +86,8 @@ def test_ways_to_give_one_label(script):
         ("B=1\ncase $x in y) B=2;; esac\nk3s agent --node-label pool=a,b=$B", 3),
         ('A="--node-label pool=a"\nhas_gpu && A="$A --node-label b=1"\nk3s agent $A', 3),
         ("k3s agent --node-label pool=a $(secret)", 1),
+        ("f() { x || return; B=2; }; B=1; f; k3s agent --node-label pool=a,b=$B", 1),
+        ("B=1; for b in 2; do x && continue; B=$b; done; k3s agent --node-label pool=a,b=$B", 1),
         ("k3s agent --node-label pool=a\n[ -e x ] && k3s agent --node-taint b:NoSchedule", 2),
         ("k3s agent --node-label pool=a ||\nk3s agent --node-label b=1", 2),
         (f"echo '{YAML}' >{CONFIG}\nif x; then\necho '  - b=1' >>{CONFIG}\nfi", 5),

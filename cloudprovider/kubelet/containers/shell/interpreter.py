@@ -11,19 +11,14 @@ from contextlib import contextmanager, suppress
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
-from cloudprovider.kubelet.containers.shell import statements, wrappers
+from cloudprovider.kubelet.containers.shell import commands, statements
 from cloudprovider.kubelet.containers.shell.programs import PROGRAMS, UNKNOWN_OUTPUT, Call
 from cloudprovider.kubelet.containers.shell.statements import Chain, Item, Simple
-from cloudprovider.kubelet.containers.shell.words import Variables
+from cloudprovider.kubelet.containers.shell.words import Value, Variables
 from cloudprovider.kubelet.entries import UNKNOWN
 
 _DECLARATIONS = ("export", "declare", "typeset", "local", "readonly")
 _OTHER_LANGUAGE = re.compile(r"#!(?!.*\b(?:ba|da|a|k|z)?sh\b)")
-# After any other command, `&&` may be a test. After these it only stops a boot that has failed.
-_EXPECTED_TO_SUCCEED = re.compile(
-    r"apt(?:-\w+)?|yum|dnf|zypper|snap|curl|wget|tar|cd|ln|export|set|sleep|modprobe|swapoff|sysctl"
-    r"|mount|systemctl|kubeadm|(?:ba)?sh|.*\.sh"
-)
 
 
 class _EndError(Exception):
@@ -40,11 +35,13 @@ class Shell:
         self._place_of = place_of
         self._unit = unit
         self._variables = Variables(contents, {})
-        self._exported: set[str] = set()
-        self._exports_all = False
         self._functions: dict[str, tuple[list[Chain], Callable[[int], str]]] = {}
         self._folder = "/"
         self._is_certain = True
+        self._may_have_left = False
+        """A branch has a `return` or a `continue`, so the rest of that body is a branch too."""
+        self._shadowed: dict[str, Value] = {}
+        """What the running function's local variables were before."""
 
     def run_text(self, text: str) -> str:
         """Returns what it prints, as do the other methods that run something."""
@@ -71,23 +68,32 @@ class Shell:
                 pipelines[-1][1].append(item)
             else:
                 pipelines.append((operator, [item]))
-        printed, is_sure, has_tested = [], True, False
+        printed, has_tested = [], False
         for operator, items in pipelines:
-            is_sure = not operator or (operator == "&&" and not has_tested)
-            if is_sure:
+            if (not operator or (operator == "&&" and not has_tested)) and not self._may_have_left:
                 with suppress(*([_EndError] if operator else [])):
                     printed.append(self._pipeline(items, stdin))
             else:
                 with self._branch():
                     printed.append(self._pipeline(items, stdin) and UNKNOWN_OUTPUT)
             # `a || true` succeeds whatever `a` was.
-            has_tested = (has_tested and operator != "||") or not _is_action(items[-1])
+            has_tested = (has_tested and operator != "||") or not commands.is_action(items[-1])
         return "".join(printed)
 
     def _pipeline(self, items: list[Item], stdin: str | None) -> str:
+        if not items[1:]:
+            return self._redirected(items[0], stdin)
         for item in items:
-            stdin = self._redirected(item, stdin)
+            with self._subshell():
+                stdin = self._redirected(item, stdin)
         return stdin or ""
+
+    @contextmanager
+    def _subshell(self) -> Iterator[None]:
+        folder = self._folder
+        with self._variables.scope(), suppress(_EndError):
+            yield
+        self._folder = folder
 
     @contextmanager
     def _branch(self) -> Iterator[None]:
@@ -125,15 +131,15 @@ class Shell:
             case Simple():
                 return self._simple(item, place, stdin)
             case statements.Block(is_subshell=True):
-                folder = self._folder
-                with self._variables.scope():
+                with self._subshell():
                     printed = self._until_end(item.body, stdin)
-                self._folder = folder
                 return printed
             case statements.Block():
                 return self._run(item.body, stdin) + self._perhaps(item.branch)
             case statements.Loop():
-                return self._loop(item)
+                had_left, printed = self._may_have_left, self._loop(item)
+                self._may_have_left = had_left or (self._may_have_left and item.has_return)
+                return printed
             case statements.Function():
                 self._functions[item.name] = item.body, self._place_of
             case statements.Unparsed():
@@ -169,39 +175,25 @@ class Shell:
         words = [field for word in command.words for field in self._variables.fields(word)]
         if words and words[0] not in _DECLARATIONS:
             with self._variables.scope() as own:
-                self._assign(command.assignments)
+                self._variables.assign(command.assignments)
             environment = {name: value for name, value in own.items() if isinstance(value, str)}
             return self.call(words, environment, place, stdin)
-        self._assign(command.assignments)
+        if words[:1] == ["local"]:
+            for name in (*words[1:], *(each.name for each in command.assignments)):
+                self._shadowed.setdefault(name, self._variables.values.get(name, UNKNOWN))
+        self._variables.assign(command.assignments)
         if words[:1] == ["export"] or "-x" in words:
-            self._exported.update(words[1:], (each.name for each in command.assignments))
+            self._variables.exported.update(words[1:], (each.name for each in command.assignments))
         for name, equals, value in (word.partition("=") for word in words[1:]):
             if equals:  # As in `export "NAME=value"`.
                 self._variables.values[name] = value
-                self._exported.add(name)
+                self._variables.exported.add(name)
         return ""
-
-    def _assign(self, assignments: list[statements.Assignment]) -> None:
-        variables = self._variables
-        for each in assignments:
-            name, bracket, _ = each.name.partition("[")
-            old = variables.values.get(name, "") if each.appends else ""
-            self._contents.spend(len(old))
-            if bracket:
-                variables.values[name] = UNKNOWN
-            elif isinstance(each.value, list):
-                new = [field for word in each.value for field in variables.fields(word)]
-                variables.values[name] = (old if isinstance(old, list) else old.split()) + new
-            else:
-                start = old if isinstance(old, str) else UNKNOWN
-                variables.values[name] = start + variables.text(each.value)
-            if self._exports_all:
-                self._exported.add(name)
 
     def call(self, words: list[str], own: Mapping[str, str], place: str, stdin: str | None) -> str:
         """Run one command. `own` has the variables that are set for it alone."""
-        self._contents.spend(STEP + len(words) + len(own) + 4 * len(self._exported))
-        words, wrapped = wrappers.unwrapped(words)
+        self._contents.spend(STEP + len(words) + len(own))
+        words, wrapped = commands.unwrapped(words)
         if not words:
             return ""
         name, arguments = words[0], words[1:]
@@ -209,14 +201,13 @@ class Shell:
             return self._function(name, arguments, own, stdin)
         if (printed := self._builtin(name, arguments, place)) is not None:
             return printed
-        values = self._variables.values
-        exported = {key: v for key in self._exported if isinstance(v := values.get(key), str)}
+        exported = self._variables.environment()
         call = self._call_of(arguments, {**exported, **own, **wrapped}, place, stdin)
         program = posixpath.basename(name)
         if "/" in name and call.path(name) in self._contents.files:
             return self._script(call, call.read(name), self._lines_of(call, name), arguments)
-        if program in wrappers.SHELLS:
-            inline, path, arguments = wrappers.script_of(arguments)
+        if program in commands.SHELLS:
+            inline, path, arguments = commands.script_of(arguments)
             text = call.read(path) if inline is None else inline
             return self._script(call, text, self._lines_of(call, path), arguments, path)
         if program in PROGRAMS:
@@ -255,7 +246,6 @@ class Shell:
         child = Shell(self._contents, place_of)
         child._variables = Variables(self._contents, dict(call.environment))
         child._variables.arguments = arguments
-        child._exported = set(call.environment)
         child._folder, child._is_certain = self._folder, self._is_certain
         return child.run_text(text)
 
@@ -264,28 +254,31 @@ class Shell:
     ) -> str:
         # It is taken out meanwhile, since only a condition could end a recursion.
         body, place_of = definition = self._functions.pop(name)
-        outer = self._variables.arguments, self._place_of
-        self._variables.arguments, self._place_of = arguments, place_of
-        self._variables.values.update(own)
-        self._exported.update(own)
+        variables = self._variables
+        outer = variables.arguments, self._place_of, self._shadowed, self._may_have_left
+        variables.arguments, self._place_of = arguments, place_of
+        self._shadowed = {key: variables.values.get(key, UNKNOWN) for key in own}
+        variables.values.update(own)
+        self._variables.exported.update(own)
         printed = self._until_end(body, stdin)
-        self._variables.values.update(dict.fromkeys(own, UNKNOWN))
-        self._variables.arguments, self._place_of = outer
+        variables.values.update(self._shadowed)
+        variables.arguments, self._place_of, self._shadowed, self._may_have_left = outer
         self._functions.setdefault(name, definition)
         return printed
 
     def _builtin(self, name: str, arguments: list[str], place: str) -> str | None:
         """None unless it is a command that changes the shell itself."""
         variables = self._variables
-        if name in ("exit", "return"):
-            if self._is_certain:
-                raise _EndError
+        if name in ("exit", "return", "continue"):
+            self._leave(name, arguments)
         elif name in ("source", ".", "eval"):
             return self._include(name, arguments, place)
         elif name == "cd":
             self._folder = self._call_of([], {}, place, None).path([UNKNOWN, *arguments][-1])
         elif name == "set":
-            self._exports_all |= any(re.fullmatch(r"-\w*a\w*|allexport", a) for a in arguments)
+            variables.exports_all |= any(
+                re.fullmatch(r"-[b-z]*+a\w*|allexport", a) for a in arguments
+            )
             if "--" in arguments:
                 self._set_arguments(arguments[arguments.index("--") + 1 :])
         elif name == "shift":
@@ -297,6 +290,12 @@ class Shell:
         else:
             return None
         return ""
+
+    def _leave(self, name: str, arguments: list[str]) -> None:
+        if self._is_certain and name != "continue":
+            raise _EndError
+        # In a branch, a failure or an `exit` is a guard that a first boot gets past.
+        self._may_have_left |= name != "exit" and arguments in ([], ["0"])
 
     def _set_arguments(self, arguments: list[str]) -> None:
         self._contents.spend(len(arguments))
@@ -311,12 +310,3 @@ class Shell:
         printed = self.run_text(text)
         self._place_of = outer
         return printed
-
-
-def _is_action(item: Item) -> bool:
-    if not isinstance(item, Simple):
-        return False
-    words, _ = wrappers.unwrapped(item.words)
-    name = posixpath.basename(words[0]) if words else "true"
-    is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
-    return not is_query and (name in PROGRAMS or bool(_EXPECTED_TO_SUCCEED.fullmatch(name)))

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cloudprovider.kubelet.containers import encodings
 from cloudprovider.kubelet.containers.contents import Contents, Doubt
@@ -140,7 +141,7 @@ def _was_used(call: Call, path: str) -> bool:
 
 def _sed(call: Call) -> str:
     operands, arguments = call.operands, call.arguments
-    scripts = [word for flag, word in zip(arguments, arguments[1:], strict=False) if flag == "-e"]  # noqa: RUF007
+    scripts = [word for flag, word in pairwise(arguments) if flag == "-e"]
     scripts = scripts or operands[:1]
     names = operands[len(scripts) :]
     plain = [_PLAIN_SED.fullmatch(script) for script in scripts]

@@ -52,6 +52,7 @@ class Loop(Item):
     values: list[str]
     is_retry: bool
     """It repeats its body until that breaks out, so the body runs at least once."""
+    has_return: bool
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ So it is trusted only with where commands, words and here-documents begin and en
 """
 
 import bisect
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -32,7 +33,7 @@ from cloudprovider.kubelet.entries import UNKNOWN
 
 _LANGUAGE = Language(tree_sitter_bash.language())
 _CHUNK = 256
-_MOST_PROGRESS_REPORTS = 10_000  # One comes every 100 steps. 256 kB of real script take 3,000.
+_MOST_PROGRESS_REPORTS = 10_000  # Real scripts take about four a kB.
 
 _OPERATORS = {"|": "|", "|&": "|", "&&": "&&", "||": "||"}
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
@@ -58,6 +59,9 @@ def parse(contents: Contents, text: str) -> list[Chain]:
 
 def _tree(contents: Contents, source: bytes) -> Node:
     """Recovering from errors can take quadratic time, so both reading and parsing are counted."""
+    # After many pipes or backquotes, one error takes quadratic time and memory in a step that
+    # cannot be stopped: 20,000 take gigabytes. This allows for about 1,000.
+    contents.spend(6 * (source.replace(b"||", b"").count(b"|") + source.count(b"`")) ** 2)
     reads, reports = 0, 0
     most_reads = 1000 + 20 * len(source) // _CHUNK
 
@@ -136,19 +140,17 @@ class _Reader:
         body = node.child_by_field_name("body")
         is_while = node.type == "while_statement"
         head = node.children_by_field_name("condition") if is_while else []
-        is_endless = is_while and self._raw(node.children[0]) == "while" and len(head) <= 2
+        condition = f"{self._raw(node.children[0])} {self._raw(head[0] if head else None)}"
+        ways_out = set(re.findall(r"\b(?:break|return)\b", self._raw(body)))
         return Loop(
             self._line(node),
             head=self.statements(head),
             body=self.statements(filter(None, [body])),
             variable=self._raw(node.child_by_field_name("variable")),
             values=self._words(node.children_by_field_name("value")),
-            is_retry=(node.type == "for_statement" or (is_endless and self._is_true(head)))
-            and re.search(r"\b(?:break|return)\b", self._raw(body)) is not None,
+            is_retry=bool(ways_out) and condition in ("for ", "while true", "while :"),
+            has_return="return" in ways_out,
         )
-
-    def _is_true(self, condition: list[Node]) -> bool:
-        return bool(condition) and self._raw(condition[0]) in ("true", ":")
 
     def _simple(self, node: Node) -> Item:
         children = [node] if node.type == "variable_assignment" else node.children
@@ -214,7 +216,7 @@ class _Reader:
 
     def _check_one_line(self, nodes: list[Node]) -> None:
         nodes = [node for node in nodes if node.type != "comment"]
-        for before, after in zip(nodes, nodes[1:], strict=False):  # noqa: RUF007
+        for before, after in itertools.pairwise(nodes):
             gap = self._text[before.end_byte : after.start_byte]
             if "\n" in gap.replace("\\\n", "") or "#" in gap:
                 self.repairs[before.end_byte] = ord(";")

@@ -1,4 +1,4 @@
-"""Expands a word or a here-document: its quotes, its escapes and its variables."""
+"""A shell's variables, and how they, quotes and escapes expand in a word or a here-document."""
 
 import re
 from collections import ChainMap
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cloudprovider.kubelet.containers.contents import STEP, Contents
+from cloudprovider.kubelet.containers.shell.statements import Assignment
 from cloudprovider.kubelet.entries import UNKNOWN
 
 Value = str | list[str]
@@ -35,8 +36,10 @@ def unescaped(text: str) -> str:
 
 
 class Variables:
-    def __init__(self, contents: Contents, values: dict[str, Value]) -> None:
-        self.values: ChainMap[str, Value] = ChainMap(values)
+    def __init__(self, contents: Contents, environment: dict[str, Value]) -> None:
+        self.values: ChainMap[str, Value] = ChainMap(environment)
+        self.exported = set(environment)
+        self.exports_all = False
         self.arguments: list[str] = []
         self.has_unseen = False
         """Text that we do not have was sourced, so a variable that seems unset may be set."""
@@ -51,6 +54,26 @@ class Variables:
             yield changes
         finally:
             self.values = outer
+
+    def environment(self) -> dict[str, str]:
+        self._contents.spend(4 * len(self.exported) * len(self.values.maps))
+        return {name: v for name in self.exported if isinstance(v := self.values.get(name), str)}
+
+    def assign(self, assignments: list[Assignment]) -> None:
+        for each in assignments:
+            name, bracket, _ = each.name.partition("[")
+            old = self.values.get(name, "") if each.appends else ""
+            self._contents.spend(len(old))
+            if bracket:
+                self.values[name] = UNKNOWN
+            elif isinstance(each.value, list):
+                new = [field for word in each.value for field in self.fields(word)]
+                self.values[name] = (old if isinstance(old, list) else old.split()) + new
+            else:
+                start = old if isinstance(old, str) else UNKNOWN
+                self.values[name] = start + self.text(each.value)
+            if self.exports_all:
+                self.exported.add(name)
 
     def may_assign(self, name: str, new: Value) -> None:
         """After a branch. Where it only added to a list, the start of that list still holds."""
@@ -124,5 +147,5 @@ class Variables:
         if name in ("@", "*"):
             return self.arguments
         if re.fullmatch("[1-9]", name):
-            return next(iter(self.arguments[int(name) - 1 :]), None)
+            return self.arguments[int(name) - 1] if int(name) <= len(self.arguments) else None
         return self.values.get(name)

@@ -1,7 +1,10 @@
-"""Finds the command inside one that only starts another, such as `sudo` or `sh -c`."""
+"""Tells what a command is: which other it starts, as `sudo` does, and whether it is a test."""
 
 import posixpath
 import re
+
+from cloudprovider.kubelet.containers.shell.programs import PROGRAMS
+from cloudprovider.kubelet.containers.shell.statements import Item, Simple
 
 SHELLS = ("sh", "bash", "dash", "ash", "su")
 
@@ -16,6 +19,10 @@ _WRAPPERS = {
     "timeout": ("-k", "-s"),
 }
 _ASSIGNMENT = re.compile(r"\w+=")
+_ACTIONS = re.compile(
+    r"apt(?:-\w+)?|yum|dnf|zypper|snap|curl|wget|tar|cd|ln|export|set|sleep|modprobe|swapoff|sysctl"
+    r"|mount|systemctl|kubeadm|(?:ba)?sh|.*\.sh"
+)
 
 
 def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str]]:
@@ -49,3 +56,13 @@ def script_of(arguments: list[str]) -> tuple[str | None, str, list[str]]:
     if "s" in options or not rest:
         return None, "-", rest
     return None, rest[0], rest[1:]
+
+
+def is_action(item: Item) -> bool:
+    """After an action, `&&` only stops a boot that has failed. After anything else it may test."""
+    if not isinstance(item, Simple):
+        return False
+    words, _ = unwrapped(item.words)
+    name = posixpath.basename(words[0]) if words else "true"
+    is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
+    return not is_query and (name in PROGRAMS or bool(_ACTIONS.fullmatch(name)))
