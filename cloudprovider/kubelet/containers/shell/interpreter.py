@@ -132,8 +132,7 @@ class Shell:
                 return self._simple(item, place, stdin)
             case statements.Block(is_subshell=True):
                 with self._subshell():
-                    printed = self._until_end(item.body, stdin)
-                return printed
+                    return self._until_end(item.body, stdin)
             case statements.Block():
                 return self._run(item.body, stdin) + self._perhaps(item.branch)
             case statements.Loop():
