@@ -165,15 +165,14 @@ class Compute:
 
     def get_quotas(self, project: str, region: str | None) -> Mapping[str, Quota]:
         """By metric: a region's, or with None the project's own."""
-        url = f"{self._transport.host}/compute/v1/projects/{project}"
-        name, url = ("Regions.get", f"{url}/regions/{region}") if region else ("Projects.get", url)
-        return next(self._transport.json_pages(name, url, supply.QUOTA_QUERY, supply.quotas))
+        name, scope = ("Regions.get", f"/regions/{region}") if region else ("Projects.get", "")
+        path = f"compute/v1/projects/{project}{scope}"
+        return next(self._transport.json_pages(name, path, supply.QUOTA_QUERY, supply.quotas))
 
     def list_reservations(self, project: str) -> ReservationList:
-        url = f"{self._transport.host}/compute/v1/projects/{project}/aggregated/reservations"
         pages = self._transport.json_pages(
             "Reservations.aggregated_list",
-            url,
+            f"compute/v1/projects/{project}/aggregated/reservations",
             supply.RESERVATION_QUERY,
             partial(supply.reservations, project),
         )
@@ -181,8 +180,7 @@ class Compute:
 
     def held_permissions(self, ref: MigRef, permissions: Sequence[str]) -> frozenset[str]:
         """Those that the caller has on a MIG. Only the beta API, which the library lacks, tells."""
-        project = f"{self._transport.host}/compute/beta/projects/{ref.project}"
-        mig = f"{project}/{ref.scope}/instanceGroupManagers/{ref.name}"
+        mig = f"compute/beta/projects/{ref.project}/{ref.scope}/instanceGroupManagers/{ref.name}"
         body = {"permissions": permissions}
 
         def send(timeout: float) -> frozenset[str]:
@@ -195,7 +193,7 @@ class Compute:
         """One page from another Google API, such as the Cloud Billing Catalog."""
         # An API key goes alone: Google refuses one that comes with another project's token.
         access = find_access("anonymous") if "key" in parameters else self._access
-        send = partial(self._transport.json, "GET", url, access=access, params=parameters)
+        send = partial(self._transport.other_json, url, parameters, access)
         return self._retrier.call("catalog.list", send, None)
 
     def _change(

@@ -42,12 +42,6 @@ class Transport:
         self._idle: defaultdict[type, deque[Any]] = defaultdict(deque)
         self._masks = fields.Masks()
 
-    @property
-    def host(self) -> str:
-        """With its scheme."""
-        with self._client(library.ZONAL_MIGS) as client:
-            return str(client.transport.host)
-
     def close(self) -> None:
         for clients in list(self._idle.values()):
             while clients:
@@ -104,25 +98,28 @@ class Transport:
         with self._exchange(timeout):
             return self._send(kind, f"{method}_unary", request, timeout)
 
-    def json(
-        self, verb: str, url: str, timeout: float, access: Access | None = None, **content: Any
+    def json(self, verb: str, path: str, timeout: float, **content: Any) -> Mapping[str, Any]:
+        """One attempt at a call to Compute Engine that borrows only the library's connection."""
+        with self._exchange(timeout), self._client(library.ZONAL_MIGS) as client:
+            session = _session(client.transport)
+            session.hooks["response"] = []
+            return _request(session, verb, f"{client.transport.host}/{path}", timeout, **content)
+
+    def other_json(
+        self, url: str, query: Mapping[str, str], access: Access, timeout: float
     ) -> Mapping[str, Any]:
-        """One attempt at a call without the library."""
-        access = access or self._access
+        """One attempt at a read from another API."""
         with AuthorizedSession(access.credentials) as session, self._exchange(timeout, access):
-            reply = session.request(verb, url, headers=dict(_HEADERS), timeout=timeout, **content)
-        if not reply.ok:
-            raise from_http_response(reply)
-        return {**reply.json()}
+            return _request(session, "GET", url, timeout, params=query)
 
     def json_pages(
-        self, name: str, url: str, query: Mapping[str, str], read: Callable[[Any], _T]
+        self, name: str, path: str, query: Mapping[str, str], read: Callable[[Any], _T]
     ) -> Iterator[_T]:
         """A background read without the library. What `read` cannot parse is a broken reply."""
         paging = Paging(self._clock, _LARGEST_LISTING)
 
         def send(timeout: float) -> tuple[_T, str, int]:
-            page = self.json("GET", url, timeout, params=query)
+            page = self.json("GET", path, timeout, params=query)
             return read(page), str(page.get("nextPageToken", "")), len(json.dumps(page))
 
         while True:
@@ -175,6 +172,15 @@ class Transport:
             yield client
         finally:
             idle.append(client)
+
+
+def _request(
+    session: Any, verb: str, url: str, timeout: float, **content: Any
+) -> Mapping[str, Any]:
+    reply = session.request(verb, url, headers=dict(_HEADERS), timeout=timeout, **content)
+    if not reply.ok:
+        raise from_http_response(reply)
+    return {**reply.json()}
 
 
 def _check(paging: Paging, token: str, size: int) -> None:
