@@ -234,7 +234,7 @@ class GceProvider:
         if config.prices != self._config.prices:
             self._prices.use(config.prices, load_prices(config.prices))
         self._config, self._selector = config, selector
-        self._capacity.settings = config.settings
+        self._capacity.reconfigure(config.settings)
         self._discovery.reselect(selector)
 
     def reload_prices(self) -> None:

@@ -57,7 +57,7 @@ class Refusal:
 
 @dataclass(slots=True)
 class _Share:
-    """Our part of one meter, at the time of a reading."""
+    """Our VMs at the time of a reading, or what they take of one meter."""
 
     total: float = 0.0
     awaited: float = 0.0
@@ -121,8 +121,7 @@ class Accounts:
         group.history.advance(count, now)
 
     def group_removed(self, ref: MigRef) -> None:
-        del self._groups[ref]
-        self._matches.clear()
+        self._matches.pop(self._groups.pop(ref).profile, None)
 
     def _charge(self, profile: Profile, change: int) -> None:
         unreserved = change - self._move_places(profile, change)
@@ -225,15 +224,22 @@ class Accounts:
                     del self.refusals[meter]
 
     def _shares(self, began: float) -> Mapping[Meter, _Share]:
-        shares: defaultdict[Meter, _Share] = defaultdict(_Share)
+        counts: defaultdict[Profile, _Share] = defaultdict(_Share)
         for group in self._groups.values():
-            count, (fewest, most) = group.history.count, group.history.shown_range(began)
-            for meter, amount, is_sure in self._takings(group.profile) if most else ():
+            now, (fewest, most) = group.history.count, group.history.shown_range(began)
+            count = counts[group.profile]
+            count.total += now.total
+            count.awaited += now.awaited
+            count.maybe_missing += now.total - fewest
+            count.maybe_surplus += most - now.total
+        shares: defaultdict[Meter, _Share] = defaultdict(_Share)
+        for profile, count in counts.items():
+            for meter, amount, is_sure in self._takings(profile):
                 share = shares[meter]
                 share.total += count.total * amount
                 share.awaited += count.awaited * amount * is_sure
-                share.maybe_missing += (count.total - fewest) * amount
-                share.maybe_surplus += (most - count.total) * amount
+                share.maybe_missing += count.maybe_missing * amount
+                share.maybe_surplus += count.maybe_surplus * amount
         return shares
 
     def _takings(self, profile: Profile) -> Iterator[tuple[Meter, float, bool]]:

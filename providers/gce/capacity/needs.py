@@ -3,6 +3,7 @@
 A need may be put too low, but never too high, since that would cap a group that could still grow.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -63,9 +64,9 @@ class Need:
         return tuple(filter(None, (self.meter, self.rival, self.preemptible)))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Profile:
-    """A kind of VM in a place. Groups with an equal one have the same room."""
+    """A kind of VM in a place. Groups that are alike share one, and have the same room."""
 
     project: str
     zones: tuple[str, ...]
@@ -93,6 +94,9 @@ class Profile:
                 yield Meter(owner or self.project, zone, name, is_reservation=True)
 
 
+_shared_profile = functools.lru_cache(maxsize=4096)(Profile)
+
+
 def profile_of(mig: Mig, template: InstanceTemplate, hardware: Hardware) -> Profile:
     project = mig.project_id or mig.ref.project
     provisioning = "flex-start" if template.flex_start else "spot" if template.spot else "standard"
@@ -104,7 +108,7 @@ def profile_of(mig: Mig, template: InstanceTemplate, hardware: Hardware) -> Prof
         needs += _machine_needs(place, hardware, provisioning)
     needs += _other_needs(place, mig, template, hardware)
     shape = None if mig.selections else _shape(template, hardware)
-    return Profile(project, mig.zones, tuple(needs), shape, template.affinity, provisioning)
+    return _shared_profile(project, mig.zones, tuple(needs), shape, template.affinity, provisioning)
 
 
 def _machine_needs(place: Meter, hardware: Hardware, provisioning: str) -> Iterator[Need]:

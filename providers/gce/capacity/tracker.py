@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -33,7 +33,8 @@ from providers.gce.model.names import region_of
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 5.0  # For what changes with time alone.
+# How often the outlooks are worked out with no news: while some wait is running, and otherwise.
+_LOOK_SOON, _LOOK_SELDOM = 5.0, 60.0
 
 
 @dataclass(slots=True)
@@ -61,8 +62,8 @@ class CapacityTracker:
         problems: ProblemLog,
         clock: Clock,
     ) -> None:
-        self.settings = settings
-        self._groups = discovery.groups
+        self._settings = settings
+        self._discovery = discovery
         self._clock = clock
         self._readings = Readings(
             self._take_reading, discovery.is_listing_failing, compute, workers, problems, clock
@@ -76,25 +77,30 @@ class CapacityTracker:
         self._forecasts: dict[Profile, Forecast] = {}
         self._next_look = -math.inf
         self._has_news = False
-        """A reading, an error or a preemption has yet to be published."""
+        """A change, a reading, an error or a preemption has yet to be published."""
+
+    def reconfigure(self, settings: GceSettings) -> None:
+        self._settings, self._has_news = settings, True
 
     def step(self, *, is_ready: bool) -> None:
         """Start the reads that are due, and bring the outlooks up to date."""
         self.update()
+        # At the start, they are made beside the reads of the groups and not after them.
+        if not is_ready and not self._tracked:
+            self._sources = set(self._wanted_sources())
         self._readings.step(self._sources)
         if is_ready:
             self._preemptions.step()
-        if self._has_news:
-            self.update()
+        self.update()
 
     def update(self) -> None:
         """Count what has changed in the groups, and publish its effect. It makes no call."""
         with self._lock:
-            now, groups = self._clock.monotonic(), self._groups()
-            has_changed = self._count(groups, now)
-            if has_changed or self._has_news or now >= self._next_look:
-                self._next_look, self._has_news = now + _LOOK_EVERY, False
-                self._sources = set(self._wanted_sources(groups))
+            now = self._clock.monotonic()
+            self._count(now)
+            if self._has_news or now >= self._next_look:
+                self._has_news = False
+                self._sources = set(self._wanted_sources())
                 self._publish(now)
 
     def increase_refused(self, group: Group, cause: BaseException | None) -> None:
@@ -126,7 +132,7 @@ class CapacityTracker:
     def _take_reading(self, source: Source, reading: Reading | None, began: float) -> None:
         with self._lock:
             # The reading may show changes of ours, which must not be added to it afterwards.
-            self._count(self._groups(), self._clock.monotonic())
+            self._count(self._clock.monotonic())
             if source.location:
                 assert not isinstance(reading, ReservationList)
                 self._accounts.quotas_read(*source, reading or {}, began)
@@ -138,34 +144,31 @@ class CapacityTracker:
     def _note_loss(self) -> None:
         self._has_news = True
 
-    def _wanted_sources(self, groups: Sequence[Group]) -> Iterator[Source]:
-        # From the MIG alone, so that these reads are made beside those of the templates.
-        migs = (group.state.ledger.mig for group in groups if group.state.is_selected)
+    def _wanted_sources(self) -> Iterator[Source]:
+        states = (group.state for group in self._discovery.groups())
+        migs = (state.ledger.mig for state in states if state.is_selected)
         places = {(mig.project_id or mig.ref.project, mig.zones[0]) for mig in migs}
         for project, zone in places:
-            if self.settings.quotas:
+            if self._settings.quotas:
                 yield from (Source(project, region_of(zone)), Source(project, GLOBAL))
-            if self.settings.reservations:
+            if self._settings.reservations:
                 yield Source(project)
-        for each in self._tracked.values() if self.settings.reservations else ():
-            yield from (Source(meter.project) for meter in each.profile.named_reservations)
+        profiles = {each.profile for each in list(self._tracked.values())}
+        for profile in profiles if self._settings.reservations else ():
+            yield from (Source(meter.project) for meter in profile.named_reservations)
 
-    def _count(self, groups: Sequence[Group], now: float) -> bool:
-        """True if any group has changed."""
-        has_changed = False
-        for group in self._tracked.keys() - set(groups):
+    def _count(self, now: float) -> None:
+        states = {group: group.state for group in self._discovery.take_changed()}
+        known = {g: state for g, state in states.items() if state.is_listed and state.prediction}
+        # Those that have gone come first, since a new group may have the name of one.
+        for group in (states.keys() - known.keys()) & self._tracked.keys():
             self._forget(group)
-            has_changed = True
-        for group in groups:
-            state, tracked = group.state, self._tracked.get(group)
-            if not (state.is_listed and state.prediction):
-                if tracked:
-                    self._forget(group)
-                    has_changed = True
-            elif not tracked or not _counts_alike(state, tracked.state):
+            self._has_news = True
+        for group, state in known.items():
+            tracked = self._tracked.get(group)
+            if not tracked or not _counts_alike(state, tracked.state):
                 self._count_group(group, state, now)
-                has_changed = True
-        return has_changed
+                self._has_news = True
 
     def _forget(self, group: Group) -> None:
         ref = self._tracked.pop(group).state.ref
@@ -206,12 +209,12 @@ class CapacityTracker:
         details: tuple[str, float | None] | None,
         now: float,
     ) -> None:
-        if failure.is_quota and self.settings.quotas:
+        if failure.is_quota and self._settings.quotas:
             name, limit = details or members.quota_in(failure.message)
             self._accounts.quota_exceeded(profile, name, limit, now)
             location = GLOBAL if name.endswith("_ALL_REGIONS") else profile.region
             self._readings.want_soon(Source(profile.project, location))
-        elif failure.is_reservation and self.settings.reservations:
+        elif failure.is_reservation and self._settings.reservations:
             self._accounts.reservation_full(profile, now)
             for meter in profile.named_reservations:
                 self._readings.want_soon(Source(meter.project))
@@ -224,6 +227,7 @@ class CapacityTracker:
         wall_time = self._clock.now()
         forecasts: dict[Profile, Forecast] = {}
         full = set()
+        is_waiting = bool(self._accounts.refusals)
         for group, tracked in self._tracked.items():
             profile = tracked.profile
             if (found := forecasts.get(profile)) is None:
@@ -237,6 +241,8 @@ class CapacityTracker:
                 tracked.trial = cap.meter if self._trials.is_open(cap.meter, now) else None
             losses = self._preemptions.losses(tracked.state.ref)
             group.outlook_changed(_outlook(tracked, found, losses, wall_time))
+            is_waiting |= bool(tracked.state.waiting_since)
+        self._next_look = now + (_LOOK_SOON if is_waiting or full else _LOOK_SELDOM)
         self._forecasts = forecasts
         self._trials.keep(full, now)
 
@@ -273,5 +279,6 @@ def _outlook(tracked: _Tracked, found: Forecast, losses: Losses, now: datetime) 
         shortage=found.cap.reason if binds else "",
         reserved=int(min(found.reserved, room)),
         risk=risk or losses.risk or waiting.queue_risk(state, now),
+        prepaid=min(found.places_in_use, tracked.count.total),
     )
     return Outlook(supply, losses.total, waiting.lost_members(state, losses.confirmed, now))

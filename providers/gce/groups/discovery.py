@@ -48,7 +48,10 @@ class Discovery:
         problems: ProblemLog,
         clock: Clock,
     ) -> None:
-        self._new_group = partial(Group, id_format=id_format, fleet=fleet, clock=clock)
+        self._changed: set[Group] = set()
+        self._new_group = partial(
+            Group, id_format=id_format, fleet=fleet, clock=clock, on_publish=self._changed.add
+        )
         self._compute = compute
         self._workers = workers
         self._problems = problems
@@ -67,6 +70,10 @@ class Discovery:
     def groups(self) -> list[Group]:
         """With those that have left the configuration, and may have changes under way."""
         return list(self._groups.values())
+
+    def take_changed(self) -> list[Group]:
+        """Those that have changed in the fleet, or left it, since the last call."""
+        return [self._changed.pop() for _ in range(len(self._changed))]
 
     def group(self, ref: MigRef) -> Group | None:
         return self._groups.get(ref)

@@ -41,8 +41,10 @@ class Group:
         id_format: ProviderIdFormat,
         fleet: Fleet,
         clock: Clock,
+        on_publish: Callable[["Group"], None] = lambda group: None,
     ) -> None:
         self._fleet = fleet
+        self._on_publish = on_publish
         self._clock = clock
         self._lock = threading.Lock()
         self._ledger = Ledger(mig, stamp)
@@ -224,7 +226,9 @@ class Group:
             if not state.is_listed:
                 if self._published:
                     self._fleet.remove(state.ref.id)
+                    self._on_publish(self)
                 self._published = None
             elif state.published_parts != self._published:
                 self._fleet.put(state.node_group())
                 self._published = state.published_parts
+                self._on_publish(self)

@@ -91,6 +91,7 @@ def test_groups_share_the_places_and_their_quota(lag):
         stays([1, 1, 0], [2, 2, 1])
         rig.increase("b", 2)
         stays([0, 0, 0], [0, 0, 0])
+        assert [rig.group(name).supply.prepaid for name in "abc"] == [1, 2, 0]
         rig.delete("a", *rig.ids("a"))
         rig.run(5)
         stays([0, 0, 0], [1, 1, 1])  # The VM that had no place has taken the free one.
