@@ -5,9 +5,8 @@ import math
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
-from cloudprovider.model import CreationFailure, Supply
+from cloudprovider.model import CreationFailure
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.logs import ProblemLog
@@ -16,7 +15,8 @@ from providers.gce.capacity.accounts import Accounts
 from providers.gce.capacity.counts import Count, count_of
 from providers.gce.capacity.forecast import Forecast, forecast
 from providers.gce.capacity.needs import GLOBAL, Meter, Profile, profile_of
-from providers.gce.capacity.preemptions import Losses, Preemptions
+from providers.gce.capacity.outlook import LowestPrices, least_increase, outlook_of
+from providers.gce.capacity.preemptions import Preemptions
 from providers.gce.capacity.readings import Reading, Readings, Source
 from providers.gce.capacity.report import CapacityReport
 from providers.gce.capacity.trials import Trials
@@ -226,6 +226,8 @@ class CapacityTracker:
         self._accounts.expire(now)
         wall_time = self._clock.now()
         forecasts: dict[Profile, Forecast] = {}
+        has_reservations = any(each.reservations for each in self._accounts.reservations.values())
+        lowest = LowestPrices.among(t.state for t in self._tracked.values() if has_reservations)
         full = set()
         is_waiting = bool(self._accounts.refusals)
         for group, tracked in self._tracked.items():
@@ -236,11 +238,14 @@ class CapacityTracker:
                     self._accounts, profile, trusts_readings=trusts
                 )
             cap, tracked.trial = found.cap, None
-            if cap.meter and cap.most < _least_increase(tracked.state) and not cap.is_from_error:
+            if cap.meter and cap.most < least_increase(tracked.state) and not cap.is_from_error:
                 full.add(cap.meter)
                 tracked.trial = cap.meter if self._trials.is_open(cap.meter, now) else None
             losses = self._preemptions.losses(tracked.state.ref)
-            group.outlook_changed(_outlook(tracked, found, losses, wall_time))
+            is_on_trial = tracked.trial is not None
+            group.outlook_changed(
+                outlook_of(tracked.state, found, losses, lowest, wall_time, is_on_trial=is_on_trial)
+            )
             is_waiting |= bool(tracked.state.waiting_since)
         self._next_look = now + (_LOOK_SOON if is_waiting or full else _LOOK_SELDOM)
         self._forecasts = forecasts
@@ -252,11 +257,6 @@ def _counts_alike(state: GroupState, other: GroupState) -> bool:
     return is_alike and state.entry is other.entry
 
 
-def _least_increase(state: GroupState) -> int:
-    is_all_or_none = state.prediction and state.prediction.options.zero_or_max_node_scaling
-    return max(state.entry.max - state.size, 1) if is_all_or_none else 1
-
-
 def _failures(
     state: GroupState,
 ) -> Iterator[tuple[str, tuple[CreationFailure, tuple[str, float | None] | None]]]:
@@ -266,19 +266,3 @@ def _failures(
     for name, change in state.ledger.arriving.items():
         if change.failure:
             yield name, (change.failure, None)
-
-
-def _outlook(tracked: _Tracked, found: Forecast, losses: Losses, now: datetime) -> Outlook:
-    state = tracked.state
-    room = _least_increase(state) if tracked.trial else found.cap.most
-    # A limit that does not bind is left out, so that a change in one group republishes no other.
-    binds = state.size + room < state.entry.max
-    risk = "" if found.tightest.likely else found.tightest.reason
-    supply = Supply(
-        room=int(room) if binds else None,
-        shortage=found.cap.reason if binds else "",
-        reserved=int(min(found.reserved, room)),
-        risk=risk or losses.risk or waiting.queue_risk(state, now),
-        prepaid=min(found.places_in_use, tracked.count.total),
-    )
-    return Outlook(supply, losses.total, waiting.lost_members(state, losses.confirmed, now))

@@ -183,8 +183,9 @@ class GroupState:
             return None
         zones, hardware = self.ledger.mig.zones, self.prediction.hardware
         zone = zones[0] if len(zones) == 1 else self.ref.location
-        # Flex-start has a stock of its own, and is the way round an ordinary stock-out.
-        kind = "flex-start " if hardware.flex_start else ""
+        # These two have a stock of their own, and are the ways round an ordinary stock-out.
+        kind = "reserved " if self.outlook.supply.reserved else ""
+        kind = "flex-start " if hardware.flex_start else kind
         return Offering(zone, kind + hardware.machine.name, hardware.spot)
 
     def _declaration(self) -> Declaration | None:

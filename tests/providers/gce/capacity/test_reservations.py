@@ -169,3 +169,17 @@ def test_where_a_full_reservation_does_not_fall_back_the_member_fails_as_out_of_
         rig.increase("web", 1)
         rig.run(5)
         assert [each.is_reservation for each in rig.failures("web").values()] == [True]
+
+
+def test_beside_a_cheaper_group_it_grows_by_its_places_first_and_shares_no_stock_out():
+    migs = [{"name": "paid", **N2}, {"name": "cheap", "machine_type": "e2-standard-4"}]
+    with rigged(
+        [*migs, {"name": "twin", "use_reservations": False, **N2}], reservations=[PAID]
+    ) as rig:
+        assert rig.group("paid").max_size == 2
+        assert rig.group("paid").offering != rig.group("twin").offering
+
+        rig.increase("paid", 2)
+
+        assert rig.group("paid").max_size == 10
+        assert rig.group("paid").offering == rig.group("twin").offering
