@@ -7,6 +7,7 @@ and list it in `_READERS`.
 import re
 from dataclasses import replace
 
+from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import Contents
 from cloudprovider.kubelet.distributions import kubeadm, kubelet, rancher, talos
 from cloudprovider.kubelet.distributions.settings import BootSettings
@@ -28,6 +29,11 @@ def read(contents: Contents) -> BootSettings:
         kubelet.command_line(contents),
         *contents.warnings,
     )
+    plain = contents.files.get("")
+    if plain and not found.distribution and stated == Layer() and CLUES.search(plain.text):
+        stated = entries.ignored(
+            plain.place, "its first line names no format, such as #cloud-config"
+        )
     return replace(found, stated=_tidied(stated))
 
 

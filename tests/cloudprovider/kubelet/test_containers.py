@@ -124,6 +124,7 @@ def test_what_a_template_decides_is_left_out(body, place):
         "#include\nhttps://example.com/hunter2",
         "#cloud-config\nwrite_files: 'hunter2",
         '{"ignition": hunter2',
+        "# Workers.\n" + written("token: hunter2"),
         ignition(replace={"source": "https://example.com/hunter2"}),
         stored("gs://hunter2/config"),
         written("hunter2", encoding="b64"),

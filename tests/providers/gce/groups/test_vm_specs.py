@@ -77,3 +77,10 @@ def test_an_unreadable_image_or_machine_type_does_not_cost_the_prediction():
             emulator.add_fault(Fault("status", method, status=403, reason="forbidden"))
 
     assert group_of(before=forbid, disk_size_gb=None).template.capacity["cpu"] == 2
+
+
+def test_boot_data_in_the_all_instances_config_outranks_the_templates():
+    script = "k3s agent --node-label pool={}"
+    template, own = ({"startup-script": script.format(pool)} for pool in "ab")
+    assert group_of(metadata=template).template.labels["pool"] == "a"
+    assert group_of(metadata=template, all_instances_metadata=own).template.labels["pool"] == "b"

@@ -1,11 +1,14 @@
 """From an instance template as Compute Engine sends it, to the predicted node."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 from google.cloud.compute_v1 import InstanceTemplate
 from google.protobuf import json_format
 
+from cloudprovider.cluster.learning import LearnedNode
+from cloudprovider.cluster.templates import correct
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.units import MIB
 from providers.gce.compute import translate
@@ -136,3 +139,11 @@ def test_the_explanation_names_the_distribution_and_each_place():
     rows = {step.subject: (step.value, step.source) for step in predicted(K3S).explanation}
     assert rows["distribution"] == ("k3s", "line 1 of startup-script")
     assert rows["label pool"] == ("a", "node-label in line 1 of startup-script")
+
+
+def test_a_real_node_does_not_undo_the_room_for_kube_proxy():
+    prediction = predicted(KOPS)
+    size = {"cpu": Decimal(4)}
+    learned = LearnedNode("v1", "vm-1", {}, (), capacity=size, allocatable=size)
+    corrected = correct(prediction.node, prediction.declaration, learned, "", is_borrowed=False)
+    assert corrected.template.allocatable["cpu"] == Decimal("3.9")
