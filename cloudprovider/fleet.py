@@ -9,6 +9,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 from typing import Protocol
 
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
@@ -16,14 +17,17 @@ from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.limits import Bound, Floor, Source
 from cloudprovider.limits.report import DRY_RUN, Report, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
-from cloudprovider.model import GroupOptions, Node, NodeGroup, Obstacle
+from cloudprovider.model import FailureCause, GroupOptions, Node, NodeGroup, Obstacle
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
+from cloudprovider.status.history import Event, EventKind, History
 from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 __all__ = ["Fleet", "Floor", "Watcher"]
 
 log = logging.getLogger(__name__)
 
+_PRETENDED_LOOPS = 30  # Well within the autoscaler's provision time, at its usual pace.
 _DEMAND = (Source.POOL_MIN, Source.SIGNAL, Source.MOVE_BACK)
 
 
@@ -49,9 +53,18 @@ class _Inputs:
     obstacle: Obstacle | None = None
     options: GroupOptions | None = None
     """Laid over the group's own."""
+    history: History = field(default_factory=History)
+    pretended: int = 0
+    """Machines that a dry run has said it would add."""
+    pretended_until: int = 0
+    """A loop's number."""
+
+    def sized(self) -> NodeGroup:
+        size = self.provided.target_size + self.pretended
+        return replace(self.provided, target_size=size) if self.pretended else self.provided
 
     def group(self) -> NodeGroup:
-        group = self.provided
+        group = self.sized()
         if self.obstacle:
             notes = (*group.notes, f"passed over for now: {self.obstacle.reason}")
             group = replace(group, obstacle=self.obstacle, notes=notes)
@@ -62,20 +75,23 @@ class _Inputs:
 
 
 class Fleet:
-    def __init__(self, *, dry_run: bool = False, sees_cluster: bool = False) -> None:
+    def __init__(
+        self, *, dry_run: bool = False, sees_cluster: bool = False, clock: Clock | None = None
+    ) -> None:
         """With `sees_cluster`, it is not ready until `mark_observed` has been called too."""
         self._sees_cluster = sees_cluster
+        self._clock = clock or Clock()
         self._common_bounds = [DRY_RUN] if dry_run else []
         self._lock = threading.Lock()
         self._inputs: dict[str, _Inputs] = {}
         self._reports: dict[str, Report] = {}
         self._before_signals: dict[str, NodeGroup] = {}
-        self._failures: dict[str, Counter[bool]] = {}
         self._owners = OwnerIndex()
         self._watchers: list[Watcher] = []
         self._is_provider_ready = False
         self._is_observed = not sees_cluster
         self._loops = 0
+        self._last_loop: datetime | None = None
 
     @property
     def ready(self) -> bool:
@@ -85,6 +101,10 @@ class Fleet:
     @property
     def is_provider_ready(self) -> bool:
         return self._is_provider_ready
+
+    @property
+    def dry_run(self) -> bool:
+        return DRY_RUN in self._common_bounds
 
     @property
     def loops(self) -> int:
@@ -104,7 +124,7 @@ class Fleet:
     def provided_groups(self) -> list[NodeGroup]:
         """Every group as its provider put it."""
         with self._lock:
-            return [inputs.provided for _, inputs in sorted(self._inputs.items())]
+            return [inputs.sized() for _, inputs in sorted(self._inputs.items())]
 
     def observation(self, group_id: str) -> Observation | None:
         """None if the server does not look at the cluster."""
@@ -118,15 +138,20 @@ class Fleet:
     def failures(self, group_id: str) -> Counter[bool]:
         """How many of its instances have failed so far, by whether resources had run out."""
         with self._lock:
-            return Counter(self._failures.get(group_id, ()))
+            inputs = self._inputs.get(group_id)
+            causes = inputs.history.failures.elements() if inputs else ()
+            return Counter(each is not FailureCause.OTHER for each in causes)
 
     def status(self) -> FleetStatus:
         with self._lock:
-            groups = {
-                group_id: GroupStatus(each.group, each.limits, self._failures[group_id].copy())
-                for group_id, each in sorted(self._reports.items())
-            }
-            return FleetStatus(self.ready, groups)
+            groups = {}
+            for group_id, each in sorted(self._reports.items()):
+                past = self._inputs[group_id].history
+                failures, events = dict(past.failures), past.events()
+                groups[group_id] = GroupStatus(
+                    each.group, each.limits, failures, events, past.first_seen
+                )
+            return FleetStatus(self.ready, groups, self.dry_run, self._last_loop)
 
     def group_like(self, node: Node) -> NodeGroup | None:
         """The group that a node belongs to, or that the autoscaler simulates it in."""
@@ -154,22 +179,18 @@ class Fleet:
 
     def put(self, group: NodeGroup) -> None:
         with self._lock:
-            inputs = self._inputs.get(group.id)
-            known = failed_ids(inputs.provided) if inputs else ()
-            self._failures.setdefault(group.id, Counter()).update(
-                each.failure.out_of_resources
-                for each in group.instances
-                if each.failure and each.id not in known
-            )
             unread = Observation() if self._sees_cluster else None
-            self._inputs.setdefault(group.id, _Inputs(group, unread)).provided = group
+            if (inputs := self._inputs.get(group.id)) is None:
+                inputs = self._inputs[group.id] = _Inputs(group, unread)
+            inputs.provided = group
+            events = inputs.history.group_put(group, self._clock.now())
             self._update(group.id)
+        _log(group, events)
 
     def remove(self, group_id: str) -> None:
         with self._lock:
             if self._inputs.pop(group_id, None):
                 del self._reports[group_id], self._before_signals[group_id]
-                del self._failures[group_id]
                 self._owners.assign(group_id, ())
                 for watcher in self._watchers:
                     watcher.group_removed(group_id)
@@ -225,11 +246,63 @@ class Fleet:
                 surplus,
             )
 
+    def record(
+        self,
+        group_id: str,
+        kind: EventKind,
+        summary: str,
+        vms: int = 0,
+        names: Sequence[str] = (),
+        detail: str = "",
+    ) -> None:
+        """Add to a group's history."""
+        with self._lock:
+            if inputs := self._inputs.get(group_id):
+                inputs.history.add(
+                    Event(kind, self._clock.now(), summary, vms, tuple(names), detail)
+                )
+
+    def change_began(self, group_id: str) -> None:
+        """Until `change_ended`, a new size is not taken for someone else's doing."""
+        with self._lock:
+            if inputs := self._inputs.get(group_id):
+                inputs.history.change_began()
+
+    def change_ended(
+        self,
+        group_id: str,
+        added: int = 0,
+        deleted: Collection[str] = (),
+        *,
+        is_in_doubt: bool = False,
+    ) -> None:
+        """With what it has done. `added` is negative for a decrease."""
+        with self._lock:
+            if not (inputs := self._inputs.get(group_id)):
+                return
+            if self.dry_run:
+                # If the size stayed, the autoscaler would ask again at once, without end.
+                inputs.pretended = max(inputs.pretended + added, 0)
+                inputs.pretended_until = self._loops + _PRETENDED_LOOPS
+                self._update(group_id)
+                added, deleted = 0, ()
+            events = inputs.history.change_ended(self._clock.now(), added, deleted, is_in_doubt)
+        _log(inputs.provided, events)
+
+    def pretended(self, group_id: str) -> int:
+        """How much of the group's size is only a dry run's."""
+        inputs = self._inputs.get(group_id)
+        return inputs.pretended if inputs else 0
+
     def begin_loop(self) -> None:
         """The autoscaler has called Refresh."""
         with self._lock:
             self._loops += 1
+            self._last_loop = self._clock.now()
             for group_id, inputs in self._inputs.items():
+                if inputs.pretended and self._loops >= inputs.pretended_until:
+                    inputs.pretended = 0
+                    self._update(group_id)
                 if inputs.refusals.count:
                     inputs.refusals = inputs.refusals.after_loop()
                     if inputs.refusals.loops_since == LOOPS_HIDDEN:
@@ -268,3 +341,9 @@ class Fleet:
             for watcher in self._watchers:
                 watcher.group_changed(new.group)
         return new
+
+
+def _log(group: NodeGroup, events: Sequence[Event]) -> None:
+    for each in events:
+        level = logging.WARNING if each.cure else logging.INFO
+        log.log(level, "%s: %s%s", group.path or group.name, each, each.cure and f". {each.cure}")

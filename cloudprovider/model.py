@@ -35,6 +35,14 @@ class NodeState(enum.Enum):
     """It has a Node, or may have, that the autoscaler cannot tie to it."""
 
 
+class FailureCause(enum.StrEnum):
+    STOCK_OUT = "stock_out"
+    """The zone has no such machine, so other groups will get none either."""
+    QUOTA = "quota"
+    RESERVATION = "reservation"
+    OTHER = "other"
+
+
 @dataclass(frozen=True, slots=True)
 class CreationFailure:
     code: str
@@ -46,9 +54,12 @@ class CreationFailure:
     """What ran out is the reservation that the group names."""
 
     @property
-    def is_stock_out(self) -> bool:
-        """The zone has no such machine, so other groups will get none either."""
-        return self.out_of_resources and not (self.is_quota or self.is_reservation)
+    def cause(self) -> FailureCause:
+        if not self.out_of_resources:
+            return FailureCause.OTHER
+        if self.is_quota or self.is_reservation:
+            return FailureCause.QUOTA if self.is_quota else FailureCause.RESERVATION
+        return FailureCause.STOCK_OUT
 
 
 @dataclass(frozen=True, slots=True)

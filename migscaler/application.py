@@ -19,6 +19,7 @@ from cloudprovider.rpc.server import Server
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
 from cloudprovider.status import log_queue, logs, metrics
+from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
@@ -26,7 +27,7 @@ from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.cluster import controller_for
 from migscaler.config import Config
 from migscaler.config_loader import ConfigLoader, LoadedConfig
-from providers.gce.provider import GceProvider, GceStatus, metrics_of
+from providers.gce.provider import GceProvider, GceStatus, metrics_of, summary_of
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +100,12 @@ class Application:
             if http := config.server.http_listen:
                 registry = metrics.registry_of(self._metrics)
                 http_server = HttpServer(
-                    http.host, http.port, lambda: self._server.ready, registry, self._stuck_part
+                    http.host,
+                    http.port,
+                    lambda: self._server.ready,
+                    registry,
+                    self._stuck_part,
+                    self._document,
                 )
                 closing.callback(http_server.close)
             self._closing = closing.pop_all()
@@ -165,6 +171,10 @@ class Application:
             dropped_log_lines=log_queue.dropped_lines(),
             cluster=self._cluster.status() if self._cluster else None,
         )
+
+    def _document(self) -> Document:
+        status = self._status()
+        return document_of(status, summary_of(status.cloud), self._clock.now())
 
     def _metrics(self) -> Iterator[Metric]:
         status = self._status()

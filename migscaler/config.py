@@ -45,6 +45,11 @@ class Address:
     def is_loopback(self) -> bool:
         return self.host in ("localhost", "::1") or self.host.startswith("127.")
 
+    @property
+    def local(self) -> "Address":
+        """Where a program on the same machine reaches it."""
+        return Address("127.0.0.1", self.port) if self.host in ("0.0.0.0", "::") else self
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cloudprovider.cluster.nodes import PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
@@ -14,8 +15,21 @@ BALANCING = f"{PREFIX}balancing"
 """Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
 
 _ONE_GROUP_ONLY = (HOSTNAME_LABEL, "kops.k8s.io/instancegroup")
-_TYPE_LABEL = "node.kubernetes.io/instance-type"
-_NO_MACHINE_TYPES = ("k3s", "rke2")  # What their own cloud controllers call every machine.
+
+
+class Tier(NamedTuple):
+    """What sets groups apart although their nodes need not show it."""
+
+    pool: str
+    priority: int
+    machine_type: str
+    """The cloud controllers of k3s and RKE2 give every machine their own name as its type."""
+
+    @classmethod
+    def of(cls, group: NodeGroup) -> "Tier":
+        return cls(
+            group.pool, group.priority, group.offering.machine_type if group.offering else ""
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +42,9 @@ class NodeLabels:
 
 
 def labels_for(
-    group_name: str, predicted: NodeTemplate, declaration: Declaration, tier: tuple[str, int]
+    group_name: str, predicted: NodeTemplate, declaration: Declaration, tier: Tier
 ) -> dict[str, str]:
-    """For the nodes that are made from the group's present template.
-
-    `tier` is its pool and its priority.
-    """
+    """For the nodes that are made from the group's present template."""
     labels = {
         GROUP: group_name,
         CAPACITY_TYPE: "spot" if declaration.is_spot else "on-demand",
@@ -58,7 +69,7 @@ def missing_labels(
                 yield NodeLabels(node, machine_id, {**ours, **theirs})
 
 
-def _balancing_value(node: NodeTemplate, declaration: Declaration, tier: tuple[str, int]) -> str:
+def _balancing_value(node: NodeTemplate, declaration: Declaration, tier: Tier) -> str:
     """From the prediction, since what is learned differs between groups with nodes and without.
 
     The autoscaler splits a scale-up over such groups whatever they cost, so all that sets the price
@@ -76,8 +87,6 @@ def _balancing_value(node: NodeTemplate, declaration: Declaration, tier: tuple[s
         declaration.region,
         declaration.is_spot,
         declaration.configured_price,
-        # Without a type, only equal content shows that machines of one size cost the same.
-        declaration.content if node.labels.get(_TYPE_LABEL) in _NO_MACHINE_TYPES else "",
         tier,
     )
     return hashlib.sha256(repr(traits).encode()).hexdigest()[:12]

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from cloudprovider.cluster import findings
-from cloudprovider.cluster.labels import NodeLabels, labels_for, missing_labels
+from cloudprovider.cluster.labels import NodeLabels, Tier, labels_for, missing_labels
 from cloudprovider.cluster.learning import Knowledge, LearnedNode, combine, learn, waits_for_gpu
 from cloudprovider.cluster.matching import Matches, match
 from cloudprovider.cluster.nodes import ClusterNode
@@ -85,7 +85,7 @@ class Reconciler:
                 ("template", group.id),
                 self._template,
                 group.name,
-                (group.pool, group.priority),
+                Tier.of(group),
                 group.template,
                 group.declaration,
                 learned,
@@ -174,7 +174,7 @@ class Reconciler:
     def _template(
         self,
         name: str,
-        tier: tuple[str, int],
+        tier: Tier,
         predicted: NodeTemplate,
         declaration: Declaration | None,
         learned: LearnedNode | None,

@@ -9,7 +9,14 @@ with the same offering.
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from cloudprovider.model import CreationFailure, InstanceState, NodeGroup, Obstacle, ObstacleKind
+from cloudprovider.model import (
+    CreationFailure,
+    FailureCause,
+    InstanceState,
+    NodeGroup,
+    Obstacle,
+    ObstacleKind,
+)
 
 FIRST_BACKOFF = 300.0
 _LONGEST = 6  # Times the first.
@@ -34,7 +41,7 @@ class Backoffs:
         self._backoffs: dict[Hashable, _Backoff] = {}
 
     def creation_failed(self, group: NodeGroup, failure: CreationFailure, now: float) -> None:
-        if failure.is_stock_out and (offering := group.offering):
+        if failure.cause is FailureCause.STOCK_OUT and (offering := group.offering):
             reason = f"{offering} is out of stock"
             self._begin(offering, Obstacle(ObstacleKind.STOCK_OUT, reason), now)
         else:

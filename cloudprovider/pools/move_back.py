@@ -25,6 +25,7 @@ from cloudprovider.model import GroupOptions, InstanceState, NodeGroup, NodeStat
 from cloudprovider.pools.moves import Movable, Move, is_better, possible_moves
 from cloudprovider.pools.pool import expected, running
 from cloudprovider.status.snapshot import GroupStatus
+from cloudprovider.status.words import counted
 
 log = logging.getLogger(__name__)
 
@@ -294,4 +295,5 @@ def _staying(group: NodeGroup) -> set[str]:
 
 
 def _words(move: Move) -> str:
-    return f"{move.leaving} nodes of {move.source.name} to {move.arriving} of {move.target.name}"
+    leaving = counted(move.leaving, "node")
+    return f"{leaving} of {move.source.name} to {move.arriving} of {move.target.name}"

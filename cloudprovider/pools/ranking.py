@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import NodeGroup, ObstacleKind, Resources
+from cloudprovider.status.words import counted
 
 _NONE = Decimal(0)
 _SIZE = ("cpu", "memory")
@@ -74,7 +75,7 @@ class Choice:
     def reason(self) -> str:
         """Why the first beats the second."""
         if len(self.ranked) < 2:
-            return "no other group would hold the pods"
+            return "it is the only option"
         first, second = self.ranked[:2]
         field = next(
             (f for f, a, b in zip(Rank._fields, first.rank, second.rank, strict=True) if a != b), ""
@@ -171,4 +172,4 @@ def _rounded(value: float) -> float:
 
 
 def _terms(candidate: Candidate) -> str:
-    return f"{candidate.hourly:.4g} USD an hour for {candidate.pod_count} pods"
+    return f"{candidate.hourly:.4g} USD an hour for {counted(candidate.pod_count, 'pod')}"

@@ -6,7 +6,7 @@ even if the server is killed meanwhile. It gets an `audit` line before it is ans
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +14,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from cloudprovider.errors import InvalidArgumentError, ProviderError
+from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.model import NodeGroup
@@ -26,6 +26,7 @@ from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.unregistered import check_unregistered
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.runtime.workers import Workers
+from cloudprovider.status.history import EventKind
 from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
@@ -40,10 +41,22 @@ _Start = Callable[[], _Result]
 
 
 @dataclass(slots=True)
+class _Effect:
+    """What a change does if it is answered OK."""
+
+    group_id: str
+    verb: str
+    added: int = 0
+    deleted: Sequence[str] = ()
+
+
+@dataclass(slots=True)
 class _Job:
     call: Call
     change: dict[str, object] = field(default_factory=dict)
     """What the log says of the change. Empty for a price request."""
+    effect: _Effect | None = None
+    """Set once a change has passed the checks here."""
     on_refusal: Action = lambda: None
     on_end: Action = lambda: None
 
@@ -107,17 +120,45 @@ class Calls:
     def _end(self, job: _Job, result: object) -> Action:
         if isinstance(result, ProviderError):
             job.on_refusal()
-        job.on_end()
         outcome = _outcome_of(job, result)
+        if job.effect:
+            self._record(job.effect, outcome)
+        job.on_end()
         if job.change:
             reason = {"reason": outcome.message} if outcome.message else {}
             log.log(
                 logging.INFO if outcome.code == "OK" else logging.WARNING,
                 "audit: %s",
                 job.call.method,
-                extra=fields(caller=job.call.caller, **job.change, outcome=outcome.code, **reason),
+                extra=fields(
+                    **self._origin(job.call), **job.change, outcome=outcome.code, **reason
+                ),
             )
         return partial(self._deliver, outcome)
+
+    def _record(self, effect: _Effect, outcome: Outcome) -> None:
+        fleet, group_id = self._fleet, effect.group_id
+        if outcome.code != "OK":
+            fleet.change_ended(group_id, is_in_doubt=outcome.code == UnavailableError.code)
+            summary = f"VMs could not be {effect.verb}"
+            fleet.record(group_id, EventKind.REFUSAL, summary, detail=outcome.message)
+            return
+        if count := abs(effect.added) or len(effect.deleted):
+            verb = f"would be {effect.verb}, but for the dry run" if fleet.dry_run else effect.verb
+            names = [each.rpartition("/")[2][:100] for each in effect.deleted[:3]]
+            fleet.record(group_id, EventKind.CHANGE, verb, count, names)
+        fleet.change_ended(group_id, effect.added, effect.deleted)
+
+    def _request(self, job: _Job, effect: _Effect, *lines: Mapping[str, object]) -> _Effect:
+        for line in lines or [job.change]:
+            details = fields(**self._origin(job.call), **line)
+            log.info("requested: %s", job.call.method, extra=details)
+        self._fleet.change_began(effect.group_id)
+        job.effect = effect
+        return effect
+
+    def _origin(self, call: Call) -> dict[str, object]:
+        return {"caller": call.caller, **({"dry_run": True} if self._fleet.dry_run else {})}
 
     def _deliver(self, outcome: Outcome) -> None:
         self._answer(outcome)
@@ -131,14 +172,18 @@ class Calls:
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
         group = self._require_group(request.id)
-        _log_request(job.call, **job.change)
-        return self._threaded(self._grow, job, group, request.delta)
+        effect = self._request(job, _Effect(group.id, "ordered", request.delta))
+        return self._threaded(self._grow, job, group, effect)
 
-    def _grow(self, job: _Job, group: NodeGroup, count: int) -> None:
-        call = job.call
-        added = self._admission.increase(group, count, call.deadline, was_listed=call.was_listed)
-        if added < count:
-            job.change.update(added=added, reason="the rest of the room went to other groups")
+    def _grow(self, job: _Job, group: NodeGroup, effect: _Effect) -> None:
+        call, count = job.call, effect.added
+        effect.added = self._admission.increase(
+            group, count, call.deadline, was_listed=call.was_listed
+        )
+        if effect.added < count:
+            job.change.update(
+                added=effect.added, reason="the rest of the room went to other groups"
+            )
 
     def _delete(self, job: _Job) -> _Start:
         call = job.call
@@ -161,8 +206,9 @@ class Calls:
         unregistered = [node.providerID for node in request.nodes if node.name == node.providerID]
         check_unregistered(group, unregistered, observation, call.mismatched_names)
         job.on_end = self._admission.deletion(group, provider_ids)
-        for first in range(0, len(shown), _NODES_PER_LINE):
-            _log_request(call, group=group.id, nodes=shown[first : first + _NODES_PER_LINE])
+        starts = range(0, len(shown), _NODES_PER_LINE)
+        lines = ({"group": group.id, "nodes": shown[n : n + _NODES_PER_LINE]} for n in starts)
+        self._request(job, _Effect(group.id, "deleted", deleted=provider_ids), *lines)
         if self._queueing:
             return partial(self._queueing.queue_deletion, group.id, provider_ids, call.deadline)
         return self._threaded(self._provider.delete, group.id, provider_ids, call.deadline)
@@ -174,7 +220,9 @@ class Calls:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
         group = self._require_group(request.id)
         job.on_refusal = partial(self._fleet.note_refusal, group.id, None)
-        _log_request(job.call, **job.change)
+        self._request(job, _Effect(group.id, "cancelled", request.delta))
+        if -request.delta <= self._fleet.pretended(group.id):
+            return self._threaded(lambda: None)
         return self._threaded(self._provider.decrease, group.id, -request.delta, job.call.deadline)
 
     def _node_price(self, call: Call) -> bytes:
@@ -217,7 +265,3 @@ def _outcome_of(job: _Job, result: object) -> Outcome:
         case bytes() if not job.change:
             return Outcome(call.number, reply=result)
     return Outcome(call.number, changed=str(job.change["group"]))
-
-
-def _log_request(call: Call, **change: object) -> None:
-    log.info("requested: %s", call.method, extra=fields(caller=call.caller, **change))

@@ -1,4 +1,4 @@
-"""/healthz, /readyz and /metrics, over plain HTTP."""
+"""The probes, the metrics and the status document, over plain HTTP."""
 
 import contextlib
 import socket
@@ -7,9 +7,12 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import cachetools
 from prometheus_client import CollectorRegistry, MetricsHandler
 
 from cloudprovider.errors import InputError
+from cloudprovider.status import document_json
+from cloudprovider.status.document import Document
 
 _MOST_CONNECTIONS = 64
 _MOST_SCRAPES = 4  # One of a large fleet takes much memory.
@@ -37,10 +40,16 @@ class HttpServer(socketserver.ThreadingTCPServer):
         is_ready: Callable[[], bool],
         registry: CollectorRegistry,
         stuck_part: Callable[[], str | None] = lambda: None,
+        document: Callable[[], Document] | None = None,
     ) -> None:
         self.is_ready = is_ready
         self.registry = registry
         self.stuck_part = stuck_part
+        # However many people watch, a large fleet is written out once a second at most.
+        once_a_second = cachetools.cached(
+            cachetools.TTLCache(1, 1), condition=threading.Condition()
+        )
+        self.status = document and once_a_second(lambda: document_json.encode(document()))
         self.scrapes = threading.Semaphore(_MOST_SCRAPES)
         self._lock = threading.Lock()
         self._connections: list[socket.socket] = []
@@ -98,12 +107,15 @@ class _Handler(MetricsHandler):
                     self.server.scrapes.release()
             case "/metrics":
                 self._reply(503, b"too many scrapes are under way; try again\n")
+            case "/status.json" if self.server.status:
+                self._reply(200, self.server.status(), "application/json")
             case _:
-                self._reply(404, b"try /healthz, /readyz or /metrics\n")
+                self._reply(404, b"try /healthz, /readyz, /metrics or /status.json\n")
 
-    def _reply(self, status: int, body: bytes) -> None:
+    def _reply(self, status: int, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
         self.send_response(status)
-        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.send_header("Content-Type", kind)
+        self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

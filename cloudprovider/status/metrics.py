@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
-from cloudprovider.model import InstanceState
+from cloudprovider.model import FailureCause, InstanceState
 from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
 from cloudprovider.status.snapshot import (
     ClusterStatus,
@@ -109,19 +109,23 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, ["group"], samples)
-    members, errors, failures = [], [], []
+    members, errors, failures, causes = [], [], [], []
     for group in groups:
         instances = (*group.instances, *group.set_aside)
         states = Counter(each.state for each in instances)
         members += [((group.path, state.value), states[state]) for state in InstanceState]
         classes = Counter(each.failure.out_of_resources for each in instances if each.failure)
-        so_far = fleet.groups[group.id].failures
+        by_cause = fleet.groups[group.id].failures
+        causes += [((group.path, each.value), by_cause.get(each, 0)) for each in FailureCause]
+        other = by_cause.get(FailureCause.OTHER, 0)
+        so_far = {True: sum(by_cause.values()) - other, False: other}
         errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
-        failures += [((group.path, name), so_far.get(key, 0)) for key, name in _CLASSES.items()]
+        failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
     yield gauge("group_members", "Members, by state.", ["group", "state"], members)
     yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
     yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
+    yield counter("group_creation_failures", "The same, by cause.", ["group", "cause"], causes)
 
 
 def _of_pools(pools: Sequence[PoolStatus], fleet: FleetStatus) -> Iterator[Metric]:

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from cloudprovider.limits import Limits
-from cloudprovider.model import NodeGroup
+from cloudprovider.model import FailureCause, NodeGroup
 from cloudprovider.status.calls import CallStats
 from cloudprovider.status.findings import Finding
+from cloudprovider.status.history import Event
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
 
@@ -18,8 +19,12 @@ class GroupStatus:
     group: NodeGroup
     """As the autoscaler hears of it."""
     limits: Limits
-    failures: Mapping[bool, int]
-    """How many of its instances have failed so far, by whether resources had run out."""
+    failures: Mapping[FailureCause, int]
+    """How many of its instances have failed so far."""
+    events: Sequence[Event] = ()
+    """The latest first."""
+    first_seen: Mapping[str, datetime | None] = field(default_factory=dict)
+    """By instance name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,8 @@ class FleetStatus:
     ready: bool
     groups: Mapping[str, GroupStatus]
     """By id, in order."""
+    dry_run: bool = False
+    last_loop: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,6 +55,41 @@ def template(
         template(loaded, group, explain=explain)
 
 
+@app.command()
+@with_provider_flags
+def why(
+    subject: Annotated[str, typer.Argument(metavar="pod/NAME|node/NAME|group/NAME")],
+    config: ConfigFile = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="The pod's. Absent: the kubeconfig's.")
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", "-f", metavar="FILE", help="Take the pod from this manifest."),
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")
+    ] = None,
+    kubeconfig: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Absent: cluster.kubeconfig, or $KUBECONFIG."),
+    ] = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Say why a pod has no node, why a node stays, or what limits a group and what it has met."""
+    needs_config = config or flags != NO_FLAGS or not server
+    loaded = loader(config, flags).load() if needs_config else None
+
+    from migscaler.commands.why import Question, why
+
+    why(
+        Question(subject, namespace, file, server, kubeconfig),
+        loaded,
+        as_json=output is Output.JSON,
+    )
+
+
 @prices_app.command("show")
 @with_provider_flags
 def prices_show(

@@ -66,13 +66,16 @@ def demo(
         int | None, typer.Option(min=0, max=65535, help="Absent: 8086, or a free one.")
     ] = None,
     kubeconfig: Kubeconfig = None,
+    bad_day: Annotated[
+        bool, typer.Option("--bad-day", help="Play a stock-out, a fallback and a full quota.")
+    ] = False,
 ) -> None:
     """Serve a sample fleet from the emulator, with throwaway certificates, on loopback."""
     stop = stop_on_signal()
 
     from migscaler.commands.demo import demo
 
-    demo(port, kubeconfig, stop)
+    demo(port, kubeconfig, stop, is_bad_day=bad_day)
 
 
 @app.command()

@@ -6,7 +6,7 @@ the choices, and a test holds the two equal.
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cloudprovider.cluster.labels import BALANCING
 from cloudprovider.cluster.settings import ClusterSettings
@@ -76,10 +76,9 @@ def _expander(server: ServerSettings) -> Iterator[Flag]:
         "grpc,price",
         "Lets migscaler choose the group to grow. If it does not answer, its prices decide.",
     )
-    is_any = address.host in ("0.0.0.0", "::")
     yield Flag(
         "grpc-expander-url",
-        str(replace(address, host="127.0.0.1") if is_any else address),
+        str(address.local),
         "From another machine, put the host that cloud-config.yaml has in this one's place. The "
         "server's certificate must name it.",
     )

@@ -9,6 +9,7 @@ from cloudprovider.pools.pool import Pool, pool_key
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.status.findings import Finding, fine
 from cloudprovider.status.snapshot import SignalStatus
+from cloudprovider.status.words import counted
 from migscaler.config import Config
 
 
@@ -63,7 +64,7 @@ def of_groups(
 
 def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Finding]:
     subject, size = f"pool {pool.name}", sum(group.target_size for group in groups)
-    yield fine(subject, f"has {size} nodes in {len(groups)} groups")
+    yield fine(subject, f"has {counted(size, 'node')} in {counted(len(groups), 'group')}")
     if pool.min > most:
         text = f"its min is {pool.min}, but its groups' max add up to only {most}"
         yield Finding(subject, text, "Raise max in node_groups, or lower min in pools")

@@ -8,12 +8,15 @@ import socket
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import yaml
 
 from cloudprovider.errors import InputError
+from cloudprovider.rpc.client import Client
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls import pki
+from migscaler.commands import bad_day
 from migscaler.commands.autoscaler_flags import flags_for
 from migscaler.commands.emulate import emulating
 from migscaler.commands.serve import serve
@@ -22,26 +25,58 @@ from providers.gce.emulator import Emulator, Fleet
 from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 
 _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
-_USUAL_PORT, _USUAL_HTTP_PORT, _USUAL_EXPANDER_PORT = 8086, 8087, 8088
 _POOLED = ("general", "spot")
 # Below those that the kernel gives to new connections, one of which could take ours meanwhile.
 _SPARE_PORTS = range(24_000, 32_000)
 
 
-def demo(port: int | None, kubeconfig: Path | None, stop: threading.Event) -> None:
+class _Ports(NamedTuple):
+    grpc: int
+    http: int
+    expander: int
+
+
+_USUAL = _Ports(8086, 8087, 8088)
+
+
+def demo(
+    port: int | None, kubeconfig: Path | None, stop: threading.Event, *, is_bad_day: bool
+) -> None:
     with (
-        emulating(None, kubeconfig=kubeconfig) as (emulator, fleet),
+        emulating(bad_day.FLEET if is_bad_day else None, kubeconfig=kubeconfig) as (
+            emulator,
+            fleet,
+        ),
         tempfile.TemporaryDirectory(prefix="migscaler-demo-") as temporary,
     ):
         directory = Path(temporary)
-        port = port or _free_port(_USUAL_PORT if port is None else 0)
-        http_port = _free_port(_USUAL_HTTP_PORT if port == _USUAL_PORT else 0)
-        expander_port = _free_port(_USUAL_EXPANDER_PORT if port == _USUAL_PORT else 0)
+        port = port or _free_port(_USUAL.grpc if port is None else 0)
+        ports = _Ports(
+            port, *(_free_port(each if port == _USUAL.grpc else 0) for each in _USUAL[1:])
+        )
         pki.write_set(directory, Clock().now(), port=port)
         config = directory / "config.yaml"
-        config.write_text(_configuration(emulator, fleet, port, http_port, expander_port))
-        guide = _guide(emulator, fleet, config, port, http_port)
-        serve(ConfigLoader(config), stop, when_ready=lambda: print(guide, flush=True))
+        settings = _places(emulator, fleet, ports) | (
+            bad_day.SETTINGS if is_bad_day else _groups(fleet)
+        )
+        config.write_text(yaml.safe_dump(settings, sort_keys=False))
+        tour = (
+            bad_day.questions(emulator, config)
+            if is_bad_day
+            else _calls(emulator, fleet, directory, port)
+        )
+
+        def begin() -> None:
+            print(_guide(emulator, config, ports, tour), flush=True)
+            if (
+                is_bad_day and not kubeconfig
+            ):  # With a cluster, a real autoscaler plays its own part.
+                client = Client(f"127.0.0.1:{port}", f"127.0.0.1:{ports.expander}", directory)
+                threading.Thread(
+                    target=bad_day.play, args=[client, emulator, fleet, stop], daemon=True
+                ).start()
+
+        serve(ConfigLoader(config), stop, when_ready=begin)
 
 
 def _free_port(preferred: int) -> int:
@@ -51,14 +86,12 @@ def _free_port(preferred: int) -> int:
     raise InputError("found no free port on 127.0.0.1; give one with --port")
 
 
-def _configuration(
-    emulator: Emulator, fleet: Fleet, port: int, http_port: int, expander_port: int
-) -> str:
-    config = {
+def _places(emulator: Emulator, fleet: Fleet, ports: _Ports) -> dict[str, Any]:
+    return {
         "server": {
-            "listen": f"127.0.0.1:{port}",
-            "http_listen": f"127.0.0.1:{http_port}",
-            "expander_listen": f"127.0.0.1:{expander_port}",
+            "listen": f"127.0.0.1:{ports.grpc}",
+            "http_listen": f"127.0.0.1:{ports.http}",
+            "expander_listen": f"127.0.0.1:{ports.expander}",
             "tls": {"cert": "server.crt", "key": "server.key", "cacert": "ca.crt"},
         },
         "gce": {
@@ -68,6 +101,11 @@ def _configuration(
             "api_endpoint": emulator.url,
         },
         "prices": {"api_endpoint": emulator.url},
+    }
+
+
+def _groups(fleet: Fleet) -> dict[str, Any]:
+    return {
         "pools": {"workers": {"max": 15}},
         "node_groups": [
             {
@@ -80,12 +118,11 @@ def _configuration(
             for mig in fleet.migs
         ],
     }
-    return yaml.safe_dump(config, sort_keys=False)
 
 
-def _guide(emulator: Emulator, fleet: Fleet, config: Path, port: int, http_port: int) -> str:
+def _calls(emulator: Emulator, fleet: Fleet, directory: Path, port: int) -> str:
     def path(name: str) -> str:
-        return shlex.quote(str(config.parent / name))
+        return shlex.quote(str(directory / name))
 
     def call(method: str, group: str = "", **request: object) -> str:
         if group:
@@ -96,13 +133,9 @@ def _guide(emulator: Emulator, fleet: Fleet, config: Path, port: int, http_port:
             f"-key {path('client.key')}{data} 127.0.0.1:{port} {_SERVICE}/{method}"
         )
 
-    flags = " ".join(map(str, flags_for(ConfigLoader(config).load().config)))
     vm = emulator.members("general")[0]
     node = {"providerID": ProviderIdFormat().format(fleet.project, vm.zone, vm.name)}
-    return f"""
-migscaler is serving an emulated fleet on 127.0.0.1:{port}. Ctrl-C stops it.
-
-List the groups:
+    return f"""List the groups:
 {call("NodeGroups")}
 
 See the node that the empty GPU group would get:
@@ -113,12 +146,24 @@ Grow the spot group from zero, and watch its VMs boot:
 {call("NodeGroupNodes", "spot")}
 
 Delete one VM by name:
-{call("NodeGroupDeleteNodes", "general", nodes=[node])}
+{call("NodeGroupDeleteNodes", "general", nodes=[node])}"""
+
+
+def _guide(emulator: Emulator, config: Path, ports: _Ports, tour: str) -> str:
+    flags = [
+        *flags_for(ConfigLoader(config).load().config),
+        f"--cloud-config={config.parent / pki.CLOUD_CONFIG}",
+    ]
+    return f"""
+migscaler is serving an emulated fleet on 127.0.0.1:{ports.grpc}. Ctrl-C stops it.
+
+{tour}
 
 Run cluster-autoscaler against it, with these flags:
-  {flags} --cloud-config={path(pki.CLOUD_CONFIG)}
+  {shlex.join(map(str, flags))}
 
 Configuration, which reloads when edited: {config}
-Metrics: http://127.0.0.1:{http_port}/metrics
+Status page: http://127.0.0.1:{ports.http}/
+Metrics: http://127.0.0.1:{ports.http}/metrics
 Emulator: {emulator.url}
 """

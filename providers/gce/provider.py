@@ -40,6 +40,7 @@ from providers.gce.status import access
 from providers.gce.status.findings import findings_of, problems_of
 from providers.gce.status.metrics import metrics_of
 from providers.gce.status.snapshot import GceStatus
+from providers.gce.status.summary import summary_of
 
 __all__ = [
     "GceProvider",
@@ -50,6 +51,7 @@ __all__ = [
     "get_catalog_page",
     "metrics_of",
     "problems_of",
+    "summary_of",
 ]
 
 log = logging.getLogger(__name__)

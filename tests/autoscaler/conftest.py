@@ -54,11 +54,11 @@ class Scene:
         self._server = self._stack.enter_context(contextlib.ExitStack())
         self.start_server()
 
-    def start_server(self):
+    def start_server(self, *flags):
         """Stops the one before, if any, and its autoscaler."""
         self._autoscaler.close()
         self._server.close()
-        self.client = self._server.enter_context(self.deployment.serving())
+        self.client = self._server.enter_context(self.deployment.serving(*flags))
 
     def restart_server(self):
         """The autoscaler goes on running."""

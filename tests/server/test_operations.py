@@ -68,7 +68,7 @@ def test_probes_metrics_and_the_audit_log(tmp_path):
         ("migscaler_gce_calls_total", "InstanceGroupManagers.create_instances", "ok"): 1,
         ("migscaler_group_target_size", WEB): 3,
         ("migscaler_group_min_size", WEB): 1,
-        ("migscaler_group_max_size", WEB): 5,
+        ("migscaler_group_max_size", WEB): 3,  # The quota error caps it.
         ("migscaler_group_members", WEB, "running"): 2,
         ("migscaler_group_members", WEB, "creating"): 1,
         ("migscaler_group_hourly_cost_dollars", WEB): 0.75,
@@ -91,6 +91,12 @@ def test_a_dry_run_reports_each_size_as_the_minimum_and_changes_nothing(tmp_path
             assert client.groups()["web"].minSize == 3
             client.increase("web", 2)
             assert "dry run: would call createInstances" in deployment.log
+            assert deployment.log.count("dry_run=true") == 2
+            # Or the autoscaler would ask again at once.
+            assert client.size("web") == 5
+            client.NodeGroupDecreaseTargetSize(id=group_id("web"), delta=-1)
+            assert client.size("web") == 4
+            eventually(lambda: client.Refresh() and client.size("web") == 3, interval=0)
         assert emulator.changes == []
 
 

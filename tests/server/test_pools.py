@@ -101,7 +101,7 @@ def test_deletions_that_arrive_at_once_leave_the_min(deployment):
 def test_a_large_cheap_machine_beats_a_small_dear_one(deployment, channel, generation):
     options = [option(name, 1, SMALL, generation) for name in ("dear", "cheap")]
     assert best(channel, *options) == ["cheap"]
-    deployment.logged('runner_up="dear" reason="it is cheaper: 0.08 USD an hour for 1 pods')
+    deployment.logged('runner_up="dear" reason="it is cheaper: 0.08 USD an hour for 1 pod')
     assert best(channel, option("dear", 1, [pod(cpu="6")], generation)) == []
     deployment.logged("dear: is not grown for some pods")
 

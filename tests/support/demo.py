@@ -10,9 +10,9 @@ from tests.support.server import MIGSCALER
 
 
 @contextlib.contextmanager
-def demo(directory, command=MIGSCALER, **options):
+def demo(directory, *flags, command=MIGSCALER, **options):
     log = directory / "demo.log"
-    with running([*command, "demo", "--port", "0"], log, **options) as process:
+    with running([*command, "demo", "--port", "0", *flags], log, **options) as process:
         eventually(lambda: "Emulator: " in log.read_text() or process.poll() is not None, 60)
         assert process.poll() is None, log.read_text()
         yield log.read_text()

@@ -51,7 +51,7 @@ class Bench:
         self.restart()
 
     def restart(self):
-        before, self.fleet = self.fleet, Fleet()
+        before, self.fleet = self.fleet, Fleet(clock=self.clock)
         self.pools = PoolController(self.fleet, self.clock)
         self.pools.configure([self.pool])
         self.fleet.watch(self.pools)

@@ -15,14 +15,16 @@ from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import Credentials, Outcome, Started
 from cloudprovider.rpc.processes import credentials_of, spawn
 from cloudprovider.rpc.wire import expander_pb2 as pb
+from cloudprovider.status.history import EventKind
 from cloudprovider.status.logs import ProblemLog, fields
+from cloudprovider.status.words import counted
 from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)
 
 
 class Expander:
-    """Listens from the moment it is made. It reads the fleet, and changes nothing."""
+    """Listens from the moment it is made. It only reads the fleet, and notes its choices there."""
 
     def __init__(
         self, host: str, port: int, identity: Identity, provider: Provider, fleet: Fleet
@@ -97,6 +99,9 @@ class Expander:
         if not choice.ranked:
             return
         best, runner_up = choice.ranked[0], choice.ranked[1:2]
+        other = f" over {runner_up[0].group.name}" if runner_up else ""
+        summary = f"chosen{other} for {counted(best.pod_count, 'pod')}"
+        self._fleet.record(best.group.id, EventKind.CHOICE, summary, detail=choice.reason)
         details = fields(
             caller=caller,
             group=best.group.id,

@@ -114,7 +114,9 @@ class Refresher:
             prediction = state.prediction if holds else None
             url, template = (old.template_url, old.template) if old else ("", None)
         else:
-            prediction = predict(spec, entry.template, entry.options, self._gpu_label)
+            prediction = predict(
+                spec, entry.template, entry.options, self._gpu_label, state.id_format
+            )
             template = replace(spec.template, metadata={})
             text = ". ".join(prediction.warnings)
             self._advise(ref, "prediction", Finding(str(ref), text) if text else None)

@@ -16,6 +16,7 @@ from cloudprovider.model import (
     NodeGroup,
     NodeState,
     NodeTemplate,
+    Offering,
 )
 from tests.support.nodes import node
 
@@ -296,11 +297,11 @@ def test_any_other_difference_keeps_them_apart(difference):
     assert len(set(balancing(group("a"), group("b", **difference)))) == 2
 
 
-def test_groups_whose_label_names_no_machine_type_are_balanced_only_if_their_content_is_equal():
-    k3s = {"node.kubernetes.io/instance-type": "k3s"}
-    zones_and_contents = [("r-a", "n2"), ("r-b", "n2"), ("r-c", "e2")]
-    a, b, c = balancing(*(group(z, zone=z, labels=k3s, content=c) for z, c in zones_and_contents))
-    assert a == b != c
+@pytest.mark.parametrize(
+    "difference", [{"pool": "ci"}, {"priority": 1}, {"offering": Offering("a", "n2-standard-2")}]
+)
+def test_groups_are_not_balanced_across_what_their_nodes_do_not_show(difference):
+    assert len(set(balancing(group("a"), replace(group("b"), **difference)))) == 2
 
 
 def test_a_vm_from_an_older_template_gets_only_its_groups_name():

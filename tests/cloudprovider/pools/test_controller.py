@@ -110,7 +110,7 @@ def test_a_floor_that_a_stock_out_keeps_short_is_not_blamed_on_a_flag(caplog):
     bench = Bench(group("spot-a"), min=3)
     bench.fail("spot-a", 3)
     bench.run(130)
-    (warning,) = caplog.messages
+    _, warning = caplog.messages
     assert "spot m2 in a is out of stock" in warning
     assert "--enforce" not in warning
 

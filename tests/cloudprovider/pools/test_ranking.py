@@ -25,7 +25,7 @@ def choice(*offers, others=(), nodes=None):
 @pytest.mark.parametrize(
     ("winner", "loser", "reason"),
     [
-        (group("b", cpus=8, price=0.08), group("a", price=0.12), "0.08 USD an hour for 1 pods"),
+        (group("b", cpus=8, price=0.08), group("a", price=0.12), "0.08 USD an hour for 1 pod"),
         (group("b", price=0.9, priority=1), group("a"), "priority 1 is above 0"),
         ((group("b", price=0.3), 1, {SMALL: 4}), (group("a"), 4, {SMALL: 4}), "cheaper"),
         ((group("b"), 5, {SMALL: 10}), (group("a", price=0.11), 1, {SMALL: 2}), "cheaper"),

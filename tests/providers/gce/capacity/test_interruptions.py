@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from cloudprovider.model import InstanceState
+from cloudprovider.model import FailureCause, InstanceState
 from providers.gce.capacity.preemptions import LIST_EVERY, LOSSES_COUNT_FOR
 from providers.gce.provider import findings_of, metrics_of
 from tests.support.rig import rigged
@@ -70,7 +70,7 @@ def test_a_preempted_member_that_does_not_come_back_is_a_stock_out(keys, look, s
         rig.run(seconds, step=10)
 
         ((lost, failure),) = rig.failures("spot").items()
-        assert failure.is_stock_out
+        assert failure.cause is FailureCause.STOCK_OUT
         assert rig.ids("spot", InstanceState.CREATING) == [lost]
         rig.delete("spot", lost)
         assert [each.name for each in rig.emulator.deletions] == ["vm-1"]

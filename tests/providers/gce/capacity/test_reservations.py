@@ -2,6 +2,7 @@
 
 import pytest
 
+from cloudprovider.model import FailureCause
 from providers.gce.capacity.readings import READ_EVERY
 from providers.gce.provider import findings_of
 from tests.support.rig import rigged
@@ -121,7 +122,7 @@ def test_a_full_reservation_is_out_of_resources_but_no_stock_out(denied):
         rig.run(10, step=5)
 
         (failure,) = rig.failures("web").values()
-        assert (failure.out_of_resources, failure.is_stock_out) == (True, False)
+        assert failure.cause is FailureCause.RESERVATION
         assert (rig.group("web").supply.room, reserved(rig)) == (0, [0])
 
 

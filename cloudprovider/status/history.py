@@ -1,0 +1,183 @@
+"""What has lately happened to one group. No I/O.
+
+The autoscaler clears a failed instance within a loop, so by the time someone looks, only this
+remembers it. Each kind of event has a bound of its own, so a busy kind cannot push out a rare one.
+"""
+
+import enum
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from cloudprovider.model import CreationFailure, FailureCause, InstanceState, NodeGroup
+from cloudprovider.status.words import counted
+
+MOST_OF_A_KIND = 12
+_MOST_NAMES = 3
+_LONGEST_DETAIL = 400
+_MERGED_WITHIN = timedelta(minutes=1)
+_IN_DOUBT = timedelta(minutes=3)  # A change of unknown outcome has shown by then, if it ever does.
+
+_FAILURES = {
+    FailureCause.STOCK_OUT: (
+        "the zone is out of stock",
+        "Wait, or add a group in another zone or of another machine type",
+    ),
+    FailureCause.QUOTA: (
+        "a quota is used up",
+        "Have the quota raised, or add a group of another machine family or region",
+    ),
+    FailureCause.RESERVATION: (
+        "its reservation is full",
+        "Enlarge the reservation, or lower the group's max",
+    ),
+    FailureCause.OTHER: (
+        "the cloud refused",
+        "Correct what the message names, which is usually in the instance template",
+    ),
+}
+
+
+class EventKind(enum.StrEnum):
+    CHANGE = "change"
+    REFUSAL = "refusal"
+    FAILURE = "failure"
+    PREEMPTION = "preemption"
+    RESIZE = "resize"
+    """By someone else."""
+    TEMPLATE = "template"
+    CHOICE = "choice"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: EventKind
+    time: datetime
+    summary: str
+    vms: int = 0
+    """If any, the summary says what became of them."""
+    names: tuple[str, ...] = ()
+    """Of the first few."""
+    detail: str = ""
+    cure: str = ""
+
+    def __str__(self) -> str:
+        subject = f"{counted(self.vms, 'VM')} " if self.vms else ""
+        more = ", ..." if self.vms > len(self.names) else ""
+        names = f" ({', '.join(self.names)}{more})" if self.names else ""
+        return subject + self.summary + names + (f": {self.detail}" if self.detail else "")
+
+
+class History:
+    """Not thread-safe: the fleet holds its lock. Methods return the events to be logged."""
+
+    def __init__(self) -> None:
+        self.failures = Counter[FailureCause]()
+        """Of all its instances so far."""
+        self.first_seen: dict[str, datetime | None] = {}
+        """By instance name. None for those that were there when the group was first read."""
+        self._events: dict[EventKind, deque[Event]] = {}
+        self._in_order: Sequence[Event] | None = ()
+        self._group: NodeGroup | None = None
+        self._failed: set[str] = set()
+        self._size = 0
+        """What our own changes account for."""
+        self._changes_under_way = 0
+        self._deletable: set[str] = set()
+        self._doubt_began: datetime | None = None
+
+    def events(self) -> Sequence[Event]:
+        """The latest first."""
+        if self._in_order is None:
+            events = (each for some in self._events.values() for each in reversed(some))
+            self._in_order = sorted(events, key=lambda each: each.time, reverse=True)
+        return self._in_order
+
+    def add(self, event: Event) -> None:
+        self._in_order = None
+        events = self._events.setdefault(event.kind, deque(maxlen=MOST_OF_A_KIND))
+        event = replace(
+            event, names=event.names[:_MOST_NAMES], detail=event.detail[:_LONGEST_DETAIL]
+        )
+        last = events[-1] if events else None
+        if last and last.summary == event.summary and event.time - last.time < _MERGED_WITHIN:
+            names = (*last.names, *event.names)[:_MOST_NAMES]
+            events[-1] = replace(event, vms=last.vms + event.vms, names=names)
+        else:
+            events.append(event)
+
+    def group_put(self, group: NodeGroup, now: datetime) -> list[Event]:
+        before, self._group = self._group, group
+        seen = now if before else None
+        self.first_seen = {e.name: self.first_seen.get(e.name, seen) for e in group.instances}
+        events = [*self._new_failures(group, now)]
+        if before is None:
+            self._size = group.target_size
+        else:
+            events += _template_changes(before, group, now)
+            if (lost := group.preemptions - before.preemptions) > 0:
+                # The provider has logged each by its name.
+                self.add(Event(EventKind.PREEMPTION, now, "preempted", lost))
+        return self._added([*events, *self._resizes(now)])
+
+    def change_began(self) -> None:
+        if not self._changes_under_way and self._group:
+            instances = self._group.instances
+            self._deletable = {e.id for e in instances if e.state is not InstanceState.DELETING}
+        self._changes_under_way += 1
+
+    def change_ended(
+        self, now: datetime, added: int, deleted: Collection[str], is_in_doubt: bool
+    ) -> list[Event]:
+        """`added` is negative for a decrease, and `deleted` has provider ids."""
+        self._changes_under_way = max(self._changes_under_way - 1, 0)
+        self._size += added - len(self._deletable.intersection(deleted))
+        self._deletable.difference_update(deleted)
+        if is_in_doubt:
+            self._doubt_began = now
+        return self._added([*self._resizes(now)])
+
+    def _added(self, events: list[Event]) -> list[Event]:
+        for event in events:
+            self.add(event)
+        return events
+
+    def _new_failures(self, group: NodeGroup, now: datetime) -> Iterator[Event]:
+        """An instance that is tried again and fails again counts once."""
+        self._failed &= self.first_seen.keys()
+        by_code: dict[str, list[CreationFailure]] = {}
+        for each in group.instances:
+            if each.failure and each.name not in self._failed:
+                self._failed.add(each.name)
+                by_code.setdefault(each.failure.code, []).append(each.failure)
+        for failures in by_code.values():
+            self.failures.update(each.cause for each in failures)
+            yield _of_failures(failures, now)
+
+    def _resizes(self, now: datetime) -> Iterator[Event]:
+        """While a change of ours is under way, it is not known how much of it the size shows."""
+        if self._changes_under_way or not self._group or self._group.target_size == self._size:
+            return
+        is_in_doubt = self._doubt_began and now - self._doubt_began < _IN_DOUBT
+        who = "perhaps by a change whose outcome was unknown" if is_in_doubt else "by someone else"
+        yield Event(
+            EventKind.RESIZE, now, f"resized from {self._size} to {self._group.target_size} {who}"
+        )
+        self._size = self._group.target_size
+
+
+def _of_failures(failures: Sequence[CreationFailure], now: datetime) -> Event:
+    first = failures[0]
+    meaning, cure = _FAILURES[first.cause]
+    summary = f"could not be created, since {meaning} ({first.code[:100]})"
+    detail = first.message[:_LONGEST_DETAIL].rstrip(". ")
+    return Event(EventKind.FAILURE, now, summary, len(failures), detail=detail, cure=cure)
+
+
+def _template_changes(before: NodeGroup, after: NodeGroup, now: datetime) -> Iterator[Event]:
+    old, new = before.declaration, after.declaration
+    if old and new and old.content != new.content:
+        machines = [each.offering for each in (before, after)]
+        detail = f"from {machines[0]} to {machines[1]}" if machines[0] != machines[1] else ""
+        yield Event(EventKind.TEMPLATE, now, "its template changed", detail=detail)

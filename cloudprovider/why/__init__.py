@@ -1,0 +1,11 @@
+"""Answers `migscaler why`, from the status document and a few Kubernetes objects. No I/O.
+
+    pod, node, group    one for each question
+    answer              what an answer is made of
+    objects             the fields of a Pod and of a Node
+    autoscaler          what the autoscaler's status ConfigMap says
+    scheduling          what keeps a pod off a node
+    limits              what to do about a limit
+
+It explains what migscaler knows, and names what it does not judge.
+"""

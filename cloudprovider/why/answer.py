@@ -1,0 +1,34 @@
+"""What an answer is made of. With `-o json` these fields are printed as they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    subject: str
+    status: str
+    """A word or two from a fixed set, for scripts."""
+    text: str
+    cure: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: str
+    verdict: str
+    cure: str = ""
+    lines: Sequence[Line] = ()
+    history: Sequence[Line] = ()
+    """The latest first, each with its time as the subject."""
+    not_judged: Sequence[str] = ()
+
+
+def moment(time: datetime, now: datetime) -> str:
+    seconds = max(round((now - time).total_seconds()), 0)
+    if seconds < 120:
+        age = f"{seconds} s"
+    else:
+        age = f"{seconds // 60} min" if seconds < 7200 else f"{seconds // 3600} h"
+    return f"{time:%H:%M:%S} UTC, {age} ago"

@@ -1,0 +1,39 @@
+"""A group's limits with their reasons, and its history."""
+
+from cloudprovider.status.document import Document, Group
+from cloudprovider.status.words import counted
+from cloudprovider.why.answer import Answer, Line
+from cloudprovider.why.autoscaler import AutoscalerStatus
+from cloudprovider.why.limits import cure_for_max, cure_for_min
+
+
+def why_group(group: Group, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
+    low, high = group.min, group.max
+    at_min, at_max = 0 < low.size >= group.size, group.size >= high.size
+    lines = [
+        Line("min", low.source, f"{low.size}: {low.reason}", cure_for_min(low) * at_min),
+        Line("max", high.source, f"{high.size}: {high.reason}", cure_for_max(high) * at_max),
+    ]
+    for pool in (each for each in document.pools if each.name == group.pool):
+        most = "no max" if pool.max is None else f"a max of {pool.max}"
+        text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
+        lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
+    if autoscaler and group.id in autoscaler.backoffs:
+        text = f"has backed it off: {autoscaler.backoffs[group.id]}"
+        lines.append(Line("autoscaler", "backoff", text, "It tries again after 5 to 30 minutes"))
+    notes = (each for each in (*group.notes, group.risk) if each)
+    lines += [
+        Line("note", "note", each)
+        for each in notes
+        if low.reason not in each and high.reason not in each
+    ]
+    lines += [Line("trouble", "trouble", each.text, each.cure) for each in group.trouble]
+    history = [
+        Line(f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.kind, each.text, each.cure)
+        for each in group.history
+    ]
+    status = "at_max" if at_max else "at_min" if at_min else "within_limits"
+    verdict = (
+        f"{group.path} has {counted(group.size, 'node')}, and may have {low.size} to {high.size}"
+    )
+    return Answer(status, verdict, lines=lines, history=history)

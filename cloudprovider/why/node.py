@@ -1,0 +1,63 @@
+"""Why a node is still here, as far as migscaler holds it."""
+
+from cloudprovider.kubernetes.node_names import machine_names
+from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.status.document import Document, Group, Machine
+from cloudprovider.status.words import counted
+from cloudprovider.why.answer import Answer, Line
+from cloudprovider.why.limits import cure_for_min
+from cloudprovider.why.objects import Node
+
+_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+_UNJUDGED = (
+    "its utilization",
+    "whether its pods can move",
+    "disruption budgets",
+    "the autoscaler's delays",
+)
+
+
+def why_node(name: str, node: Node | None, document: Document) -> Answer:
+    """`node` is None if the cluster could not be read, or has no such Node."""
+    if not (found := _find(name, node.provider_id if node else "", document)):
+        text = "It is in none of migscaler's groups, so the autoscaler leaves it alone"
+        return Answer("not_ours", text, "If it should scale, add its MIG to node_groups")
+    group, machine = found
+    size = f"has {counted(group.size, 'node')}, and a min of {group.min.size}: {group.min.reason}"
+    lines = [Line(group.path, "group", size)]
+    return Answer(*_verdict(group, machine, node), lines, not_judged=_UNJUDGED)
+
+
+def _find(name: str, provider_id: str, document: Document) -> tuple[Group, Machine] | None:
+    pairs = [(group, machine) for group in document.groups for machine in group.machines]
+    by_id = (pair for pair in pairs if pair[1].provider_id == provider_id)
+    by_name = (pair for each in machine_names(name) for pair in pairs if pair[1].name == each)
+    return next(by_id, None) or next(by_name, None)
+
+
+def _verdict(group: Group, machine: Machine, node: Node | None) -> tuple[str, str, str]:
+    taints = {each.key for each in node.taints} if node else set()
+    if machine.state is InstanceState.DELETING:
+        return "deleting", "Its VM is being deleted", "Wait"
+    if machine.node is NodeState.UNMATCHED or (node and node.provider_id != machine.provider_id):
+        text = f"The autoscaler cannot tie it to its VM, whose id is {machine.provider_id}"
+        return "unmatched", text, "Give the node that provider id, or add the cluster block"
+    if "ToBeDeletedByClusterAutoscaler" in taints:
+        return (
+            "draining",
+            "The autoscaler is draining it",
+            "Wait, or see which pods are slow to end",
+        )
+    if group.size <= group.min.size:
+        text = f"{group.name} is at its min of {group.min.size}: {group.min.reason}"
+        return "held", text, cure_for_min(group.min)
+    if node and node.annotations.get(_DISABLED) == "true":
+        return "disabled", f"It has the annotation {_DISABLED}", "Remove that"
+    if "DeletionCandidateOfClusterAutoscaler" in taints:
+        return (
+            "unneeded",
+            "The autoscaler finds it unneeded",
+            "Wait for its unneeded time, 10 minutes by default",
+        )
+    text = f"migscaler does not hold it: {group.name} is above its min, so the autoscaler decides"
+    return "not_held", text, "With --v=4, its log says why it keeps the node"

@@ -1,0 +1,113 @@
+"""The few fields of a Pod and of a Node that the answers need, under Kubernetes' names."""
+
+from typing import Any, Literal
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from cloudprovider import model
+from cloudprovider.config.schema import Quantity
+from cloudprovider.kubernetes.pods import effective_requests
+
+_REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+class _Object(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+class Requirement(_Object):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: list[str] = []
+
+
+class Term(_Object):
+    match_expressions: list[Requirement] = []
+    match_fields: list[Requirement] = []
+
+
+class Affinity(_Object):
+    node_terms: list[Term] = Field([], validation_alias=AliasPath(*_REQUIRED))
+    pod_affinity: Any = None
+    pod_anti_affinity: Any = None
+
+
+class Toleration(_Object):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+    def tolerates(self, taint: model.Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+class Resources(_Object):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class Container(_Object):
+    resources: Resources = Resources()
+    restart_policy: str = ""
+    ports: list[dict[str, Any]] = []
+
+    def as_model(self) -> model.Container:
+        stated = self.resources
+        return model.Container(stated.requests, stated.limits, self.restart_policy == "Always")
+
+
+class Gate(_Object):
+    name: str
+
+
+class PodSpec(_Object):
+    containers: list[Container]
+    init_containers: list[Container] = []
+    overhead: dict[str, Quantity] = {}
+    resources: Resources = Resources()
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: list[Toleration] = []
+    priority: int = 0
+    scheduling_gates: list[Gate] = []
+    volumes: list[dict[str, Any]] = []
+    topology_spread_constraints: Any = None
+    resource_claims: Any = None
+
+    def requests(self) -> model.Resources:
+        return effective_requests(
+            model.Pod(
+                containers=tuple(each.as_model() for each in self.containers),
+                init_containers=tuple(each.as_model() for each in self.init_containers),
+                overhead=self.overhead,
+                pod_level=model.Container(self.resources.requests, self.resources.limits),
+            )
+        )
+
+
+class Pod(_Object):
+    kind: Literal["Pod"] = "Pod"
+    spec: PodSpec
+    nominated_node: str = Field("", validation_alias=AliasPath("status", "nominatedNodeName"))
+
+
+class _Taint(_Object):
+    key: str
+
+
+class Node(_Object):
+    provider_id: str = Field("", validation_alias=AliasPath("spec", "providerID"))
+    taints: list[_Taint] = Field([], validation_alias=AliasPath("spec", "taints"))
+    annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))

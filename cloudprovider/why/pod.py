@@ -1,0 +1,203 @@
+"""Why a pod has no node."""
+
+import enum
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from cloudprovider.model import InstanceState, NodeState, ObstacleKind
+from cloudprovider.status.document import Document, Group, Happening, Machine
+from cloudprovider.status.history import EventKind
+from cloudprovider.why.answer import Answer, Line, moment
+from cloudprovider.why.autoscaler import AutoscalerStatus
+from cloudprovider.why.limits import cure_for_max
+from cloudprovider.why.objects import Pod, PodSpec
+from cloudprovider.why.scheduling import misses
+
+_EXPENDABLE_BELOW = -10  # The autoscaler's default.
+_SILENT = timedelta(minutes=2)
+_FIRST_BACKOFF, _LONGEST_BACKOFF = timedelta(minutes=5), timedelta(minutes=30)
+_REGISTERING = timedelta(minutes=2)  # A guess, for a server that does not see the Nodes.
+_ALWAYS_UNJUDGED = (
+    "the room that DaemonSets take",
+    "the autoscaler's limits for the whole cluster",
+)
+
+
+class Status(enum.StrEnum):
+    """Of one group for one pod, the most hopeful first."""
+
+    ON_ITS_WAY = "on_its_way"
+    CAN_GROW = "can_grow"
+    HELD = "held"
+    RULED_OUT = "ruled_out"
+
+
+def why_pod(pod: Pod, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
+    if answer := _needs_no_new_node(pod):
+        return answer
+    judged = [
+        (*_judge(pod.spec, group, document.time, autoscaler), group) for group in document.groups
+    ]
+    judged.sort(
+        key=lambda each: (
+            list(Status).index(Status(each[1].status)),
+            each[0],
+            -each[2].priority,
+            each[2].node_price,
+        )
+    )
+    lines = [line for _, line, _ in judged]
+    status, verdict, cure = _verdict(lines, document, autoscaler)
+    return Answer(status, verdict, cure, lines, not_judged=[*_unjudged(pod.spec)])
+
+
+def _needs_no_new_node(pod: Pod) -> Answer | None:
+    spec = pod.spec
+    if node := spec.node_name:
+        return Answer("has_node", f"It has a node, {node}", "If it does not run, see its events")
+    if gates := [each.name for each in spec.scheduling_gates]:
+        text = f"It is held back by the scheduling gate {', '.join(gates)}"
+        return Answer("gated", text, "Ask the controller that set the gate")
+    if spec.priority < _EXPENDABLE_BELOW:
+        text = f"Its priority is {spec.priority}, and the autoscaler buys nothing below -10"
+        return Answer("expendable", text, "Raise it, or lower --expendable-pods-priority-cutoff")
+    if node := pod.nominated_node:
+        return Answer("nominated", f"It is to run on {node}, once other pods have left", "Wait")
+    return None
+
+
+def _judge(
+    spec: PodSpec, group: Group, now: datetime, autoscaler: AutoscalerStatus | None
+) -> tuple[float, Line]:
+    """With how far the group is from fitting."""
+    if not group.next_node.is_known:
+        text = "its template cannot be read, so the autoscaler is told that no pod fits"
+        return 1, Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
+    if found := misses(spec, group.next_node):
+        text = "; also, ".join(each.text for each in found)
+        cure = max(found).cure
+        return sum(each.distance for each in found), Line(group.path, Status.RULED_OUT, text, cure)
+    return 0, Line(group.path, *_outlook(group, now, autoscaler))
+
+
+def _outlook(
+    group: Group, now: datetime, autoscaler: AutoscalerStatus | None
+) -> tuple[Status, str, str]:
+    """For a group that the pod fits."""
+    if coming := [each for each in group.machines if _is_coming(each, now)]:
+        cure = "Wait. If a VM runs and gets no Ready node, read its serial console"
+        return Status.ON_ITS_WAY, _on_their_way(coming, now), cure
+    if group.size >= group.max.size:
+        text = f"it is at its max of {group.max.size}: {group.max.reason}"
+        return Status.HELD, text, cure_for_max(group.max)
+    setbacks = (
+        each for each in group.history if each.kind in (EventKind.FAILURE, EventKind.REFUSAL)
+    )
+    last = next((each for each in setbacks if now - each.time < _LONGEST_BACKOFF), None)
+    if autoscaler and group.id in autoscaler.backoffs:
+        cause = _told(last, now) if last else autoscaler.backoffs[group.id] or "no cause is given"
+        cure = last.cure if last and last.cure else "It tries again after 5 to 30 minutes"
+        return Status.HELD, f"the autoscaler has backed it off: {cause}", cure
+    if autoscaler and group.id in autoscaler.unhealthy:
+        text = "the autoscaler calls it unhealthy, since too many of its nodes are not Ready"
+        return Status.HELD, text, "Mend or delete those nodes"
+    is_failing = any(each.failure for each in group.machines)
+    if last and (is_failing or (not autoscaler and now - last.time < _FIRST_BACKOFF)):
+        return Status.HELD, _told(last, now), last.cure
+    if group.obstacle and group.obstacle is not ObstacleKind.STALLED:
+        return (
+            Status.HELD,
+            f"it is tried last, since {group.obstacle_reason}",
+            "Wait, or add another kind of group",
+        )
+    risk = f", but is tried late, since {group.risk}" if group.risk else ""
+    return (
+        Status.CAN_GROW,
+        f"it fits, and has room for {group.max.size - group.size} more{risk}",
+        "",
+    )
+
+
+def _is_coming(machine: Machine, now: datetime) -> bool:
+    if machine.failure or machine.state is InstanceState.DELETING:
+        return False
+    if machine.node in (NodeState.UNKNOWN, NodeState.UNREAD):
+        is_new = machine.since is not None and now - machine.since < _REGISTERING
+        return machine.state is InstanceState.CREATING or is_new
+    return machine.node in (NodeState.ABSENT, NodeState.STARTING)
+
+
+def _on_their_way(machines: list[Machine], now: datetime) -> str:
+    first = min(machines, key=lambda each: each.since or now)
+    if first.is_queued:
+        stage = "is queued for capacity"
+    elif first.state is InstanceState.CREATING:
+        stage = "is being created"
+    else:
+        stages = {
+            NodeState.ABSENT: "runs, and has no Node yet",
+            NodeState.STARTING: "is not Ready yet",
+        }
+        stage = stages.get(first.node, "has just started")
+    count = "a VM is on its way" if len(machines) == 1 else f"{len(machines)} VMs are on their way"
+    since = f" since {moment(first.since, now)}" if first.since else ""
+    return f"{count}{since}: {first.name} {stage}"
+
+
+def _told(event: Happening, now: datetime) -> str:
+    return f"at {moment(event.time, now)}, {event.text}"
+
+
+def _verdict(
+    lines: list[Line], document: Document, autoscaler: AutoscalerStatus | None
+) -> tuple[str, str, str]:
+    if not lines:
+        return "no_groups", "There is no node group", "`migscaler check` says why"
+    best = lines[0]
+    name = best.subject.rpartition("/")[2]
+    match best.status:
+        case Status.ON_ITS_WAY:
+            return best.status, f"It fits {name}, where {best.text}", best.cure
+        case Status.HELD:
+            return (
+                best.status,
+                f"Every group that it fits is held back. For {name}, {best.text}",
+                best.cure,
+            )
+        case Status.RULED_OUT:
+            return best.status, f"It fits no group. The nearest is {name}: {best.text}", best.cure
+    could = f"{name} could grow for it"
+    if document.dry_run:
+        return "dry_run", f"{could}, but this is a dry run", "End the dry run"
+    if autoscaler and not autoscaler.is_cluster_healthy:
+        text = f"{could}, but the autoscaler has stopped, since too many nodes are not Ready"
+        return "cluster_unhealthy", text, "Mend or delete those nodes"
+    signs = [each for each in (document.last_loop, autoscaler and autoscaler.time) if each]
+    if not signs or document.time - max(signs) > _SILENT:
+        seen = (
+            f"was last seen at {moment(max(signs), document.time)}"
+            if signs
+            else "has not been seen"
+        )
+        return (
+            "no_autoscaler",
+            f"{could}, but the autoscaler {seen}",
+            "Check that it runs, and read its log",
+        )
+    cure = "If it does not within a minute, the pod's events say why: see what is not judged here"
+    return best.status, f"{could}, and nothing here stops the autoscaler", cure
+
+
+def _unjudged(spec: PodSpec) -> Iterator[str]:
+    """What the pod has comes first."""
+    claims = ("persistentVolumeClaim", "ephemeral")
+    topics = {
+        "pod affinity": spec.affinity.pod_affinity or spec.affinity.pod_anti_affinity,
+        "topology spread": spec.topology_spread_constraints,
+        "volumes": any(kind in each for each in spec.volumes for kind in claims),
+        "host ports": any("hostPort" in port for each in spec.containers for port in each.ports),
+        "resource claims": spec.resource_claims,
+    }
+    yield from (f"{topic} (which this pod has)" for topic, has in topics.items() if has)
+    yield from (topic for topic, has in topics.items() if not has)
+    yield from _ALWAYS_UNJUDGED

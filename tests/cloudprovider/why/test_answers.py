@@ -1,0 +1,203 @@
+"""The answers for a pod, a node and a group, from a hand-made fleet."""
+
+from dataclasses import replace
+
+import pytest
+
+from cloudprovider.model import InstanceState, Supply, Taint
+from cloudprovider.status import document_json
+from cloudprovider.status.document import CloudSummary, document_of
+from cloudprovider.status.snapshot import Status
+from cloudprovider.why import autoscaler
+from cloudprovider.why.group import why_group
+from cloudprovider.why.node import why_node
+from cloudprovider.why.objects import Node, Pod
+from cloudprovider.why.pod import why_pod
+from tests.support.pools import Bench, group
+
+ZONE = "topology.kubernetes.io/zone"
+LABELS = {"pool": "web", ZONE: "us-central1-a", "tier": "5"}
+TOLERATED = [{"key": "dedicated", "value": "web"}]
+
+
+def web(name="web", **fields):
+    plain = group(name, **fields)
+    taints = (Taint("dedicated", "web", "NoSchedule"), Taint("soft", "", "PreferNoSchedule"))
+    return replace(plain, template=replace(plain.template, labels=LABELS, taints=taints))
+
+
+def document(bench):
+    fleet = bench.fleet.status()
+    status = Status(fleet, None, pools=bench.pools.statuses(fleet))
+    written = document_json.encode(document_of(status, CloudSummary(), bench.clock.now()))
+    return document_json.decode(written)
+
+
+def ask(bench, status=None, requests=None, **spec):
+    containers = [{"resources": {"requests": requests or {}}}]
+    pod = Pod.model_validate({"spec": {"containers": containers, "tolerations": TOLERATED, **spec}})
+    return why_pod(pod, document(bench), status)
+
+
+def affinity(*terms):
+    expressions = [
+        {"matchExpressions": [{"key": k, "operator": o, "values": list(v)} for k, o, *v in term]}
+        for term in terms
+    ]
+    required = {
+        "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": expressions}
+    }
+    return {"affinity": {"nodeAffinity": required}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        ({"nodeSelector": {"pool": "wbe"}}, "pool=wbe; did you mean web?"),
+        ({"nodeSelector": {"pol": "web"}}, "pol=web; did you mean pool?"),
+        ({"nodeSelector": {"pool": "gpu"}}, "its nodes have pool=web"),
+        ({"nodeSelector": {ZONE: "us-central1-b"}}, f"its nodes have {ZONE}=us-central1-a"),
+        ({"nodeSelector": {"topology.kubernetes.io/rack": "1"}}, "have no topology"),
+        (affinity([("pool", "NotIn", "web", "ci")]), "pool NotIn web, ci"),
+        (affinity([("pool", "DoesNotExist")]), "pool DoesNotExist"),
+        (affinity([("tier", "Gt", "5")]), "tier Gt 5"),
+        (
+            affinity([("a", "Exists"), ("b", "Exists")], [("pool", "In", "wbe")]),
+            "did you mean web?",
+        ),
+        (affinity([]), "empty term"),
+        ({"tolerations": []}, "the taint dedicated=web:NoSchedule"),
+        ({"tolerations": [{"key": "dedicated", "value": "ci"}]}, "the taint dedicated"),
+        ({"tolerations": [{"operator": "Exists", "effect": "NoExecute"}]}, "the taint dedicated"),
+        ({"requests": {"cpu": "2100m"}}, "2100m cpu, and a node has 2"),
+        ({"requests": {"cpu": "2"}, "overhead": {"cpu": "1"}}, "3 cpu"),
+        ({"requests": {"nvidia.com/gpu": "1"}}, "a node has none"),
+    ],
+)
+def test_what_rules_a_group_out_is_named_with_a_cure(spec, text):
+    answer = ask(Bench(web()), **spec)
+    assert (answer.status, bool(answer.cure)) == ("ruled_out", True)
+    assert text in answer.verdict
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"nodeSelector": LABELS, "requests": {"cpu": "2"}},
+        affinity([("pool", "In", "ci")], [("tier", "Lt", "6"), ("other", "NotIn", "x")]),
+        {"tolerations": [{"operator": "Exists"}]},
+    ],
+)
+def test_a_pod_that_fits_is_not_ruled_out(spec):
+    assert ask(Bench(web()), **spec).lines[0].status == "can_grow"
+
+
+def test_the_nearest_miss_comes_first():
+    bench = Bench(group("a-other"), web("b-typo"))
+    answer = ask(bench, nodeSelector={"pool": "wbe"}, volumes=[{"persistentVolumeClaim": {}}])
+    assert [each.subject for each in answer.lines] == ["b-typo", "a-other"]
+    assert answer.not_judged[0] == "volumes (which this pod has)"
+
+
+@pytest.mark.parametrize(
+    ("fields", "pool", "text", "cure"),
+    [
+        ({"high": 2}, {}, "its max of 2: the configured max", "max in node_groups"),
+        ({}, {"max": 2}, "pool ci has room for 0 more", "max in pools"),
+        ({"supply": Supply(0, "quota CPUS is used")}, {}, "quota CPUS is used", "limit raised"),
+    ],
+)
+def test_the_limit_that_holds_a_group_is_named(fields, pool, text, cure):
+    answer = ask(Bench(web(nodes=2, **fields), **pool))
+    assert answer.status == "held"
+    assert text in answer.verdict
+    assert cure in answer.cure
+
+
+def autoscalers(bench, scale_up="NoActivity", health="Healthy"):
+    return autoscaler.parse(f"""
+clusterWide: {{health: {{status: {health}, lastProbeTime: "{bench.clock.now().isoformat()}"}}}}
+nodeGroups:
+- {{name: web, scaleUp: {{status: {scale_up}, backoffInfo: {{errorCode: timeout}}}}}}
+""")
+
+
+def test_a_stock_out_is_still_the_answer_once_its_instances_are_cleared():
+    bench = Bench(web())
+    bench.fail("web")
+    bench.run(200)
+    assert (
+        "3 min ago, 1 VM could not be created, since the zone is out of stock" in ask(bench).verdict
+    )
+    bench.run(600)
+    assert ask(bench).status == "can_grow"
+    answer = ask(bench, autoscalers(bench, "Backoff"))
+    assert "backed it off: at 00:00:00 UTC" in answer.verdict
+    assert "another zone" in answer.cure
+    bench.run(1800)
+    assert "backed it off: timeout" in ask(bench, autoscalers(bench, "Backoff")).verdict
+
+
+def test_a_vm_on_its_way_is_the_answer_with_its_age():
+    bench = Bench(web("a-full", high=0), web())
+    bench.add("web", 1, InstanceState.CREATING)
+    bench.run(40)
+    assert "web, where a VM is on its way since 00:00:00 UTC, 40 s ago" in ask(bench).verdict
+
+
+def test_if_a_group_could_grow_the_autoscaler_is_the_suspect():
+    bench = Bench(web())
+    assert ask(bench).status == "no_autoscaler"
+    bench.run(10)
+    assert ask(bench).status == "can_grow"
+    assert ask(bench, autoscalers(bench, health="Unhealthy")).status == "cluster_unhealthy"
+    bench.run(200, loops=False)
+    assert "last seen at 00:00:10" in ask(bench).verdict
+    assert ask(bench, autoscalers(bench)).status == "can_grow"
+
+
+@pytest.mark.parametrize(
+    ("spec", "status"),
+    [
+        ({"nodeName": "n"}, "has_node"),
+        ({"schedulingGates": [{"name": "g"}]}, "gated"),
+        ({"priority": -11}, "expendable"),
+    ],
+)
+def test_a_pod_that_asks_for_no_node_is_told_apart(spec, status):
+    assert ask(Bench(web()), **spec).status == status
+
+
+@pytest.mark.parametrize(
+    "text", ["Cluster-autoscaler status at 2024:\nHealth: a: b", "", "[", "a: 1"]
+)
+def test_a_status_that_cannot_be_read_is_none(text):
+    assert autoscaler.parse(text) is None
+
+
+@pytest.mark.parametrize(
+    ("pool", "spec", "status"),
+    [
+        ({"min": 2}, {}, "held"),
+        ({"min": 1}, {}, "not_held"),
+        ({}, {"providerID": "k3s://other"}, "unmatched"),
+        ({}, {"taints": [{"key": "DeletionCandidateOfClusterAutoscaler"}]}, "unneeded"),
+        ({"min": 2}, {"taints": [{"key": "ToBeDeletedByClusterAutoscaler"}]}, "draining"),
+    ],
+)
+def test_why_a_node_stays(pool, spec, status):
+    bench = Bench(web(nodes=2), **pool)
+    name = bench.provided("web").instances[0].name
+    node = Node.model_validate({"spec": {"providerID": name, **spec}})
+    assert why_node(f"{name}.c.acme.internal", node, document(bench)).status == status
+    assert why_node("control-plane", None, document(bench)).status == "not_ours"
+
+
+def test_a_group_gives_each_limit_with_its_reason():
+    found = document(Bench(web(nodes=2), min=2, max=3))
+    answer = why_group(found.groups[0], found, None)
+    assert [(each.subject, each.status, bool(each.cure)) for each in answer.lines] == [
+        ("min", "pool_min", True),
+        ("max", "pool_max", False),
+        ("pool", "pool", False),
+    ]
