@@ -8,6 +8,7 @@ from cloudprovider.errors import (
     ProviderError,
     UnavailableError,
 )
+from cloudprovider.runtime.near_names import either, near
 
 MALFORMED = "the request is not valid protobuf for this method"
 
@@ -21,7 +22,6 @@ def not_ready() -> ProviderError:
 def no_such_group(group_id: str, known_ids: Iterable[str]) -> ProviderError:
     if not group_id:
         return InvalidArgumentError("the request has no id; NodeGroups lists the groups' ids")
-    name = group_id.rpartition("/")[2]
-    similar = next((each for each in known_ids if each.endswith(f"/{name}")), None)
-    hint = f"did you mean {similar}?" if similar else "NodeGroups lists the ids"
+    similar = near(group_id, known_ids)
+    hint = f"did you mean {either(similar)}?" if similar else "NodeGroups lists the ids"
     return NotFoundError(f"no node group has the id {group_id[:300]!r}; {hint}")

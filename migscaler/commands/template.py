@@ -1,27 +1,24 @@
 """`migscaler template`."""
 
-import contextlib
-import difflib
 from collections.abc import Iterator
 
 import yaml
 
 from cloudprovider.cluster.nodes import PREFIX
-from cloudprovider.config import quoting
-from cloudprovider.errors import InputError, UnavailableError
+from cloudprovider.errors import UnavailableError
 from cloudprovider.kubernetes.manifest import node_manifest
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import NodeTemplate
+from migscaler.commands.group_names import find_group
 from migscaler.commands.output import print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
-from providers.gce.model.names import MigRef
-from providers.gce.provider import GroupState
 
 
 def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
     status = read_status(loaded)
-    group = _find(name, status.cloud.groups)
+    groups = {str(each.ref): each for each in status.cloud.groups}
+    group = groups[find_group(name, groups)]
     prediction = group.prediction
     if prediction is None:
         raise UnavailableError(f"{group.ref}: its node cannot be predicted; see the warning above")
@@ -54,17 +51,3 @@ def _corrections(
     for taint in node.taints:
         if taint not in predicted.taints:
             yield f"taint {taint.key}", f"{taint.value}:{taint.effect}".lstrip(":"), source
-
-
-def _find(name: str, groups: list[GroupState]) -> GroupState:
-    """By name, by LOCATION/NAME, or by any spelling of the MIG's URL."""
-    with contextlib.suppress(ValueError):
-        name = str(MigRef.parse(name))
-    found = [group for group in groups if f"/{group.ref}".endswith(f"/{name}")]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(f"{name}: is ambiguous; say {' or '.join(str(g.ref) for g in found)}")
-    near = difflib.get_close_matches(name.rpartition("/")[2], {g.ref.name for g in groups}, n=1)
-    hint = f"did you mean {near[0]}?" if near else "`migscaler groups` lists them"
-    raise InputError(f"{quoting.name(name)}: is not one of the configured groups; {hint}")

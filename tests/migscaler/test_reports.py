@@ -71,6 +71,7 @@ def test_template_prints_a_node_and_explains_its_sums(deployment):
     ("name", "status", "text"),
     [
         ("twin", 2, "demo/us-central1-b/twin"),
+        ("twni", 2, "did you mean demo/us-central1-a/twin or demo/us-central1-b/twin?"),
         ("wbe", 2, "did you mean web?"),
         ("us-central1-b/twin", 0, ""),
     ],
