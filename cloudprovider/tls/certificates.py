@@ -1,5 +1,6 @@
 """Reads the server's certificate files, and refuses any that would fail a handshake later."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,6 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
+from cloudprovider.config import quoting
 from cloudprovider.config.schema import FilePath, Section
 from cloudprovider.config.text_files import read_pem
 from cloudprovider.errors import InputError
@@ -80,7 +82,7 @@ def load_identity(files: TlsFiles, now: datetime) -> Identity:
 
 
 def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
-    text = read_pem(path)
+    text = _read(path)
     try:
         certificates = x509.load_pem_x509_certificates(text.encode())
     except (ValueError, x509.InvalidVersion):
@@ -92,11 +94,13 @@ def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
 
 def read_key(path: Path) -> PrivateKey:
     try:
-        key = serialization.load_pem_private_key(read_pem(path).encode(), password=None)
+        key = serialization.load_pem_private_key(_read(path).encode(), password=None)
     except TypeError:
         raise InputError(f"{path}: is encrypted; `openssl pkey` removes the password") from None
     except (ValueError, UnsupportedAlgorithm):
-        raise InputError(f"{path}: is not a PEM private key; check the path") from None
+        raise InputError(
+            f"{path}: is not a PEM private key; `migscaler certs` writes one"
+        ) from None
     if isinstance(key, rsa.RSAPrivateKey) or (
         isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in ("secp256r1", "secp384r1")
     ):
@@ -112,6 +116,20 @@ def key_pem(key: PrivateKeyTypes) -> bytes:
 
 def certificates_pem(*certificates: x509.Certificate) -> bytes:
     return b"".join(cert.public_bytes(serialization.Encoding.PEM) for cert in certificates)
+
+
+def require(path: Path) -> None:
+    """Raises InputError if a file of a set is not there."""
+    if not os.path.exists(path):
+        raise InputError(
+            f"{quoting.path(path)}: cannot be read, as it is missing or out of reach; "
+            "check the path, or write a set with `migscaler certs DIR`"
+        )
+
+
+def _read(path: Path) -> str:
+    require(path)
+    return read_pem(path)
 
 
 def _lapse(certificate: x509.Certificate, now: datetime) -> str | None:

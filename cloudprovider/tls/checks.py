@@ -64,6 +64,7 @@ def check_tls(
 def _check_client(
     path: Path, server: certificates.Identity, now: datetime, handshake: Handshake
 ) -> Iterator[Finding]:
+    certificates.require(path)
     settings = documents.read(path).data
     keys = ("address", "cert", "key", "cacert")
     if not isinstance(settings, dict) or not all(isinstance(settings.get(k), str) for k in keys):

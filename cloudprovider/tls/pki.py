@@ -106,6 +106,11 @@ def _alternative_name(host: str) -> x509.GeneralName:
 
 
 def _existing_authority(directory: Path, now: datetime) -> Pair:
+    if missing := [name for name in ("ca.crt", "ca.key") if not os.path.exists(directory / name)]:
+        raise InputError(
+            f"{quoting.path(directory)}: has no {' or '.join(missing)} to renew from; "
+            "put the CA there, or write a new set with `migscaler certs DIR`, without --renew"
+        )
     certificate = certificates.read_certificates(directory / "ca.crt")[0]
     key = certificates.read_key(directory / "ca.key")
     if certificate.public_key() != key.public_key() or certificate.not_valid_after_utc <= now:

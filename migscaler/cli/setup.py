@@ -49,13 +49,16 @@ def check(
             metavar="FILE", help="The autoscaler's --cloud-config, to check its side too."
         ),
     ] = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Try only what needs no network or credentials.")
+    ] = False,
     flags: ProviderFlags = NO_FLAGS,
 ) -> None:
     """Try everything and change nothing. Exits 1 if anything fails."""
     from migscaler.commands.check import check
 
     sources = loader(config, flags)
-    if not check(sources, autoscaler_config, as_json=output is Output.JSON):
+    if not check(sources, autoscaler_config, as_json=output is Output.JSON, offline=offline):
         raise typer.Exit(1)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,13 +24,19 @@ from migscaler.commands import check_pools
 from migscaler.commands.output import print_json
 from migscaler.config import ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
+from providers.gce.prices import load_rates
+
+_NOT_TRIED = "Not tried, since only a change can: whether the access scope allows changes."
+_NOT_TRIED_OFFLINE = "Not tried offline: credentials, the MIGs, the cluster and signals' sources."
 
 
-def check(loader: ConfigLoader, client_config: Path | None, *, as_json: bool) -> bool:
+def check(
+    loader: ConfigLoader, client_config: Path | None, *, as_json: bool, offline: bool = False
+) -> bool:
     """Print the findings. True if none is a failure."""
     logging.disable(logging.WARNING)  # The findings say the same, and in order.
     findings = []
-    for finding in _findings(loader, client_config):
+    for finding in _findings(loader, client_config, offline=offline):
         findings.append(finding)
         if not as_json:
             print(printable(f"{finding.level:<8} {finding.subject}: {finding.text}"), flush=True)
@@ -42,12 +49,14 @@ def check(loader: ConfigLoader, client_config: Path | None, *, as_json: bool) ->
     else:
         print(
             f"\nFailures: {counts[Level.FAILURE]}. Warnings: {counts[Level.WARNING]}. "
-            "Not tried, since only a change can: whether the access scope allows changes."
+            + (_NOT_TRIED_OFFLINE if offline else _NOT_TRIED)
         )
     return passed
 
 
-def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Finding]:
+def _findings(
+    loader: ConfigLoader, client_config: Path | None, *, offline: bool
+) -> Iterator[Finding]:
     try:
         # This command has no flags for TLS, so only a file can be held to a choice about it.
         loaded = loader.load(serving=loader.file is not None)
@@ -57,18 +66,28 @@ def _findings(loader: ConfigLoader, client_config: Path | None) -> Iterator[Find
         if loaded.has_empty_cluster_key:
             text = "is empty, so the server does not look at the Nodes"
             yield Finding(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
-        for finding in _transport(loaded.config.server, client_config):
+        for finding in _transport(loaded.config.server, client_config, offline=offline):
             yield replace(finding, text=loaded.placed(finding.text))
         yield from _windows(loaded)
         yield from check_pools.of_settings(loaded.config)
         with loaded.placing_errors():
-            yield from _cloud(loaded)
+            yield from _price_file(loaded) if offline else _cloud(loaded)
     except InputError as error:
         yield from (Finding.of_problem("configuration", each) for each in error.problems)
 
 
-def _transport(server: ServerSettings, client_config: Path | None) -> Iterator[Finding]:
-    if server.tls:
+def _transport(
+    server: ServerSettings, client_config: Path | None, *, offline: bool
+) -> Iterator[Finding]:
+    files = (server.tls.cert, server.tls.key, server.tls.cacert) if server.tls else ()
+    absent = [each for each in files if not os.path.exists(each)]
+    # CI seldom has the production key. To name the autoscaler's side is to ask for the check.
+    if offline and absent and not client_config:
+        cure = "Make sure that the server has them; `migscaler certs DIR` writes a set"
+        yield Finding(
+            "certificates", f"are not tried, as {quoting.path(absent[0])} is not here", cure
+        )
+    elif server.tls:
         from cloudprovider.rpc.handshake import accepts_client  # Other commands need no gRPC.
 
         yield from check_tls(server.tls, client_config, Clock().now(), accepts_client)
@@ -89,6 +108,16 @@ def _windows(loaded: LoadedConfig) -> Iterator[Finding]:
                 place = loaded.document.place((*location, position))
                 cure = "Unless you mean that, give each start one end of its own"
                 yield Finding(place, f"the cron window {surprise}", cure)
+
+
+def _price_file(loaded: LoadedConfig) -> Iterator[Finding]:
+    if not (file := loaded.config.prices.file):
+        return
+    if os.path.exists(file):
+        yield fine("prices.file", f"is valid, and dated {load_rates(file).date}")
+    else:
+        cure = "Make sure that the server has it; `migscaler prices update` writes one"
+        yield Finding("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)
 
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
