@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOC := $(BIN)/python -m grpc_tools.protoc --python_out=. --pyi_out=.
 
-.PHONY: demo test lint format proto bench clean
+.PHONY: demo test lint format proto schema bench clean
 
 demo: .venv/.run
 	@$(BIN)/migscaler demo $(ARGS)
@@ -27,6 +27,9 @@ format: .venv/.dev
 proto: .venv/.dev
 	$(PROTOC) -Icloudprovider/rpc/wire=proto proto/expander.proto proto/externalgrpc.proto proto/kubernetes.proto
 	$(PROTOC) -Icloudprovider/signals/sources=proto proto/etcd.proto
+
+schema: .venv/.run
+	$(BIN)/python deploy/helm/values_schema.py
 
 clean:
 	rm -rf .venv .tools dist

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 
 from cloudprovider.config.schema import (
     Count,
@@ -38,7 +38,16 @@ def _above_zero(seconds: float) -> float:
     return seconds
 
 
-_ResourceName = Annotated[LabelKey, AfterValidator(_resource_name)]
+_ResourceName = Annotated[
+    LabelKey,
+    AfterValidator(_resource_name),
+    WithJsonSchema(
+        {
+            "type": "string",
+            "anyOf": [{"enum": list(_KUBELET_RESOURCES)}, {"pattern": "/|^hugepages-"}],
+        }
+    ),
+]
 _Reservable = Literal["cpu", "memory", "ephemeral-storage", "pid"]
 _Signal = Literal[
     "memory.available",

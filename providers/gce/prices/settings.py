@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 
 from cloudprovider.config.schema import Duration, FilePath, Section, from_text
 from providers.gce.prices.table import FAMILY
@@ -41,6 +41,14 @@ def _check_endpoint(text: str) -> str:
     return text.rstrip("/")
 
 
+# Pydantic would turn a bare pattern into one that lets other keys pass.
+_Family = Annotated[
+    str,
+    AfterValidator(_check_family),
+    WithJsonSchema({"type": "string", "allOf": [{"pattern": f"^(?:{FAMILY})$"}]}),
+]
+
+
 class PriceSettings(Section):
     """Where rates come from, and what you pay less than them."""
 
@@ -48,9 +56,9 @@ class PriceSettings(Section):
     """A price file, as `migscaler prices update` writes it. Absent: the shipped rates."""
     refresh: Annotated[Duration, AfterValidator(_check_refresh)] | None = None
     """How often the server reads the catalog by itself, into memory only. Absent: never."""
-    discounts: dict[
-        Annotated[str, AfterValidator(_check_family)], Annotated[float, from_text(_parse_discount)]
-    ] = Field(default_factory=dict)
+    discounts: dict[_Family, Annotated[float, from_text(_parse_discount)]] = Field(
+        default_factory=dict
+    )
     """By machine family, as in `n2: 30%`: taken off on-demand vCPUs, memory and GPUs."""
     api_endpoint: Annotated[str, AfterValidator(_check_endpoint)] | None = None
     """The address of the Cloud Billing API. Absent: Google's."""
