@@ -236,6 +236,11 @@ class NodeGroup:
         return place.zone if place else self.template.labels.get("topology.kubernetes.io/zone", "")
 
     @property
+    def hourly_cost(self) -> float:
+        """USD for the machines that it has now."""
+        return self.hourly_price * sum(not (e.failure or e.waiting_since) for e in self.instances)
+
+    @property
     def provider_ids(self) -> tuple[str, ...]:
         """Every id for which this group is the answer to "whose node is this?"."""
         return (*(each.id for each in (*self.instances, *self.set_aside)), *self.departed)

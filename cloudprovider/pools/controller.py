@@ -203,6 +203,7 @@ class PoolController:
             max=pool.max,
             moving=move.state if move else "",
             moves={result: move.results[result] for result in Result} if move else {},
+            hourly_cost=sum(group.hourly_cost for group in groups),
         )
 
 

@@ -70,6 +70,8 @@ class Group:
     notes: Sequence[str]
     node_price: float
     """USD an hour for one node."""
+    hourly_cost: float = field(default=0.0, kw_only=True)
+    """USD an hour for the machines that it has now."""
     obstacle: ObstacleKind | None
     obstacle_reason: str
     risk: str
@@ -155,6 +157,7 @@ def _group(status: GroupStatus, trouble: Sequence[Finding]) -> Group:
         max=_limit(limits.maximum, limits.maximum_set_by, "max"),
         notes=group.notes,
         node_price=group.hourly_price,
+        hourly_cost=group.hourly_cost,
         obstacle=obstacle.kind if obstacle else None,
         obstacle_reason=obstacle.reason if obstacle else "",
         risk=group.supply.risk,

@@ -49,6 +49,8 @@ class PoolStatus:
     """What moving back is doing, if anything."""
     moves: Mapping[str, int]
     """The tries at moving back so far, by result."""
+    hourly_cost: float = 0.0
+    """USD an hour for the machines that its groups have now."""
 
 
 @dataclass(frozen=True, slots=True)
