@@ -6,6 +6,7 @@ alone, so it learns of one stock-out once for each group. Here a stock-out holds
 with the same offering.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -58,11 +59,15 @@ class Backoffs:
     def obstacles(self, groups: Sequence[NodeGroup], now: float) -> dict[str, Obstacle]:
         """By group id. A backoff ends early once a machine that was asked for later is running."""
         found: dict[str, Obstacle] = {}
+        by_key = defaultdict[Hashable, list[NodeGroup]](list)
+        for group in groups if self._backoffs else ():
+            by_key[group.id].append(group)
+            by_key[group.offering].append(group)
         for key, backoff in list(self._backoffs.items()):
             if now >= backoff.failed_at + self.first * _FORGOTTEN_AFTER:
                 del self._backoffs[key]
                 continue
-            affected = [group for group in groups if key in (group.id, group.offering)]
+            affected = by_key[key]
             instances = [each for group in affected for each in group.instances]
             if backoff.machines is None:
                 backoff.machines = frozenset(each.name for each in instances)

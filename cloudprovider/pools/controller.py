@@ -1,7 +1,7 @@
 """Keeps the fleet's bounds, options and obstacles in step with the pools and with failures.
 
-One thread does that whenever a group changes, and once a second for what is due by the clock. It
-is not started until something needs it.
+One thread does that whenever a group changes, and once a second while anything is timed.
+It is not started until something needs it.
 """
 
 import logging
@@ -24,6 +24,7 @@ from cloudprovider.status.snapshot import FleetStatus, PoolStatus
 log = logging.getLogger(__name__)
 
 _IDLE_STEP = 1.0
+_LONGEST_SLEEP = 60.0
 _REST = 9  # Times as long as the last step, so that steps take a tenth of a core at most.
 
 
@@ -114,7 +115,8 @@ class PoolController:
     def _run(self) -> None:
         rest = 0.0
         while not self._closed.wait(rest):
-            self._changed.wait(_IDLE_STEP)
+            has_timers = self._obstacles or self._moves or self._unmet.is_waiting
+            self._changed.wait(_IDLE_STEP if has_timers else _LONGEST_SLEEP)
             began = self._clock.monotonic()
             try:
                 self.step()

@@ -8,8 +8,9 @@ The autoscaler never adds a node in order to remove one. So each try leads it th
 
 Dropping both undoes a try: the autoscaler then removes whatever stayed empty.
 
-Nothing is stored, and a restart may come between the two halves. So a pool begins with the second
-half alone, which buys nothing: any nodes that the last server bought are filled.
+The second half also runs alone, which buys nothing and *fills* whatever room the better groups have.
+It does so after each move, before more is bought. And since nothing is stored and a restart may
+come between the two halves, a pool begins with it.
 """
 
 import enum
@@ -55,7 +56,8 @@ class _Limit(NamedTuple):
 
 
 _ONE_STEP = _Limit(900.0, 45)  # It takes 5 minutes to look again at a node that it could not drain.
-_RESUMING = _Limit(300.0, 12)
+_FILL_AT_START = _Limit(300.0, 12)
+_FILL_AFTER_MOVE = _Limit(60.0, 5)
 
 
 class Result(enum.StrEnum):
@@ -94,6 +96,15 @@ class _Try:
     gone: int = 0
 
 
+@dataclass(slots=True)
+class _Fill:
+    limit: _Limit
+    since: Moment
+    """Of its last progress."""
+    left: int = 0
+    """The worse groups' nodes."""
+
+
 class MoveBack:
     """Not thread-safe."""
 
@@ -104,9 +115,7 @@ class MoveBack:
         """What it is doing, in words."""
         self._pool = pool
         self._try: _Try | None = None
-        self._resuming_since: Moment | None = None
-        """Of the last progress, until the first half may begin."""
-        self._left_to_move = 0
+        self._fill: _Fill | None = None
         self._last_loop = Moment(-math.inf, 0)
         self._last_try_at = -math.inf
         self._failed_tries = 0
@@ -124,34 +133,32 @@ class MoveBack:
             for each in status.group.instances
         }
         if now.time - self._last_loop.time > _SILENCE:
-            self._try, self._resuming_since = None, now
+            self._try, self._fill = None, _Fill(_FILL_AT_START, now)
         if now.loops != self._last_loop.loops:
             self._last_loop = now
         self.state = ""
-        if self._resuming_since and (steering := self._resume(self._resuming_since, statuses, now)):
-            return steering
         if self._try:
             self._advance(self._try, groups, now)
+        if self._fill and (steering := self._filling(self._fill, statuses, now)):
+            return steering
         if not self._try:
             self._begin(statuses, now)
         return self._steering(self._try, now) if self._try else Steering()
 
-    def _resume(
-        self, since: Moment, statuses: Sequence[GroupStatus], now: Moment
+    def _filling(
+        self, fill: _Fill, statuses: Sequence[GroupStatus], now: Moment
     ) -> Steering | None:
         sources = [each.group for each in statuses if self._movable(each, math.inf).with_the_floor]
         targets = [each.group for each in statuses if expected(each.group)]
         pairs = [(s, t) for s in sources for t in targets if is_better(t, s)]
         if not pairs and now.time - self._last_loop.time > _SILENCE:
             return Steering()  # The other replica may yet begin a move.
-        left = sum(running(source) for source in sources if any(s is source for s, _ in pairs))
-        if left < self._left_to_move:
-            since = self._resuming_since = now
-        self._left_to_move = left
-        if not pairs or _RESUMING.is_over(since, now, self.period):
-            self._resuming_since = None
+        left = sum({source.id: running(source) for source, _ in pairs}.values())
+        fill.since, fill.left = now if left < fill.left else fill.since, left
+        if not pairs or fill.limit.is_over(fill.since, now, self.period):
+            self._fill = None
             return None
-        self.state = "filling any nodes that were bought before this server took over"
+        self.state = "filling the room that its better groups have"
         reason = f"pool {self._pool}: {self.state}"
         return Steering(
             {target.id: Floor(expected(target), reason, Source.MOVE_BACK) for _, target in pairs},
@@ -227,6 +234,7 @@ class MoveBack:
         if result is Result.MOVED:
             self._failed_tries, self._last_try_at, self._spare = 0, -math.inf, set()
             self._failed_at.pop(move.target.id, None)
+            self._fill = _Fill(_FILL_AFTER_MOVE, now)
             log.info(
                 "pool %s: has moved nodes from %s to %s",
                 self._pool,

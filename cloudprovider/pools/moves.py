@@ -48,7 +48,7 @@ def possible_moves(
         for source in groups
         if movable[source.id].with_the_floor and _scales_by_node(source)
         for target in groups
-        if target is not source and _scales_by_node(target) and not target.supply.risk
+        if _may_be_better(target, source) and _scales_by_node(target) and not target.supply.risk
         if (move := next(_moves(source, target, movable[source.id], most_new), None))
     ]
     return sorted(
@@ -65,9 +65,17 @@ def possible_moves(
 
 def is_better(target: NodeGroup, source: NodeGroup) -> bool:
     """Whether any number of nodes could move this way."""
-    if (ratio := _nodes_for_one(source, target)) is None:
+    if not _may_be_better(target, source) or (ratio := _nodes_for_one(source, target)) is None:
         return False
     return _pays(Move(source, 1000, target, math.ceil(1000 * ratio)))
+
+
+def _may_be_better(target: NodeGroup, source: NodeGroup) -> bool:
+    """A quick test, since most pairs of a large pool are one kind of group in two zones."""
+    if target.priority != source.priority:
+        return target.priority > source.priority
+    sizes = target.template.allocatable, source.template.allocatable
+    return target.hourly_price != source.hourly_price or sizes[0] != sizes[1]
 
 
 def _moves(source: NodeGroup, target: NodeGroup, movable: Movable, most_new: int) -> Iterator[Move]:

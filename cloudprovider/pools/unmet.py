@@ -27,6 +27,10 @@ class UnmetFloors:
         self._problems = ProblemLog(log)
         self._waiting: dict[str, _Wait] = {}
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def check(self, fleet: FleetStatus, now: float, loops: int) -> list[str]:
         """Warns of each such group. Returns the ids of those that the autoscaler passes over."""
         before, self._waiting = self._waiting, {}

@@ -61,7 +61,8 @@ class Server:
         self._process, pipe = spawn("cloudprovider.rpc.front", stderr=subprocess.PIPE, env=env)
         self._link = Link(pipe, self._encode)
         clock = Clock()
-        admission = Admission(provider, fleet, pools or PoolController(fleet, clock), clock)
+        self._pools = pools or PoolController(fleet, clock)
+        admission = Admission(provider, fleet, self._pools, clock)
         self._calls = Calls(provider, fleet, admission, self._link.send)
         assert self._process.stderr is not None
         self._front_log = FrontLog(self._process.stderr, clock, verbose=verbose)
@@ -136,7 +137,13 @@ class Server:
         self._link.send(messages.Removed(group_id), key=group_id)
 
     def fleet_ready(self) -> None:
-        self._link.send(messages.Ready())
+        threading.Thread(target=self._become_ready, daemon=True).start()
+
+    def _become_ready(self) -> None:
+        try:
+            self._pools.step()  # So that no listing ever shows a group without its pool's limits.
+        finally:
+            self._link.send(messages.Ready())
 
     def _encode(self, message: object) -> object:
         if not isinstance(message, NodeGroup):

@@ -5,7 +5,6 @@ the user's own credentials, so nothing about a pod crosses the server's open por
 """
 
 import contextlib
-import difflib
 import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ import requests
 
 from cloudprovider.cluster.client import Api, NotFoundError
 from cloudprovider.cluster.session import Session
-from cloudprovider.config import documents, quoting
+from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.labels import check_namespace
 from cloudprovider.runtime import replies
@@ -23,7 +22,7 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.status import document_json
-from cloudprovider.status.document import Document, Group, document_of
+from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.logs import printable
 from cloudprovider.status.words import sentence
 from cloudprovider.why import autoscaler
@@ -33,6 +32,7 @@ from cloudprovider.why.group import why_group
 from cloudprovider.why.node import why_node
 from cloudprovider.why.objects import Node, Pod
 from cloudprovider.why.pod import why_pod
+from migscaler.commands.group_names import find_group
 from migscaler.commands.output import print_json
 from migscaler.config_loader import LoadedConfig
 
@@ -61,7 +61,8 @@ def why(question: Question, loaded: LoadedConfig | None, *, as_json: bool) -> No
         answer = why_node(name, sources.node(name), sources.document())
     else:
         document = sources.document()
-        answer = why_group(_find(name, document), document, sources.autoscaler())
+        groups = {each.path: each for each in document.groups}
+        answer = why_group(groups[find_group(name, list(groups))], document, sources.autoscaler())
     if as_json:
         origin = {"subject": question.subject, "from_server": sources.has_server}
         print_json(origin | asdict(answer) | {"caveats": sources.caveats})
@@ -205,22 +206,6 @@ def _about_cluster(error: RequestError) -> str:
         .replace("migscaler `", "yourself `")
     )
     return text if text.startswith(("kubeconfig", "there", "the ")) else f"the API server {text}"
-
-
-def _find(name: str, document: Document) -> Group:
-    """By name, by LOCATION/NAME, or by id."""
-    found = [
-        each for each in document.groups if name == each.id or f"/{each.path}".endswith(f"/{name}")
-    ]
-    if len(found) > 1:
-        raise InputError(f"{name}: is ambiguous; say {' or '.join(each.path for each in found)}")
-    if not found:
-        near = difflib.get_close_matches(
-            name.rpartition("/")[2], {g.name for g in document.groups}, n=10
-        )
-        hint = f"did you mean {' or '.join(near)}?" if near else "`migscaler groups` lists them"
-        raise InputError(f"{quoting.name(name)}: is not one of the groups; {hint}")
-    return found[0]
 
 
 def _text(answer: Answer, caveats: list[str]) -> list[str]:

@@ -49,6 +49,8 @@ def test_new_nodes_come_first_and_a_few_at_a_time():
     bench.run(60)
     assert told(bench) == (3, 1.0)
     bench.remove("steady-a", 3)
+    assert told(bench) == (3, 1.0)  # More pods may fit the nodes that have been bought.
+    bench.run(60)
     assert told(bench) == (5, None)
     bench.add("spot-a", 2)
     bench.run(60)
@@ -157,6 +159,8 @@ def test_after_a_restart_the_nodes_already_bought_are_filled_and_none_is_bought(
     bench.add("spot-a", 2)
     bench.restart()
     assert told(bench) == (2, 1.0)
+    bench.run(200)
+    bench.remove("steady-a", 1)
     bench.run(290)
     assert told(bench) == (2, 1.0)
     bench.run(20)
