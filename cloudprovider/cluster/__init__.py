@@ -4,6 +4,7 @@
     session         the server's own connections
     view, nodes     a current copy of every Node, cut down to what is used
     matching        which Node is which machine's
+    outline         one reading of the Nodes, for `migscaler init`
     learning        what a group's Ready nodes agree on
     templates       the predicted node, corrected by that
     labels          the labels that migscaler adds to nodes and templates

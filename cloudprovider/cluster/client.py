@@ -91,6 +91,12 @@ class Api:
         self._stream: Any = None
         self.namespace = config.namespace.strip()
 
+    @property
+    def address(self) -> str:
+        """The API server's HOST:PORT."""
+        url = self._client.base_url
+        return f"{url.host}:{url.port or 443}"
+
     def close(self) -> None:
         self._client.close()
 

@@ -19,6 +19,29 @@ app = typer.Typer()
 
 
 @app.command()
+def init(
+    kubeconfig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Absent: $KUBECONFIG or ~/.kube/config.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A new file, or - to print it and write nothing.")
+    ] = Path("config.yaml"),
+    project: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Where to look. May repeat. Absent: where the Nodes say."),
+    ] = None,
+    credentials: Annotated[str | None, typer.Option(metavar="FILE", help="gce.credentials")] = None,
+    api_endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="gce.api_endpoint")
+    ] = None,
+) -> None:
+    """Draft a configuration from a cluster's Nodes and their MIGs, with certificates beside it."""
+    from migscaler.commands.init import init
+
+    init(out, kubeconfig, project or (), credentials, api_endpoint)
+
+
+@app.command()
 def certs(
     directory: Annotated[Path, typer.Argument(metavar="DIR")],
     host: Annotated[

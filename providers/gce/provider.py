@@ -4,9 +4,11 @@ import logging
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
 from typing import Any, Self
 
+from cloudprovider.cluster.outline import Outline
 from cloudprovider.errors import NotFoundError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Node, Pod
@@ -19,6 +21,8 @@ from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config import GceConfig
+from providers.gce.config.draft import Draft
+from providers.gce.config.settings import GceSettings
 from providers.gce.groups.advice import about_catalog, cure_for
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
@@ -47,6 +51,7 @@ __all__ = [
     "GceStatus",
     "GroupState",
     "connect",
+    "draft_for",
     "findings_of",
     "get_catalog_page",
     "metrics_of",
@@ -68,6 +73,19 @@ def connect(config: GceConfig, clock: Clock) -> Compute:
     settings, conf = config.settings, config.gce_conf
     found = find_access(settings.credentials, conf.token_url, conf.token_body)
     return Compute(found, settings.api_endpoint, settings.calls_per_minute, clock)
+
+
+def draft_for(
+    settings: GceSettings, cluster: Outline, projects: Sequence[str], clock: Clock
+) -> Draft:
+    """Entries and pools for this cluster's MIGs. Raises InputError or ProviderError."""
+    from providers.gce import survey  # A server has no use for it.
+
+    found = find_access(settings.credentials)
+    with closing(
+        Compute(found, settings.api_endpoint, settings.calls_per_minute, clock)
+    ) as compute:
+        return survey.draft(compute, cluster, projects)
 
 
 def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Mapping[str, Any]:

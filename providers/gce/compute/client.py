@@ -137,6 +137,9 @@ class Compute:
         return [each for each in found if (each.mig or each.vm) and each.began >= since]
 
     def get_template(self, url: str, project: str) -> resources.InstanceTemplate:
+        return self.read_template(url, project, translate.template)
+
+    def read_template(self, url: str, project: str, read: Callable[[Any], _T]) -> _T:
         match = _TEMPLATE_URL.fullmatch(url.replace("%3A", ":"))
         if not match:
             raise ComputeError(Cause.MISSING, "the MIG names no instance template")
@@ -144,7 +147,7 @@ class Compute:
         kind = library.GLOBAL_TEMPLATES
         if match[2]:
             kind, request["region"] = library.REGIONAL_TEMPLATES, match[2]
-        return self._transport.read(kind, "get", request, translate.template)
+        return self._transport.read(kind, "get", request, read)
 
     def require_vm(self, project: str, zone: str, name: str) -> None:
         """Raises with the cause MISSING if there is no such VM."""

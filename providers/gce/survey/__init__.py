@@ -1,0 +1,29 @@
+"""Finds a cluster's MIGs and proposes a configuration for them. It only reads.
+
+reading      every MIG of the cluster's projects, with its members and template
+membership   which of them are this cluster's workers
+names        what a name is without its zone, and the pattern for several
+proposal     the entries and pools
+"""
+
+from collections.abc import Sequence
+
+from cloudprovider.cluster.outline import Outline
+from cloudprovider.errors import InputError
+from providers.gce.compute.client import Compute
+from providers.gce.config.draft import Draft
+from providers.gce.survey import membership, proposal, reading
+
+
+def draft(compute: Compute, cluster: Outline, projects: Sequence[str]) -> Draft:
+    """With no `projects`, it looks in those that the Nodes name."""
+    survey = reading.read(compute, cluster.nodes, projects)
+    workers, notes = membership.workers(survey.migs, cluster)
+    notes = [*survey.notes, *notes]
+    if not workers:
+        raise InputError(
+            f"found no MIG of this cluster's workers in {', '.join(survey.projects)}; "
+            "check the kubeconfig's current context, or name their project with --project",
+            *notes,
+        )
+    return proposal.propose(workers, [each.mig.ref for each in survey.migs], notes)
