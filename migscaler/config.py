@@ -177,8 +177,9 @@ def _undefined(pool: object, config: Mapping[str, Any]) -> str:
     pools = config.get("pools", {})
     if not isinstance(pool, str) or not isinstance(pools, dict) or pool in pools:
         return ""
-    if nearest := difflib.get_close_matches(pool[:100], [str(n)[:100] for n in pools][:200], n=1):
-        return f"is not a key of pools; did you mean {nearest[0]}?"
+    names = {str(name)[:100].lower(): name for name in list(pools)[:200]}
+    if nearest := difflib.get_close_matches(pool[:100].lower(), names, n=1):
+        return f"is not a key of pools; did you mean {names[nearest[0]]}?"
     return "is not a key of pools; add it there, with {} if it has no limits"
 
 

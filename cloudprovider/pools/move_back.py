@@ -8,7 +8,7 @@ The autoscaler never adds a node in order to remove one. So each try leads it th
 
 Dropping both undoes a try: the autoscaler then removes whatever stayed empty.
 
-The second half also runs alone, which buys nothing and *fills* whatever room the better groups have.
+The second half also runs alone, which buys nothing and *fills* the room that better groups have.
 It does so after each move, before more is bought. And since nothing is stored and a restart may
 come between the two halves, a pool begins with it.
 """

@@ -308,3 +308,21 @@ def test_a_long_selector_is_refused(problems):
     signal = {"type": "kubernetes-workload", "metadata": {"podSelector": "," * 10**6, "value": 1}}
     (problem,) = problems(f"node_groups: [{{mig: a, max: 1, signals: [{signal}]}}]")
     assert "podSelector" in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("pools: {ci: {}}\nnode_groups: [{mig: a, max: 1, pool: CI}]", "did you mean ci?"),
+        ("node_groups: [{mig: a, max: 1, pool: ci}]", "node_groups[0].pool: is not a key of pools"),
+        ("pools: {ci: {min: 3, max: 2}}", "pools.ci.max: must be at least min"),
+        ("pools: {ci: {move_back: 0}}", "pools.ci.move_back: must be 1s or more"),
+        ("pools: [ci]", "pools: must be a block"),
+        ("server: {insecure: true, expander_listen: ':1'}", "expander_listen: needs TLS"),
+    ],
+)
+def test_mistakes_about_pools_name_their_key(text, problem, tmp_path):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(InputError) as caught:
+        ConfigLoader(tmp_path / "config.yaml").load()
+    assert [problem in each for each in caught.value.problems] == [True]
