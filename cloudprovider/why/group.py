@@ -1,10 +1,10 @@
 """A group's limits with their reasons, and its history."""
 
+from cloudprovider.status.cures import cure_for_max, cure_for_min
 from cloudprovider.status.document import Document, Group
 from cloudprovider.status.words import counted
 from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.limits import cure_for_max, cure_for_min
 
 
 def why_group(group: Group, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:

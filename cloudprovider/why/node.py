@@ -2,10 +2,10 @@
 
 from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.status.cures import cure_for_min
 from cloudprovider.status.document import Document, Group, Machine
 from cloudprovider.status.words import counted
 from cloudprovider.why.answer import Answer, Line
-from cloudprovider.why.limits import cure_for_min
 from cloudprovider.why.objects import Node
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"

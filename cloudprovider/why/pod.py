@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from cloudprovider.model import InstanceState, NodeState, ObstacleKind
+from cloudprovider.status.cures import cure_for_max
 from cloudprovider.status.document import Document, Group, Happening, Machine
 from cloudprovider.status.history import EventKind
 from cloudprovider.why.answer import Answer, Line, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.limits import cure_for_max
 from cloudprovider.why.objects import Pod, PodSpec
 from cloudprovider.why.scheduling import misses
 
