@@ -64,6 +64,7 @@ class CapacityTracker:
     ) -> None:
         self._settings = settings
         self._discovery = discovery
+        self._problems = problems
         self._clock = clock
         self._readings = Readings(
             self._take_reading, discovery.is_listing_failing, compute, workers, problems, clock
@@ -75,6 +76,7 @@ class CapacityTracker:
         self._tracked: dict[Group, _Tracked] = {}
         self._sources: set[Source] = set()
         self._forecasts: dict[Profile, Forecast] = {}
+        self._exhausted: set[Meter] = set()
         self._next_look = -math.inf
         self._has_news = False
         """A change, a reading, an error or a preemption has yet to be published."""
@@ -250,6 +252,22 @@ class CapacityTracker:
         self._next_look = now + (_LOOK_SOON if is_waiting or full else _LOOK_SELDOM)
         self._forecasts = forecasts
         self._trials.keep(full, now)
+        self._log_exhausted()
+
+    def _log_exhausted(self) -> None:
+        """Quotas alone: a reservation is meant to be full."""
+        reasons = {}
+        for tracked in self._tracked.values():
+            cap, state = self._forecasts[tracked.profile].cap, tracked.state
+            is_stopped = not cap.most and state.size < state.entry.max
+            if is_stopped and cap.meter and not cap.meter.is_reservation:
+                reasons[cap.meter] = cap.reason
+        for meter, reason in reasons.items():
+            text = f"{meter.project}: {reason}, so the groups that need it cannot grow"
+            self._problems.report(meter, "exhausted", text, cause=meter)
+        for meter in self._exhausted - reasons.keys():
+            self._problems.clear(meter, "exhausted", f"{meter.project}: {meter} stops no group now")
+        self._exhausted = set(reasons)
 
 
 def _counts_alike(state: GroupState, other: GroupState) -> bool:

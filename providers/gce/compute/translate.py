@@ -20,12 +20,12 @@ from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import resources
 from providers.gce.model.capacity import Affinity
-from providers.gce.model.names import MigRef
+from providers.gce.model.names import PROJECT, MigRef
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
 _METRIC = re.compile(r"(?:.*/)?([a-z0-9_]{1,80})")
-_SHARED_RESERVATION = re.compile(r".*projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+).*")
+_SHARED_RESERVATION = re.compile(rf".*projects/({PROJECT})/(?:zones/[^/]+/)?reservations/([^/]+).*")
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
 _ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
 

@@ -42,6 +42,8 @@ def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> I
         room = forecast.tightest
         if room.meter and group.size + room.likely < group.entry.max:
             warned.add(room.meter)
+            if not room.likely:
+                continue  # `about_outlook` has said so.
             verb = "cannot" if room.most == room.likely else "probably cannot"
             text = f"{verb} grow past {group.size + room.likely} to its max of {group.entry.max}"
             cure = "Change the reservation, the template or max"
@@ -93,8 +95,15 @@ def _near_misses(
             yield Finding(str(group.ref), text, "If it is meant for this group, make them agree")
 
 
-def about_queue(group: GroupState) -> Iterator[Finding]:
-    subject, prediction = str(group.ref), group.prediction
+def about_outlook(group: GroupState) -> Iterator[Finding]:
+    """What holds the group back now."""
+    subject, prediction, supply = str(group.ref), group.prediction, group.outlook.supply
+    if supply.room == 0:
+        text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
+        yield Finding(subject, text, "Enlarge that, or add a group of another kind")
+    elif supply.risk and group.size < group.entry.max:
+        cure = "If it is the only group for its pods, add one of another kind"
+        yield Finding(subject, f"is tried after other groups, since {supply.risk}", cure)
     if group.queued_since:
         cure = "They get their VMs when Compute Engine has the capacity"
         yield Finding(subject, f"{len(group.queued_since)} of its members are queued", cure)

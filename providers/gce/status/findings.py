@@ -10,7 +10,7 @@ from providers.gce.groups.inventory import Inventory
 from providers.gce.groups.state import GroupState
 from providers.gce.model.members import failure_of
 from providers.gce.model.names import MigRef
-from providers.gce.status.capacity import about_queue, capacity_findings
+from providers.gce.status.capacity import about_outlook, capacity_findings
 from providers.gce.status.snapshot import GceStatus
 
 
@@ -54,7 +54,7 @@ def problems_of(group: GroupState) -> Iterator[Finding]:
     for code, count in Counter(each.code for each in failures).items():
         cure = f"See why: {group.ref.gcloud('list-errors')}"
         yield Finding(subject, f"{count} of its VMs cannot be created ({code})", cure)
-    yield from about_queue(group)
+    yield from about_outlook(group)
     if group.next_node and group.prediction:
         for warning in group.prediction.warnings:
             yield Finding.of_problem(subject, warning, Level.WARNING)

@@ -228,6 +228,22 @@ def test_a_reading_that_cannot_be_renewed_stops_capping():
         assert rooms(rig) == [10] * 3
 
 
+def test_an_exhausted_quota_gets_one_log_line_and_one_finding_for_each_group(caplog):
+    caplog.set_level(logging.INFO)
+    with rigged(ZONAL, quotas=ROOM_FOR_TWO) as rig:
+        rig.increase("a", 2)
+        rig.run(MINUTE, step=35)
+        assert [each.count("has 24 of 24 used") for each in warnings(rig)] == [1] * 3
+        rig.delete("a", *rig.ids("a"))
+        rig.run(5, step=5)
+
+    assert [each.message for each in caplog.records if "quota" in each.message] == [
+        "demo: quota N2_CPUS in us-central1 has 24 of 24 used, "
+        "so the groups that need it cannot grow",
+        "demo: quota N2_CPUS in us-central1 stops no group now",
+    ]
+
+
 def test_a_restart_counts_the_members_that_have_no_vm_yet():
     with rigged(ZONAL, quotas=ROOM_FOR_TWO, boot_time=100) as rig:
         rig.increase("a", 2)
@@ -324,4 +340,4 @@ def test_growing_within_the_cap_never_fails_and_at_rest_the_cap_is_exact():
         assert not rig.emulator.failed_creations
         places = max(2 - rig.size("b"), 0)
         free = limit - sum(rig.size(name) * count for name, count in cpus.items()) - 4 * places
-        assert rooms(rig) == [free // 2, free // 4 + places, free // 8]
+        assert rooms(rig) == [free // 2, places or free // 4, free // 8]
