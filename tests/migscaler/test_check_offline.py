@@ -7,7 +7,10 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from cloudprovider.errors import InputError
 from cloudprovider.tls import pki
+from migscaler.application import Application
+from migscaler.config_loader import ConfigLoader
 from tests.support.commands import in_process
 from tests.support.server import migscaler
 
@@ -100,5 +103,6 @@ def test_a_missing_file_of_the_set_names_the_command_that_writes_it(directory, m
 
 
 def test_so_does_the_server(directory):
-    result = migscaler("serve", "-c", "c.yaml", cwd=directory)
-    assert (result.returncode, result.stderr.count("`migscaler certs DIR`")) == (2, 3)
+    with pytest.raises(InputError) as caught:
+        Application(ConfigLoader(directory / "c.yaml"))
+    assert str(caught.value).count("`migscaler certs DIR`") == 3

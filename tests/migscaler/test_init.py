@@ -1,6 +1,6 @@
 """`migscaler init` from end to end, with a real API server and the emulator."""
 
-import json
+import re
 
 import pytest
 import yaml
@@ -96,9 +96,12 @@ def init(plane, cloud, registered, tmp_path, monkeypatch):
     cloud.set_unreachable([])
 
 
-def selected(file="config.yaml"):
-    groups = json.loads(in_process("groups", "-c", file, "-o", "json").stdout)
-    return sorted(each["name"] for each in groups)
+def checked_groups():
+    """The names of the MIGs that `check` finds selected, once it has passed."""
+    result = in_process("check", "--config", "config.yaml")
+    assert result.returncode == 0, result.stdout
+    lists = re.findall(r": selects (.*)", result.stdout)
+    return sorted(each.split()[0] for line in lists for each in line.split(", "))
 
 
 def test_the_draft_passes_check_and_selects_exactly_the_workers(init, tmp_path):
@@ -118,9 +121,8 @@ def test_the_draft_passes_check_and_selects_exactly_the_workers(init, tmp_path):
     ]
     assert "# Left out, the control plane's: brain-a (us-central1-a), brain-b" in text
     assert "hunter2" not in text + result.stdout
-    checked = in_process(*result.stdout.split("migscaler ")[-1].split())
-    assert checked.returncode == 0
-    assert selected() == sorted(mig["name"] for mig in OURS)
+    assert result.stdout.endswith("migscaler check --config config.yaml\n")
+    assert checked_groups() == sorted(mig["name"] for mig in OURS)
 
 
 @pytest.mark.parametrize(("pattern", "key"), [("k3s://{}", "k3s://{name}"), ("", None)])
@@ -132,8 +134,7 @@ def test_nodes_that_do_not_say_where_they_are_need_the_project(init, tmp_path, p
     assert list(tmp_path.iterdir()) == []
     assert init("--project=demo", "--project=example.com:other", spell=spell).returncode == 0
     assert yaml.safe_load((tmp_path / "config.yaml").read_text())["gce"].get("provider_id") == key
-    assert selected() == sorted(mig["name"] for mig in OURS)
-    assert in_process("check", "-c", "config.yaml").returncode == 0
+    assert checked_groups() == sorted(mig["name"] for mig in OURS)
 
 
 def test_with_no_worker_yet_a_group_is_known_by_the_address_that_it_joins(init):
@@ -199,4 +200,4 @@ def test_a_mig_that_may_not_be_read_is_left_out(init, cloud):
         Fault("status", "instanceTemplates.get", mig="gpu", status=403, reason="forbidden")
     )
     assert "whose instance template cannot be read (forbidden): gpu" in init().stdout
-    assert in_process("check", "-c", "config.yaml").returncode == 0
+    assert "gpu" not in checked_groups()

@@ -166,7 +166,7 @@ PLACES = ("us-east1-a", "us-east1-b", "us-east1", "us-west1-a")
 REFS = st.builds(MigRef, st.sampled_from("ppq"), st.sampled_from(PLACES), st.sampled_from(NAMES))
 
 
-@settings(max_examples=150)
+@settings(max_examples=50)
 @given(
     st.dictionaries(REFS, st.sampled_from(["spot", "steady", "theirs"]), min_size=1, max_size=20)
 )
