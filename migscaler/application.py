@@ -23,6 +23,7 @@ from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
+from cloudprovider.status.views import Views
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.cluster import controller_for
 from migscaler.config import Config
@@ -105,7 +106,7 @@ class Application:
                     lambda: self._server.ready,
                     registry,
                     self._stuck_part,
-                    self._document,
+                    Views(self._document, clock),
                 )
                 closing.callback(http_server.close)
             self._closing = closing.pop_all()

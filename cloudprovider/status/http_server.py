@@ -1,21 +1,32 @@
-"""The probes, the metrics and the status document, over plain HTTP."""
+"""The probes, the metrics, the status document and its page, over plain HTTP."""
 
 import contextlib
+import logging
 import socket
 import socketserver
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
-import cachetools
 from prometheus_client import CollectorRegistry, MetricsHandler
 
 from cloudprovider.errors import InputError
-from cloudprovider.status import document_json
-from cloudprovider.status.document import Document
+from cloudprovider.status.views import Views
+
+log = logging.getLogger(__name__)
 
 _MOST_CONNECTIONS = 64
 _MOST_SCRAPES = 4  # One of a large fleet takes much memory.
+_MOST_WATCHERS = 16  # They wait their turn, and must leave connections for the probes.
+_LONGEST_SEARCH = 200
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    kind: str = "text/plain; charset=utf-8"
+    policy: str = "default-src 'none'"
 
 
 class HttpServer(socketserver.ThreadingTCPServer):
@@ -40,16 +51,13 @@ class HttpServer(socketserver.ThreadingTCPServer):
         is_ready: Callable[[], bool],
         registry: CollectorRegistry,
         stuck_part: Callable[[], str | None] = lambda: None,
-        document: Callable[[], Document] | None = None,
+        views: Views | None = None,
     ) -> None:
         self.is_ready = is_ready
         self.registry = registry
         self.stuck_part = stuck_part
-        # However many people watch, a large fleet is written out once a second at most.
-        once_a_second = cachetools.cached(
-            cachetools.TTLCache(1, 1), condition=threading.Condition()
-        )
-        self.status = document and once_a_second(lambda: document_json.encode(document()))
+        self.views = views
+        self.watchers = threading.Semaphore(_MOST_WATCHERS)
         self.scrapes = threading.Semaphore(_MOST_SCRAPES)
         self._lock = threading.Lock()
         self._connections: list[socket.socket] = []
@@ -90,15 +98,16 @@ class _Handler(MetricsHandler):
     timeout = 10
 
     def do_GET(self) -> None:  # noqa: N802  # The name is http.server's.
-        match self.path.partition("?")[0]:
+        path, _, query = self.path.partition("?")
+        match path:
             case "/healthz" | "/readyz" if part := self.server.stuck_part():
-                self._reply(503, f"{part} is stuck\n".encode())
+                self._say(503, f"{part} is stuck\n".encode())
             case "/healthz":
-                self._reply(200, b"ok\n")
+                self._say(200, b"ok\n")
             case "/readyz" if self.server.is_ready():
-                self._reply(200, b"ok\n")
+                self._say(200, b"ok\n")
             case "/readyz":
-                self._reply(503, b"the node groups have not been read yet; the log says why\n")
+                self._say(503, b"the node groups have not been read yet; the log says why\n")
             case "/metrics" if self.server.scrapes.acquire(blocking=False):
                 try:
                     self.registry = self.server.registry
@@ -106,16 +115,44 @@ class _Handler(MetricsHandler):
                 finally:
                     self.server.scrapes.release()
             case "/metrics":
-                self._reply(503, b"too many scrapes are under way; try again\n")
-            case "/status.json" if self.server.status:
-                self._reply(200, self.server.status(), "application/json")
+                self._say(503, b"too many scrapes are under way; try again\n")
+            case "/" | "/status.json" if self.server.views:
+                self._send(self._view(self.server.views, path, dict(parse_qsl(query))))
             case _:
-                self._reply(404, b"try /healthz, /readyz, /metrics or /status.json\n")
+                self._say(404, b"try /, /status.json, /metrics, /healthz or /readyz\n")
 
-    def _reply(self, status: int, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
+    def _view(self, views: Views, path: str, query: dict[str, str]) -> _Reply:
+        """It writes nothing, so that a slow reader does not hold a place among the watchers."""
+        if not self.server.watchers.acquire(blocking=False):
+            return _Reply(503, b"too many are waiting for the status; try again\n")
+        try:
+            if path == "/status.json":
+                return _Reply(200, views.json(), "application/json")
+            search = query.get("q", "").strip()[:_LONGEST_SEARCH]
+            body, policy = views.page(search, _page_number(query.get("page", "")))
+            return _Reply(200, body, "text/html; charset=utf-8", policy)
+        except Exception:
+            log.exception("%s hit a bug in migscaler; please report this line", path)
+            return _Reply(500, b"this is a bug in migscaler; the log has more\n")
+        finally:
+            self.server.watchers.release()
+
+    def _send(self, reply: _Reply) -> None:
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.kind)
+        self.send_header("Content-Security-Policy", reply.policy)
         self.send_header("X-Content-Type-Options", "nosniff")
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("Content-Length", str(len(reply.body)))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(reply.body)
+
+    def _say(self, status: int, text: bytes) -> None:
+        self._send(_Reply(status, text))
+
+
+def _page_number(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        return 1

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import requests
 from hatchling.builders.wheel import WheelBuilder
 
 from cloudprovider.tls import pki
@@ -80,3 +81,5 @@ def test_the_wheel_holds_all_that_the_demo_needs(tmp_path):
     )
     with demo(tmp_path, **options) as output:
         assert "ready, with 4 node groups" in output
+        (address,) = re.findall(r"Status page: (\S+)", output)
+        assert "Pools and groups" in requests.get(address, timeout=10).text

@@ -38,7 +38,10 @@ def test_probes_metrics_and_the_audit_log(tmp_path):
         with deployment.serving(ready=False) as client:
             deployment.logged("cannot list MIGs")
             statuses = [deployment.get(path).status_code for path in ("/healthz", "/readyz", "/")]
-            assert statuses == [200, 503, 404]
+            assert statuses == [200, 503, 200]
+            page = deployment.get("/").text
+            assert "Not ready" in page
+            eventually(lambda: "cannot list MIGs" in deployment.get("/").text)
             emulator.clear_faults()
             eventually(lambda: deployment.get("/readyz").ok and client.answers())
 

@@ -1,7 +1,10 @@
 """The provider's part of the status document. No I/O."""
 
+from collections.abc import Iterator
+
 from cloudprovider.status.document import CloudSummary, Quota
-from cloudprovider.status.findings import Level
+from cloudprovider.status.findings import Finding, Level, failure
+from cloudprovider.status.words import counted
 from providers.gce.compute.errors import Cause
 from providers.gce.groups import advice
 from providers.gce.status.capacity import capacity_findings
@@ -9,12 +12,14 @@ from providers.gce.status.findings import problems_of
 from providers.gce.status.snapshot import GceStatus
 
 _MOST_ENTRIES = 20  # Each one's near misses take a search.
+_STALE = 120.0  # As in the alert.
 
 
 def summary_of(status: GceStatus) -> CloudSummary:
     groups, inventory, capacity = status.groups, status.inventory, status.capacity
     by_group = {group.ref.id: list(problems_of(group)) for group in groups if group.is_listed}
-    trouble = [each for group in groups if not group.is_listed for each in problems_of(group)]
+    trouble = [*_of_reading(status)]
+    trouble += [each for group in groups if not group.is_listed for each in problems_of(group)]
     trouble += [
         inventory.why_nothing(e)
         for e in inventory.idle_entries()[:_MOST_ENTRIES]
@@ -35,3 +40,19 @@ def summary_of(status: GceStatus) -> CloudSummary:
         Quota(f"{meter} of {meter.project}", each.used, each.limit) for meter, each in tallies
     ]
     return CloudSummary(by_group, trouble, quotas)
+
+
+def _of_reading(status: GceStatus) -> Iterator[Finding]:
+    """Reads go on from memory in an outage, so nothing else would show that the rest is old."""
+    ages = [status.taken_at - group.mig_read_at for group in status.inventory.groups]
+    if stale := [age for age in ages if age > _STALE]:
+        text = (
+            f"what is known of {counted(len(stale), 'group')} is stale, "
+            f"by up to {max(stale) // 60:.0f} minutes"
+        )
+        yield failure("Compute Engine", text, "See the log for why reads fail or are slow")
+    for name, project in status.inventory.projects.items():
+        if project.error:
+            yield advice.unlistable(name, project.error)
+        elif project.is_listed and not project.is_complete:
+            yield advice.partly_listed(name, project.unreachable)

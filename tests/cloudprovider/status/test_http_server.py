@@ -11,6 +11,7 @@ from cloudprovider.errors import InputError
 from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.metrics import registry_of
 from tests.support.programs import eventually
+from tests.support.status import document, group, served
 
 
 @pytest.fixture(scope="module")
@@ -21,12 +22,18 @@ def port():
         yield server.server_address[1]
 
 
+@pytest.fixture(scope="module")
+def watched():
+    with served(lambda: document(group("web"))) as url:
+        yield url
+
+
 def get(port, path, headers=None):
     return requests.get(f"http://127.0.0.1:{port}{path}", headers=headers, timeout=10)
 
 
 def test_routes(port):
-    statuses = {"/healthz": 200, "/readyz": 503, "/metrics?a=b": 200, "/": 404, "/metrics/": 404}
+    statuses = {"/healthz": 200, "/readyz": 503, "/metrics?a=b": 200, "/x": 404, "/metrics/": 404}
     assert {path: get(port, path).status_code for path in statuses} == statuses
 
 
@@ -75,3 +82,47 @@ def test_scrapes_past_the_limit_are_refused_and_probes_are_not():
         release.set()
         assert all(each.result().ok for each in slow)
         eventually(lambda: get(port, "/metrics").ok)
+
+
+def test_the_page_comes_with_a_policy_that_allows_nothing_from_elsewhere():
+    with served(lambda: document(group("web"))) as url:
+        reply = requests.get(url, timeout=10)
+    assert reply.headers["Content-Type"] == "text/html; charset=utf-8"
+    policy = dict(
+        each.split(" ", 1) for each in reply.headers["Content-Security-Policy"].split("; ")
+    )
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert policy["script-src"].startswith("'sha256-")
+    assert "unsafe" not in str(policy)
+
+
+@pytest.mark.parametrize("page", ["0", "-3", "99", "x", "", "9" * 5000, "%ff%00"])
+def test_a_page_number_that_makes_no_sense_gets_a_page(watched, page):
+    assert "Details of web" in requests.get(f"{watched}?page={page}", timeout=10).text
+
+
+def test_a_long_filter_is_cut(watched):
+    text = requests.get(f"{watched}?q={'z' * 50_000}", timeout=10).text
+    assert "z" * 200 in text
+    assert "z" * 201 not in text
+
+
+def test_watchers_past_the_limit_are_refused_and_probes_are_not():
+    release = threading.Event()
+
+    def build():
+        release.wait(10)
+        return document()
+
+    with served(build) as url, ThreadPoolExecutor(20) as pool:
+        asked = [pool.submit(requests.get, url + "status.json", timeout=20) for _ in range(20)]
+        eventually(lambda: sum(each.done() for each in asked) == 4)
+        assert requests.get(url + "readyz", timeout=10).ok
+        release.set()
+        assert sorted(each.result().status_code for each in asked) == [200] * 16 + [503] * 4
+
+
+def test_a_bug_in_building_is_logged_and_gives_up_its_place(caplog):
+    with served(lambda: 1 / 0) as url:
+        assert {requests.get(url, timeout=10).status_code for _ in range(17)} == {500}
+    assert "/ hit a bug in migscaler" in caplog.text
