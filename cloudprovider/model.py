@@ -63,6 +63,19 @@ class CreationFailure:
 
 
 @dataclass(frozen=True, slots=True)
+class Cost:
+    """What one machine costs. The default is for an instance that has none, or a stopped one."""
+
+    hourly: float = 0.0
+    """USD."""
+    is_spot: bool = False
+    spot_saving: float = 0.0
+    """How much more an hour the same machine would cost on demand."""
+    is_guess: bool = False
+    """It is not known what machine this is."""
+
+
+@dataclass(frozen=True, slots=True)
 class Instance:
     id: str
     """Spelled exactly as the provider id of its node."""
@@ -79,6 +92,8 @@ class Instance:
     """Set by the fleet, not by the provider."""
     waiting_since: datetime | None = None
     """When it was first seen in the cloud's queue for capacity, while it is there."""
+    cost: Cost | None = None
+    """Without it, the group's `hourly_price`, unless the instance has failed or is queued."""
 
     @property
     def machine(self) -> str:
@@ -236,9 +251,21 @@ class NodeGroup:
         return place.zone if place else self.template.labels.get("topology.kubernetes.io/zone", "")
 
     @property
+    def costs(self) -> Mapping[str, Cost]:
+        """By id, of each instance that costs something."""
+        sold = self.offering or self.declaration
+        usual = Cost(self.hourly_price, bool(sold and sold.is_spot))
+        return {
+            each.id: cost
+            for each in self.instances
+            if (cost := each.cost or (None if each.failure or each.waiting_since else usual))
+            and cost.hourly
+        }
+
+    @property
     def hourly_cost(self) -> float:
         """USD for the machines that it has now."""
-        return self.hourly_price * sum(not (e.failure or e.waiting_since) for e in self.instances)
+        return sum((each.hourly for each in self.costs.values()), 0.0)
 
     @property
     def provider_ids(self) -> tuple[str, ...]:

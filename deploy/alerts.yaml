@@ -54,6 +54,30 @@ groups:
         annotations:
           summary: A drained node's VM could not be deleted and is still billed.
 
+      - alert: MigscalerOutOfStock
+        # Fires at the first failure, and holds through the autoscaler's longest backoff. increase()
+        # misses what a new series had counted before its first scrape, so the second half finds that.
+        expr: |
+          max by (group) (
+            increase(migscaler_group_creation_failures_total{cause="stock_out"}[40m]) > 0
+            or migscaler_group_creation_failures_total{cause="stock_out"} > 0
+              unless last_over_time(migscaler_group_creation_failures_total{cause="stock_out"}[1h] offset 40m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.group }} could not get VMs, since its zone is out of stock."
+
+      - alert: MigscalerQuotaExceeded
+        expr: |
+          max by (group) (
+            increase(migscaler_group_creation_failures_total{cause="quota"}[40m]) > 0
+            or migscaler_group_creation_failures_total{cause="quota"} > 0
+              unless last_over_time(migscaler_group_creation_failures_total{cause="quota"}[1h] offset 40m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.group }} could not get VMs, since a quota is used up."
+
       - alert: MigscalerCannotCreateVMs
         # 40 minutes outlast the autoscaler's longest backoff. The gauge has those it cannot clear.
         expr: max by (group, class) (increase(migscaler_group_failures_total[40m]) > 0 or migscaler_group_errors > 0)

@@ -11,6 +11,7 @@ from pathlib import Path
 from prometheus_client.metrics_core import Metric
 
 from cloudprovider.config.reloader import Reloader
+from cloudprovider.cost.spending import Spending
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.pools.controller import PoolController
@@ -74,6 +75,7 @@ class Application:
         self._cluster = controller_for(
             config.cluster, fleet, self._provider, clock, dry_run=dry_run
         )
+        self._spending = Spending(clock)
         with contextlib.ExitStack() as closing:
             if self._cluster:
                 closing.callback(self._cluster.close)
@@ -99,6 +101,7 @@ class Application:
                 )
                 closing.callback(self._expander.close)
             if http := config.server.http_listen:
+                fleet.watch(self._spending)
                 registry = metrics.registry_of(self._metrics)
                 http_server = HttpServer(
                     http.host,
@@ -171,6 +174,7 @@ class Application:
             failed_handshakes=self._server.failed_handshakes,
             dropped_log_lines=log_queue.dropped_lines(),
             cluster=self._cluster.status() if self._cluster else None,
+            spent=self._spending.totals(),
         )
 
     def _document(self) -> Document:

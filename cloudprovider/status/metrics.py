@@ -57,6 +57,8 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_calls(status.calls)
     yield from _of_fleet(status.fleet)
     yield from _of_pools(status.pools, status.fleet)
+    spent = (((pool, str(spot).lower()), usd) for (pool, spot), usd in status.spent.items())
+    yield counter("spent_dollars", "What the machines have cost.", ["pool", "spot"], spent)
     yield from _of_signals(status.signals)
     yield gauge(
         "certificate_expiry_timestamp_seconds",
@@ -101,11 +103,7 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
         ("target_size", "The size asked for.", [g.target_size for g in groups]),
         ("min_size", "The minimum in force, with signals.", [g.min_size for g in groups]),
         ("max_size", "The maximum.", [g.max_size for g in groups]),
-        (
-            "hourly_cost_dollars",
-            "The target size times the price of one node.",
-            [g.target_size * g.hourly_price for g in groups],
-        ),
+        ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, ["group"], samples)

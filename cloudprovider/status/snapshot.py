@@ -120,3 +120,5 @@ class Status(Generic[CloudT_co]):
     dropped_log_lines: int = 0
     cluster: ClusterStatus | None = None
     pools: Sequence[PoolStatus] = ()
+    spent: Mapping[tuple[str, bool], float] = field(default_factory=dict)
+    """USD since the start, by pool and by whether it was for spot machines."""

@@ -19,6 +19,10 @@ app = typer.Typer()
 prices_app = typer.Typer(help="Show and refresh prices.", no_args_is_help=True)
 app.add_typer(prices_app, name="prices")
 
+_Kubeconfig = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Absent: cluster.kubeconfig, or $KUBECONFIG.")
+]
+
 
 @app.command()
 @with_provider_flags
@@ -27,7 +31,7 @@ def groups(
     output: Format = Output.TEXT,
     flags: ProviderFlags = NO_FLAGS,
 ) -> None:
-    """Show each group's size, limits, machine, price and trouble."""
+    """Show each group's size, limits, machine, price for one node, and trouble."""
     loaded = loader(config, flags).load()
 
     from migscaler.commands.groups import groups
@@ -70,10 +74,7 @@ def why(
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")
     ] = None,
-    kubeconfig: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Absent: cluster.kubeconfig, or $KUBECONFIG."),
-    ] = None,
+    kubeconfig: _Kubeconfig = None,
     output: Format = Output.TEXT,
     flags: ProviderFlags = NO_FLAGS,
 ) -> None:
@@ -88,6 +89,23 @@ def why(
         loaded,
         as_json=output is Output.JSON,
     )
+
+
+@app.command()
+@with_provider_flags
+def cost(
+    config: ConfigFile = None,
+    kubeconfig: _Kubeconfig = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Show what each pool and group costs now, and how much of that no pod requests."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.cost import cost
+
+    with loaded.placing_errors():
+        cost(loaded, kubeconfig, as_json=output is Output.JSON)
 
 
 @prices_app.command("show")

@@ -12,7 +12,17 @@ from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
 from providers.gce.provider import GroupState, problems_of
 
-_HEADINGS = ("GROUP", "LOCATION", "SIZE", "MIN", "MAX", "MIN NOW", "MACHINE", "USD/HOUR", "ENTRY")
+_HEADINGS = (
+    "GROUP",
+    "LOCATION",
+    "SIZE",
+    "MIN",
+    "MAX",
+    "MIN NOW",
+    "MACHINE",
+    "USD/NODE-HOUR",
+    "ENTRY",
+)
 _POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIRST")
 
 

@@ -32,6 +32,7 @@ from cloudprovider.why.group import why_group
 from cloudprovider.why.node import why_node
 from cloudprovider.why.objects import Node, Pod
 from cloudprovider.why.pod import why_pod
+from migscaler.commands.cluster_errors import about_cluster
 from migscaler.commands.group_names import find_group
 from migscaler.commands.output import print_json
 from migscaler.config_loader import LoadedConfig
@@ -127,7 +128,7 @@ class _Sources:
                 if pod := _get(api, f"/api/v1/namespaces/{namespace}/pods/{name}"):
                     return Pod.model_validate(pod)
         except RequestError as error:
-            raise UnavailableError(f"cannot read the pod: {_about_cluster(error)}") from None
+            raise UnavailableError(f"cannot read the pod: {about_cluster(error)}") from None
         raise InputError(f"pod/{name}: is not in the namespace {namespace}; name another with -n")
 
     def node(self, name: str) -> Node | None:
@@ -137,7 +138,7 @@ class _Sources:
                     return Node.model_validate(node)
                 self.caveats.append("The cluster has no Node of this name")
         except RequestError as error:
-            self.caveats.append(f"The Node was not read: {_about_cluster(error)}")
+            self.caveats.append(f"The Node was not read: {about_cluster(error)}")
         return None
 
     def autoscaler(self) -> AutoscalerStatus | None:
@@ -156,7 +157,7 @@ class _Sources:
                         return status
             problem = f"{' or '.join(places)} has no {autoscaler.CONFIG_MAP} from 1.30 or later"
         except RequestError as error:
-            problem = _about_cluster(error)
+            problem = about_cluster(error)
         self.caveats.append(f"The autoscaler's own backoffs are not known: {problem}")
         return None
 
@@ -197,15 +198,6 @@ def _get(api: Api, path: str) -> Any:
     with contextlib.suppress(NotFoundError):
         return api.get(path)
     return None
-
-
-def _about_cluster(error: RequestError) -> str:
-    text = (
-        str(error)
-        .replace("set kubeconfig", "give --kubeconfig")
-        .replace("migscaler `", "yourself `")
-    )
-    return text if text.startswith(("kubeconfig", "there", "the ")) else f"the API server {text}"
 
 
 def _text(answer: Answer, caveats: list[str]) -> list[str]:

@@ -286,7 +286,7 @@ class GceProvider:
         # Polling as each loop begins means that the next one sees what changed before this one.
         self._discovery.poll(soon=self._loop_began.is_set())
         self._loop_began.clear()
-        self._refresher.step()
+        self._refresher.step(is_ready=self._fleet.is_provider_ready)
         self._capacity.step(is_ready=self._fleet.is_provider_ready)
         if not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()

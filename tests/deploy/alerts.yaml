@@ -16,6 +16,9 @@ tests:
       - {series: migscaler_abandoned_deletions_total, values: 0x130}
       - {series: 'migscaler_group_errors{group="g", class="other"}', values: 0x50 1 0x80}
       - {series: 'migscaler_group_failures_total{group="g", class="other"}', values: 0x50 1x81}
+      - {series: 'migscaler_group_creation_failures_total{group="g", cause="other"}', values: 0x50 1x81}
+      - {series: 'migscaler_group_creation_failures_total{group="g", cause="quota"}', values: 0x130}
+      - {series: 'migscaler_group_creation_failures_total{group="g", cause="stock_out"}', values: 0x130}
       - {series: 'migscaler_group_target_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_group_min_size{group="fixed"}', values: 3x130}
       - {series: 'migscaler_group_max_size{group="fixed"}', values: 3x130}
@@ -96,3 +99,27 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
         exp_samples: [{labels: '{alertname="MigscalerNotCalled"}', value: 1}]
+
+  - name: a quota and a stock-out, each within a minute and once for two replicas
+    interval: 1m
+    input_series:
+      - {series: migscaler_ready, values: 1x200}
+      - {series: 'migscaler_group_creation_failures_total{instance="a", group="g", cause="quota"}', values: 0x59 3x140}
+      - {series: 'migscaler_group_creation_failures_total{instance="b", group="g", cause="quota"}', values: 0x59 2x140}
+      # One replica missed it, and the other was not scraped for a while, much later.
+      - {series: 'migscaler_group_creation_failures_total{instance="a", group="h", cause="stock_out"}', values: 0x59 3x59 _x20 3x60}
+      - {series: 'migscaler_group_creation_failures_total{instance="b", group="h", cause="stock_out"}', values: 0x200}
+      # These had failed before their first scrape.
+      - {series: 'migscaler_group_creation_failures_total{instance="a", group="new", cause="quota"}', values: _x60 1x140}
+      - {series: 'migscaler_group_creation_failures_total{instance="a", group="new", cause="stock_out"}', values: _x60 1x140}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 59m, exp_samples: []}
+      - expr: count by (alertname, group) (ALERTS{alertstate="firing"})
+        eval_time: 60m
+        exp_samples: &firing
+          - {labels: '{alertname="MigscalerQuotaExceeded", group="g"}', value: 1}
+          - {labels: '{alertname="MigscalerOutOfStock", group="h"}', value: 1}
+          - {labels: '{alertname="MigscalerQuotaExceeded", group="new"}', value: 1}
+          - {labels: '{alertname="MigscalerOutOfStock", group="new"}', value: 1}
+      - {expr: 'count by (alertname, group) (ALERTS)', eval_time: 95m, exp_samples: *firing}
+      - {expr: 'count_over_time(ALERTS[95m])', eval_time: 200m, exp_samples: []}

@@ -25,6 +25,29 @@ def test_each_alert_fires_for_its_trouble_and_none_otherwise():
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+def test_the_month_counts_each_dollar_once_across_replicas_and_restarts(tmp_path):
+    (panel,) = [each for each in DASHBOARD["panels"] if each["title"] == "Spent this month"]
+    total = panel["targets"][0]["expr"].replace("$__range", "10h")
+    # A dollar a minute for ten hours. One replica restarts, and then new pods replace both.
+    replicas = {
+        "a": "0+1x100 0+1x199",
+        "b": "0+1x303",
+        "c": "_x298 0+1x302",
+        "d": "_x301 0+1x299",
+    }
+    name = 'migscaler_spent_dollars_total{{pool="ci", spot="true", instance="{}"}}'
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": name.format(k), "values": v} for k, v in replicas.items()],
+        "promql_expr_test": [
+            {"expr": f"round({total}, 6)", "eval_time": "10h", "exp_samples": [{"value": 600}]}
+        ],
+    }
+    (file := tmp_path / "month.yaml").write_text(yaml.safe_dump({"tests": [case]}))
+    result = subprocess.run([program("promtool"), "test", "rules", file], capture_output=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 @pytest.fixture(scope="module")
 def scraped(tmp_path_factory):
     """Prometheus scraping the demo's fleet, with a signal and the view. Yields a query function."""
@@ -72,10 +95,11 @@ def test_every_query_of_the_dashboard_has_data(scraped):
     query, _ = scraped
     expressions = [each["expr"] for panel in DASHBOARD["panels"] for each in panel["targets"]]
     assert len(expressions) > 15
+    # The server is too young for a step of five minutes.
+    values = {"$group": ".*", "$__rate_interval": "1m", "$__range:5m": "1m:100ms"}
     for expression in expressions:
-        assert query(expression.replace("$group", ".*").replace("$__rate_interval", "1m")), (
-            expression
-        )
+        assert query(re.sub(r"\$[\w:]+", lambda found: values[found[0]], expression)), expression
+    assert float(query("sum(migscaler_spent_dollars_total)")[0]["value"][1]) > 0
     variable = DASHBOARD["templating"]["list"][1]["query"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable).groups()
     assert len({each["metric"][label] for each in query(metric)}) == 4

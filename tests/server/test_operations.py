@@ -74,7 +74,7 @@ def test_probes_metrics_and_the_audit_log(tmp_path):
         ("migscaler_group_max_size", WEB): 3,  # The quota error caps it.
         ("migscaler_group_members", WEB, "running"): 2,
         ("migscaler_group_members", WEB, "creating"): 1,
-        ("migscaler_group_hourly_cost_dollars", WEB): 0.75,
+        ("migscaler_group_hourly_cost_dollars", WEB): 0.5,  # The third has no VM.
     }
     assert {key: seen[key] for key in expected} == expected
     assert seen["migscaler_gce_throttled_total", "api"] >= 3

@@ -49,7 +49,8 @@ def questions(emulator: Emulator, config: Path) -> str:
         [f"node/{node}"],
     )
     program = sys.argv[0] if Path(sys.argv[0]).name == "migscaler" else "migscaler"
-    lines = (shlex.join([program, "why", *each, "--config", str(config)]) for each in subjects)
+    commands = (*(["why", *each] for each in subjects), ["cost"])
+    lines = (shlex.join([program, *each, "--config", str(config)]) for each in commands)
     return (
         "Spot is out of stock, and the GPU quota is used up. Ask what happens:\n  "
         + "\n  ".join(lines)

@@ -40,6 +40,7 @@ MEMBER = (
     "instanceStatus",
     "lastAttempt",
     "name",
+    "propertiesFromFlexibilityPolicy",
     "scheduling",
     "targetStatus",
     "version",

@@ -105,6 +105,7 @@ def member(message: Any) -> resources.Member:
         template=intern(message.version.instance_template),
         exceeded_quota=_exceeded_quota(errors) if errors else None,
         run_ends=datetime.fromisoformat(ends).astimezone(UTC) if ends else None,
+        machine_type=intern(last_part(message.properties_from_flexibility_policy.machine_type)),
     )
 
 

@@ -197,7 +197,7 @@ def _member(mig: Group, member: Instance) -> Json:
         targetStatus=None if mig.world.behaviour.omit_target_status else target,
         version=present(
             name="canary" if member.template is mig.canary else None,
-            instanceTemplate=LINK + member.template.path,
+            instanceTemplate=None if member.shown_deleting else LINK + member.template.path,
         ),
         lastAttempt={"errors": {"errors": [error]}} if error else None,
         scheduling=None if ends is None else {"terminationTimestamp": mig.world.timestamp(ends)},

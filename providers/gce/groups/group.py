@@ -17,14 +17,15 @@ from cloudprovider.runtime.clock import Clock
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import Change
+from providers.gce.groups.costs import PricedVm
 from providers.gce.groups.ledger import Ledger
 from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState, NextNode, Outlook, Part
 from providers.gce.model.members import awaits_capacity
 from providers.gce.model.names import ProviderIdFormat
-from providers.gce.model.resources import Member, Mig, Operation
+from providers.gce.model.resources import Member, Mig, Operation, VmKind
 from providers.gce.prediction import Prediction
-from providers.gce.prices import Price
+from providers.gce.prices import Price, PriceList
 
 STALE_AFTER = 30.0
 _UNREACHABLE_AFTER = 120.0
@@ -110,12 +111,29 @@ class Group:
             unreadable = self._unreadable_with(Part.MEMBERS, error)
             self._set(unreadable=unreadable, members_due_at=retry_at)
 
-    def template_read(self, node: NextNode, error: ComputeError | None) -> None:
+    def template_read(
+        self,
+        node: NextNode,
+        error: ComputeError | None,
+        priced: Mapping[VmKind, PricedVm] | None = None,
+    ) -> None:
+        """`priced` has the kinds of VM that the template makes."""
         with self._event():
             self._set(next_node=node, unreadable=self._unreadable_with(Part.TEMPLATE, error))
+            if priced:
+                in_use = self._ledger.view.vm_kinds
+                kept = {kind: each for kind, each in self._state.priced.items() if kind in in_use}
+                self._set(priced={**kept, **priced})
 
-    def prices_changed(self, price_of: Callable[[Prediction | None], Price]) -> None:
+    def vms_priced(self, priced: Mapping[VmKind, PricedVm]) -> None:
         with self._event():
+            self._set(priced={**self._state.priced, **priced})
+
+    def prices_changed(
+        self, prices: PriceList, price_of: Callable[[Prediction | None], Price]
+    ) -> None:
+        with self._event():
+            self._set(priced={kind: each.at(prices) for kind, each in self._state.priced.items()})
             if node := self._state.next_node:
                 self._set(next_node=replace(node, list_price=price_of(node.prediction)))
 

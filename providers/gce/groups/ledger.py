@@ -59,7 +59,7 @@ class Ledger:
             return False
         if stamp.order >= self._members_read.order:
             self._members_read = stamp
-            fresh = {member.name: member for member in listed}
+            fresh = {member.name: self._with_template(member) for member in listed}
             gone = [
                 member
                 for name, member in self.view.members.items()
@@ -76,6 +76,11 @@ class Ledger:
     def observe_operations(self, listed: Sequence[Operation] | None, stamp: ReadStamp) -> None:
         """Take in the MIG's recent operations, after the reads that were made beside them."""
         self._set(foreign=self._foreign.pending(listed, self.view, stamp.time))
+
+    def _with_template(self, member: Member) -> Member:
+        """One that is leaving names no template, but its VM costs the same until it stops."""
+        before = None if member.template else self.view.members.get(member.name)
+        return replace(member, template=before.template) if before else member
 
     # The life of a change. Each method takes any earlier value of the change.
 

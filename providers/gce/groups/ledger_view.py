@@ -6,7 +6,7 @@ from functools import cached_property
 
 from providers.gce.groups.changes import Change, Kind
 from providers.gce.model import members
-from providers.gce.model.resources import Member, Mig
+from providers.gce.model.resources import Member, Mig, VmKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,11 @@ class LedgerView:
     @cached_property
     def without_vm(self) -> frozenset[str]:
         return frozenset(member.name for member in self.counted if members.never_had_vm(member))
+
+    @cached_property
+    def vm_kinds(self) -> frozenset[VmKind]:
+        """Of the members that name their template."""
+        return frozenset(member.kind for member in self.members.values() if member.template)
 
     @cached_property
     def arriving(self) -> Mapping[str, Change]:

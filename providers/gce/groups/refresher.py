@@ -17,17 +17,20 @@ from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
 from providers.gce.groups.backoff import SharedBackoff
+from providers.gce.groups.costs import PricedVm, making_only, priced_vms
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import STALE_AFTER, Group
 from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState, NextNode, Part
 from providers.gce.groups.vm_specs import VmSpecReader
 from providers.gce.model.names import MigRef, region_of
+from providers.gce.model.resources import VmKind
 from providers.gce.prediction import Prediction, predict
 from providers.gce.prices import Price, PriceList
 
 RESYNC = 600.0
 _PREDICTION_LIFE = 3600.0
+_RETRY_OLD_TEMPLATE = 60.0
 
 
 class Refresher:
@@ -53,8 +56,8 @@ class Refresher:
         self._idle: dict[GroupState, float] = {}
         """Until when each state needs nothing, so that an idle group costs a step one look-up."""
 
-    def step(self) -> None:
-        """Start the reads that are due."""
+    def step(self, *, is_ready: bool) -> None:
+        """Start the reads that are due. Those that only the cost needs wait until `is_ready`."""
         now = self._clock.monotonic()
         self._specs.expire()
         recovered = self._backoff.take_recoveries()
@@ -71,12 +74,15 @@ class Refresher:
                 error = state.unreadable.get(part)
                 if is_due(state, now) or (error and (part, error.kind) in recovered):
                     self._workers.submit((part, group), partial(job, group), queue=_queue(state))
+            if is_ready and _kinds_due(group.state, now):
+                price = partial(self._price_other_kinds, group)
+                self._workers.submit(("cost", group), price, queue=Queue.RETRY)
             group.time_passed()
 
     def use_prices(self, prices: PriceList) -> None:
         self._prices = prices
         for group in self._discovery.groups():
-            group.prices_changed(partial(self._price, group.state.ref))
+            group.prices_changed(prices, partial(self._price, group.state.ref))
 
     def _read_members(self, group: Group) -> None:
         stamp, state = ReadStamp(self._clock.monotonic()), group.state
@@ -104,7 +110,7 @@ class Refresher:
         state = group.state
         ref, entry, old = state.ref, state.entry, state.next_node
         failure: ComputeError | None = None
-        url = state.ledger.mig.template
+        url, prices, priced = state.ledger.mig.template, self._prices, {}
         try:
             spec, retry_for = self._specs.read(state.ledger.mig)
         except ComputeError as error:
@@ -117,20 +123,35 @@ class Refresher:
             prediction = predict(
                 spec, entry.template, entry.options, self._gpu_label, state.id_format
             )
-            template = replace(spec.template, metadata={})
+            template, priced = replace(spec.template, metadata={}), priced_vms(spec, prices)
             text = ". ".join(prediction.warnings)
             self._advise(ref, "prediction", Finding(str(ref), text) if text else None)
         expires = self._clock.monotonic() + _PREDICTION_LIFE * _jitter(ref)
         if retry_for:
             is_first = failure is not None and Part.TEMPLATE not in state.unreadable
             expires = self._retry_at(Part.TEMPLATE, retry_for, is_first)
-        prices = self._prices
         price = self._price(ref, prediction)
         node = NextNode(prediction, price, state.prediction_inputs, expires, url, template)
-        group.template_read(node, failure)
-        if prices is not self._prices:  # New ones came meanwhile, too early to find this node.
-            group.prices_changed(partial(self._price, ref))
+        group.template_read(node, failure, priced)
+        self._catch_up(group, prices)
         self._report(state, Part.TEMPLATE, failure)
+
+    def _price_other_kinds(self, group: Group) -> None:
+        state, prices = group.state, self._prices
+        for kind in _kinds_due(state, self._clock.monotonic()):
+            try:
+                spec, _ = self._specs.read(making_only(state.ledger.mig, kind))
+            except ComputeError as error:
+                wait = _RETRY_OLD_TEMPLATE if error.transient else _PREDICTION_LIFE
+                group.vms_priced({kind: PricedVm(retry_at=self._clock.monotonic() + wait)})
+            else:
+                group.vms_priced(priced_vms(spec, prices))
+        self._catch_up(group, prices)
+
+    def _catch_up(self, group: Group, used: PriceList) -> None:
+        """New prices may have come during a read, too early to find its result."""
+        if used is not self._prices:
+            group.prices_changed(self._prices, partial(self._price, group.state.ref))
 
     def _retry_at(self, part: Part, error: ComputeError, is_first: bool) -> float:
         now = self._clock.monotonic()
@@ -174,7 +195,20 @@ def _idle_until(state: GroupState) -> float:
     is_busy = state.members_outdated or state.unreadable or state.stale_since
     if is_busy or not node or node.inputs != state.prediction_inputs:
         return -math.inf
-    return min(state.members_due_at, node.expires, state.mig_read_at + STALE_AFTER)
+    pricing = (_pricing_due_at(state, kind) for kind in state.ledger.vm_kinds)
+    return min(state.members_due_at, node.expires, state.mig_read_at + STALE_AFTER, *pricing)
+
+
+def _pricing_due_at(state: GroupState, kind: VmKind) -> float:
+    priced = state.priced.get(kind)
+    return priced.retry_at if priced else -math.inf
+
+
+def _kinds_due(state: GroupState, now: float) -> list[VmKind]:
+    """The group's own template comes first, since reading it prices most kinds."""
+    if _template_is_due(state, now) or Part.TEMPLATE in state.unreadable:
+        return []
+    return [kind for kind in state.ledger.vm_kinds if now >= _pricing_due_at(state, kind)]
 
 
 def _queue(state: GroupState) -> Queue:

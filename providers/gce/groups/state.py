@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from cloudprovider.model import (
+    Cost,
     CreationFailure,
     Declaration,
     GroupOptions,
@@ -18,16 +19,18 @@ from cloudprovider.model import (
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import UNKNOWN_LAG
+from providers.gce.groups.costs import PricedVm
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
 from providers.gce.model.names import GCE_IDS, MigRef, ProviderIdFormat
-from providers.gce.model.resources import InstanceTemplate, Member
+from providers.gce.model.resources import InstanceTemplate, Member, VmKind
 from providers.gce.prediction import Prediction, unschedulable_node
 from providers.gce.prices import Price
 
 _NOT_BACK = CreationFailure(
     "PREEMPTED", "It was preempted, and Compute Engine has not brought it back.", True
 )
+_FREE = Cost()
 
 
 class Part(enum.StrEnum):
@@ -87,6 +90,7 @@ class GroupState:
     outlook: Outlook = Outlook()
     waiting_since: Mapping[str, datetime] = field(default_factory=dict)
     """When each member that awaits capacity was first seen to. Compute Engine does not say."""
+    priced: Mapping[VmKind, PricedVm] = field(default_factory=dict)
 
     @property
     def ref(self) -> MigRef:
@@ -143,7 +147,8 @@ class GroupState:
     def published_parts(self) -> object:
         """All that `node_group` depends on. Comparing these is far cheaper than calling it."""
         staleness = self.stale_since, self.is_unreachable
-        return self.ledger, self.entry, self.next_node, self.unreadable, staleness, self.outlook
+        read = self.ledger, self.next_node, self.priced, self.unreadable
+        return read, self.entry, staleness, self.outlook
 
     def node_group(self) -> NodeGroup:
         notes = [f"cannot read its {part}" for part in self.unreadable]
@@ -245,7 +250,18 @@ class GroupState:
             waiting_since=self.waiting_since.get(member.name)
             if members.is_queued(member)
             else None,
+            cost=self._cost(member),
         )
+
+    def _cost(self, member: Member) -> Cost:
+        is_placeholder = member.name not in self.ledger.members
+        if is_placeholder or not members.has_live_vm(member):
+            return _FREE
+        priced, own_price = self.priced.get(member.kind), self.entry.price
+        if priced and priced.cost:
+            return Cost(own_price, priced.cost.is_spot) if own_price else priced.cost
+        is_spot = bool(self.prediction and self.prediction.hardware.spot)
+        return Cost(self.hourly_price, is_spot, is_guess=not own_price)
 
     def _provider_id(self, member: Member, id_format: ProviderIdFormat) -> str:
         mig = self.ledger.mig

@@ -6,6 +6,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from providers.gce.model.capacity import Affinity
@@ -150,6 +151,13 @@ class MigPage:
     """Something is missing, and Compute Engine did not say what."""
 
 
+class VmKind(NamedTuple):
+    """The two fields of a `Member` that decide its hardware."""
+
+    template: str
+    machine_type: str
+
+
 @dataclass(frozen=True, slots=True)
 class Member:
     """A managed instance. It may have no VM, and in a regional MIG no zone yet."""
@@ -168,6 +176,12 @@ class Member:
     """The metric and its limit, where an error has such details."""
     run_ends: datetime | None = None
     """When its VM reaches its run limit, if it has one."""
+    machine_type: str = ""
+    """The one that instance flexibility chose. Empty for the template's."""
+
+    @property
+    def kind(self) -> VmKind:
+        return VmKind(self.template, self.machine_type)
 
 
 @dataclass(frozen=True, slots=True)

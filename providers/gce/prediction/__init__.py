@@ -13,7 +13,7 @@ from providers.gce.prediction.node import (
     predict,
     unschedulable_node,
 )
-from providers.gce.prediction.vms import images_needed, machines_needed
+from providers.gce.prediction.vms import images_needed, machines_needed, possible_vms
 
 __all__ = [
     "DEFAULT_GPU_LABEL",
@@ -21,6 +21,7 @@ __all__ = [
     "Prediction",
     "images_needed",
     "machines_needed",
+    "possible_vms",
     "predict",
     "unschedulable_node",
 ]
