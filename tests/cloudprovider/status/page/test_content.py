@@ -100,7 +100,11 @@ def test_a_pool_and_its_groups_show_sizes_limits_reasons_and_costs():
         "b-spot us-east1-b · n2-standard-4 · spot 2 nodes min 1, max 10 "
         "Min signal queue $0.50 $0.250 a node"
     )
-    assert texts(shown, ".totals dd")[:3] == ["6 2 of them spot", "3 2 pools", "$1.50 $1,095 a month"]
+    assert texts(shown, ".totals dd")[:3] == [
+        "6 2 of them spot",
+        "3 2 pools",
+        "$1.50 $1,095 a month",
+    ]
 
 
 @pytest.mark.parametrize(
