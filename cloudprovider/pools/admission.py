@@ -6,6 +6,9 @@ listed at the start of its loop, and asks for more than there is. It backs a gro
 minutes after any error, so refusing the surplus would punish groups for our own limit. An increase
 that fitted when it was listed is therefore cut down to what is left, and answered OK. The
 autoscaler reads the real size in its next loop. Any other increase is made whole, or refused.
+
+A group below its own min is listed with room even when the pool has none. It is refused then, since
+after an OK the autoscaler would ask again at once, without end.
 """
 
 import contextlib
@@ -68,7 +71,7 @@ class Admission:
             if pool:
                 stack.callback(self._pools.catch_up)
             if pool and pool.max is not None and count:
-                count = self._admit(pool, pool.max, count, deadline, is_divisible=is_divisible)
+                count = self._admit(pool, group, count, deadline, is_divisible=is_divisible)
                 stack.callback(self._release, pool, count)
             try:
                 if count:
@@ -99,22 +102,29 @@ class Admission:
         return ended
 
     def _admit(
-        self, pool: Pool, most: int, count: int, deadline: float, *, is_divisible: bool
+        self, pool: Pool, group: NodeGroup, count: int, deadline: float, *, is_divisible: bool
     ) -> int:
         """Sets room aside, and returns how much. It waits for changes that are in doubt."""
+        assert pool.max is not None
         while True:
             unshown = self._read(pool, deadline)
             with self._lock:
-                size = sum(group.target_size for group in self._groups(pool))
-                # An increase in flight may be in the size already, so this can be too little.
-                room = max(most - size - unshown - self._growing[pool.name], 0)
-                if size + count > most and not is_divisible:
+                groups = self._groups(pool)
+                size = sum(each.target_size for each in groups)
+                own_min = next((each.min_size for each in groups if each.id == group.id), 0)
+                lacking = max(own_min - group.target_size, 0)
+                free = pool.max - size
+                if count > free and (not is_divisible or (lacking and free <= 0)):
                     raise FailedPreconditionError(
                         f"pool {pool.name}: {count} more would make {size + count}, above its max "
-                        f"of {most}; ask for fewer, or raise max in pools"
+                        f"of {pool.max}; ask for fewer, or raise max in pools"
                     )
+                if is_divisible:  # As in the listing, room is kept for the others' own min.
+                    free = min(free, (pool.room(groups) or 0) + lacking)
+                # An increase in flight may be in the size already, so this can be too little.
+                room = max(free - unshown - self._growing[pool.name], 0)
                 is_late = self._clock.monotonic() + _TIME_TO_SEND >= deadline
-                if room >= min(count, most - size) or (is_late and is_divisible):
+                if room >= min(count, free) or (is_late and is_divisible):
                     self._growing[pool.name] += min(count, room)
                     return min(count, room)
             if is_late:
