@@ -26,16 +26,16 @@ def report(provided: NodeGroup, refusals: Refusals, others: Iterable[Bound]) -> 
         *others,
     ]
     group = provided
+    if (room := group.supply.room) is not None:
+        bounds += ceiling_for(provided, room, group.supply.shortage, Source.SUPPLY)
     hidden, ceiling = refusals.hidden(provided)
     if ceiling:
-        bounds.append(ceiling)
+        bounds = [ceiling, *(_keeping_its_room(each, ceiling.uncounted) for each in bounds)]
         group = replace(
             provided,
             instances=tuple(each for each in provided.instances if each.id not in hidden),
             set_aside=tuple(each for each in provided.instances if each.id in hidden),
         )
-    if (room := group.supply.room) is not None:
-        bounds += ceiling_for(provided, room, group.supply.shortage, Source.SUPPLY)
     if group.hold:
         # Failed instances are about to be deleted, and must not be bought back for a minimum.
         bounds.append(Hold(group.hold, Source.PROVIDER, exempt=len(failed_ids(group))))
@@ -57,6 +57,13 @@ def ceiling_for(provided: NodeGroup, room: int, reason: str, source: Source) -> 
     # The autoscaler takes such a group straight to its maximum, and part of it is of no use.
     room = 0 if provided.options.zero_or_max_node_scaling else max(room, 0)
     return [Ceiling(provided.target_size + room, reason, source)]
+
+
+def _keeping_its_room(bound: Bound, uncounted: int) -> Bound:
+    """What `ceiling_for` made falls with the size, or it would offer room that there is not."""
+    if isinstance(bound, Ceiling) and bound.source in (Source.SUPPLY, Source.POOL_MAX):
+        return replace(bound, size=bound.size - uncounted)
+    return bound
 
 
 def _notes(limits: Limits, own: tuple[str, ...]) -> tuple[str, ...]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from cloudprovider.model import CreationFailure, GroupOptions, ObstacleKind, Supply
+from cloudprovider.limits.unremovable import REFUSALS
+from cloudprovider.model import CreationFailure, GroupOptions, InstanceState, ObstacleKind, Supply
 from cloudprovider.pools.pool import Pool
 from cloudprovider.signals import Demand
 from tests.support.pools import STOCK_OUT, Bench, group
@@ -46,6 +47,16 @@ def test_a_group_that_grows_all_at_once_is_offered_all_of_its_max_or_none():
 def test_what_a_quota_leaves_lowers_the_max_and_moves_the_floor():
     bench = Bench(group("a", 1, supply=Supply(1, "quota")), group("b", price=0.2), min=5)
     assert (bench.maximums(), bench.minimums()) == ([2, 10], [2, 3])
+
+
+@pytest.mark.parametrize(("supply", "pool"), [(Supply(1, "quota"), {}), (Supply(), {"max": 6})])
+def test_instances_that_are_left_out_of_the_size_make_no_room(supply, pool):
+    bench = Bench(group("a", 2, supply=supply), **pool)
+    bench.add("a", 3, InstanceState.CREATING, STOCK_OUT)
+    for _ in range(REFUSALS):
+        bench.fleet.note_refusal("a", None)
+    bench.pools.step()
+    assert (bench.fleet.get("a").target_size, bench.maximums()) == (2, [3])
 
 
 @pytest.mark.parametrize("failure", [STOCK_OUT, CreationFailure("IMAGE_GONE", "")])
