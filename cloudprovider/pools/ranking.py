@@ -138,9 +138,9 @@ def _room_on_next_node(group: NodeGroup, theirs: NodeSize | None) -> Resources:
     The autoscaler copies an old node for as long as one runs, so its node may be of another
     machine than the next. Where it is of the same, it is right and our prediction may be low.
     """
-    if group.declaration and not group.declaration.has_one_size:
-        return {}
     ours = group.template
+    if ours.unschedulable or (group.declaration and not group.declaration.has_one_size):
+        return {}
     room = {name: ours.allocatable[name] for name in _SIZE if name in ours.allocatable}
     if theirs is None:
         return room

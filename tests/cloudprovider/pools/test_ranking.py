@@ -84,3 +84,9 @@ def test_pods_must_fit_the_next_machine_but_a_real_node_of_it_outranks_the_predi
 def test_a_group_of_several_machine_types_is_not_judged_by_its_smallest():
     flexible = group("a", declaration=Declaration("", "a", "r", has_one_size=False))
     assert choice((flexible, 1, {LARGE: 1})).ranked
+
+
+def test_a_group_whose_template_cannot_be_read_is_not_judged_by_its_stand_in():
+    unread = group("a", cpus=1)
+    unread = replace(unread, template=replace(unread.template, unschedulable=True))
+    assert choice((unread, 1, {LARGE: 1}), nodes={"a": NodeSize(size(8), size(8))}).ranked
