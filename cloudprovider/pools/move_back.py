@@ -199,10 +199,13 @@ class MoveBack:
             result = (
                 Result.PODS_STAYED if _ONE_STEP.is_over(attempt.since, now, self.period) else None
             )
-        if gone >= max(move.leaving * attempt.arriving // move.arriving, 1):
-            result = Result.MOVED
-        if result:
+        have_left = gone >= max(move.leaving * attempt.arriving // move.arriving, 1)
+        if have_left and new:
+            self._end(move, Result.MOVED, new, now)
+        elif result:
             self._end(move, result, new, now)
+        elif have_left:
+            self._try = None  # They went by themselves, so nothing need be bought.
 
     def _await_nodes(
         self, attempt: _Try, status: GroupStatus, new: Collection[str], now: Moment

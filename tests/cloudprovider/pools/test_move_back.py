@@ -81,6 +81,22 @@ def test_each_failed_try_is_undone_at_once_and_doubles_the_wait():
         assert told(bench) == (1, None)
 
 
+def test_a_try_that_failed_is_no_move_although_an_old_node_left_meanwhile():
+    bench = fallen_back(3)
+    bench.run(10)
+    bench.remove("steady-a", 1)
+    bench.fail("spot-a", 3)
+    assert seconds_until_a_try(bench) == 2 * PERIOD
+
+
+def test_old_nodes_that_leave_before_a_new_one_is_bought_end_the_try_and_are_no_move():
+    bench = fallen_back()
+    bench.run(10)
+    bench.remove("steady-a", 2)
+    assert told(bench) == (0, None)
+    assert not any(bench.pools.statuses(bench.fleet.status())[0].moves.values())
+
+
 def test_a_remembered_stock_out_does_not_stop_a_try_and_a_failed_one_tries_another_zone():
     groups = [group("spot-a", price=0.03), group("spot-b", price=0.03), group("steady-a", 1)]
     bench = Bench(*groups, move_back=60)
