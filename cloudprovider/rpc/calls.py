@@ -26,7 +26,7 @@ from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.unregistered import check_unregistered
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.history import EventKind
+from cloudprovider.status.history import ORDERED, EventKind, refusal_of
 from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
@@ -140,7 +140,7 @@ class Calls:
         fleet, group_id = self._fleet, effect.group_id
         if outcome.code != "OK":
             fleet.change_ended(group_id, is_in_doubt=outcome.code == UnavailableError.code)
-            summary = f"VMs could not be {effect.verb}"
+            summary = refusal_of(effect.verb)
             fleet.record(group_id, EventKind.REFUSAL, summary, detail=outcome.message)
             return
         if count := abs(effect.added) or len(effect.deleted):
@@ -172,7 +172,7 @@ class Calls:
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
         group = self._require_group(request.id)
-        effect = self._request(job, _Effect(group.id, "ordered", request.delta))
+        effect = self._request(job, _Effect(group.id, ORDERED, request.delta))
         return self._threaded(self._grow, job, group, effect)
 
     def _grow(self, job: _Job, group: NodeGroup, effect: _Effect) -> None:

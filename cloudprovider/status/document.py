@@ -51,6 +51,7 @@ class Happening:
     kind: EventKind
     text: str
     cure: str
+    hinders_growth: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +171,10 @@ def _group(status: GroupStatus, trouble: Sequence[Finding]) -> Group:
         ),
         machines=[_machine(each, status) for each in (*group.instances, *group.set_aside)],
         trouble=trouble,
-        history=[Happening(each.time, each.kind, str(each), each.cure) for each in status.events],
+        history=[
+            Happening(each.time, each.kind, str(each), each.cure, each.hinders_growth)
+            for each in status.events
+        ],
     )
 
 

@@ -14,6 +14,8 @@ from cloudprovider.model import CreationFailure, FailureCause, InstanceState, No
 from cloudprovider.status.words import counted
 
 MOST_OF_A_KIND = 12
+ORDERED = "ordered"
+"""What an increase does to VMs."""
 _MOST_NAMES = 3
 _LONGEST_DETAIL = 400
 _MERGED_WITHIN = timedelta(minutes=1)
@@ -61,6 +63,11 @@ class Event:
     """Of the first few."""
     detail: str = ""
     cure: str = ""
+
+    @property
+    def hinders_growth(self) -> bool:
+        """The autoscaler backs a group off for this, and not for any other refusal."""
+        return self.kind is EventKind.FAILURE or self.summary == refusal_of(ORDERED)
 
     def __str__(self) -> str:
         subject = f"{counted(self.vms, 'VM')} " if self.vms else ""
@@ -165,6 +172,10 @@ class History:
             EventKind.RESIZE, now, f"resized from {self._size} to {self._group.target_size} {who}"
         )
         self._size = self._group.target_size
+
+
+def refusal_of(verb: str) -> str:
+    return f"VMs could not be {verb}"
 
 
 def _of_failures(failures: Sequence[CreationFailure], now: datetime) -> Event:

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from cloudprovider.model import InstanceState, NodeState, ObstacleKind
 from cloudprovider.status.cures import cure_for_max
 from cloudprovider.status.document import Document, Group, Happening, Machine
-from cloudprovider.status.history import EventKind
 from cloudprovider.why.answer import Answer, Line, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
 from cloudprovider.why.objects import Pod, PodSpec
@@ -17,6 +16,7 @@ _EXPENDABLE_BELOW = -10  # The autoscaler's default.
 _SILENT = timedelta(minutes=2)
 _FIRST_BACKOFF, _LONGEST_BACKOFF = timedelta(minutes=5), timedelta(minutes=30)
 _REGISTERING = timedelta(minutes=2)  # A guess, for a server that does not see the Nodes.
+_PROVISION_TIME = timedelta(minutes=15)  # The autoscaler's default.
 _ALWAYS_UNJUDGED = (
     "the room that DaemonSets take",
     "the autoscaler's limits for the whole cluster",
@@ -71,13 +71,17 @@ def _judge(
 ) -> tuple[float, Line]:
     """With how far the group is from fitting."""
     if not group.next_node.is_known:
-        text = "its template cannot be read, so the autoscaler is told that no pod fits"
+        text = "its template cannot be read, so the autoscaler grows it only by copying a real node"
         return 1, Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
     if found := misses(spec, group.next_node):
         text = "; also, ".join(each.text for each in found)
         cure = max(found).cure
         return sum(each.distance for each in found), Line(group.path, Status.RULED_OUT, text, cure)
-    return 0, Line(group.path, *_outlook(group, now, autoscaler))
+    status, text, cure = _outlook(group, now, autoscaler)
+    if overdue := next((each for each in group.machines if _is_overdue(each, now)), None):
+        text += f"; also, {overdue.name} has no Node after more than 15 minutes"
+        cure = ". ".join(filter(None, (cure, "Read that VM's serial console")))
+    return 0, Line(group.path, status, text, cure)
 
 
 def _outlook(
@@ -90,9 +94,7 @@ def _outlook(
     if group.size >= group.max.size:
         text = f"it is at its max of {group.max.size}: {group.max.reason}"
         return Status.HELD, text, cure_for_max(group.max)
-    setbacks = (
-        each for each in group.history if each.kind in (EventKind.FAILURE, EventKind.REFUSAL)
-    )
+    setbacks = (each for each in group.history if each.hinders_growth)
     last = next((each for each in setbacks if now - each.time < _LONGEST_BACKOFF), None)
     if autoscaler and group.id in autoscaler.backoffs:
         cause = _told(last, now) if last else autoscaler.backoffs[group.id] or "no cause is given"
@@ -119,12 +121,18 @@ def _outlook(
 
 
 def _is_coming(machine: Machine, now: datetime) -> bool:
-    if machine.failure or machine.state is InstanceState.DELETING:
+    if machine.failure or machine.state is InstanceState.DELETING or _is_overdue(machine, now):
         return False
     if machine.node in (NodeState.UNKNOWN, NodeState.UNREAD):
         is_new = machine.since is not None and now - machine.since < _REGISTERING
         return machine.state is InstanceState.CREATING or is_new
     return machine.node in (NodeState.ABSENT, NodeState.STARTING)
+
+
+def _is_overdue(machine: Machine, now: datetime) -> bool:
+    """The autoscaler no longer waits for such a VM, and keeps it if the group is at its min."""
+    is_unregistered = machine.state is InstanceState.RUNNING and machine.node is NodeState.ABSENT
+    return is_unregistered and now - (machine.since or now) > _PROVISION_TIME
 
 
 def _on_their_way(machines: list[Machine], now: datetime) -> str:

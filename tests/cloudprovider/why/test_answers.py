@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from cloudprovider.model import InstanceState, Supply, Taint
+from cloudprovider.kubernetes.observation import Observation
+from cloudprovider.model import InstanceState, NodeState, Supply, Taint
 from cloudprovider.status import document_json
 from cloudprovider.status.document import CloudSummary, document_of
+from cloudprovider.status.history import EventKind
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
 from cloudprovider.why.group import why_group
@@ -143,6 +145,30 @@ def test_a_vm_on_its_way_is_the_answer_with_its_age():
     bench.add("web", 1, InstanceState.CREATING)
     bench.run(40)
     assert "web, where a VM is on its way since 00:00:00 UTC, 40 s ago" in ask(bench).verdict
+
+
+def test_a_vm_that_never_gets_a_node_is_not_on_its_way_for_ever():
+    bench = Bench(web(high=1))
+    bench.add("web", 1)
+    (vm,) = bench.provided("web").instances
+    bench.fleet.set_observation("web", Observation(states={vm.id: NodeState.ABSENT}))
+    bench.run(600)
+    assert ask(bench).status == "on_its_way"
+    bench.run(600)
+    answer = ask(bench)
+    assert answer.status == "held"
+    assert f"its max of 1: the configured max; also, {vm.name} has no Node" in answer.verdict
+    assert "serial console" in answer.cure
+
+
+@pytest.mark.parametrize(
+    ("verb", "status"), [("ordered", "held"), ("deleted", "can_grow"), ("cancelled", "can_grow")]
+)
+def test_only_a_refused_increase_holds_a_group_back(verb, status):
+    bench = Bench(web())
+    bench.fleet.record("web", EventKind.REFUSAL, f"VMs could not be {verb}")
+    bench.run(10)
+    assert ask(bench).status == status
 
 
 def test_if_a_group_could_grow_the_autoscaler_is_the_suspect():
