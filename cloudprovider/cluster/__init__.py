@@ -1,10 +1,11 @@
 """Sees the cluster's Nodes, so that no machine is bought or deleted on a wrong guess about them.
 
     client, watch   the Kubernetes client, which the signals use too
-    session         the server's own connections
+    session         the connections of the server and of commands
     view, nodes     a current copy of every Node, cut down to what is used
     matching        which Node is which machine's
     outline         one reading of the Nodes, for `migscaler init`
+    objects         a Pod and a Node, as `migscaler why` and `migscaler cost` read them
     learning        what a group's Ready nodes agree on
     templates       the predicted node, corrected by that
     labels          the labels that migscaler adds to nodes and templates

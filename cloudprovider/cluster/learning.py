@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
-from cloudprovider.kubernetes.taints import is_lasting
+from cloudprovider.kubernetes.taints import DRAINING, is_lasting
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
 _T = TypeVar("_T")
@@ -21,7 +21,6 @@ ZONE, REGION = "{zone}", "{region}"
 
 GPU = "nvidia.com/gpu"
 _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
-_BEING_DELETED = "ToBeDeletedByClusterAutoscaler"
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +133,7 @@ def waits_for_gpu(node: ClusterNode, predicted: NodeTemplate) -> bool:
 
 
 def _is_typical(node: ClusterNode) -> bool:
-    is_in_transit = any(each.key in (_UNINITIALIZED, _BEING_DELETED) for each in node.taints)
+    is_in_transit = any(each.key in (_UNINITIALIZED, DRAINING) for each in node.taints)
     return node.is_ready and not node.is_cordoned and not is_in_transit
 
 

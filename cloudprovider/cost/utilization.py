@@ -8,9 +8,9 @@ from typing import Any
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.matching import match
 from cloudprovider.cluster.nodes import NODES, ClusterNode
+from cloudprovider.cluster.objects import PodSpec
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import Instance, Resources
-from cloudprovider.why.objects import PodSpec
 
 _PODS = "/api/v1/pods"
 _ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}

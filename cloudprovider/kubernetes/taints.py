@@ -2,15 +2,19 @@
 
 from cloudprovider.model import Taint
 
+DRAINING = "ToBeDeletedByClusterAutoscaler"
+UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
+UNSIMULATED_PREFIXES = tuple(
+    f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("ignore", "startup", "status")
+)
+"""Of those that the autoscaler leaves out of its simulation."""
+
 _PASSING = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "cloud.google.com/impending-node-termination",
-    "DeletionCandidateOfClusterAutoscaler",
-    *(
-        f"{kind}-taint.cluster-autoscaler.kubernetes.io/"
-        for kind in ("ignore", "startup", "status")
-    ),
+    UNNEEDED,
+    *UNSIMULATED_PREFIXES,
 )
 # How agents such as Cilium's and Cluster API's name the taints that they remove once started.
 _STARTUP_ENDINGS = ("not-ready", "/uninitialized")

@@ -2,6 +2,7 @@
 
     pool        the settings of one pool, and the room that its max leaves
     backoffs    remembers which groups have just failed to get a machine
+    unmet       notices a floor that the autoscaler does not meet
     placement   shares a floor out among a pool's groups
     ranking     answers the autoscaler's expander
     moves       chooses nodes that would be better off in another group

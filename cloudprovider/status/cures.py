@@ -3,7 +3,7 @@
 from cloudprovider.limits import Source
 from cloudprovider.status.document import Limit
 
-_LOWERING_MIN = {
+_LOWERING_MIN: dict[str, str] = {
     Source.CONFIGURATION: "Lower min in node_groups",
     Source.PROVIDER: "`migscaler check` has the cure",
     Source.POOL_MIN: "Lower the pool's min, or wait for its signal to fall",
@@ -11,7 +11,7 @@ _LOWERING_MIN = {
     Source.MOVE_BACK: "Wait for the move to end",
     Source.DRY_RUN: "End the dry run",
 }
-_RAISING_MAX = {
+_RAISING_MAX: dict[str, str] = {
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
@@ -19,9 +19,8 @@ _RAISING_MAX = {
 
 
 def cure_for_min(limit: Limit) -> str:
-    return next((cure for source, cure in _LOWERING_MIN.items() if source == limit.source), "")
+    return _LOWERING_MIN.get(limit.source, "")
 
 
 def cure_for_max(limit: Limit) -> str:
-    cures = (cure for source, cure in _RAISING_MAX.items() if source == limit.source)
-    return next(cures, "Raise max in node_groups")
+    return _RAISING_MAX.get(limit.source, "Raise max in node_groups")

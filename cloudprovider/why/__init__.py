@@ -2,10 +2,8 @@
 
     pod, node, group    one for each question
     answer              what an answer is made of
-    objects             the fields of a Pod and of a Node
     autoscaler          what the autoscaler's status ConfigMap says
     scheduling          what keeps a pod off a node
-    limits              what to do about a limit
 
 It explains what migscaler knows, and names what it does not judge.
 """

@@ -1,12 +1,13 @@
 """Why a node is still here, as far as migscaler holds it."""
 
+from cloudprovider.cluster.objects import Node
 from cloudprovider.kubernetes.node_names import machine_names
+from cloudprovider.kubernetes.taints import DRAINING, UNNEEDED
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.status.cures import cure_for_min
 from cloudprovider.status.document import Document, Group, Machine
 from cloudprovider.status.words import counted
 from cloudprovider.why.answer import Answer, Line
-from cloudprovider.why.objects import Node
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _UNJUDGED = (
@@ -42,7 +43,7 @@ def _verdict(group: Group, machine: Machine, node: Node | None) -> tuple[str, st
     if machine.node is NodeState.UNMATCHED or (node and node.provider_id != machine.provider_id):
         text = f"The autoscaler cannot tie it to its VM, whose id is {machine.provider_id}"
         return "unmatched", text, "Give the node that provider id, or add the cluster block"
-    if "ToBeDeletedByClusterAutoscaler" in taints:
+    if DRAINING in taints:
         return (
             "draining",
             "The autoscaler is draining it",
@@ -53,7 +54,7 @@ def _verdict(group: Group, machine: Machine, node: Node | None) -> tuple[str, st
         return "held", text, cure_for_min(group.min)
     if node and node.annotations.get(_DISABLED) == "true":
         return "disabled", f"It has the annotation {_DISABLED}", "Remove that"
-    if "DeletionCandidateOfClusterAutoscaler" in taints:
+    if UNNEEDED in taints:
         return (
             "unneeded",
             "The autoscaler finds it unneeded",

@@ -4,12 +4,12 @@ import enum
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from cloudprovider.cluster.objects import Pod, PodSpec
 from cloudprovider.model import InstanceState, NodeState, ObstacleKind
 from cloudprovider.status.cures import cure_for_max
 from cloudprovider.status.document import Document, Group, Happening, Machine
 from cloudprovider.why.answer import Answer, Line, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.objects import Pod, PodSpec
 from cloudprovider.why.scheduling import misses
 
 _EXPENDABLE_BELOW = -10  # The autoscaler's default.

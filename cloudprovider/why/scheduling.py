@@ -4,17 +4,14 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from cloudprovider.cluster.objects import PodSpec, Term, Toleration
+from cloudprovider.kubernetes.taints import UNSIMULATED_PREFIXES
 from cloudprovider.kubernetes.units import format_resource, parse_quantity
 from cloudprovider.model import Resources, Taint
 from cloudprovider.status.document import NextNode
-from cloudprovider.why.objects import PodSpec, Term, Toleration
 
 _TYPO = 0.1
 _RELABEL = "Correct the pod, or give the group's nodes that label"
-# The autoscaler leaves these out of its simulation.
-_PASSING_TAINTS = tuple(
-    f"{each}-taint.cluster-autoscaler.kubernetes.io/" for each in ("ignore", "startup", "status")
-)
 
 
 class Miss(NamedTuple):
@@ -93,7 +90,7 @@ def _is_typo(written: str, real: str) -> bool:
 
 def _taint_misses(tolerations: Sequence[Toleration], taints: Sequence[Taint]) -> Iterator[Miss]:
     for taint in taints:
-        if taint.effect == "PreferNoSchedule" or taint.key.startswith(_PASSING_TAINTS):
+        if taint.effect == "PreferNoSchedule" or taint.key.startswith(UNSIMULATED_PREFIXES):
             continue
         if not any(each.tolerates(taint) for each in tolerations):
             is_near = any(_is_typo(each.key, taint.key) for each in tolerations)

@@ -13,6 +13,7 @@ from typing import Any
 import requests
 
 from cloudprovider.cluster.client import Api, NotFoundError
+from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.cluster.session import Session
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
@@ -30,7 +31,6 @@ from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus
 from cloudprovider.why.group import why_group
 from cloudprovider.why.node import why_node
-from cloudprovider.why.objects import Node, Pod
 from cloudprovider.why.pod import why_pod
 from migscaler.commands.cluster_errors import about_cluster
 from migscaler.commands.group_names import find_group

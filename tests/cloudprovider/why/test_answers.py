@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import InstanceState, NodeState, Supply, Taint
 from cloudprovider.status import document_json
@@ -13,7 +14,6 @@ from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
 from cloudprovider.why.group import why_group
 from cloudprovider.why.node import why_node
-from cloudprovider.why.objects import Node, Pod
 from cloudprovider.why.pod import why_pod
 from tests.support.pools import Bench, group
 

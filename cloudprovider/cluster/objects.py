@@ -1,4 +1,4 @@
-"""The few fields of a Pod and of a Node that the answers need, under Kubernetes' names."""
+"""The few fields of a Pod and of a Node that `why` and `cost` need, under Kubernetes' names."""
 
 from typing import Any, Literal
 
