@@ -44,6 +44,22 @@ class ConflictError(RequestError):
     """The object has changed since it was read, or exists already."""
 
 
+class KubeconfigError(RequestError):
+    """Nothing was sent, so the message stands alone and follows no server's name."""
+
+
+class NoCredentialsError(KubeconfigError):
+    """No kubeconfig is named, and this is not a pod."""
+
+
+class ForbiddenError(RequestError):
+    def __init__(self, verb: str, path: str, grantee: str = "migscaler") -> None:
+        super().__init__(
+            f"answered 403 to a {verb} of {path}; grant {grantee} `{verb}` on it with RBAC"
+        )
+        self.verb, self.path = verb, path
+
+
 class Supervisor(Protocol):
     """Owns the thread that makes the requests, and interrupts it to stop it or when it is late."""
 
@@ -83,7 +99,7 @@ class Api:
             self._client = client_adapter.Client(config, client_adapter.ConnectionParams())
         except Exception as error:  # There are many types, and a YAML error quotes the file.
             what = f"kubeconfig {quoting.path(path)}" if path else "the pod's service account"
-            raise RequestError(
+            raise KubeconfigError(
                 f"{what} cannot be used ({type(error).__name__}); "
                 "check that it exists, that kubectl can use it, and that /tmp is writable"
             ) from None
@@ -195,7 +211,7 @@ def _default_kubeconfig() -> Path | None:
         return None
     if path := os.environ.get("KUBECONFIG"):
         return Path(path)
-    raise RequestError("there are no credentials outside a cluster; set kubeconfig")
+    raise NoCredentialsError("there are no credentials outside a cluster; set kubeconfig")
 
 
 @contextlib.contextmanager
@@ -232,10 +248,11 @@ def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
 def _status_error(status: int, verb: str, path: str) -> RequestError:
     if status == 410:
         return ExpiredError("dropped its history during a list; it will be read again")
+    if status == 403:
+        return ForbiddenError(verb, path)
     cures = {
         400: "check the selector",
         401: "renew the credentials",
-        403: f"grant migscaler `{verb}` on it with RBAC",
         404: "check that this API is installed" if verb != "create" else "check the namespace",
     }
     cure = cures.get(status, "check the health of the server behind this API")

@@ -42,7 +42,7 @@ def unreachable(error: BaseException) -> RequestError:
                 return RequestError(words)
         cause = cause.__cause__ or cause.__context__
     return RequestError(
-        f"the request failed ({type(error).__name__}); "
+        f"could not be asked ({type(error).__name__}); "
         "check that it runs, its address and scheme, and the credentials"
     )
 

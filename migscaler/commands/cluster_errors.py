@@ -1,12 +1,15 @@
 """The cluster's errors, in words for someone who runs a command with their own credentials."""
 
+from cloudprovider.cluster.client import ForbiddenError, KubeconfigError, NoCredentialsError
 from cloudprovider.runtime.replies import RequestError
 
 
 def about_cluster(error: RequestError) -> str:
-    text = (
-        str(error)
-        .replace("set kubeconfig", "give --kubeconfig")
-        .replace("migscaler `", "yourself `")
-    )
-    return text if text.startswith(("kubeconfig", "there", "the ")) else f"the API server {text}"
+    match error:
+        case NoCredentialsError():
+            return "there are no credentials outside a cluster; give --kubeconfig"
+        case KubeconfigError():
+            return str(error)
+        case ForbiddenError():
+            error = ForbiddenError(error.verb, error.path, grantee="yourself")
+    return f"the API server {error}"

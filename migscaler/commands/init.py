@@ -16,6 +16,7 @@ from cloudprovider.runtime.replies import RequestError
 from cloudprovider.status.logs import printable
 from cloudprovider.tls import pki
 from cloudprovider.tls.certificates import TlsFiles, load_identity
+from migscaler.commands.cluster_errors import about_cluster
 from migscaler.commands.init_text import TLS, configuration
 from providers.gce.config.settings import GceSettings
 
@@ -112,7 +113,7 @@ def _read_cluster(kubeconfig: Path | None) -> Outline:
     try:
         cluster = read_outline(kubeconfig, Clock())
     except RequestError as error:
-        raise UnavailableError(f"cannot read the Nodes: {error}") from None
+        raise UnavailableError(f"cannot read the Nodes: {about_cluster(error)}") from None
     if not cluster.nodes:
         raise InputError("the cluster has no Nodes; check the kubeconfig's current context")
     return cluster
