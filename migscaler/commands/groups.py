@@ -6,6 +6,7 @@ from typing import Any
 
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.placement import preference
+from cloudprovider.pools.pool import pool_key
 from cloudprovider.status.snapshot import FleetStatus, PoolStatus
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
@@ -36,7 +37,7 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         report["trouble"] += [
             f"signal {each.name}: {each.problem}"
             for each in silent
-            if each.entry == group.entry.key
+            if each.entry in (group.entry.key, pool_key(group.entry.pool or ""))
         ]
         if status.cluster and (nodes := status.cluster.groups.get(group.ref.id)):
             report["trouble"] += [each.text for each in nodes.warnings]

@@ -10,6 +10,7 @@ import yaml
 from providers.gce.emulator import Fault
 from providers.gce.prices import load_rates
 from tests.support.fleets import emulator_for
+from tests.support.programs import free_port
 from tests.support.server import Deployment, migscaler
 
 ALWAYS = [
@@ -50,6 +51,17 @@ def test_groups_shows_the_minimum_in_force_and_each_groups_entry(deployment):
         row.split()
         == f"web us-central1-a 2 1 9 3 n2-standard-4 (spot) 0.0976 config.yaml:{line} -".split()
     )
+
+
+def test_groups_shows_a_pools_silent_signal_on_its_groups_alone(deployment, tmp_path):
+    etcd = {"endpoints": f"127.0.0.1:{free_port()}", "watchKey": "jobs", "value": "1"}
+    pools = {"p": {"signals": [{"type": "etcd", "metadata": etcd}]}}
+    twin = "projects/demo/zones/us-central1-b/instanceGroups/twin"
+    entries = [{"mig": "web", "max": 9, "pool": "p"}, {"mig": twin, "max": 1}]
+    pooled = Deployment(tmp_path, deployment.emulator, entries, pools=pools)
+    groups = json.loads(run(pooled, "groups", "-o", "json").stdout)
+    troubles = {each["name"]: [text[:11] for text in each["trouble"]] for each in groups}
+    assert troubles == {"web": ["signal etcd"], "twin": []}
 
 
 def test_template_prints_a_node_and_explains_its_sums(deployment):
