@@ -1,19 +1,19 @@
 """One made-up day of load and spot stock-outs, under the price expander and under a pool.
 
-Usage: python -m benchmarks.replay PATH_OF_CLUSTER_AUTOSCALER [SEED]
-It also needs etcd, kube-apiserver and kube-scheduler, and takes 13 minutes.
+It needs etcd, kube-apiserver and kube-scheduler, and takes 13 minutes.
 """
 
+import argparse
 import contextlib
 import json
 import math
 import random
 import statistics
-import sys
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,7 +93,13 @@ def start(scene, *, with_pool):
     return {each["name"]: each["hourly"] for each in json.loads(groups)}
 
 
-def replay(scene, prices, seed):
+def preempt_half(emulator, mig):
+    for member in emulator.members(mig)[::2]:
+        with contextlib.suppress(ValueError):  # It is not running.
+            emulator.preempt_member(mig, member.name)
+
+
+def replay(scene, prices, *, seed, preempt):
     pods, outages = day(seed)
     hours, waited, made = Counter(), Counter(), Counter()
     began, last, out = time.monotonic(), 0.0, set()
@@ -103,12 +109,19 @@ def replay(scene, prices, seed):
             scene.emulator.update_mig(
                 f"spot-{zone}", creation_error=STOCK_OUT if zone in out else None
             )
+        for zone in out - before if preempt else ():
+            preempt_half(scene.emulator, f"spot-{zone}")
         found = {
             each["metadata"]["name"]: each["spec"]
             for each in scene.cluster.request("GET", PODS)["items"]
         }
         wanted = {each.name for each in pods if each.start <= now < each.end}
-        for name in found.keys() - wanted:
+        running = {vm.name for vm in scene.emulator.vms() if vm.running}
+        # No controller runs here to clear the pods of a VM that has gone.
+        lost = {
+            name for name, spec in found.items() if spec.get("nodeName", "") not in {"", *running}
+        }
+        for name in lost | found.keys() - wanted:
             with contextlib.suppress(requests.HTTPError):  # It has just been evicted.
                 scene.remove_pod(name)
         for name in sorted(wanted - found.keys()):
@@ -127,20 +140,28 @@ def replay(scene, prices, seed):
         "On-demand node-hours": sum(hours[f"steady-{zone}"] for zone in ZONES),
         "A pod's wait, mean, minutes": statistics.mean(waits),
         "A pod's wait, 95th percentile": statistics.quantiles(waits, n=20)[-1],
-        "Evictions": made.total() - len(made),
+        "Pods evicted or preempted": made.total() - len(made),
     }
 
 
-def main(binary, seed="1"):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("autoscaler", type=Path)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--preempt", action="store_true", help="a stock-out takes half of its zone's spot VMs"
+    )
+    arguments = parser.parse_args()
+    play = partial(replay, seed=arguments.seed, preempt=arguments.preempt)
     with contextlib.ExitStack() as stack, ThreadPoolExecutor() as threads:
         directories = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2)]
-        scenes = [Scene(Path(binary), each, stack) for each in directories]
+        scenes = [Scene(arguments.autoscaler, each, stack) for each in directories]
         prices = [start(each, with_pool=bool(n)) for n, each in enumerate(scenes)]
-        alone, pooled = threads.map(replay, scenes, prices, [int(seed)] * 2)
+        alone, pooled = threads.map(play, scenes, prices)
     print(f"{'':<32}{'price':>9}{'pool':>9}")
     for measure in alone:
         print(f"{measure:<32}{alone[measure]:>9.2f}{pooled[measure]:>9.2f}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
