@@ -6,19 +6,22 @@ import random
 import pytest
 import yaml
 
+from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState
+from cloudprovider.runtime.workers import Workers
 from providers.gce.capacity.accounts import HELD_FOR
 from providers.gce.capacity.readings import READ_EVERY
 from providers.gce.capacity.trials import TRIAL_EVERY, TRIAL_LASTS
 from providers.gce.emulator import Fault
-from providers.gce.provider import findings_of, metrics_of
-from tests.support.programs import ROOT
+from providers.gce.provider import GceProvider, findings_of, metrics_of
+from tests.support.programs import ROOT, eventually
 from tests.support.rig import rigged
 
 N2 = {"machine_type": "n2-standard-4"}
 ZONAL = [{"name": zone, "zone": f"us-central1-{zone}", **N2} for zone in "abc"]
 ROOM_FOR_TWO = [{"metric": "N2_CPUS", "limit": 24, "used": 16}]
 NEW_PERMISSIONS = ["compute.projects.get", "compute.regions.get", "compute.reservations.list"]
+READS = ("regions.get", "projects.get", "reservations.aggregatedList")
 MINUTE = READ_EVERY + 10
 
 
@@ -252,21 +255,51 @@ def test_a_restart_counts_the_members_that_have_no_vm_yet():
 
 
 def test_with_the_released_role_it_says_so_once_and_scales_as_before(caplog):
-    denied = [*NEW_PERMISSIONS, "compute.zoneOperations.list"]
+    denied = [*NEW_PERMISSIONS, "compute.zoneOperations.list", "compute.regionOperations.list"]
     role = yaml.safe_load((ROOT / "deploy/iam-role.yaml").read_text())
     assert set(denied) <= set(role["includedPermissions"])
     migs = [*ZONAL, {"name": "far", "zone": "europe-west4-a", "spot": True, "size": 1}]
+    migs.append(
+        {
+            "name": "wide",
+            "region": "us-central1",
+            "zones": ["us-central1-a"],
+            "spot": True,
+            "size": 1,
+        }
+    )
     gce = {"locations": ["us-central1", "europe-west4"]}
     with rigged(migs, gce=gce, quotas=ROOM_FOR_TWO, denied_permissions=denied) as rig:
         rig.run(1300, step=130)
         rig.increase("a", 2)
+        rig.increase("wide", 1)
 
-        assert (rooms(rig), len(rig.emulator.members("a"))) == ([8, 10, 10, 9], 2)
+        assert (rooms(rig), len(rig.emulator.members("a"))) == ([8, 10, 10, 9, 8], 2)
         lines = [each.message for each in caplog.records if each.levelno >= logging.WARNING]
         assert sorted(name for line in lines for name in denied if name in line) == sorted(denied)
         assert len(lines) == len(denied)
         assert rig.emulator.calls["projects.get"] == 3
         assert sum("Scaling goes on without them" in each for each in warnings(rig)) == 3
+
+
+def test_reads_that_hang_delay_neither_readiness_nor_a_change():
+    with rigged(ZONAL[:1]) as rig:
+        for method in READS:
+            rig.emulator.add_fault(Fault("hang", method))
+        fleet, workers = Fleet(), Workers(size=1, clock=rig.clock)
+        provider = GceProvider(rig.config, fleet, rig.compute, workers, rig.clock)
+
+        def is_ready():
+            provider.step()
+            return fleet.ready and rig.emulator.hanging == len(READS)
+
+        eventually(is_ready)
+        provider.increase(rig.group("a").id, 1, rig.clock.monotonic() + 4.5)
+
+        assert (len(rig.emulator.members("a")), rig.emulator.hanging) == (1, len(READS))
+        rig.emulator.clear_faults()
+        rig.emulator.release_hangs()
+        workers.wait()
 
 
 def test_switched_off_it_reads_nothing_and_caps_nothing():
@@ -275,8 +308,7 @@ def test_switched_off_it_reads_nothing_and_caps_nothing():
         rig.run(MINUTE, step=35)
 
         assert rooms(rig) == [7, 10, 10]
-        reads = ("regions.get", "projects.get", "reservations.aggregatedList")
-        assert not any(rig.emulator.calls[method] for method in reads)
+        assert not any(rig.emulator.calls[method] for method in READS)
 
 
 def test_an_idle_region_costs_few_calls():

@@ -5,7 +5,10 @@ import pytest
 from cloudprovider.model import FailureCause
 from providers.gce.capacity.readings import READ_EVERY
 from providers.gce.provider import findings_of
+from tests.support.fleets import emulator_for, group_id
+from tests.support.programs import eventually
 from tests.support.rig import rigged
+from tests.support.server import Deployment
 
 N2 = {"machine_type": "n2-standard-4"}
 PAID = {"name": "paid", "count": 2, **N2}
@@ -184,3 +187,19 @@ def test_beside_a_cheaper_group_it_grows_by_its_places_first_and_shares_no_stock
 
         assert rig.group("paid").max_size == 10
         assert rig.group("paid").offering == rig.group("twin").offering
+
+
+def test_the_price_rpc_prefers_a_free_place_until_all_are_taken(tmp_path):
+    def price(name):
+        return client.PricingNodePrice(node={"name": f"template-node-for-{group_id(name)}-1"}).price
+
+    migs = [{"name": "paid", **N2}, {"name": "cheap", "machine_type": "e2-standard-4"}]
+    with (
+        emulator_for(migs, reservations=[PAID]) as emulator,
+        Deployment(tmp_path, emulator, [{"name_regex": ".*", "max": 10}]).serving() as client,
+    ):
+        eventually(lambda: 0 < price("paid") < price("cheap"))
+        client.increase("paid", 1)
+        assert price("paid") < price("cheap")
+        client.increase("paid", 1)
+        assert price("paid") > price("cheap")

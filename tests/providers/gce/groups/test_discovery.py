@@ -152,15 +152,18 @@ def test_members_are_read_again_after_an_outage():
 
 
 def test_fifty_groups_cost_few_calls_to_start_and_fewer_when_idle():
-    with rigged([{"name": f"m{n}", "size": 2} for n in range(50)]) as rig:
+    # Each zone that has spot VMs costs a call of its own.
+    zones = [f"us-central1-{letter}" for letter in "abcf"]
+    migs = [{"name": f"m{n}", "size": 2, "zone": zones[n % 4], "spot": True} for n in range(50)]
+    with rigged(migs) as rig:
         assert rig.fleet.ready
         assert rig.emulator.calls.total() <= 130
-        for _ in range(30):
-            before = rig.emulator.calls.total()
-            for _ in range(3):
-                rig.provider.refresh()
-                rig.run(10, step=2.5)
-            assert rig.emulator.calls.total() - before <= 20
+        totals = [rig.emulator.calls.total()]
+        for _ in range(66):
+            rig.provider.refresh()
+            rig.run(10, step=2.5)
+            totals.append(rig.emulator.calls.total())
+        assert max(after - before for before, after in zip(totals, totals[3:], strict=False)) <= 20
         reads = rig.emulator.calls["listManagedInstances"]
         assert 100 <= reads <= 150
 

@@ -128,6 +128,16 @@ def test_the_explanation_goes_from_machine_memory_to_allocatable():
     assert written(prediction.node.allocatable)["memory"] == "14451Mi"
 
 
+def test_the_explanation_names_the_provisioning_model():
+    for keys, name in (
+        ({}, "standard"),
+        ({"spot": True}, "spot"),
+        ({"flex_start": True}, "flex-start"),
+    ):
+        steps = predicted(**keys).explanation
+        assert [astuple(s)[1] for s in steps if s.subject == "provisioning"] == [name]
+
+
 def test_the_explanation_gives_a_source_for_every_value():
     prediction = with_parts(
         "node_labels=pool=ci;node_taints=ci=yes:NoSchedule",
