@@ -3,7 +3,7 @@
 
 server:
   listen: 127.0.0.1:8086        # gRPC. Write :8086 to accept other machines.
-  http_listen: 127.0.0.1:8087   # /healthz, /readyz and /metrics. Off when absent.
+  http_listen: 127.0.0.1:8087   # The status page, the probes and the metrics. Off when absent.
   # expander_listen: 127.0.0.1:8088   # Lets migscaler choose the group to grow. Off when absent.
   tls:                          # `migscaler certs tls` writes these files.
     cert: tls/server.crt
