@@ -1,4 +1,4 @@
-"""Opens connections to the API server for the server or a command, and ends them all at shutdown."""
+"""Opens connections to the API server, and ends them all at shutdown."""
 
 import contextlib
 import threading

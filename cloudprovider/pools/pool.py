@@ -24,11 +24,6 @@ class Pool:
         return nodes if self.max is None else min(nodes, self.max)
 
 
-def pool_key(name: str) -> str:
-    """Stands for a pool where an entry's key stands for an entry."""
-    return f"pool={name}"
-
-
 def running(group: NodeGroup) -> int:
     return sum(each.state is InstanceState.RUNNING for each in group.instances)
 

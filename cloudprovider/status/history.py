@@ -21,23 +21,17 @@ _LONGEST_DETAIL = 400
 _MERGED_WITHIN = timedelta(minutes=1)
 _IN_DOUBT = timedelta(minutes=3)  # A change of unknown outcome has shown by then, if it ever does.
 
-_FAILURES = {
-    FailureCause.STOCK_OUT: (
-        "the zone is out of stock",
-        "Wait, or add a group in another zone or of another machine type",
-    ),
-    FailureCause.QUOTA: (
-        "a quota is used up",
-        "Have the quota raised, or add a group of another machine family or region",
-    ),
-    FailureCause.RESERVATION: (
-        "its reservation is full",
-        "Enlarge the reservation, or lower the group's max",
-    ),
-    FailureCause.OTHER: (
-        "the cloud refused",
-        "Correct what the message names, which is usually in the instance template",
-    ),
+_MEANINGS = {
+    FailureCause.STOCK_OUT: "the zone is out of stock",
+    FailureCause.QUOTA: "a quota is used up",
+    FailureCause.RESERVATION: "its reservation is full",
+    FailureCause.OTHER: "the cloud refused",
+}
+FAILURE_CURES = {
+    FailureCause.STOCK_OUT: "Wait, or add a group in another zone or of another machine type",
+    FailureCause.QUOTA: "Have the quota raised, or add a group of another machine family or region",
+    FailureCause.RESERVATION: "Enlarge the reservation, or lower the group's max",
+    FailureCause.OTHER: "Correct what the message names, which is usually in the instance template",
 }
 
 
@@ -180,7 +174,7 @@ def refusal_of(verb: str) -> str:
 
 def _of_failures(failures: Sequence[CreationFailure], now: datetime) -> Event:
     first = failures[0]
-    meaning, cure = _FAILURES[first.cause]
+    meaning, cure = _MEANINGS[first.cause], FAILURE_CURES[first.cause]
     summary = f"could not be created, since {meaning} ({first.code[:100]})"
     detail = first.message[:_LONGEST_DETAIL].rstrip(". ")
     return Event(EventKind.FAILURE, now, summary, len(failures), detail=detail, cure=cure)

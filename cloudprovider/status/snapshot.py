@@ -53,6 +53,11 @@ class PoolStatus:
     """USD an hour for the machines that its groups have now."""
 
 
+def pool_key(name: str) -> str:
+    """Stands for a pool where an entry's key stands for an entry."""
+    return f"pool={name}"
+
+
 @dataclass(frozen=True, slots=True)
 class SignalStatus:
     entry: str

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.moves import is_better
-from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.pools.pool import Pool
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.status.findings import Finding, fine
-from cloudprovider.status.snapshot import SignalStatus
+from cloudprovider.status.snapshot import SignalStatus, pool_key
 from cloudprovider.status.words import counted
 from migscaler.config import Config
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cloudprovider.status.document import Document, Group, Happening, Quota
-from cloudprovider.status.snapshot import PoolStatus, SignalStatus
+from cloudprovider.status.snapshot import PoolStatus, SignalStatus, pool_key
 
 GROUPS_ON_A_PAGE = 100
 _MOST_EVENTS = 20
@@ -43,7 +43,7 @@ def select(document: Document, search: str, number: int) -> Selection:
     ]
     if number == 1 and not search:
         sections[:0] = [(pool, []) for pool in document.pools if not pool.group_ids]
-    owners = {key for group in matches for key in (group.entry, f"pool={group.pool}")}
+    owners = {key for group in matches for key in (group.entry, pool_key(group.pool))}
     signals = [each for each in document.signals if not search or each.entry in owners]
     events = ((group, each) for group in matches for each in group.history[:_MOST_EVENTS])
     latest = heapq.nlargest(_MOST_EVENTS, events, key=lambda pair: pair[1].time)

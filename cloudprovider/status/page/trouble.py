@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cloudprovider.limits import Source
-from cloudprovider.model import ObstacleKind
+from cloudprovider.model import FailureCause, ObstacleKind
 from cloudprovider.status.cures import cure_for_max
 from cloudprovider.status.document import Document, Group
 from cloudprovider.status.findings import Finding, Level
-from cloudprovider.status.history import EventKind
+from cloudprovider.status.history import FAILURE_CURES, EventKind
 from cloudprovider.status.page.formats import ago
 
 _LATELY = timedelta(hours=1)
@@ -19,7 +19,7 @@ _SETBACKS = {
     EventKind.REFUSAL: ("Change refused", Level.WARNING),
 }
 _CURES = {
-    ObstacleKind.STOCK_OUT: "Wait, or add a group in another zone or of another machine type",
+    ObstacleKind.STOCK_OUT: FAILURE_CURES[FailureCause.STOCK_OUT],
     ObstacleKind.FAILURE: "It is tried again after a while. Its history has the cause",
     ObstacleKind.STALLED: "Give the autoscaler --enforce-node-group-min-size, or see its log",
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from cloudprovider.model import Supply
+from cloudprovider.model import FailureCause, Supply
 from providers.gce.capacity import waiting
 from providers.gce.capacity.forecast import Forecast
 from providers.gce.capacity.preemptions import Losses
@@ -61,7 +61,13 @@ def outlook_of(
         risk=risk or losses.risk or waiting.queue_risk(state, now),
         prepaid=min(forecast.places_in_use, state.size),
     )
-    return Outlook(supply, losses.total, waiting.lost_members(state, losses.confirmed, now))
+    is_full = not room and forecast.cap.meter and forecast.cap.meter.is_reservation
+    return Outlook(
+        supply,
+        losses.total,
+        waiting.lost_members(state, losses.confirmed, now),
+        FailureCause.RESERVATION if is_full else FailureCause.QUOTA,
+    )
 
 
 def _prices(state: GroupState) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from cloudprovider.model import (
     Cost,
     CreationFailure,
     Declaration,
+    FailureCause,
     GroupOptions,
     Instance,
     InstanceState,
@@ -64,6 +65,8 @@ class Outlook:
     preemptions: int = 0
     lost: frozenset[str] = frozenset()
     """Preempted members that are not coming back, and report no error of their own."""
+    shortage_of: FailureCause = FailureCause.QUOTA
+    """What is used up, when the supply has no room."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

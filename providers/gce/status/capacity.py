@@ -7,6 +7,7 @@ from datetime import datetime
 from prometheus_client.metrics_core import Metric
 
 from cloudprovider.status.findings import Finding, fine
+from cloudprovider.status.history import FAILURE_CURES
 from cloudprovider.status.metrics import counter, gauge
 from providers.gce.capacity import matching
 from providers.gce.capacity.needs import Meter, Profile
@@ -100,7 +101,7 @@ def about_outlook(group: GroupState) -> Iterator[Finding]:
     subject, prediction, supply = str(group.ref), group.prediction, group.outlook.supply
     if supply.room == 0:
         text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
-        yield Finding(subject, text, "Enlarge that, or add a group of another kind")
+        yield Finding(subject, text, FAILURE_CURES[group.outlook.shortage_of])
     elif supply.risk and group.size < group.entry.max:
         cure = "If it is the only group for its pods, add one of another kind"
         yield Finding(subject, f"is tried after other groups, since {supply.risk}", cure)

@@ -7,12 +7,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 from cloudprovider.model import NodeState, ObstacleKind
-from cloudprovider.pools.pool import pool_key
 from cloudprovider.status.document import Limit, Quota
 from cloudprovider.status.findings import Finding, failure
 from cloudprovider.status.history import EventKind
 from cloudprovider.status.page import render
-from cloudprovider.status.snapshot import PoolStatus, SignalStatus
+from cloudprovider.status.snapshot import PoolStatus, SignalStatus, pool_key
 from tests.support.status import NOW, document, event, group, machine
 
 OUT_OF_STOCK = {"obstacle": ObstacleKind.STOCK_OUT, "obstacle_reason": "n2 is out of stock"}

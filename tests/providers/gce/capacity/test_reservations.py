@@ -203,3 +203,19 @@ def test_the_price_rpc_prefers_a_free_place_until_all_are_taken(tmp_path):
         assert price("paid") < price("cheap")
         client.increase("paid", 1)
         assert price("paid") > price("cheap")
+
+
+@pytest.mark.parametrize(
+    ("mig", "limit", "cure"),
+    [
+        (NAMED, {"reservations": [PAID | {"specific": True}]}, "Enlarge the reservation"),
+        ({"name": "web", **N2}, {"quotas": [{"metric": "N2_CPUS", "limit": 8}]}, "Have the quota"),
+    ],
+)
+def test_the_cure_for_a_full_group_names_what_is_full(mig, limit, cure):
+    with rigged([mig], **limit) as rig:
+        rig.increase("web", 2)
+        rig.run(MINUTE, step=35)
+
+        (found,) = (each for each in findings_of(rig.provider.status()) if each.cure)
+        assert found.cure.startswith(cure)
