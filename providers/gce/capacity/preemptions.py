@@ -1,15 +1,15 @@
 """Counts the spot VMs that each group loses.
 
 No field of a member says that it was preempted, so each zone that has spot VMs has its operations
-listed: once a minute, and sooner when one of those VMs goes down. Where they cannot be listed, a
-spot VM that goes down unasked counts as preempted, although someone may have stopped it.
+listed: about once a minute, and sooner when one of those VMs goes down. Where they cannot be
+listed, a spot VM that goes down unasked counts as preempted, although someone may have stopped it.
 """
 
 import logging
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -75,7 +75,7 @@ class Preemptions:
         self._lock = threading.Lock()
         self._groups: dict[MigRef, _Group] = {}
         self._zones: dict[tuple[str, str], _Zone] = {}
-        self._looked_at = -math.inf
+        self._looked_at = self._next_turn = -math.inf
 
     def members_read(self, ledger: LedgerView) -> None:
         """Of a spot group."""
@@ -115,28 +115,33 @@ class Preemptions:
             return
         self._looked_at = now
         with self._lock:
-            waits = self._waits()
-            for key in waits:
-                self._zones.setdefault(key, _Zone())
-            due = [key for key, wait in waits.items() if now >= self._zones[key].listed_at + wait]
+            due = self._due(now)
+            for key in due:
+                self._zones.setdefault(key, _Zone()).listed_at = now
         for key in due:
             self._workers.submit(("preemptions", key), partial(self._list, *key))
 
-    def _waits(self) -> Mapping[tuple[str, str], float]:
-        """The time between lists, by the project and zone of each spot VM."""
-        waits: dict[tuple[str, str], float] = {}
+    def _due(self, now: float) -> set[tuple[str, str]]:
+        """By project and zone: those that are new or have a VM down, and one other in its turn."""
+        watched, due = set[tuple[str, str]](), set[tuple[str, str]]()
         for ref, group in self._groups.items():
-            for zone in group.ledger.mig.zones if group.ledger.members else ():
-                waits.setdefault((ref.project, zone), LIST_EVERY)
-            waits |= {(ref.project, zone): 0 for zone, _ in group.suspects.values() if zone}
-        return waits
+            if group.ledger.members:
+                watched |= {(ref.project, zone) for zone in group.ledger.mig.zones}
+            due |= {(ref.project, zone) for zone, _ in group.suspects.values() if zone}
+        for key in watched - self._zones.keys():
+            self._zones[key] = _Zone()
+            due.add(key)
+        # Taking turns spreads the calls over the minute.
+        if watched and now >= self._next_turn:
+            self._next_turn = now + LIST_EVERY / len(watched)
+            due.add(min(watched, key=lambda key: self._zones[key].listed_at))
+        return due
 
     def _list(self, project: str, zone: str) -> None:
         began = self._clock.monotonic()
         operations = self._lister.near(MigRef(project, zone, ""))
         with self._lock:
             state = self._zones[project, zone]
-            state.listed_at = began
             groups = [
                 group
                 for ref, group in self._groups.items()

@@ -311,12 +311,12 @@ def test_switched_off_it_reads_nothing_and_caps_nothing():
         assert not any(rig.emulator.calls[method] for method in READS)
 
 
-def test_an_idle_region_costs_few_calls():
+def test_an_idle_region_costs_few_calls_a_minute():
     migs = [{**ZONAL[n % 3], "name": f"m{n}", "size": 1, "spot": n % 2 == 0} for n in range(12)]
     with rigged(migs) as rig:
         rig.run(45, step=5)
         before = rig.emulator.calls.copy()
-        rig.run(30, step=5)
+        rig.run(60, step=5)
 
         calls = rig.emulator.calls - before
         del calls["aggregatedList"], calls["list"]
