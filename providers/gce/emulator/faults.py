@@ -43,8 +43,9 @@ _PERMISSIONS = {
 }
 
 
-def permission_for(method: str) -> str:
-    return f"compute.{_PERMISSIONS.get(method, method)}"
+def permission_for(method: str, path: str) -> str:
+    name = f"compute.{_PERMISSIONS.get(method, method)}"
+    return name.replace("zoneOperations", "regionOperations") if "/regions/" in path else name
 
 
 def _known_method(method: str) -> str:
@@ -109,7 +110,7 @@ class Fault:
     def error(self, method: str, path: str) -> ApiError:
         reason = self.reason or _REASONS[self.status]
         wording = _MESSAGES.get(reason, "The request failed ({reason}).")
-        message = wording.format(permission=permission_for(method), path=path, reason=reason)
+        message = wording.format(permission=permission_for(method, path), path=path, reason=reason)
         return ApiError(self.status, reason, self.message or message)
 
 

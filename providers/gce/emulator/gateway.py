@@ -78,8 +78,8 @@ class Gateway:
             self.identity.admit_to_catalog(request)
         elif settings.require_auth:
             self.identity.authenticate(request)
-        if permission_for(call.method) in settings.denied_permissions:
-            path = request.path.removeprefix(compute.PREFIX)
+        path = request.path.removeprefix(compute.PREFIX)
+        if permission_for(call.method, path) in settings.denied_permissions:
             raise Fault("status", status=403).error(call.method, path)
 
     def _route(self, request: Request) -> Call | None:
