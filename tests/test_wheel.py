@@ -44,7 +44,7 @@ def test_the_wheel_holds_the_licence_that_the_notice_points_to(wheel, notice):
 
 
 def test_the_notice_names_every_licensed_file_and_only_files_that_ship(wheel, notice):
-    named = set(re.findall(r"\b(?:cloudprovider|providers)/[\w/]+\.\w+", notice))
+    named = set(re.findall(r"(?<!\S)(?:cloudprovider|providers)/[\w/]+\.\w+", notice))
     sources = {name: text for name, text in wheel.items() if ".dist-info/" not in name}
     licensed = {name for name, text in sources.items() if "Apache-2.0" in text}
     assert licensed

@@ -115,7 +115,8 @@ class Release:
             "cluster": {"delete_stale_nodes": True},
             "node_groups": [{"mig": "web", "max": 3}],
         }
-        objects = render({"config": config, **(values or {})}, self._namespace)
+        # No flag moves the expander's port to loopback, and it needs no permission.
+        objects = render({"config": config, "expander": False, **(values or {})}, self._namespace)
         for role in view_roles(objects):
             for rule in role["rules"]:
                 rule["verbs"] = [v for v in rule["verbs"] if permission(v, rule) != without]

@@ -10,7 +10,7 @@ from tests.support.web import web_server
 
 @pytest.fixture
 def bench(caplog):
-    caplog.set_level(logging.INFO, "cloudprovider")
+    caplog.set_level(logging.INFO, "cloudprovider.signals")
     with bench_for() as bench:
         yield bench
     assert not [r for r in caplog.get_records("call") if "hit a bug" in r.getMessage()]

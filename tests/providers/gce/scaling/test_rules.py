@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from providers.gce.compute.client import Compute
+from providers.gce.compute.transport import Transport
 from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.scaling import guards
 from providers.gce.scaling.pools import PoolReader
@@ -25,13 +25,13 @@ def test_the_rules_hold(first_seed, caplog):
 
 
 def test_the_walk_fails_without_request_ids(monkeypatch):
-    send = Compute._send
+    write = Transport.write
 
-    def send_without_id(self, kind, method, request, timeout, **options):
+    def write_without_id(self, kind, method, request, timeout):
         request = {key: value for key, value in request.items() if key != "request_id"}
-        return send(self, kind, method, request, timeout, **options)
+        return write(self, kind, method, request, timeout)
 
-    monkeypatch.setattr(Compute, "_send", send_without_id)
+    monkeypatch.setattr(Transport, "write", write_without_id)
     with pytest.raises(AssertionError, match="applied twice"):
         walk(5000)
 
