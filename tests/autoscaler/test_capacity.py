@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.autoscaler.test_nodes import VIEW, in_zones, start_autoscaler
+from tests.autoscaler.test_nodes import NODES, VIEW, in_zones, start_autoscaler
 
 STOCK_OUT = "ZONE_RESOURCE_POOL_EXHAUSTED"
 ALL = {"name_regex": "[^c].*|cheap", "max": 10}
@@ -63,6 +63,8 @@ def test_the_pod_of_a_preempted_vm_that_cannot_come_back_moves_on(scene):
 
     scene.emulator.update_mig("spot", creation_error=STOCK_OUT)
     scene.emulator.preempt_member("spot", lost)
+    # Until its Node is tainted, the scheduler would put the next pod there.
+    scene.until(lambda: "unreachable" in str(scene.cluster.request("GET", f"{NODES}/{lost}")))
     scene.remove_pod("pod-0")
     scene.add_pod("again", MOST_OF_A_NODE)
     scene.deployment.logged(f"{lost} was preempted")
