@@ -52,7 +52,8 @@ def watchers():
         def probes_and_increases(first):
             probes, increases = [], []
             for number in range(first, first + _CHANGES):
-                increases.append(_seconds(client.increase, f"pool-{number}", 1))
+                name = f"pool-{3 * number}"  # Every third group is in the client's zone.
+                increases.append(_seconds(client.increase, name, 1))
                 probes += [_seconds(get, "/healthz") for _ in range(5)]
             return probes, increases
 
