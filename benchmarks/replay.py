@@ -9,6 +9,7 @@ import json
 import math
 import random
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -16,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import requests
 
@@ -24,7 +26,13 @@ from tests.support.fleets import REGION
 from tests.support.server import migscaler
 
 SPEED = 120
-"""Seconds of the day in one of ours. Every timer of both programs is cut by as much."""
+"""Seconds of the day in one of ours. Both programs' waits are cut by as much, but no polling."""
+# No setting cuts this one, which would else keep a pool from spot for the rest of the day.
+SERVER = f"""
+from providers.gce.capacity import preemptions
+preemptions.LOSSES_COUNT_FOR /= {SPEED}
+import migscaler.__main__
+"""
 ZONES = "abc"
 MOST_NODES = 40
 STOCK_OUT = "ZONE_RESOURCE_POOL_EXHAUSTED"
@@ -86,7 +94,8 @@ def start(scene, *, with_pool):
         entries = [entries[0] | {"pool": "ci"}, entries[1] | {"pool": "ci", "priority": -1}]
         pool = {"max": MOST_NODES, "move_back": compressed(30)}
         sections = {"pools": {"ci": pool}, "backoff": compressed(5)}
-    scene.serve(migs, entries, view={"label_nodes": True}, sections=sections)
+    with mock.patch("tests.support.server.MIGSCALER", (sys.executable, "-c", SERVER)):
+        scene.serve(migs, entries, view={"label_nodes": True}, sections=sections)
     timers = [f"--{name}={compressed(minutes)}" for name, minutes in TIMERS.items()]
     scene.start_autoscaler(*scene.printed_flags(), "--balance-similar-node-groups", *timers)
     groups = migscaler("groups", "--config", scene.deployment.file, "-o", "json").stdout
