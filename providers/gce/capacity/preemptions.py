@@ -128,13 +128,11 @@ class Preemptions:
             if group.ledger.members:
                 watched |= {(ref.project, zone) for zone in group.ledger.mig.zones}
             due |= {(ref.project, zone) for zone, _ in group.suspects.values() if zone}
-        for key in watched - self._zones.keys():
-            self._zones[key] = _Zone()
-            due.add(key)
+        due |= watched - self._zones.keys()
         # Taking turns spreads the calls over the minute.
         if watched and now >= self._next_turn:
             self._next_turn = now + LIST_EVERY / len(watched)
-            due.add(min(watched, key=lambda key: self._zones[key].listed_at))
+            due.add(min(watched, key=lambda key: self._zones.get(key, _Zone()).listed_at))
         return due
 
     def _list(self, project: str, zone: str) -> None:
