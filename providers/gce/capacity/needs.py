@@ -99,7 +99,7 @@ _shared_profile = functools.lru_cache(maxsize=4096)(Profile)
 
 def profile_of(mig: Mig, template: InstanceTemplate, hardware: Hardware) -> Profile:
     project = mig.project_id or mig.ref.project
-    provisioning = "flex-start" if template.flex_start else "spot" if template.spot else "standard"
+    provisioning = template.provisioning
     place = Meter(project, hardware.region, "")
     series = machines.family_of(hardware.machine.name).upper()
     kin = mig.ref.name if mig.selections else f"{provisioning} {series}"

@@ -61,6 +61,10 @@ class InstanceTemplate:
     boot: Mapping[str, BootSettings] = field(default_factory=dict)
     """By metadata item."""
 
+    @property
+    def provisioning(self) -> str:
+        return "flex-start" if self.flex_start else "spot" if self.spot else "standard"
+
 
 @dataclass(frozen=True, slots=True)
 class MachineType:

@@ -215,8 +215,7 @@ def _machine_steps(spec: VmSpec, vms: Sequence[Vm], boot: BootSettings) -> Itera
     source = f"instance template {spec.template.name}"
     flexible = f"instance flexibility: the smallest of {len(vms)}"
     yield Step("machine type", vms[0].machine.name, flexible if spec.mig.selections else source)
-    model = "flex-start" if spec.template.flex_start else "standard"
-    yield Step("provisioning", "spot" if spec.template.spot else model, source)
+    yield Step("provisioning", spec.template.provisioning, source)
     if boot.distribution:
         yield Step("distribution", boot.distribution.value, boot.distribution.source)
     for item in (*BOOT_KEYS, *METADATA_KEYS):
