@@ -141,7 +141,14 @@ class Cloud:
         self.operations.record_event(group, member, "preempted")
         if group.spec.repairs:
             self.operations.record_event(group, member, "repair.recreateInstance")
-        group.preempt(member)
+        group.shut_down(member, recreates=group.spec.repairs)
+
+    def recreate_member(self, group: Group, name: str) -> None:
+        member = _member(group, name)
+        if not member.running:
+            raise ValueError(f"{name} is not running; choose another member")
+        self.operations.record_event(group, member, "repair.recreateInstance")
+        group.shut_down(member, recreates=True)
 
     def end_run(self, group: Group, name: str) -> None:
         member = _member(group, name)

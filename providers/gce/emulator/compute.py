@@ -225,7 +225,7 @@ class Compute:
         found = self._cloud.instance(target["project"], target["path"].rpartition("/")[2])
         if found is None or f"zones/{found.zone}" != target["scope"]:
             raise not_found(target["path"])
-        return render.instance(found, target["project"])
+        return render.instance(found, target["project"], self._world)
 
     def _template(self, _: Request, target: Target) -> Json:
         template = self._cloud.templates.by_path.get(target["path"])

@@ -107,6 +107,11 @@ class Controls:
         with self._state() as cloud:
             cloud.preempt_member(cloud.named(name), member)
 
+    def recreate_member(self, name: str, member: str) -> None:
+        """Replace a member's VM with a new one of the same name, as a repair does."""
+        with self._state() as cloud:
+            cloud.recreate_member(cloud.named(name), member)
+
     def end_run(self, name: str, member: str) -> None:
         """Let a flex-start VM reach its run limit now."""
         with self._state() as cloud:

@@ -89,6 +89,8 @@ def _change_mig(controls: Controls, verb: str, path: list[str], body: Json) -> N
             controls.stop_member("/".join(name), member)
         case "POST", [*name, "members", member, "preempt"] if name:
             controls.preempt_member("/".join(name), member)
+        case "POST", [*name, "members", member, "recreate"] if name:
+            controls.recreate_member("/".join(name), member)
         case "POST", [*name, "members", member, "end-run"] if name:
             controls.end_run("/".join(name), member)
         case "POST", [*name, "resize"] if name:

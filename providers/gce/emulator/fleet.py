@@ -14,6 +14,7 @@ from providers.gce.emulator.values import (
     Image,
     MachineType,
     Name,
+    NodeName,
     Project,
     ProviderId,
     Quantity,
@@ -108,8 +109,12 @@ class NodeSpec(Block):
     gpu_label: bool = True
     beta_labels: bool = False
 
+    joins: bool = True
+    """When off, there is no Node: the VM's boot fails, or it joins another cluster."""
+    name: NodeName = "{name}"
+    """What the boot script calls the Node, from the VM's name or its address with dashes."""
     hostname: Literal["short", "zonal", "global"] = "short"
-    """The VM's name alone, or in one of the two domains of Compute Engine's internal DNS."""
+    """That name alone, or in one of the two domains of Compute Engine's internal DNS."""
     with_node_id: bool = False
     cloud_controller: Literal["gce", "k3s", "rke2", "none"] = "gce"
     """Decides the provider id, and the labels for the instance type and the zone."""

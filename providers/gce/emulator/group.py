@@ -21,6 +21,8 @@ from providers.gce.emulator.records import Cause, Deletion
 from providers.gce.emulator.templates import Template
 from providers.gce.emulator.values import NUMBERED
 
+_DAY = 86_400
+
 
 class Sizes(NamedTuple):
     target: int
@@ -109,7 +111,7 @@ class Group(Lifecycle):
         self.touch()
 
     def populate(self) -> None:
-        """Give a new group its first members, already booted."""
+        """Give a new group its first members, as if they had booted a day ago."""
         pools: dict[Standby | None, int] = {
             None: self.spec.size,
             "STOPPED": self.spec.stopped,
@@ -119,6 +121,7 @@ class Group(Lifecycle):
             for member in self._admit([None] * count, standby):
                 member.id, member.action = self.world.new_id(), "NONE"
                 member.status = PARKED[standby] if standby else "RUNNING"
+                member.address, member.created = self.world.new_address(), self.world.now - _DAY
                 self.listed[member.name] = member
                 self.recount(member, lags=False)
                 self._limit_run(member)

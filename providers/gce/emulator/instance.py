@@ -24,6 +24,9 @@ class Instance:
     """It came from createInstances, so it has a per-instance config."""
     standby: Standby | None = None
     id: str | None = None
+    address: str = ""
+    created: float = 0.0
+    """Both are those of its latest VM."""
     action: str = "CREATING"
     status: str | None = None
     error: Failure | None = None
@@ -59,5 +62,6 @@ class Instance:
             self.template.spec,
             self.node,
             self.id,
+            self.address,
             self.awaited,
         )

@@ -38,20 +38,20 @@ class Lifecycle(abc.ABC):
         self.rendered.clear()
         self.world.revision += 1
 
-    def preempt(self, member: Instance) -> None:
-        """Its VM shuts down. A group that repairs then makes it again, under the same name."""
+    def shut_down(self, member: Instance, *, recreates: bool) -> None:
+        """If its VM is made again, it has the same name, with a new id and a new address."""
 
         def stop(member: Instance) -> None:
-            member.status = None if self.spec.repairs else "TERMINATED"
+            member.status = None if recreates else "TERMINATED"
             self.recount(member)
-            if self.spec.repairs:
+            if recreates:
                 member.id = None
                 self._step(
                     self.world.now + self.world.settings.boot_time / 2, self._attempt, member
                 )
 
         member.status, member.run_ends = "STOPPING", None
-        member.action = "RECREATING" if self.spec.repairs else "NONE"
+        member.action = "RECREATING" if recreates else "NONE"
         self._step(self.world.now + self.world.settings.delete_time, stop, member)
         self.touch()
 
@@ -89,6 +89,7 @@ class Lifecycle(abc.ABC):
             member.status, member.error = "PENDING", _QUEUED_ERROR
             return
         member.status = "STAGING"
+        member.address, member.created = self.world.new_address(), self.world.now
         member.error = member.error if behaviour.errors_linger else None
         self.recount(member)
         self._limit_run(member)

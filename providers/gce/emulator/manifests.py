@@ -14,17 +14,24 @@ MARK = "migscaler/emulated"
 
 
 def node(name: str, state: NodeState) -> Json:
+    annotations = {MARK: "true", **state.annotations}
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {"name": name, "labels": state.labels, "annotations": {MARK: "true"}},
+        "metadata": {"name": name, "labels": state.labels, "annotations": annotations},
         "spec": {"providerID": state.provider_id, "taints": state.taints},
         "status": {
             "capacity": state.capacity,
             "allocatable": state.allocatable,
             "conditions": _conditions(state.conditions),
+            "addresses": _addresses(state),
         },
     }
+
+
+def csi_node(name: str) -> Json:
+    """A kubelet registers one even if it has no driver, and newer autoscalers require it."""
+    return {"metadata": {"name": name}, "spec": {"drivers": []}}
 
 
 def status_patch(old: NodeState, new: NodeState) -> Json:
@@ -34,6 +41,7 @@ def status_patch(old: NodeState, new: NodeState) -> Json:
             "capacity": _changed(old.capacity, new.capacity),
             "allocatable": _changed(old.allocatable, new.allocatable),
             "conditions": _conditions(_changed(old.conditions, new.conditions)),
+            "addresses": _addresses(new),
         }
     }
 
@@ -50,6 +58,10 @@ def patch(old: NodeState, new: NodeState, found: Json) -> Json:
         "metadata": {"resourceVersion": found["metadata"]["resourceVersion"], "labels": added},
         "spec": present(providerID=new.provider_id or None, taints=taints),
     }
+
+
+def _addresses(state: NodeState) -> list[Json]:
+    return [{"type": "InternalIP", "address": state.address}] if state.address else []
 
 
 def _changed(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from providers.gce.emulator.wire import Json, present
 
 _MIB, _GIB = 1 << 20, 1 << 30
 _GPU = "nvidia.com/gpu"
+_RANCHER = ("k3s", "rke2")
 _TROUBLES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 _BETA_LABELS = {
     "kubernetes.io/arch": "beta.kubernetes.io/arch",
@@ -41,6 +42,8 @@ class NodeState:
     capacity: dict[str, str]
     allocatable: dict[str, str]
     conditions: dict[str, str]
+    address: str
+    annotations: dict[str, str]
 
     def unreachable(self) -> Self:
         """As the node controller leaves it once the kubelet has gone silent."""
@@ -58,10 +61,11 @@ class NodeState:
 def name(vm: Vm) -> str:
     # In DNS, the project example.com:acme is acme.example.com.
     project = ".".join(reversed(vm.project.split(":")))
+    host = vm.node.name.format(name=vm.name, address=vm.address.replace(".", "-"))
     hostname = {
-        "short": vm.name,
-        "zonal": f"{vm.name}.{vm.zone}.c.{project}.internal",
-        "global": f"{vm.name}.c.{project}.internal",
+        "short": host,
+        "zonal": f"{host}.{vm.zone}.c.{project}.internal",
+        "global": f"{host}.c.{project}.internal",
     }[vm.node.hostname]
     return f"{hostname}-{int(vm.id) % 2**32:08x}" if vm.node.with_node_id else hostname
 
@@ -76,6 +80,7 @@ def provider_id(vm: Vm, gce_pattern: str) -> str:
 
 def state(vm: Vm, gce_pattern: str) -> NodeState:
     capacity, allocatable = _resources(vm)
+    controller = vm.node.cloud_controller
     temporary = [taint for stage, taint in _STAGE_TAINTS.items() if stage in vm.awaited]
     return NodeState(
         provider_id="" if "initialized" in vm.awaited else provider_id(vm, gce_pattern),
@@ -84,6 +89,8 @@ def state(vm: Vm, gce_pattern: str) -> NodeState:
         capacity=capacity,
         allocatable=allocatable,
         conditions={"Ready": str("ready" not in vm.awaited)} | dict.fromkeys(_TROUBLES, "False"),
+        address="" if "initialized" in vm.awaited else vm.address,
+        annotations={f"{controller}.io/internal-ip": vm.address} if controller in _RANCHER else {},
     )
 
 

@@ -62,4 +62,5 @@ class Vm:
     template: TemplateSpec
     node: NodeSpec
     id: str
+    address: str
     awaited: frozenset[Stage]

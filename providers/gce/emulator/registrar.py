@@ -4,6 +4,7 @@ It reconciles rather than follows events, so whatever fails is simply done in a 
 sends no heartbeats, which suits a control plane that has no controller manager.
 """
 
+import contextlib
 import logging
 import threading
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Self, cast
 
 from lightkube import ApiError, Client, KubeConfig
 from lightkube.resources.core_v1 import Node
+from lightkube.resources.storage_v1 import CSINode
 from lightkube.types import PatchType
 
 from providers.gce.emulator import manifests, nodes
@@ -93,7 +95,7 @@ class NodeRegistrar:
                 reconciled, failing = revision, False
 
     def _reconcile(self) -> None:
-        vms = {nodes.name(vm): vm for vm in self._emulator.vms()}
+        vms = {nodes.name(vm): vm for vm in self._emulator.vms() if vm.node.joins}
         for name, known in list(self._registrations.items()):
             if self._stopping.is_set():
                 return
@@ -118,6 +120,9 @@ class NodeRegistrar:
         # A second attempt sends the same Node, since the first may have been stored after all.
         first = _Registration(vm, nodes.state(vm, self._provider_id))
         known = self._registrations.setdefault(name, first)
+        # Before the Node, since the autoscaler abandons a loop in which one lacks it.
+        with contextlib.suppress(ApiError):
+            self._client.create(cast(CSINode, CSINode.from_dict(manifests.csi_node(name))))
         try:
             self._client.create(cast(Node, Node.from_dict(manifests.node(name, known.written))))
         except ApiError as error:
@@ -152,6 +157,8 @@ class NodeRegistrar:
         try:
             if self._read_own(name):
                 self._client.delete(Node, name)
+                with contextlib.suppress(ApiError):
+                    self._client.delete(CSINode, name)
         except ApiError as error:
             if error.status.code != 404:
                 raise

@@ -48,8 +48,10 @@ def members(mig: Group) -> list[Document]:
     return documents
 
 
-def instance(vm: Instance, project: str) -> Json:
+def instance(vm: Instance, project: str, world: World) -> Json:
     zone = f"{LINK}projects/{project}/zones/{vm.zone}"
+    network = f"{LINK}projects/{project}/global/networks/default"
+    metadata = [{"key": key, "value": value} for key, value in vm.template.spec.metadata.items()]
     return {
         "kind": "compute#instance",
         "id": vm.id,
@@ -57,6 +59,9 @@ def instance(vm: Instance, project: str) -> Json:
         "zone": zone,
         "machineType": f"{zone}/machineTypes/{vm.machine_type}",
         "status": _vm_status(vm),
+        "creationTimestamp": world.timestamp(vm.created),
+        "networkInterfaces": [{"network": network, "networkIP": vm.address}],
+        "metadata": {"items": metadata},
         "selfLink": f"{zone}/instances/{vm.name}",
     }
 

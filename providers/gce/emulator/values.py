@@ -14,6 +14,7 @@ ZONE = rf"{REGION}-[a-z0-9]+"
 IMAGE = r"(?:(?:https://[^/]+/compute/\w+/)?projects/([^/]+)/)?global/images/((?:family/)?[^/]+)"
 TAINT = r"([^=:\s]+)(?:=([^=:\s]*))?:(NoSchedule|PreferNoSchedule|NoExecute)"
 PROVIDER_ID = r"(?:[^{}]|\{(?:project|zone|name|node)\})*"
+NODE_NAME = r"(?:[-a-z0-9.]|\{(?:name|address)\})+"
 NUMBERED = r"([a-z][-a-z0-9]{0,51})-(#{1,10})(?:\[(\d{1,10})\])?"
 _SHORTEST_RUN, LONGEST_RUN = 600.0, 604_800.0
 
@@ -57,6 +58,7 @@ Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity,
 MachineType = Annotated[str, AfterValidator(_known_machine)]
 QuotaMetric = Annotated[str, AfterValidator(_known_metric)]
 RunDuration = Annotated[Seconds, AfterValidator(_run_duration)]
+NodeName = Annotated[str, _like(NODE_NAME, "a host name, which may hold {name} and {address}")]
 ProviderId = Annotated[
     str, _like(PROVIDER_ID, "text whose only placeholders are {project}, {zone}, {name} and {node}")
 ]

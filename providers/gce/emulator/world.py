@@ -6,6 +6,7 @@ sleeping, and an idle group costs nothing.
 """
 
 import heapq
+import ipaddress
 import itertools
 import random
 from collections import Counter, deque
@@ -41,6 +42,7 @@ class World:
         """Rises whenever any group changes."""
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
+        self._addresses = itertools.count(int(ipaddress.IPv4Address("10.128.0.2")))
         self._clock_zero = started - timedelta(seconds=self.now)
 
     def at(self, when: float, event: Callable[[], None]) -> None:
@@ -62,6 +64,9 @@ class World:
     def timestamp(self, when: float) -> str:
         moment = self._clock_zero + timedelta(seconds=when)
         return moment.astimezone(_PACIFIC).isoformat(timespec="milliseconds")
+
+    def new_address(self) -> str:
+        return str(ipaddress.IPv4Address(next(self._addresses)))
 
     def new_id(self) -> str:
         """An unsigned 64-bit id. Half of them overflow a signed integer, as real ones may."""

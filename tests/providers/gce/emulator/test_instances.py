@@ -79,3 +79,17 @@ def test_an_all_instances_change_is_effective_once_the_older_members_are_gone(st
 
     rig.delete(old)
     assert rig.get()["status"]["allInstancesConfig"] == {"effective": True}
+
+
+def test_a_recreated_vm_keeps_its_name_alone(start):
+    rig = start({"size": 1, "base_instance_name": "vm-#"}, boot_time=10)
+    old = get(rig, "vm-1").json()
+
+    assert rig.send("POST", "/emulator/migs/web/members/vm-1/recreate").ok
+    assert rig.listed()["vm-1"]["currentAction"] == "RECREATING"
+    rig.clock.sleep(10)
+
+    new = get(rig, "vm-1").json()
+    assert (new["status"], rig.emulator.deletions) == ("RUNNING", [])
+    for key in ("id", "creationTimestamp", "networkInterfaces"):
+        assert new[key] != old[key]

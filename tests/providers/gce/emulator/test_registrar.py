@@ -275,3 +275,18 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(start, tmp_path, text):
 def test_an_unknown_placeholder_in_the_provider_id_is_refused(start, tmp_path):
     with pytest.raises(ValueError, match="provider_id"):
         NodeRegistrar(start().emulator, tmp_path / "config", "k3s://{host}")
+
+
+def test_a_node_may_be_renamed_and_has_its_vms_address_and_a_csi_node(start, plane):
+    rig = start({"size": 1, "node": {"name": "ip-{address}", "cloud_controller": "k3s"}})
+    rig.emulator.add_mig({"name": "elsewhere", "size": 1, "node": {"joins": False}})
+    vm = rig.send("GET", f"zones/us-central1-a/instances/{names(rig)[0]}").json()
+    address = vm["networkInterfaces"][0]["networkIP"]
+    name = f"ip-{address.replace('.', '-')}"
+
+    with NodeRegistrar(rig.emulator, plane.kubeconfig):
+        found = await_nodes(plane, [name])[name]
+        assert plane.request("GET", f"/apis/storage.k8s.io/v1/csinodes/{name}")["kind"] == "CSINode"
+
+    assert found["status"]["addresses"] == [{"type": "InternalIP", "address": address}]
+    assert found["metadata"]["annotations"]["k3s.io/internal-ip"] == address
