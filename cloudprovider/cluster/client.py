@@ -27,7 +27,6 @@ from cloudprovider.runtime.replies import RequestError
 _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
 # A guess at twice the largest cluster's pods. It bounds a list, and also a minute of events.
 _LARGEST_LIST = 4096 * replies.MIB
-_WATCH_SECONDS = 60  # The server ends each watch after this long, so a longer silence is an outage.
 _METHODS = {"create": "POST", "patch": "PATCH", "delete": "DELETE"}
 _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
@@ -141,17 +140,22 @@ class Api:
             query = {**query, "continue": token}
 
     @contextlib.contextmanager
-    def watch(self, path: str, query: Mapping[str, str], version: str) -> Iterator[Iterator[Any]]:
-        """The events after `version`, for about a minute. Entered once the watch has started."""
+    def watch(
+        self, path: str, query: Mapping[str, str], version: str, seconds: int
+    ) -> Iterator[Iterator[tuple[Any, float]]]:
+        """The events after `version`, each with when it began to arrive.
+
+        Entered once the watch has started. The server is asked to end it after `seconds`.
+        """
         query = {
             **{key: value for key, value in query.items() if key != "limit"},
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(_WATCH_SECONDS),
+            "timeoutSeconds": str(seconds),
         }
-        with self._open(path, query, "watch", _WATCH_SECONDS, _LARGEST_LIST) as chunks:
-            yield _events(chunks, path)
+        with self._open(path, query, "watch", seconds, _LARGEST_LIST) as chunks:
+            yield _events(chunks, path, self.supervisor.clock)
 
     def _call(
         self, verb: str, path: str, query: Mapping[str, str], item: object = None
@@ -229,10 +233,13 @@ def _chunks(response: Any) -> Iterator[bytes]:
         yield from response.iter_bytes()
 
 
-def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
+def _events(chunks: Iterator[bytes], path: str, clock: Clock) -> Iterator[tuple[Any, float]]:
     # Split as bytes: text has more line breaks than "\n", and an annotation may hold one.
-    pending = bytearray()
+    pending, began = bytearray(), 0.0
     for chunk in chunks:
+        now = clock.monotonic()
+        if not pending:
+            began = now
         pending += chunk
         if len(pending) > replies.LARGEST:
             raise replies.too_large(replies.LARGEST)
@@ -242,12 +249,18 @@ def _events(chunks: Iterator[bytes], path: str) -> Iterator[Any]:
         for event in map(json.loads, filter(None, lines)):
             if event["type"] == "ERROR":
                 raise _status_error(int(event["object"]["code"]), "watch", path)
-            yield event
+            yield event, began
+            began = now
+    if pending.strip():
+        raise RequestError("ended a watch in the middle of an event; check any proxy")
 
 
 def _status_error(status: int, verb: str, path: str) -> RequestError:
     if status == 410:
-        return ExpiredError("dropped its history during a list; it will be read again")
+        return ExpiredError(
+            f"answered 410 to a {verb} of {path}, since it has dropped its history; "
+            "check the health of the API server and etcd, and any proxy"
+        )
     if status == 403:
         return ForbiddenError(verb, path)
     cures = {

@@ -1,12 +1,14 @@
 """A current copy of the cluster's Nodes, kept by a list and then a watch."""
 
 import logging
+import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
-from cloudprovider.cluster.watch import fill, list_and_watch
+from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.status.logs import ProblemLog
 
@@ -36,20 +38,39 @@ class _Nodes:
 
 
 class NodeView:
-    """`changed` is called on the view's thread. In an outage the last copy stands."""
+    """`changed` is called on the view's thread. In an outage the last copy stands.
+
+    Age is judged whenever someone asks, so it shows even if that thread is stuck. `changed` is not
+    called for age alone.
+    """
 
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self._session = session
         self._changed = changed
         self._problems = ProblemLog(log)
+        self._lock = threading.RLock()
         self._nodes: dict[str, ClusterNode] | None = None
-        self._problem = ""
+        self._current_at = -math.inf
+        self._failure = ""
         self._retry = _FIRST_RETRY
+
+    @property
+    def current_at(self) -> float:
+        """The latest instant at which the copy is known to have been current, or -inf.
+
+        Read it before `nodes`, so that it is never said of an older copy.
+        """
+        return self._current_at
 
     @property
     def problem(self) -> str:
         """Why the copy is not current, with the cure. Empty also before the first attempt ends."""
-        return self._problem
+        with self._lock:
+            age = self._session.clock.monotonic() - self._current_at
+            is_old = self._nodes is not None and age >= STALE_AFTER
+            problem = self._failure or (STALE if is_old else "")
+            self._log(problem)
+            return problem
 
     def nodes(self) -> dict[str, ClusterNode] | None:
         """By name. None until they have been listed."""
@@ -57,41 +78,61 @@ class NodeView:
 
     @property
     def is_fresh(self) -> bool:
-        return self._nodes is not None and not self._problem
+        return self._nodes is not None and not self.problem
 
     def run(self) -> None:
         """Until the session is closed."""
         while not self._session.interrupted:
             try:
                 with self._session.connect() as api:
-                    list_and_watch(api, NODES, _QUERY, _Nodes, self._on_current)
+                    list_and_watch(api, NODES, _QUERY, _Nodes, self)
             except RequestError as error:
                 if not self._session.interrupted:
-                    self._on_failure(error)
+                    self.on_problem(error)
                 self._session.sleep_until(self._session.clock.monotonic() + self._retry)
                 self._retry = min(2 * self._retry, _LONGEST_RETRY)
 
     def read_once(self) -> None:
+        began = self._session.clock.monotonic()
         try:
             with self._session.connect() as api:
                 fill(api, NODES, _QUERY, store := _Nodes())
         except RequestError as error:
-            self._on_failure(error)
+            self.on_problem(error)
         else:
-            self._on_current(store)
+            self.on_current(store, began)
+            self._set_failure("")
 
-    def _on_current(self, store: _Nodes) -> None:
-        if store.has_news:
-            store.has_news = False
-            self._nodes, self._problem, self._retry = store.by_name, "", _FIRST_RETRY
-            self._problems.clear(self, "nodes", "Kubernetes: Nodes can be read again")
+    # The watch's `Listener`.
+
+    def on_current(self, store: _Nodes, at: float) -> None:
+        with self._lock:
+            before = self.problem
+            self._nodes, self._current_at = store.by_name, at
+            has_news, store.has_news = self.problem != before or store.has_news, False
+        if has_news:
             self._changed()
 
-    def _on_failure(self, error: RequestError) -> None:
-        self._problem = str(error)
+    def on_watching(self) -> None:
+        self._retry = _FIRST_RETRY
+        self._set_failure("")
+
+    def on_problem(self, error: RequestError) -> None:
+        self._set_failure(str(error))
+
+    def _set_failure(self, failure: str) -> None:
+        with self._lock:
+            before, self._failure = self.problem, failure
+            has_news = self.problem != before
+        if has_news:
+            self._changed()
+
+    def _log(self, problem: str) -> None:
+        if not problem:
+            self._problems.clear(self, "nodes", "Kubernetes: Nodes can be read again")
+            return
         text = (
-            f"Kubernetes: cannot read the Nodes: {error}. Scaling goes on, but no running VM is "
+            f"Kubernetes: cannot read the Nodes: {problem}. Scaling goes on, but no running VM is "
             "deleted as unregistered meanwhile"
         )
         self._problems.report(self, "nodes", text, cause="unreadable")
-        self._changed()

@@ -1,12 +1,38 @@
-"""Keeps a local copy of Kubernetes objects current: list them once, then watch for changes."""
+"""Keeps a local copy of Kubernetes objects current: list them once, then watch for changes.
 
+The absence of errors does not show that a copy is current: a watch can open and then say nothing,
+end at once, or expire every time. So a copy has a date, which only proof from the server moves on:
+
+    a list                          when it began
+    an event or a bookmark          when its first byte came
+    a watch that runs its term      when that term ended
+
+A watch that brings no proof is followed by a short one. An idle server then vouches for the copy
+within seconds, also through a proxy that cuts long replies.
+"""
+
+import math
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from cloudprovider.cluster.client import Api, ExpiredError
 from cloudprovider.runtime import replies
+from cloudprovider.runtime.replies import RequestError
 
-_SHORTEST_WATCH = 1.0  # A server that ends every watch at once must not be called in a tight loop.
+# In seconds.
+_TERM = 60  # The server ends a watch after this long, so even an idle one gives proof this often.
+_SHORT_TERM = 5
+STALE_AFTER = _TERM + 30.0
+"""The age at which a copy no longer counts as current. The margin is a guess."""
+_FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 30.0
+
+_FULL = 0.9  # Of a term. The server starts its timer before we hear that the watch has begun.
+_FRUITLESS_IN_A_ROW = 3  # A guess: fewer happen whenever API servers restart.
+
+_CURE = "check the API server's health and any proxy in front of it"
+STALE = f"has not confirmed our copy for {STALE_AFTER:g}s; {_CURE}"
+_ENDS_EARLY = f"keeps ending watches early; {_CURE}"
 
 
 class Store(Protocol):
@@ -20,6 +46,20 @@ class Store(Protocol):
 
 
 _S = TypeVar("_S", bound=Store)
+_S_contra = TypeVar("_S_contra", bound=Store, contravariant=True)
+
+
+class Listener(Protocol[_S_contra]):
+    """It must itself notice a copy that reaches STALE_AFTER, since the loop may be stuck."""
+
+    def on_current(self, store: _S_contra, at: float) -> None:
+        """The store was current at this instant. That alone does not end a problem."""
+
+    def on_watching(self) -> None:
+        """Changes are being followed, for the first time or again."""
+
+    def on_problem(self, error: RequestError) -> None:
+        """They are not, although the loop keeps trying."""
 
 
 def list_and_watch(
@@ -27,32 +67,16 @@ def list_and_watch(
     path: str,
     query: Mapping[str, str],
     new_store: Callable[[], _S],
-    on_current: Callable[[_S], None],
+    listener: Listener[_S],
 ) -> None:
-    """Run until the API's supervisor interrupts. Raises RequestError, and the caller retries.
+    """Run until the API's supervisor interrupts.
 
-    `on_current` is called when a watch starts and after each event. Each list fills a new store,
-    so it never sees a partial list, or an object that was deleted while nothing was watching.
+    Raises RequestError if a request is refused or unanswered, and the caller retries with a new
+    connection. Each list fills a new store, so the listener never sees a partial list, or an
+    object that was deleted while nothing was watching.
     """
-    supervisor = api.supervisor
-    store: _S | None = None
-    version = ""
     with replies.parsing():
-        while not supervisor.interrupted:
-            if store is None:
-                store = new_store()
-                version = fill(api, path, query, store)
-                continue
-            began = supervisor.clock.monotonic()
-            try:
-                with api.watch(path, query, version) as events:
-                    on_current(store)
-                    for event in events:
-                        version = _apply(event, store)
-                        on_current(store)
-            except ExpiredError:
-                store = None  # This is routine, and not an outage: list again.
-            supervisor.sleep_until(began + _SHORTEST_WATCH)
+        _Loop(api, path, query, new_store, listener).run()
 
 
 def fill(api: Api, path: str, query: Mapping[str, str], store: Store) -> str:
@@ -63,6 +87,96 @@ def fill(api: Api, path: str, query: Mapping[str, str], store: Store) -> str:
         for item in page.pop("items") or ():  # Popped, so that two pages are never in memory.
             store.put(item)
     return version
+
+
+class _Loop(Generic[_S]):
+    def __init__(
+        self,
+        api: Api,
+        path: str,
+        query: Mapping[str, str],
+        new_store: Callable[[], _S],
+        listener: Listener[_S],
+    ) -> None:
+        self._api, self._path, self._query = api, path, query
+        self._new_store, self._listener = new_store, listener
+        self._supervisor, self._now = api.supervisor, api.supervisor.clock.monotonic
+        self._store: _S | None = None
+        self._version = ""
+        self._current_at = -math.inf
+        self._fruitless = 0
+        """Attempts since a watch last gave proof, including the one under way."""
+        self._has_problem = False
+
+    def run(self) -> None:
+        pause = _FIRST_PAUSE
+        while not self._supervisor.interrupted:
+            term = _SHORT_TERM if self._fruitless or self._has_problem else _TERM
+            self._fruitless += 1
+            if self._store is None:
+                self._list()
+            began = self._now()
+            if self._store is not None:
+                self._watch(self._store, term)
+            if self._store is not None and not self._fruitless:
+                pause = _FIRST_PAUSE
+            self._supervisor.sleep_until(began + pause)
+            if self._store is None or self._fruitless:
+                pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _list(self) -> None:
+        began, store = self._now(), self._new_store()
+        try:
+            self._version = fill(self._api, self._path, self._query, store)
+        except ExpiredError as error:
+            self._report(error)
+        else:
+            self._store, self._current_at = store, began
+            self._listener.on_current(store, began)
+
+    def _watch(self, store: _S, term: int) -> None:
+        opened = None
+        try:
+            with (
+                self._api.watch(self._path, self._query, self._version, term) as events,
+                replies.parsing(),
+            ):
+                opened = self._now()
+                if not self._has_problem:  # Otherwise watches have opened before, in vain.
+                    self._listener.on_watching()
+                for event, came_at in events:
+                    self._version = _apply(event, store)
+                    self._prove(store, came_at)
+        except ExpiredError as error:
+            self._store = None
+            self._report_if_lasting(error)
+        except RequestError as error:
+            if opened is None:
+                raise
+            self._store = None  # The same version might bring the same unusable event.
+            self._report(error)
+        else:
+            if self._now() - opened >= _FULL * term:
+                self._prove(store, min(self._now(), opened + term))
+            elif self._fruitless and self._now() - self._current_at >= STALE_AFTER:
+                self._store = None  # A list is the only proof to be had.
+            self._report_if_lasting(RequestError(_ENDS_EARLY))
+
+    def _prove(self, store: _S, at: float) -> None:
+        self._current_at, self._fruitless = max(at, self._current_at), 0
+        self._listener.on_current(store, self._current_at)
+        if self._has_problem:
+            self._has_problem = False
+            self._listener.on_watching()
+
+    def _report_if_lasting(self, error: RequestError) -> None:
+        if self._fruitless >= _FRUITLESS_IN_A_ROW:
+            self._report(error)
+
+    def _report(self, error: RequestError) -> None:
+        if not self._supervisor.interrupted:  # Otherwise the interruption caused it.
+            self._has_problem = True
+            self._listener.on_problem(error)
 
 
 def _apply(event: Any, store: Store) -> str:

@@ -60,6 +60,15 @@ class Reading:
     down_since: float = math.inf
 
 
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """When a watch last vouched for a value, and the problem if it has not again by `expires`."""
+
+    at: float
+    expires: float
+    problem: str
+
+
 class Feed:
     """`changed` is called from the feed's thread after each new reading or failure."""
 
@@ -71,6 +80,7 @@ class Feed:
         self._problems = ProblemLog(log)
         self._lock = threading.Condition()
         self._readings: dict[Hashable, Reading] = {}
+        self._proofs: dict[Hashable, Proof] = {}
         self._retry = _FIRST_RETRY
         self._wake_at = math.inf
         self._watchdog = math.inf, ""
@@ -86,6 +96,7 @@ class Feed:
             before, self.topics = self.topics, frozenset(topics)
             for topic in before - self.topics:
                 self._readings.pop(topic, None)
+                self._proofs.pop(topic, None)
                 self._problems.forget(topic)
             if self._thread.ident is None:
                 self._thread.start()
@@ -102,7 +113,7 @@ class Feed:
             return self._lock.wait_for(lambda: self.topics <= self._readings.keys(), timeout)
 
     def step(self) -> None:
-        """Interrupt a source whose timeout has passed, or wake one whose sleep is over."""
+        """Interrupt a source that is late, wake one whose sleep is over, and expire proofs."""
         with self._lock:
             now, (deadline, problem) = self.clock.monotonic(), self._watchdog
             if now >= deadline:
@@ -112,6 +123,8 @@ class Feed:
                 self._interrupt()
             elif now >= self._wake_at:
                 self._lock.notify_all()
+            for topic in [topic for topic, each in self._proofs.items() if now >= each.expires]:
+                self._expire(topic)
 
     def close(self) -> None:
         """Returns at once; the thread ends when its source returns."""
@@ -134,6 +147,15 @@ class Feed:
             self._note_success()
             self._store(topic, Reading(value, None if watched else self.clock.monotonic()))
             self._problems.clear(topic, "", f"{self._source.name} has a reading again")
+
+    def publish_proven(self, topic: Hashable, value: object, proof: Proof) -> None:
+        """A watched value that stays current only until its proof expires."""
+        with self._lock:
+            self._proofs[topic] = proof
+            if self.clock.monotonic() < proof.expires:
+                self.publish(topic, value)
+            else:
+                self._expire(topic)
 
     def fail(self, topic: Hashable, problem: str, *, value: object = None) -> None:
         """The source answers, but not well for this topic. A `value` replaces the last one."""
@@ -208,6 +230,11 @@ class Feed:
         self._retry = _FIRST_RETRY
         self._problems.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
 
+    def _expire(self, topic: Hashable) -> None:
+        reading = self._failed(topic, self._proofs[topic].problem)
+        self._problems.report(topic, "", reading.problem)
+        self._store(topic, reading)
+
     def _fail_all(self, problem: str) -> None:
         self._problems.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
         for topic in self.topics:
@@ -215,7 +242,8 @@ class Feed:
 
     def _failed(self, topic: Hashable, problem: str) -> Reading:
         last, now = self._readings.get(topic, Reading()), self.clock.monotonic()
-        true_at = now if last.true_at is None else last.true_at
+        proof = self._proofs.pop(topic, None)
+        true_at = (proof.at if proof else now) if last.true_at is None else last.true_at
         text = printable(f"{self._source.name}: {problem}")
         return Reading(last.value, true_at, text, min(last.down_since, now))
 

@@ -5,13 +5,15 @@ as a deletion. Of each pod only its id and its node are kept.
 """
 
 import contextlib
+import math
 import sys
 from collections import Counter
 from typing import Any
 
 from cloudprovider.cluster.client import Api
-from cloudprovider.cluster.watch import list_and_watch
-from cloudprovider.signals.feed import Feed
+from cloudprovider.cluster.watch import STALE, STALE_AFTER, list_and_watch
+from cloudprovider.runtime.replies import RequestError
+from cloudprovider.signals.feed import Feed, Proof
 from cloudprovider.signals.settings.workload import EVERY_NAMESPACE, WorkloadMetadata
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
@@ -32,7 +34,7 @@ class Pods:
                 f"/api/v1{scope}/pods",
                 self._query,
                 new_store=lambda: _PodCounter(by_node=self._settings.group_by_node),
-                on_current=lambda pods: feed.publish(None, pods.count),
+                listener=_Publisher(feed),
             )
 
     def close(self) -> None:
@@ -60,3 +62,29 @@ class _PodCounter:
             self._pods_on[node] -= 1
             if not self._pods_on[node]:
                 del self._pods_on[node]
+
+
+class _Publisher:
+    """The watch's `Listener`. A count is a reading only while changes to it are followed."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._count, self._at = 0.0, -math.inf
+        self._is_watching = False
+
+    def on_current(self, store: _PodCounter, at: float) -> None:
+        self._count, self._at = store.count, at
+        if self._is_watching:
+            self._publish()
+
+    def on_watching(self) -> None:
+        self._is_watching = True
+        self._publish()
+
+    def on_problem(self, error: RequestError) -> None:
+        self._is_watching = False
+        self._feed.fail(None, str(error))
+
+    def _publish(self) -> None:
+        proof = Proof(self._at, self._at + STALE_AFTER, STALE)
+        self._feed.publish_proven(None, self._count, proof)

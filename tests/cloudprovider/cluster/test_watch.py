@@ -41,6 +41,14 @@ class Names(set):
         self.remove(item["metadata"]["name"])
 
 
+class Seen(list):
+    def on_current(self, names, at):
+        self.append("".join(sorted(names)))
+
+    def on_watching(self):
+        pass
+
+
 def page(version, name, token=""):
     metadata = {"resourceVersion": version, "continue": token}
     return {"metadata": metadata, "items": [{"metadata": {"name": name}}]}
@@ -60,7 +68,7 @@ def test_it_resumes_after_a_bookmark_and_lists_afresh_when_the_watch_expires(tmp
         page("9", "c"),
         event("ADDED", "10", "d"),
     ]
-    seen = []
+    seen = Seen()
     with web_server() as web:
         web.replies[NODES] = lambda _: script.pop(0)
         kubeconfig = {
@@ -71,7 +79,7 @@ def test_it_resumes_after_a_bookmark_and_lists_afresh_when_the_watch_expires(tmp
         }
         (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
         with contextlib.closing(Api(tmp_path / "kubeconfig", Supervisor(script))) as api:
-            list_and_watch(api, NODES, {}, Names, lambda names: seen.append("".join(sorted(names))))
+            list_and_watch(api, NODES, {}, Names, seen)
     assert seen == ["ab", "b", "b", "c", "cd"]
     versions = [call.query.get("resourceVersion") for call in web.calls]
     assert versions == [None, None, "1", "7", None, "9"]

@@ -153,7 +153,7 @@ def calls(monkeypatch):
 
 
 def test_a_watch_that_ends_is_resumed_without_a_list(bench, space, calls, monkeypatch):
-    monkeypatch.setattr(kubernetes, "_WATCH_SECONDS", 1)
+    monkeypatch.setattr("cloudprovider.cluster.watch._TERM", 1)
     bench.follow(space.signal())
     space.add("a")
     bench.advance(1)
@@ -178,8 +178,8 @@ def test_an_outage_and_an_expired_watch_both_end_in_a_new_list(bench, space, cal
     # A restarted server has no history, so it answers a watch from before with 410.
     watch, versions = kubernetes.Api.watch, [stale]
 
-    def stale_once(self, path, query, version):
-        return watch(self, path, query, versions.pop() if versions else version)
+    def stale_once(self, path, query, version, seconds):
+        return watch(self, path, query, versions.pop() if versions else version, seconds)
 
     monkeypatch.setattr(kubernetes.Api, "watch", stale_once)
     calls.clear()
