@@ -8,21 +8,43 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import httpx2
 from lightkube import KubeConfig
 from lightkube.config import client_adapter
 from lightkube.config.kubeconfig import SERVICE_ACCOUNT
 
+from cloudprovider.cluster.errors import (
+    ConflictError,
+    ForbiddenError,
+    KubeconfigError,
+    NoCredentialsError,
+    NotFoundError,
+    ThrottledError,
+    status_error,
+)
+from cloudprovider.cluster.supervisor import Supervisor
+from cloudprovider.cluster.throttling import Throttle, retry_after
 from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.paging import Paging
 from cloudprovider.runtime.replies import RequestError
+
+__all__ = [
+    "Api",
+    "ConflictError",
+    "ForbiddenError",
+    "KubeconfigError",
+    "Memory",
+    "NoCredentialsError",
+    "NotFoundError",
+]
 
 _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
 # A guess at twice the largest cluster's pods. It bounds a list, and also a minute of events.
@@ -31,51 +53,11 @@ _METHODS = {"create": "POST", "patch": "PATCH", "delete": "DELETE"}
 _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
-class ExpiredError(RequestError):
-    """The server no longer has the history that a watch or a page needs. List again."""
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What one connection passes on to the next."""
 
-
-class NotFoundError(RequestError):
-    """No such object, or no such API."""
-
-
-class ConflictError(RequestError):
-    """The object has changed since it was read, or exists already."""
-
-
-class KubeconfigError(RequestError):
-    """Nothing was sent, so the message stands alone and follows no server's name."""
-
-
-class NoCredentialsError(KubeconfigError):
-    """No kubeconfig is named, and this is not a pod."""
-
-
-class ForbiddenError(RequestError):
-    def __init__(self, verb: str, path: str, grantee: str = "migscaler") -> None:
-        super().__init__(
-            f"answered 403 to a {verb} of {path}; grant {grantee} `{verb}` on it with RBAC"
-        )
-        self.verb, self.path = verb, path
-
-
-class Supervisor(Protocol):
-    """Owns the thread that makes the requests, and interrupts it to stop it or when it is late."""
-
-    @property
-    def clock(self) -> Clock: ...
-
-    @property
-    def interrupted(self) -> bool: ...
-
-    def set_timeout(self, seconds: float, problem: str) -> None:
-        """Interrupt with `problem` after `seconds`, unless this or `sleep_until` is called."""
-
-    def cancelling(self, cancel: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
-        """During the block an interruption calls `cancel`, to end a read that is blocked."""
-
-    def sleep_until(self, until: float) -> None:
-        """Wait for an instant on the clock, or for an interruption."""
+    throttle: Throttle = field(default_factory=Throttle)
 
 
 class Api:
@@ -84,8 +66,11 @@ class Api:
     Every failure is a RequestError.
     """
 
-    def __init__(self, kubeconfig: Path | None, supervisor: Supervisor) -> None:
+    def __init__(
+        self, kubeconfig: Path | None, supervisor: Supervisor, memory: Memory | None = None
+    ) -> None:
         self.supervisor = supervisor
+        self._memory = memory or Memory()
         path = kubeconfig or _default_kubeconfig()
         try:
             found = (
@@ -128,11 +113,17 @@ class Api:
     def delete(self, path: str, preconditions: Mapping[str, str]) -> None:
         self._call("delete", path, {}, {"preconditions": preconditions})
 
-    def pages(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
+    def pages(
+        self,
+        path: str,
+        query: Mapping[str, str],
+        on_wait: Callable[[ThrottledError], None] | None = None,
+    ) -> Iterator[Any]:
+        """With `on_wait` a page is asked for until it comes. Otherwise 429s soon end the list."""
         query = {"limit": str(_PAGE), **query}
         paging = Paging(self.supervisor.clock, _LARGEST_LIST)
         while True:
-            page, size = self._call("list", path, query)
+            page, size = self._call("list", path, query, on_wait=on_wait)
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -146,6 +137,7 @@ class Api:
         """The events after `version`, each with when it began to arrive.
 
         Entered once the watch has started. The server is asked to end it after `seconds`.
+        A 429 is left to the caller, since it can also come among the events.
         """
         query = {
             **{key: value for key, value in query.items() if key != "limit"},
@@ -158,11 +150,20 @@ class Api:
             yield _events(chunks, path, self.supervisor.clock)
 
     def _call(
-        self, verb: str, path: str, query: Mapping[str, str], item: object = None
+        self,
+        verb: str,
+        path: str,
+        query: Mapping[str, str],
+        item: object = None,
+        on_wait: Callable[[ThrottledError], None] | None = None,
     ) -> tuple[Any, int]:
         """The reply, and its size in bytes."""
-        with self._open(path, query, verb, 0, replies.LARGEST, item) as chunks:
-            body = b"".join(chunks)
+
+        def send() -> bytes:
+            with self._open(path, query, verb, 0, replies.LARGEST, item) as chunks:
+                return b"".join(chunks)
+
+        body = self._memory.throttle.call(self.supervisor, verb, path, send, on_wait)
         return json.loads(body), len(body)
 
     @contextlib.contextmanager
@@ -191,7 +192,10 @@ class Api:
                 response = self._client.send(request, stream=True)
             with contextlib.closing(response):
                 if not response.is_success:
-                    raise _status_error(response.status_code, verb, path)
+                    wait = retry_after(
+                        response.headers.get("Retry-After"), self.supervisor.clock.now()
+                    )
+                    raise status_error(response.status_code, verb, path, wait)
                 yield exchange.limit(_chunks(response))
 
     def _trace(self, exchange: Exchange, event: str, details: Mapping[str, Any]) -> None:
@@ -248,26 +252,12 @@ def _events(chunks: Iterator[bytes], path: str, clock: Clock) -> Iterator[tuple[
         *lines, pending = pending.split(b"\n")
         for event in map(json.loads, filter(None, lines)):
             if event["type"] == "ERROR":
-                raise _status_error(int(event["object"]["code"]), "watch", path)
+                status = event["object"]
+                wait = (status.get("details") or {}).get("retryAfterSeconds")
+                raise status_error(
+                    int(status["code"]), "watch", path, retry_after(wait, clock.now())
+                )
             yield event, began
             began = now
     if pending.strip():
         raise RequestError("ended a watch in the middle of an event; check any proxy")
-
-
-def _status_error(status: int, verb: str, path: str) -> RequestError:
-    if status == 410:
-        return ExpiredError(
-            f"answered 410 to a {verb} of {path}, since it has dropped its history; "
-            "check the health of the API server and etcd, and any proxy"
-        )
-    if status == 403:
-        return ForbiddenError(verb, path)
-    cures = {
-        400: "check the selector",
-        401: "renew the credentials",
-        404: "check that this API is installed" if verb != "create" else "check the namespace",
-    }
-    cure = cures.get(status, "check the health of the server behind this API")
-    kind = {404: NotFoundError, 409: ConflictError}.get(status, RequestError)
-    return kind(f"answered {status} to a {verb} of {path}; {cure}")

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.client import Api, Memory
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 
@@ -16,13 +16,17 @@ class Session:
     def __init__(self, kubeconfig: Path | None, clock: Clock) -> None:
         self.clock = clock
         self._kubeconfig = kubeconfig
+        self._memory = Memory()
         self._closed = threading.Event()
         self._cancels: set[Callable[[], object]] = set()
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Api]:
         """A new one each time, since credentials on disk are rotated. Raises RequestError."""
-        with contextlib.closing(Api(self._kubeconfig, self)) as api, replies.parsing():
+        with (
+            contextlib.closing(Api(self._kubeconfig, self, self._memory)) as api,
+            replies.parsing(),
+        ):
             yield api
 
     def close(self) -> None:

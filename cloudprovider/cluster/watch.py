@@ -15,7 +15,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, Protocol, TypeVar
 
-from cloudprovider.cluster.client import Api, ExpiredError
+from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.errors import ExpiredError, ThrottledError
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.replies import RequestError
 
@@ -79,10 +80,16 @@ def list_and_watch(
         _Loop(api, path, query, new_store, listener).run()
 
 
-def fill(api: Api, path: str, query: Mapping[str, str], store: Store) -> str:
+def fill(
+    api: Api,
+    path: str,
+    query: Mapping[str, str],
+    store: Store,
+    on_wait: Callable[[ThrottledError], None] | None = None,
+) -> str:
     """List the objects into a store. Returns the resource version to watch from."""
     version = ""
-    for page in api.pages(path, query):
+    for page in api.pages(path, query, on_wait):
         version = page["metadata"]["resourceVersion"]
         for item in page.pop("items") or ():  # Popped, so that two pages are never in memory.
             store.put(item)
@@ -103,7 +110,7 @@ class _Loop(Generic[_S]):
         self._supervisor, self._now = api.supervisor, api.supervisor.clock.monotonic
         self._store: _S | None = None
         self._version = ""
-        self._current_at = -math.inf
+        self._current_at = self._not_before = -math.inf
         self._fruitless = 0
         """Attempts since a watch last gave proof, including the one under way."""
         self._has_problem = False
@@ -120,14 +127,14 @@ class _Loop(Generic[_S]):
                 self._watch(self._store, term)
             if self._store is not None and not self._fruitless:
                 pause = _FIRST_PAUSE
-            self._supervisor.sleep_until(began + pause)
+            self._supervisor.sleep_until(max(began + pause, self._not_before))
             if self._store is None or self._fruitless:
                 pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _list(self) -> None:
         began, store = self._now(), self._new_store()
         try:
-            self._version = fill(self._api, self._path, self._query, store)
+            self._version = fill(self._api, self._path, self._query, store, self._report)
         except ExpiredError as error:
             self._report(error)
         else:
@@ -147,6 +154,9 @@ class _Loop(Generic[_S]):
                 for event, came_at in events:
                     self._version = _apply(event, store)
                     self._prove(store, came_at)
+        except ThrottledError as error:
+            self._not_before = self._now() + (error.retry_after or 0)
+            self._report_if_lasting(error)
         except ExpiredError as error:
             self._store = None
             self._report_if_lasting(error)

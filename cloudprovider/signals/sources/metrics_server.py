@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.client import Api, Memory
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.load import Resource
@@ -26,11 +26,12 @@ class MetricsServer:
 
     def __init__(self, kubeconfig: Path | None) -> None:
         self._kubeconfig = kubeconfig
+        self._memory = Memory()
         self._capacities: dict[str, dict[Resource, float]] = {}
         self._relist_at = -math.inf
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
-        with contextlib.closing(Api(self._kubeconfig, feed)) as api:
+        with contextlib.closing(Api(self._kubeconfig, feed, self._memory)) as api:
             usage = {
                 item["metadata"]["name"]: _amounts(item["usage"])
                 for page in api.pages("/apis/metrics.k8s.io/v1beta1/nodes", {})

@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.client import Api, Memory
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, list_and_watch
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.signals.feed import Feed, Proof
@@ -23,10 +23,11 @@ class Pods:
     def __init__(self, settings: WorkloadMetadata) -> None:
         self.name = f"Kubernetes, for pods '{settings.pod_selector}'"
         self._settings = settings
+        self._memory = Memory()
         self._query = {"labelSelector": settings.pod_selector, "fieldSelector": _UNFINISHED}
 
     def follow(self, feed: Feed) -> None:
-        with contextlib.closing(Api(self._settings.kubeconfig, feed)) as api:
+        with contextlib.closing(Api(self._settings.kubeconfig, feed, self._memory)) as api:
             namespace = self._settings.namespace or api.namespace
             scope = "" if namespace == EVERY_NAMESPACE else f"/namespaces/{namespace}"
             list_and_watch(
