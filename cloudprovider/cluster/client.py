@@ -30,7 +30,7 @@ from cloudprovider.cluster.errors import (
 from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.cluster.throttling import Throttle, retry_after
 from cloudprovider.config import quoting
-from cloudprovider.runtime import replies
+from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.paging import Paging
@@ -80,7 +80,9 @@ class Api:
             )
             config = found.get()
             assert config, "get raises unless it is given a default"
-            self._client = client_adapter.Client(config, client_adapter.ConnectionParams())
+            options = client_adapter.ConnectionParams().httpx_params(config)
+            trust.like_kubectl(options["verify"])
+            self._client = httpx2.Client(**options)
         except Exception as error:  # There are many types, and a YAML error quotes the file.
             what = f"kubeconfig {quoting.path(path)}" if path else "the pod's service account"
             raise KubeconfigError(

@@ -18,7 +18,7 @@ from cloudprovider.cluster.session import Session
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.labels import check_namespace
-from cloudprovider.runtime import replies
+from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
@@ -170,7 +170,7 @@ class _Sources:
 
 def _ask(url: str) -> Document:
     try:
-        with bounded(_SERVER_WAIT, replies.LARGEST), requests.Session() as session:
+        with bounded(_SERVER_WAIT, replies.LARGEST), trust.session() as session:
             session.trust_env = False  # The port is usually forwarded, and no proxy can reach it.
             reply = session.get(f"{url}/status.json", timeout=_SERVER_WAIT, allow_redirects=False)
     except requests.RequestException as error:

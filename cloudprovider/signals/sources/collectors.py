@@ -7,10 +7,8 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import requests
-
 from cloudprovider.config import quoting
-from cloudprovider.runtime import replies
+from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
@@ -165,8 +163,9 @@ def _get(
         with (
             bounded(replies.DEADLINE, replies.LARGEST) as exchange,
             feed.cancelling(exchange.cancel),
+            trust.session() as session,
         ):
-            response = requests.get(
+            response = session.get(
                 url,
                 params=query,
                 headers=headers,
