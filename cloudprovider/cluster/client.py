@@ -1,12 +1,11 @@
 """Reads, watches and writes Kubernetes objects as plain JSON.
 
-lightkube supplies the kubeconfig and the credentials. Its typed client is not used: it takes no
-selector as text, and would build a whole model of each object where a few fields are wanted.
+lightkube's typed client is not used: it takes no selector as text, and would build a whole model
+of each object where a few fields are wanted.
 """
 
 import contextlib
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,9 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from lightkube import KubeConfig
-from lightkube.config import client_adapter
-from lightkube.config.kubeconfig import SERVICE_ACCOUNT
 
 from cloudprovider.cluster.errors import (
     ConflictError,
@@ -25,12 +21,14 @@ from cloudprovider.cluster.errors import (
     NoCredentialsError,
     NotFoundError,
     ThrottledError,
+    UnauthorizedError,
     status_error,
 )
+from cloudprovider.cluster.kubeconfig import Kubeconfig
+from cloudprovider.cluster.plugins import Credential, CredentialCache
 from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.cluster.throttling import Throttle, retry_after
-from cloudprovider.config import quoting
-from cloudprovider.runtime import replies, trust
+from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.paging import Paging
@@ -58,6 +56,7 @@ class Memory:
     """What one connection passes on to the next."""
 
     throttle: Throttle = field(default_factory=Throttle)
+    credentials: CredentialCache = field(default_factory=CredentialCache)
 
 
 class Api:
@@ -71,27 +70,12 @@ class Api:
     ) -> None:
         self.supervisor = supervisor
         self._memory = memory or Memory()
-        path = kubeconfig or _default_kubeconfig()
-        try:
-            found = (
-                KubeConfig.from_file(path)
-                if path
-                else KubeConfig.from_service_account(SERVICE_ACCOUNT)
-            )
-            config = found.get()
-            assert config, "get raises unless it is given a default"
-            options = client_adapter.ConnectionParams().httpx_params(config)
-            trust.like_kubectl(options["verify"])
-            self._client = httpx2.Client(**options)
-        except Exception as error:  # There are many types, and a YAML error quotes the file.
-            what = f"kubeconfig {quoting.path(path)}" if path else "the pod's service account"
-            raise KubeconfigError(
-                f"{what} cannot be used ({type(error).__name__}); "
-                "check that it exists, that kubectl can use it, and that /tmp is writable"
-            ) from None
-        self._client.event_hooks["response"].append(_drop_error_body)
+        self._kubeconfig = Kubeconfig(kubeconfig)
+        self._client = _hooked(self._kubeconfig.client())
+        self._credential: Credential | None = None
+        """From the kubeconfig's plugin, if it has one."""
         self._stream: Any = None
-        self.namespace = config.namespace.strip()
+        self.namespace = self._kubeconfig.namespace
 
     @property
     def address(self) -> str:
@@ -178,6 +162,28 @@ class Api:
         largest: int,
         item: object = None,
     ) -> Iterator[Iterator[bytes]]:
+        """After a 401 it tries once more, if a plugin can give a new credential."""
+        request = partial(self._request, path, query, verb, extra_seconds, largest, item)
+        with contextlib.ExitStack() as stack:
+            try:
+                chunks = stack.enter_context(request())
+            except UnauthorizedError:
+                if not self._kubeconfig.plugin:
+                    raise
+                chunks = stack.enter_context(request())
+            yield chunks
+
+    @contextlib.contextmanager
+    def _request(
+        self,
+        path: str,
+        query: Mapping[str, str],
+        verb: str,
+        extra_seconds: float,
+        largest: int,
+        item: object,
+    ) -> Iterator[Iterator[bytes]]:
+        self._renew_credential()
         seconds = replies.DEADLINE + extra_seconds
         self.supervisor.set_timeout(seconds, replies.TOO_SLOW)
         with Exchange(seconds, largest) as exchange, self.supervisor.cancelling(exchange.cancel):
@@ -193,12 +199,29 @@ class Api:
                 )
                 response = self._client.send(request, stream=True)
             with contextlib.closing(response):
+                if response.status_code == 401 and self._credential:
+                    self._memory.credentials.discard(self._credential)
                 if not response.is_success:
                     wait = retry_after(
                         response.headers.get("Retry-After"), self.supervisor.clock.now()
                     )
                     raise status_error(response.status_code, verb, path, wait)
                 yield exchange.limit(_chunks(response))
+
+    def _renew_credential(self) -> None:
+        """A new one gets a new client, since a certificate is shown only in the handshake."""
+        if not (plugin := self._kubeconfig.plugin):
+            return
+        credential = self._memory.credentials.get(plugin, self.supervisor)
+        if credential is self._credential:
+            return
+        try:
+            client = _hooked(self._kubeconfig.client(credential))
+        except KubeconfigError:
+            self._memory.credentials.discard(credential)
+            raise
+        self._client.close()
+        self._client, self._credential = client, credential
 
     def _trace(self, exchange: Exchange, event: str, details: Mapping[str, Any]) -> None:
         """Gives the exchange its socket. httpx shows that only as it connects, so it is kept."""
@@ -208,20 +231,16 @@ class Api:
             exchange.watch(self._stream.get_extra_info("socket"))
 
 
+def _hooked(client: httpx2.Client) -> httpx2.Client:
+    client.event_hooks["response"].append(_drop_error_body)
+    return client
+
+
 def _drop_error_body(response: httpx2.Response) -> None:
     """We never use it, and httpx would read all of it before trying a new token after a 401."""
     if not response.is_success and isinstance(response.stream, httpx2.SyncByteStream):
         response.stream.close()
         response.stream = httpx2.ByteStream(b"")
-
-
-def _default_kubeconfig() -> Path | None:
-    """None inside a cluster. ~/.kube/config is never assumed: it may name any cluster."""
-    if os.environ.get("KUBERNETES_SERVICE_HOST"):
-        return None
-    if path := os.environ.get("KUBECONFIG"):
-        return Path(path)
-    raise NoCredentialsError("there are no credentials outside a cluster; set kubeconfig")
 
 
 @contextlib.contextmanager
@@ -230,7 +249,7 @@ def _translating() -> Iterator[None]:
         yield
     except RequestError:
         raise
-    except Exception as error:  # lightkube's, its HTTP library's, or a credential plugin's.
+    except Exception as error:  # lightkube's, or its HTTP library's.
         raise replies.unreachable(error) from None
 
 

@@ -37,12 +37,12 @@ def etcd(directory):
 
 
 @contextlib.contextmanager
-def cluster(tmp_path, scheduler=False):
+def cluster(tmp_path, scheduler=False, flags=()):
     """Run a control plane with its files and logs in `tmp_path`, and yield it as a Cluster."""
     directory = tmp_path / "cluster"
     directory.mkdir()
     with contextlib.ExitStack() as stack:
-        plane = Cluster(directory, stack.enter_context(etcd(directory)))
+        plane = Cluster(directory, stack.enter_context(etcd(directory)), flags)
         stack.callback(plane.stop_api_server)
         plane.start_api_server()
         if scheduler:
@@ -60,7 +60,7 @@ def cluster(tmp_path, scheduler=False):
 class Cluster:
     """An API server with RBAC on. `token` and `kubeconfig` are an administrator's."""
 
-    def __init__(self, directory, etcd_endpoint):
+    def __init__(self, directory, etcd_endpoint, flags=()):
         self.etcd_endpoint = etcd_endpoint
         self.token = secrets.token_hex(16)
         self.ca = directory / "certs" / "apiserver.crt"
@@ -68,6 +68,7 @@ class Cluster:
         self._port = free_port()
         self.url = f"https://127.0.0.1:{self._port}"
         self._directory = directory
+        self._flags = flags
         self._api_server = contextlib.ExitStack()
 
         (directory / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
@@ -118,6 +119,7 @@ class Cluster:
             # The reconciler refuses a loopback address, and these plugins need controllers.
             "--endpoint-reconciler-type=none",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._flags,
         ]
         log = directory / "kube-apiserver.log"
         process = self._api_server.enter_context(running(command, log))

@@ -108,7 +108,7 @@ def test_in_cluster_credentials_need_only_list_and_watch(bench, space, tmp_path,
     (tmp_path / "token").write_text("hunter2")
     (tmp_path / "namespace").write_text(space.name)
     (tmp_path / "ca.crt").write_bytes(plane.ca.read_bytes())
-    monkeypatch.setattr(kubernetes, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr("cloudprovider.cluster.kubeconfig.SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", plane.url.rpartition(":")[2])
     space.add("a")
