@@ -1,6 +1,10 @@
 """Sees the cluster's Nodes, so that no machine is bought or deleted on a wrong guess about them.
 
     client, watch   the Kubernetes client, which the signals use too
+    kubeconfig      its address and credentials; `plugins` runs an `exec` block
+    throttling      its waits after a 429
+    errors          its failures
+    supervisor      what it needs of the thread that runs it
     session         the connections of the server and of commands
     view, nodes     a current copy of every Node, cut down to what is used
     matching        which Node is which machine's

@@ -152,6 +152,8 @@ def _machine_parts(place: Meter, hardware: Hardware) -> Iterator[tuple[Need, str
         if not machines.is_gpu(each.type):
             continue
         card = re.sub(r"^nvidia-(tesla-)?", "", each.type).upper().replace("-", "_")
+        if card not in _GPUS_WITH_A_METRIC:  # Known of the H100, and a guess for later ones.
+            card = re.sub(r"_[0-9]+GB$", "", card)
         own, count = meter(f"NVIDIA_{card}_GPUS"), each.count * machines.billed_gpu_share(machine)
         need = Need(own, count)
         if card not in _GPUS_WITH_A_METRIC:

@@ -18,13 +18,12 @@ from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.model import resources
+from providers.gce.model import members, resources
 from providers.gce.model.capacity import Affinity
 from providers.gce.model.names import PROJECT, MigRef
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
-_METRIC = re.compile(r"(?:.*/)?([a-z0-9_]{1,80})")
 _SHARED_RESERVATION = re.compile(rf".*projects/({PROJECT})/(?:zones/[^/]+/)?reservations/([^/]+).*")
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
 _ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
@@ -110,9 +109,11 @@ def member(message: Any) -> resources.Member:
 
 
 def _exceeded_quota(errors: Any) -> tuple[str, float] | None:
-    for info in (detail.quota_info for each in errors for detail in each.error_details):
-        if metric := _METRIC.fullmatch(info.metric_name):
-            return metric[1].upper(), info.limit
+    for error in errors:
+        for info in (detail.quota_info for detail in error.error_details):
+            if info.limit_name or info.metric_name:
+                name = members.quota_name(error.message, info.limit_name, info.metric_name)
+                return (name, info.limit) if name else None
     return None
 
 

@@ -16,6 +16,9 @@ LISTED = (
     *("DISKS_TOTAL_GB", "SSD_TOTAL_GB", "LOCAL_SSD_TOTAL_GB", "PREEMPTIBLE_LOCAL_SSD_GB"),
     *(f"{series}_CPUS" for series in SERIES),
     *(f"{kind}NVIDIA_{gpu}_GPUS" for gpu in GPUS for kind in ("", "PREEMPTIBLE_")),
+    "PREEMPTIBLE_NVIDIA_H100_GPUS",
 )
 """Those that regions.get shows."""
 ALL = (*LISTED, *GLOBAL, *BY_FAMILY, "HDB_TOTAL_GB")
+IN_ERRORS = {"SSD_TOTAL_GB": "ssd_total_storage", "DISKS_TOTAL_GB": "disks_total_storage"}
+"""An error's `metricName`, where it is known not to be the name in lower case."""

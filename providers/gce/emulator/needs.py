@@ -29,6 +29,8 @@ def of_machine(
     machine, series = machines.get(shape.machine_type), _series(shape.machine_type)
     gpu_type, gpus = shape.gpus
     gpu = re.sub(r"^nvidia-(tesla-)?|-vws$", "", gpu_type).upper().replace("-", "_")
+    if gpu not in metrics.GPUS:  # Known of the H100, and a guess for later ones.
+        gpu = re.sub(r"_\d+GB$", "", gpu)
     # Each resource's standard metric, its preemptible one, and the amount.
     resources = [
         (_cpu_metric(series, behaviour), "PREEMPTIBLE_CPUS", machine.cpus),
@@ -76,7 +78,7 @@ def _cpu_metric(series: str, behaviour: Behaviour) -> Metric | None:
 def _gpu_metric(gpu: str, behaviour: Behaviour) -> Metric:
     if gpu in metrics.GPUS and (gpu != "L4" or behaviour.l4_quota == "NVIDIA_L4_GPUS"):
         return Metric(f"NVIDIA_{gpu}_GPUS")
-    return Metric("GPUS_PER_GPU_FAMILY", f"NVIDIA_{gpu}".replace("_80GB", ""))
+    return Metric("GPUS_PER_GPU_FAMILY", f"NVIDIA_{gpu}")
 
 
 def _default_disk(machine_type: str) -> str:

@@ -218,7 +218,7 @@ def _quota_exceeded(quota: Quota, limit: int) -> Failure:
     if family:
         dimensions[metrics.BY_FAMILY[name]] = family
     info = {
-        "metricName": f"compute.googleapis.com/{name.lower()}",
+        "metricName": f"compute.googleapis.com/{metrics.IN_ERRORS.get(name, name.lower())}",
         "limitName": f"{name.replace('_', '-')}-per-project{'' if is_global else '-region'}",
         "dimensions": dimensions,
         "limit": limit,

@@ -13,6 +13,9 @@ _STOCK_OUTS = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY")
 # The code is CONDITION_NOT_MET, which has many other causes.
 _RESERVATION_FULL = re.compile(r"reservation.* does not have available resources", re.IGNORECASE)
 _QUOTA_NAME = re.compile(r"Quota '([A-Z0-9_]{1,80})'")
+_LIMIT_NAME = re.compile(r"([A-Z0-9-]{1,80})-per-project.*")
+_METRIC_NAME = re.compile(r"(?:.*/)?([a-z0-9_]{1,80})")
+_QUOTA_OF_METRIC = {"ssd_total_storage": "SSD_TOTAL_GB", "disks_total_storage": "DISKS_TOTAL_GB"}
 _QUOTA_LIMIT = re.compile(r"Limit: ([0-9]{1,15}(?:\.[0-9]+)?)\b(?!\.?[0-9E])")
 
 
@@ -105,3 +108,16 @@ def quota_in(message: str) -> tuple[str, float | None]:
     """The metric and the limit that a quota error quotes, as far as it does."""
     name, limit = _QUOTA_NAME.search(message), _QUOTA_LIMIT.search(message)
     return name[1] if name else "", float(limit[1]) if limit else None
+
+
+def quota_name(message: str, limit_name: str, metric_name: str) -> str:
+    """The name under which a region lists the quota of an error, or empty.
+
+    The metric comes last, since it is only sometimes that name in lower case.
+    """
+    if quoted := _QUOTA_NAME.search(message):
+        return quoted[1]
+    if limit := _LIMIT_NAME.fullmatch(limit_name):
+        return limit[1].replace("-", "_")
+    metric = _METRIC_NAME.fullmatch(metric_name)
+    return _QUOTA_OF_METRIC.get(metric[1], metric[1].upper()) if metric else ""

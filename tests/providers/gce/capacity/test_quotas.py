@@ -5,6 +5,7 @@ import random
 
 import pytest
 import yaml
+from google.cloud import compute_v1
 
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState
@@ -12,6 +13,7 @@ from cloudprovider.runtime.workers import Workers
 from providers.gce.capacity.accounts import HELD_FOR
 from providers.gce.capacity.readings import READ_EVERY
 from providers.gce.capacity.trials import TRIAL_EVERY, TRIAL_LASTS
+from providers.gce.compute import translate
 from providers.gce.emulator import Fault
 from providers.gce.provider import GceProvider, findings_of, metrics_of
 from tests.support.programs import ROOT, eventually
@@ -88,6 +90,7 @@ def test_groups_share_a_quota_and_our_changes_count_once(behaviour):
         (N2 | {"spot": True}, {"N2_CPUS": 8}, 2),
         (N2 | {"spot": True}, {"N2_CPUS": 8, "PREEMPTIBLE_CPUS": 12}, 3),
         (N2 | {"spot": True, "local_ssds": 2}, {"PREEMPTIBLE_LOCAL_SSD_GB": 800}, 1),
+        ({"machine_type": "a3-highgpu-8g", "spot": True}, {"PREEMPTIBLE_NVIDIA_H100_GPUS": 16}, 2),
         (N2, {"DISKS_TOTAL_GB": 350, "SSD_TOTAL_GB": 0}, 3),
         ({"disk_type": "pd-balanced"}, {"SSD_TOTAL_GB": 250}, 2),
         ({"external_ip": True}, {"IN_USE_ADDRESSES": 4}, 4),
@@ -174,6 +177,40 @@ def test_an_error_holds_groups_back_whatever_the_readings_say(keys, quota, behav
         rig.run(MINUTE, step=35)
 
         assert rooms(rig) == [0] * 3
+
+
+@pytest.mark.parametrize(
+    ("disk", "quota"), [("pd-ssd", "SSD_TOTAL_GB"), ("pd-standard", "DISKS_TOTAL_GB")]
+)
+def test_a_disk_error_holds_back_the_groups_with_that_disk_whatever_their_series(disk, quota):
+    migs = [
+        {"name": "a", "disk_type": disk, **N2},
+        {"name": "b", "disk_type": disk, "machine_type": "c2-standard-4"},
+        {"name": "c", "disk_type": "pd-ssd" if disk == "pd-standard" else "pd-standard", **N2},
+    ]
+    quotas = [{"metric": quota, "limit": 1}]
+    with rigged(migs, quotas=quotas, behaviour={"region_quotas": "absent"}) as rig:
+        fail_and_clear(rig, "a")
+
+        assert rooms(rig) == [0, 0, 10]
+        assert f"quota {quota} in us-central1 was exceeded (limit 1)" in rig.group("b").notes
+
+
+@pytest.mark.parametrize(
+    ("message", "limit_name", "metric", "name"),
+    [
+        ("Quota 'HDB_TOTAL_GB' exceeded.", "", "unheard_of", "HDB_TOTAL_GB"),
+        ("", "HDB-TOTAL-GB-per-project-region", "unheard_of", "HDB_TOTAL_GB"),
+        ("", "CPUS-ALL-REGIONS-per-project", "", "CPUS_ALL_REGIONS"),
+        ("", "", "compute.googleapis.com/ssd_total_storage", "SSD_TOTAL_GB"),
+        ("", "", "compute.googleapis.com/n2_cpus", "N2_CPUS"),
+    ],
+)
+def test_the_metric_in_an_error_is_the_last_resort(message, limit_name, metric, name):
+    info = {"limit_name": limit_name, "metric_name": metric, "limit": 5}
+    error = {"message": message, "error_details": [{"quota_info": info}]}
+    member = compute_v1.ManagedInstance(last_attempt={"errors": {"errors": [error]}})
+    assert translate.member(member).exceeded_quota == (name, 5)
 
 
 def test_an_error_prompts_a_read_which_then_tells_when_there_is_room_again():

@@ -41,6 +41,23 @@ def test_a_member_past_a_quota_fails_until_there_is_room(start):
 
 
 @pytest.mark.parametrize(
+    ("disk", "quota", "metric"),
+    [
+        ("pd-ssd", "SSD_TOTAL_GB", "ssd_total_storage"),
+        ("pd-standard", "DISKS_TOTAL_GB", "disks_total_storage"),
+    ],
+)
+def test_the_metric_in_a_disk_error_is_not_the_name_of_its_quota(start, disk, quota, metric):
+    rig = start(N2 | {"disk_type": disk}, quotas=[{"metric": quota, "limit": 1}])
+
+    rig.create("a")
+
+    info = errors(rig)["a"]["errorDetails"][0]["quotaInfo"]
+    assert info["metricName"] == f"compute.googleapis.com/{metric}"
+    assert info["limitName"] == f"{quota.replace('_', '-')}-per-project-region"
+
+
+@pytest.mark.parametrize(
     ("web", "fleet", "taken"),
     [
         ({}, {}, {"CPUS": 2, "DISKS_TOTAL_GB": 10}),
