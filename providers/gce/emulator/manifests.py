@@ -30,8 +30,9 @@ def node(name: str, state: NodeState) -> Json:
 
 
 def csi_node(name: str) -> Json:
-    """A kubelet registers one even if it has no driver, and newer autoscalers require it."""
-    return {"metadata": {"name": name}, "spec": {"drivers": []}}
+    """Every kubelet registers one, and newer autoscalers require it."""
+    driver = {"name": "pd.csi.storage.gke.io", "nodeID": name}
+    return {"metadata": {"name": name}, "spec": {"drivers": [driver]}}
 
 
 def status_patch(old: NodeState, new: NodeState) -> Json:

@@ -277,7 +277,7 @@ def test_an_unknown_placeholder_in_the_provider_id_is_refused(start, tmp_path):
         NodeRegistrar(start().emulator, tmp_path / "config", "k3s://{host}")
 
 
-def test_a_node_may_be_renamed_and_has_its_vms_address_and_a_csi_node(start, plane):
+def test_a_node_may_be_renamed_and_has_its_vms_address_and_a_csi_node(start, plane, caplog):
     rig = start({"size": 1, "node": {"name": "ip-{address}", "cloud_controller": "k3s"}})
     rig.emulator.add_mig({"name": "elsewhere", "size": 1, "node": {"joins": False}})
     vm = rig.send("GET", f"zones/us-central1-a/instances/{names(rig)[0]}").json()
@@ -290,3 +290,4 @@ def test_a_node_may_be_renamed_and_has_its_vms_address_and_a_csi_node(start, pla
 
     assert found["status"]["addresses"] == [{"type": "InternalIP", "address": address}]
     assert found["metadata"]["annotations"]["k3s.io/internal-ip"] == address
+    assert not caplog.text
