@@ -7,15 +7,15 @@ The fleet keeps those inputs, has `limits` work out the result, and passes that 
 import logging
 import threading
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Protocol
 
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
-from cloudprovider.kubernetes.observation import Observation
+from cloudprovider.kubernetes.observation import Observation, Standing, Ties
 from cloudprovider.limits import Bound, Floor, Source
-from cloudprovider.limits.report import DRY_RUN, Report, report
+from cloudprovider.limits.report import DRY_RUN, Report, left_alone, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
 from cloudprovider.model import FailureCause, GroupOptions, Node, NodeGroup, Obstacle
 from cloudprovider.runtime.clock import Clock
@@ -47,6 +47,7 @@ class _Inputs:
 
     provided: NodeGroup
     observation: Observation | None
+    ties: Ties = field(default_factory=Ties)
     bounds: dict[Hashable, Sequence[Bound]] = field(default_factory=dict)
     """By whoever set them."""
     refusals: Refusals = field(default_factory=Refusals)
@@ -92,6 +93,12 @@ class Fleet:
         self._is_observed = not sees_cluster
         self._loops = 0
         self._last_loop: datetime | None = None
+        self.confirm_deletion: Callable[[str, Collection[str]], None] = lambda *_: None
+        """Takes a group's id and its instances', and raises ProviderError if one must stay.
+
+        The server has asked that before it calls a provider. One that reads its cloud afresh, or
+        sends a deletion again later, asks again just before it sends.
+        """
 
     @property
     def ready(self) -> bool:
@@ -126,10 +133,9 @@ class Fleet:
         with self._lock:
             return [inputs.sized() for _, inputs in sorted(self._inputs.items())]
 
-    def observation(self, group_id: str) -> Observation | None:
-        """None if the server does not look at the cluster."""
+    def provided(self, group_id: str) -> NodeGroup | None:
         inputs = self._inputs.get(group_id)
-        return inputs.observation if inputs else None
+        return inputs.provided if inputs else None
 
     def get(self, group_id: str) -> NodeGroup | None:
         found = self._reports.get(group_id)
@@ -207,6 +213,12 @@ class Fleet:
         with self._lock:
             if (inputs := self._inputs.get(group_id)) and inputs.observation != observation:
                 inputs.observation = observation
+                self._update(group_id)
+
+    def set_ties(self, group_id: str, ties: Ties) -> None:
+        with self._lock:
+            if (inputs := self._inputs.get(group_id)) and inputs.ties != ties:
+                inputs.ties = ties
                 self._update(group_id)
 
     def set_obstacle(self, group_id: str, obstacle: Obstacle | None) -> None:
@@ -328,14 +340,16 @@ class Fleet:
         inputs, old = self._inputs[group_id], self._reports.get(group_id)
         bounds = [*self._common_bounds, *(b for each in inputs.bounds.values() for b in each)]
         group = inputs.group()
-        new = base = report(group, inputs.refusals, bounds)
-        if (others := [each for each in bounds if each.source not in _DEMAND]) != bounds:
-            base = report(group, inputs.refusals, others)
+        if (standing := inputs.ties.standing) is not Standing.OURS:
+            new = base = left_alone(group, is_shown=standing is not Standing.FOREIGN)
+        else:
+            new = base = report(group, inputs.refusals, bounds)
+            if (others := [each for each in bounds if each.source not in _DEMAND]) != bounds:
+                base = report(group, inputs.refusals, others)
         self._before_signals[group_id] = base.group
-        if inputs.observation:
-            new = replace(new, group=inputs.observation.applied_to(new.group))
-        self._reports[group_id] = new
-        renamed = inputs.observation.node_ids.values() if inputs.observation else ()
+        seen = inputs.observation.applied_to(new.group) if inputs.observation else new.group
+        new = self._reports[group_id] = replace(new, group=inputs.ties.applied_to(seen))
+        renamed = inputs.ties.node_ids.values()
         self._owners.assign(group_id, (*inputs.provided.provider_ids, *renamed))
         if old is None or old.group != new.group:
             for watcher in self._watchers:

@@ -94,11 +94,26 @@ class Instance:
     """When it was first seen in the cloud's queue for capacity, while it is there."""
     cost: Cost | None = None
     """Without it, the group's `hourly_price`, unless the instance has failed or is queued."""
+    origin: str | None = ""
+    """Equal for those of a group's machines that boot alike. None while that is not known."""
+    serial: int = 0
+    """Changes when the machine is made again under the same name."""
+    ordered_at: float | None = None
+    """On `Clock.monotonic`, if one of this server's own increases added it."""
 
     @property
     def machine(self) -> str:
         """The cloud's own provider id, however `id` is spelled."""
         return self.machine_id or self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """What only a read of one machine shows."""
+
+    addresses: tuple[str, ...] = ()
+    """Its internal IPv4 addresses."""
+    created: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +158,8 @@ class Declaration:
     """False if the cloud chooses among machine types."""
     is_spot: bool = False
     configured_price: float | None = None
+    network: str = ""
+    """Its machines' addresses mean nothing outside it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,7 +242,7 @@ class NodeGroup:
     hold: str = ""
     """Why it cannot shrink now. Its size is then reported as its minimum, so no node is drained."""
     set_aside: tuple[Instance, ...] = ()
-    """Failed instances left out of the size and the list: see `limits.unremovable`."""
+    """Left out of the size and the list: see `limits.unremovable`, and `left_alone`."""
     departed: tuple[str, ...] = ()
     """Ids of instances that have just left without ever becoming a node.
 
@@ -242,7 +259,13 @@ class NodeGroup:
     preemptions: int = 0
     """How many of its machines the cloud has taken back so far."""
     obstacle: Obstacle | None = None
-    """Set by the fleet, not by the provider."""
+    """Set by the fleet, not by the provider, like those that follow."""
+    left_alone: bool = False
+    """Its running machines are not known to be this cluster's, so it neither grows nor shrinks."""
+    withheld: frozenset[str] = frozenset()
+    """Ids of instances that must stay, and that the autoscaler would ask for if it saw them."""
+    disowned: frozenset[str] = frozenset()
+    """Names of Nodes that have the id of one of its instances, and are not to be scaled down."""
 
     @property
     def zone(self) -> str:
@@ -257,7 +280,7 @@ class NodeGroup:
         usual = Cost(self.hourly_price, bool(sold and sold.is_spot))
         return {
             each.id: cost
-            for each in self.instances
+            for each in (*self.instances, *self.set_aside)
             if (cost := each.cost or (None if each.failure or each.waiting_since else usual))
             and cost.hourly
         }
@@ -280,6 +303,8 @@ class Node:
     provider_id: str
     name: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
+    addresses: tuple[str, ...] = ()
+    """Those that its annotations give."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from typing import Protocol, runtime_checkable
 
-from cloudprovider.model import Node, Pod
+from cloudprovider.model import Machine, Node, Pod
 
 
 class Provider(Protocol):
@@ -64,4 +64,15 @@ class ReadsPools(Protocol):
         """Bring the pool's groups up to date in the fleet, as far as they can be read in time.
 
         Returns how many machines the pool may have beyond its groups' sizes there.
+        """
+
+
+@runtime_checkable
+class ReadsMachines(Protocol):
+    """Optional. Without it, Nodes are matched by their ids and names alone, and none is deleted."""
+
+    def read_machine(self, machine_id: str) -> Machine | None:
+        """None if there is no such machine, in a group or outside one.
+
+        Raises ProviderError: FailedPreconditionError if it lacks the permission.
         """

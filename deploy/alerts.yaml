@@ -121,6 +121,20 @@ groups:
         annotations:
           summary: The cluster's Nodes cannot be read, so new ones are neither matched nor labelled.
 
+      - alert: MigscalerGroupLeftAlone
+        expr: max by (group) (migscaler_group_left_alone) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No VM of {{ $labels.group }} is a node of this cluster, so it does not scale.
+
+      - alert: MigscalerVMsWithheld
+        expr: max by (group) (migscaler_group_withheld) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Some VMs of {{ $labels.group }} cannot be tied to one Node, and are kept.
+
       - alert: MigscalerClusterWarnings
         expr: max(migscaler_cluster_warnings) > 0
         for: 30m

@@ -19,7 +19,7 @@ includedPermissions:
   - compute.projects.get
   - compute.regions.get
   - compute.reservations.list
-  # Only for cluster.delete_stale_nodes.
+  # Optional: to match VMs to Nodes by their addresses, and to delete the Nodes of deleted VMs.
   - compute.instances.get
   # Only for a boot disk that states no size, from an image in this project.
   - compute.images.get

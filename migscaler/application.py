@@ -10,6 +10,7 @@ from pathlib import Path
 
 from prometheus_client.metrics_core import Metric
 
+from cloudprovider.cluster.membership import Membership
 from cloudprovider.config.reloader import Reloader
 from cloudprovider.cost.spending import Spending
 from cloudprovider.errors import InputError, UnavailableError
@@ -72,8 +73,9 @@ class Application:
         self._identity = load_identity(self._tls, clock.now()) if self._tls else None
         self._fleet = fleet = Fleet(dry_run=dry_run, sees_cluster=config.cluster is not None)
         self._provider = GceProvider.create(loaded.gce, fleet, clock, dry_run=dry_run)
+        self._membership = Membership(fleet, self._provider, clock)
         self._cluster = controller_for(
-            config.cluster, fleet, self._provider, clock, dry_run=dry_run
+            config.cluster, fleet, self._provider, self._membership, clock, dry_run=dry_run
         )
         self._spending = Spending(clock)
         with contextlib.ExitStack() as closing:
@@ -84,7 +86,7 @@ class Application:
             self._pools = PoolController(fleet, clock)
             closing.callback(self._pools.close)
             listen = str(config.server.listen)
-            labels_nodes = config.cluster is not None and config.cluster.label_nodes
+            labels_nodes = config.cluster is not None and config.cluster.label_nodes is not False
             self._server = Server(
                 listen,
                 self._identity,
@@ -92,6 +94,7 @@ class Application:
                 fleet,
                 labels_nodes=labels_nodes,
                 pools=self._pools,
+                membership=self._membership,
             )
             closing.callback(self._server.close)
             self._expander = None
@@ -175,6 +178,7 @@ class Application:
             dropped_log_lines=log_queue.dropped_lines(),
             cluster=self._cluster.status() if self._cluster else None,
             spent=self._spending.totals(),
+            ties=self._membership.reports(),
         )
 
     def _document(self) -> Document:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
@@ -15,6 +16,7 @@ def controller_for(
     settings: ClusterSettings | None,
     fleet: Fleet,
     provider: GceProvider,
+    membership: Membership,
     clock: Clock,
     *,
     dry_run: bool = False,
@@ -24,6 +26,4 @@ def controller_for(
     # Only now, so that a server without the view loads no Kubernetes client.
     from cloudprovider.cluster.controller import ClusterController
 
-    return ClusterController(
-        settings, fleet, provider.gpu_label, provider.is_gone, clock, dry_run=dry_run
-    )
+    return ClusterController(settings, fleet, provider, membership, clock, dry_run=dry_run)

@@ -1,6 +1,7 @@
 """The configuration file's schema. `config_loader` reads the file and adds the flags."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -118,14 +119,30 @@ class PoolSettings(Section):
         return seconds
 
 
+def _as_switch(block: object) -> object:
+    if isinstance(block, dict | ClusterSettings):
+        return block
+    try:
+        return {} if _BOOLEAN.validate_python(block) else None
+    except ValidationError:
+        raise ValueError("must be a block of keys, such as {}, or else false") from None
+
+
+def _is_in_pod() -> bool:
+    return bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
+
+
 class Config(Section):
     """migscaler's configuration. Paths are relative to this file."""
 
     server: ServerSettings = Field(default_factory=ServerSettings)
     log: LogSettings = Field(default_factory=LogSettings)
     gce: GceSettings = Field(default_factory=GceSettings)
-    cluster: ClusterSettings | None = None
-    """Absent: the server does not look at Kubernetes."""
+    cluster: Annotated[
+        ClusterSettings | None,
+        BeforeValidator(_as_switch, json_schema_input_type=ClusterSettings | bool | None),
+    ] = Field(default_factory=lambda: ClusterSettings() if _is_in_pod() else None)
+    """The view of the cluster's Nodes; `false` turns it off. Absent: on in a pod, else off."""
     prices: PriceSettings = Field(default_factory=PriceSettings)
     pools: dict[
         PoolName,

@@ -44,7 +44,12 @@ class LoadedConfig:
     @property
     def has_empty_cluster_key(self) -> bool:
         """An empty key counts as absent, which for this one is easily not what was meant."""
-        return self.config.cluster is None and ("cluster",) in self.document.lines
+        is_empty = ("cluster",) in self.document.lines and not self.has_cluster_key
+        return is_empty and self.config.cluster is None
+
+    @property
+    def has_cluster_key(self) -> bool:
+        return "cluster" in self.config.model_fields_set
 
     @property
     def gce(self) -> GceConfig:

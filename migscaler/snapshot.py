@@ -4,14 +4,16 @@ Importing this loads Google's client.
 """
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import replace
 
+from cloudprovider.cluster.membership import Membership
 from cloudprovider.errors import UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
-from cloudprovider.status.snapshot import ClusterStatus, SignalStatus, Status
+from cloudprovider.status.snapshot import ClusterStatus, NodeReport, SignalStatus, Status
 from migscaler.cluster import controller_for
 from migscaler.config_loader import LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus
@@ -26,11 +28,12 @@ def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[G
     provider.read_once()
     if not fleet.is_provider_ready and not fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
-    cluster = read_cluster(loaded, fleet, provider)
+    cluster, ties = read_cluster(loaded, fleet, provider)
     pools = read_pools(loaded, fleet)
     signals = read_signals(loaded, fleet) if with_signals else []
     groups = fleet.status()
-    return Status(groups, provider.status(), signals, cluster=cluster, pools=pools.statuses(groups))
+    statuses = pools.statuses(groups)
+    return Status(groups, provider.status(), signals, cluster=cluster, pools=statuses, ties=ties)
 
 
 def read_pools(loaded: LoadedConfig, fleet: Fleet) -> PoolController:
@@ -41,12 +44,17 @@ def read_pools(loaded: LoadedConfig, fleet: Fleet) -> PoolController:
     return pools
 
 
-def read_cluster(loaded: LoadedConfig, fleet: Fleet, provider: GceProvider) -> ClusterStatus | None:
+def read_cluster(
+    loaded: LoadedConfig, fleet: Fleet, provider: GceProvider
+) -> tuple[ClusterStatus | None, Mapping[str, NodeReport]]:
     """Read the Nodes and what was learned of them once, and correct the fleet's groups by that."""
-    if not (controller := controller_for(loaded.config.cluster, fleet, provider, Clock())):
-        return None
+    membership = Membership(fleet, provider, Clock(), verifies=False)
+    if not (
+        controller := controller_for(loaded.config.cluster, fleet, provider, membership, Clock())
+    ):
+        return None, {}
     controller.read_once()
-    return controller.status()
+    return controller.status(), membership.reports()
 
 
 def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:

@@ -6,16 +6,19 @@ One thread watches the Nodes, and another makes a pass whenever they or the grou
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from cloudprovider.cluster.jobs import Jobs
+from cloudprovider.cluster.membership import Membership, Roster
+from cloudprovider.cluster.owners import StaleNode
 from cloudprovider.cluster.reconciler import Reconciler, Result
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.cluster.store import Store
 from cloudprovider.cluster.view import NodeView
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import NodeGroup
+from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.provider import Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.status.snapshot import ClusterStatus
 
@@ -26,35 +29,38 @@ _WAIT_AT_START = 30.0
 _TICK = 1.0
 _STARTING_TICK = 0.05
 _PASS_EVERY = 30.0  # Even with no change, since a node's age matters.
+_PASS_SOON = 5.0  # While a Node resembles a machine that boots, it matters which came first.
 
 _REST = 4  # Times as long as the last pass, so that passes take a fifth of a core at most.
 
 
 class ClusterController:
-    """`is_gone` reads a machine afresh by its id, and raises ProviderError if it cannot."""
-
     def __init__(
         self,
         settings: ClusterSettings,
         fleet: Fleet,
-        gpu_label: str,
-        is_gone: Callable[[str], bool],
+        provider: Provider,
+        membership: Membership,
         clock: Clock,
         *,
         dry_run: bool = False,
     ) -> None:
         self._fleet = fleet
-        self._is_gone = is_gone
+        self._provider = provider
+        self._membership = membership
         self._clock = clock
         self._writes = not dry_run
         self._deletes = settings.delete_stale_nodes
         self._changed = threading.Event()
+        membership.wake = self._changed.set
         self._session = Session(settings.kubeconfig, clock)
         self._view = NodeView(self._session, self._changed.set)
         self._store = Store(settings.namespace, clock, self._changed.set)
-        self._reconciler = Reconciler(gpu_label, label_nodes=settings.label_nodes)
+        self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
         self._result = Result()
+        self._has_candidates = False
+        self._stale: Sequence[StaleNode] = ()
         self._node_count: int | None = None
         self._threads = [
             threading.Thread(target=job, name="cluster", daemon=True)
@@ -81,7 +87,9 @@ class ClusterController:
         self._view.read_once()
         if not self._view.problem:
             self._jobs.load()
-        self._pass()
+        if self._pass().is_reading:
+            self._membership.wait_for_addresses()
+            self._pass()
         self._fleet.mark_observed()
 
     def status(self) -> ClusterStatus:
@@ -100,22 +108,30 @@ class ClusterController:
         pass
 
     def _run(self) -> None:
-        self._wait_for_first_reads()
-        passed_at = -math.inf
+        ready_by = self._clock.monotonic() + _WAIT_AT_START
+        self._wait_for_first_reads(ready_by)
+        passed_at, was_fresh = -math.inf, False
         while not self._session.interrupted:
-            began = self._clock.monotonic()
-            if self._changed.is_set() or began - passed_at >= _PASS_EVERY:
+            began, is_fresh = self._clock.monotonic(), self._view.is_fresh
+            # A view that only grows old does not say so.
+            if (
+                self._changed.is_set()
+                or is_fresh != was_fresh
+                or began - passed_at >= self._period()
+            ):
                 self._changed.clear()
-                self._pass()
-                self._fleet.mark_observed()
-                passed_at = self._clock.monotonic()
+                if not self._pass().is_reading or began >= ready_by:
+                    self._fleet.mark_observed()
+                passed_at, was_fresh = self._clock.monotonic(), is_fresh
             self._start_jobs()
             self._session.sleep_until(passed_at + _REST * (passed_at - began))
             self._changed.wait(_TICK)
 
-    def _wait_for_first_reads(self) -> None:
+    def _period(self) -> float:
+        return _PASS_EVERY if self._fleet.ready and not self._has_candidates else _PASS_SOON
+
+    def _wait_for_first_reads(self, end: float) -> None:
         """Replies without the Nodes would name some VMs wrongly. But the cluster is optional."""
-        end = self._clock.monotonic() + _WAIT_AT_START
         while not self._session.interrupted:
             if self._view.is_fresh:
                 self._jobs.sync(writes=False)
@@ -124,13 +140,21 @@ class ClusterController:
                 return
             self._session.sleep_until(self._clock.monotonic() + _STARTING_TICK)
 
-    def _pass(self) -> None:
+    def _pass(self) -> Roster:
         is_fresh = self._view.is_fresh  # First, so that it is never said of an older copy.
-        groups, nodes = self._fleet.provided_groups(), self._view.nodes()
-        result = self._reconciler.run(
-            groups, nodes or {}, self._store.known(), self._clock.now(), is_fresh=is_fresh
-        )
+        nodes, bought = self._view.nodes(), self._store.bought()
+        self._membership.see_view(nodes, bought, is_fresh=is_fresh)
+        roster = self._membership.update()
+        groups, now = roster.groups, self._clock.now()
+        result = self._reconciler.run(roster, self._store.known(), now, is_fresh=is_fresh)
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
+        self._store.update_purchases(bought, roster.purchases, groups)
+        self._stale = roster.stale
+        self._has_candidates = any(
+            each.state is InstanceState.CREATING and each.id in roster.matches.candidates
+            for group in groups
+            for each in group.instances
+        )
         for group_id, observation in result.observations.items():
             self._fleet.set_observation(group_id, observation)
         before, self._result = self._result.reports, result
@@ -140,6 +164,7 @@ class ClusterController:
             for warning in report.warnings:
                 if warning not in known:
                     log.warning("%s", warning)
+        return roster
 
     def _start_jobs(self) -> None:
         if not self._view.is_fresh:  # They would fail too, and the view has said why.
@@ -147,5 +172,5 @@ class ClusterController:
         self._jobs.sync(writes=self._writes)
         if self._writes:
             self._jobs.label(self._result.unlabelled)
-        if self._writes and self._deletes:
-            self._jobs.delete_stale(self._result.orphans, self._is_gone)
+        if self._writes and self._deletes and isinstance(self._provider, ReadsMachines):
+            self._jobs.delete_stale(self._stale, self._provider)

@@ -1,22 +1,24 @@
 """Runs the calls that a pass asks for: labels, stale Nodes and the ConfigMap.
 
 Each kind is a background job of its own, so an API server that hangs delays no pass, and a missing
-permission stops only its own kind.
+permission stops only its own kind. Every kind is damped, since someone may be undoing our writes.
 """
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from cloudprovider.cluster import writer
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.labels import NodeLabels
-from cloudprovider.cluster.nodes import ClusterNode
+from cloudprovider.cluster.owners import StaleNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.errors import ProviderError
+from cloudprovider.provider import ReadsMachines
+from cloudprovider.runtime.damper import Damper
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.logs import ProblemLog
@@ -24,16 +26,22 @@ from cloudprovider.status.logs import ProblemLog
 log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
-_Orphan = tuple[ClusterNode, str]
 
 # In seconds, and all guesses.
 _SYNC_EVERY = 30.0
 _RETRY = 10.0
 _LONGEST_RECHECK = 600.0
+_SHORTEST_SYNC = 3.0
+_FIRST_RELABEL = 60.0
+_LONGEST_RELABEL = 3600.0
 
 _LABELS_PER_JOB = 50  # Then the newest nodes come first again.
 _MOST_ERRORS = 5
 _LABELS, _STALE, _STORE = "label nodes", "delete stale nodes", f"use the ConfigMap {NAME}"
+_UNDONE = (
+    "Kubernetes: something changes our labels back, as on node %s, so they are written less and "
+    "less often. Give every replica the same configuration"
+)
 
 
 class Jobs:
@@ -48,8 +56,8 @@ class Jobs:
         self._retry_at: dict[str, float] = {}
         self._failures: dict[str, str] = {}
         self._synced_at = -math.inf
-        self._rechecks: dict[str, tuple[float, float]] = {}
-        """For each orphaned Node, when to ask about its machine again, and the last wait."""
+        self._rechecks = Damper(_RETRY, _LONGEST_RECHECK, session.clock)
+        self._relabels = Damper(_FIRST_RELABEL, _LONGEST_RELABEL, session.clock)
 
     def failures(self) -> tuple[str, ...]:
         return tuple(self._failures.copy().values())
@@ -63,29 +71,31 @@ class Jobs:
         self._attempt(_STORE, partial(self._sync, writes=False))
 
     def sync(self, *, writes: bool) -> None:
-        if self._store.has_unsaved or self._clock.monotonic() - self._synced_at >= _SYNC_EVERY:
+        since = self._clock.monotonic() - self._synced_at
+        if since >= (_SHORTEST_SYNC if self._store.has_unsaved else _SYNC_EVERY):
             self._start(_STORE, partial(self._sync, writes=writes))
 
     def label(self, unlabelled: Sequence[NodeLabels]) -> None:
-        def job(api: Api) -> None:
-            newest = sorted(unlabelled, key=lambda each: each.node.created, reverse=True)
-            _for_each(newest[:_LABELS_PER_JOB], partial(writer.label, api))
+        def write(api: Api, wanted: NodeLabels) -> None:
+            key = _write_of(wanted)  # An earlier job may have ended since this one was planned.
+            is_written = self._relabels.is_due(key) and writer.label(api, wanted)
+            if is_written and self._relabels.note(key):
+                self._problems.report(_LABELS, "undone", _UNDONE % wanted.node.name, cause="")
 
-        if unlabelled:
+        def job(api: Api) -> None:
+            newest = sorted(due, key=lambda each: each.node.created, reverse=True)
+            _for_each(newest[:_LABELS_PER_JOB], partial(write, api))
+
+        if due := [each for each in unlabelled if self._relabels.is_due(_write_of(each))]:
             self._start(_LABELS, job)
 
-    def delete_stale(self, orphans: Sequence[_Orphan], is_gone: Callable[[str], bool]) -> None:
-        def delete(api: Api, orphan: _Orphan) -> None:
-            node, machine_id = orphan
+    def delete_stale(self, stale: Sequence[StaleNode], cloud: ReadsMachines) -> None:
+        def delete(api: Api, each: StaleNode) -> None:
             # If it stays, its VM was stopped or abandoned, and may remain so for long.
-            wait = min(max(2 * self._rechecks.get(node.name, (0, 0))[1], _RETRY), _LONGEST_RECHECK)
-            self._rechecks[node.name] = self._clock.monotonic() + wait, wait
-            writer.delete_if_stale(api, node, machine_id, is_gone)
+            self._rechecks.note(each.node.name)
+            writer.delete_if_stale(api, each, cloud)
 
-        now = self._clock.monotonic()
-        for name in self._rechecks.copy().keys() - {node.name for node, _ in orphans}:
-            del self._rechecks[name]
-        if due := [each for each in orphans if self._rechecks.get(each[0].name, (now,))[0] <= now]:
+        if due := [each for each in stale if self._rechecks.is_due(each.node.name)]:
             self._start(_STALE, lambda api: _for_each(due, partial(delete, api)))
 
     def _sync(self, api: Api, *, writes: bool) -> None:
@@ -110,6 +120,11 @@ class Jobs:
         else:
             self._failures.pop(what, None)
             self._problems.clear(what, "", f"Kubernetes: can {what} again")
+
+
+def _write_of(wanted: NodeLabels) -> Hashable:
+    """Other labels are a new write, which need not wait. A hash, since every Node has one."""
+    return hash((wanted.node.name, wanted.node.created, *wanted.labels.items()))
 
 
 def _for_each(items: Iterable[_T], write: Callable[[_T], None]) -> None:

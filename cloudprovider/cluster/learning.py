@@ -134,7 +134,7 @@ def waits_for_gpu(node: ClusterNode, predicted: NodeTemplate) -> bool:
 
 def _is_typical(node: ClusterNode) -> bool:
     is_in_transit = any(each.key in (_UNINITIALIZED, DRAINING) for each in node.taints)
-    return node.is_ready and not node.is_cordoned and not is_in_transit
+    return bool(node.is_ready) and not node.is_cordoned and not is_in_transit
 
 
 def _portable(labels: Mapping[str, str], zone: str, region: str) -> dict[str, str]:

@@ -13,10 +13,11 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
+from cloudprovider.kubernetes.addresses import addresses_of
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.kubernetes.units import parse_amount
-from cloudprovider.model import Resources, Taint
+from cloudprovider.model import Node, Resources, Taint
 
 NODES = "/api/v1/nodes"
 PREFIX = "migscaler/"
@@ -26,6 +27,7 @@ MACHINE_ANNOTATION = f"{PREFIX}machine"
 
 _ADDRESS_OR_ID = re.compile(r"[0-9]{1,3}(?:[-.][0-9]{1,3}){3}|[0-9]{15,}|[0-9a-f]{8}-[-0-9a-f]{27}")
 _SHARED_VALUES = 8192
+_EMPTY: Mapping[str, Any] = {}
 PER_NODE = "{node}"
 """In place of a label's value that names this node: its hostname, an address or an id."""
 
@@ -35,7 +37,8 @@ class ClusterNode:
     name: str
     provider_id: str
     created: datetime
-    is_ready: bool
+    is_ready: bool | None
+    """None for one that only the autoscaler's calls have shown, which says little else either."""
     is_cordoned: bool
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
@@ -43,6 +46,22 @@ class ClusterNode:
     allocatable: Resources
     machine_id: str = ""
     """From `MACHINE_ANNOTATION`."""
+    addresses: tuple[str, ...] = ()
+    changed: datetime | None = None
+    """When it last became Ready, or ceased to be."""
+
+    @property
+    def since(self) -> datetime:
+        """From when it has been Ready, or has not."""
+        return max(self.created, self.changed or self.created)
+
+    @classmethod
+    def shown(cls, node: Node, now: datetime) -> "ClusterNode":
+        """From one of the autoscaler's calls."""
+        name, addresses = node.name, node.addresses
+        return cls(
+            name, node.provider_id, now, None, False, _EMPTY, (), _EMPTY, _EMPTY, "", addresses
+        )
 
     @classmethod
     def of(cls, item: Any) -> "ClusterNode":
@@ -53,14 +72,15 @@ class ClusterNode:
             intern(key): PER_NODE if _names_node(key, value, own_name) else intern(value)
             for key, value in metadata.get("labels", {}).items()
         }
+        annotations = metadata.get("annotations", {})
+        ready: Any = next((e for e in status.get("conditions", ()) if e["type"] == "Ready"), {})
+        changed = ready.get("lastTransitionTime")
+        internal = (e["address"] for e in status.get("addresses", ()) if e["type"] == "InternalIP")
         return cls(
             name=metadata["name"],
             provider_id=spec.get("providerID", ""),
             created=datetime.fromisoformat(metadata["creationTimestamp"]),
-            is_ready=any(
-                (each["type"], each["status"]) == ("Ready", "True")
-                for each in status.get("conditions", ())
-            ),
+            is_ready=ready.get("status") == "True",
             is_cordoned=spec.get("unschedulable", False),
             labels=_labels(tuple(labels), tuple(labels.values())),
             taints=tuple(
@@ -69,7 +89,9 @@ class ClusterNode:
             ),
             capacity=_resources(tuple(status.get("capacity", {}).items())),
             allocatable=_resources(tuple(status.get("allocatable", {}).items())),
-            machine_id=metadata.get("annotations", {}).get(MACHINE_ANNOTATION, ""),
+            machine_id=annotations.get(MACHINE_ANNOTATION, ""),
+            addresses=addresses_of(annotations, internal),
+            changed=datetime.fromisoformat(changed) if changed else None,
         )
 
 

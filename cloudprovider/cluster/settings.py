@@ -15,7 +15,7 @@ class ClusterSettings(Section):
     """Absent: the pod's service account or, outside a cluster, $KUBECONFIG."""
     namespace: Annotated[str, AfterValidator(check_namespace)] = "kube-system"
     """Where the ConfigMap of learned nodes is kept."""
-    label_nodes: bool = False
-    """Give our nodes the GPU label, and the labels under `migscaler/`."""
-    delete_stale_nodes: bool = False
+    label_nodes: bool | None = None
+    """Give our nodes the GPU label, and the labels under `migscaler/`. Absent: the first alone."""
+    delete_stale_nodes: bool = True
     """Delete the Node of one of our VMs once it is not Ready and that VM is gone."""

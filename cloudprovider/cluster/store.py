@@ -2,7 +2,7 @@
 
 Each group and content has a key of its own, and a write is a merge patch of single keys. So two
 replicas need no coordination. It is only a cache: a key that cannot be read is passed over, and
-whatever is lost is written again from memory.
+whatever is lost is written again from memory. It also holds the keys of `purchases`.
 """
 
 import contextlib
@@ -10,17 +10,19 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from cloudprovider.cluster import purchases
 from cloudprovider.cluster.client import Api, ConflictError, NotFoundError
 from cloudprovider.cluster.learning import REGION, ZONE, Knowledge, LearnedNode
+from cloudprovider.cluster.purchases import Purchases
 from cloudprovider.config.schema import LabelKey, Quantity, TaintText
 from cloudprovider.kubernetes import labels
 from cloudprovider.kubernetes.units import format_resource
-from cloudprovider.model import Resources
+from cloudprovider.model import NodeGroup, Resources
 from cloudprovider.runtime.clock import Clock
 
 NAME = "migscaler-learned-nodes"
@@ -41,10 +43,26 @@ class Store:
         self._known: dict[tuple[str, str], LearnedNode] = {}
         self._unsaved: set[tuple[str, str]] = set()
         self._last_used: dict[str, float] = {}
+        self._bought: Purchases = {}
+        self._added: Purchases = {}
+        self._dropped: Collection[tuple[str, str]] = ()
+        """These two say how `_bought` should change, so that others' new purchases are kept."""
 
     @property
     def has_unsaved(self) -> bool:
-        return bool(self._unsaved)
+        return bool(self._unsaved or self._added or self._dropped)
+
+    def bought(self) -> Purchases:
+        """By any server, as of the last sync."""
+        return self._bought
+
+    def update_purchases(
+        self, seen: Purchases, unjoined: Purchases, groups: Collection[NodeGroup]
+    ) -> None:
+        """`unjoined` was worked out from these groups, and from `seen` as `bought` had given it."""
+        with self._lock:
+            self._added = {key: time for key, time in unjoined.items() if key not in seen}
+            self._dropped = purchases.settled(seen, unjoined, groups, self._clock.monotonic())
 
     def known(self) -> Knowledge:
         with self._lock:
@@ -70,25 +88,30 @@ class Store:
             saved = {key: self._known[key] for key in self._unsaved}
             self._known = self._in_use(self._known | news | saved)
             known = self._known.copy()
-        if news:
+            bought = purchases.read(data or {}, self._clock)
+            bought = {k: v for k, v in bought.items() if k not in self._dropped} | {**self._added}
+            has_news = bool(news) or bought.keys() != self._bought.keys()
+            self._bought, self._added, self._dropped = bought, {}, ()
+        if has_news:
             self._changed()
         wanted = _within_limit(known, data or {})
         if writes:
-            self._write(api, data, wanted)
+            self._write(
+                api,
+                data,
+                _patch(data or {}, wanted) | purchases.patch(data or {}, bought, self._clock),
+            )
         with self._lock:
             self._unsaved -= {k for k, each in saved.items() if self._known.get(k, each) is each}
         return len(known) - len(wanted)
 
-    def _write(self, api: Api, data: dict[str, str] | None, wanted: dict[str, str]) -> None:
-        if data is not None:
-            patch: dict[str, str | None] = {k: v for k, v in wanted.items() if v != data.get(k)}
-            patch |= {k: None for k, v in data.items() if k not in wanted and not _is_newer(v)}
-            if patch:
-                api.patch(f"{self._collection}/{NAME}", {"data": patch})
-        elif wanted:
+    def _write(self, api: Api, data: dict[str, str] | None, patch: dict[str, str | None]) -> None:
+        if patch and data is not None:
+            api.patch(f"{self._collection}/{NAME}", {"data": patch})
+        elif patch:
             # If another replica has just made it, the next round adds ours.
             with contextlib.suppress(ConflictError):
-                api.create(self._collection, {"metadata": {"name": NAME}, "data": wanted})
+                api.create(self._collection, {"metadata": {"name": NAME}, "data": patch})
 
     def _in_use(
         self, known: dict[tuple[str, str], LearnedNode]
@@ -132,8 +155,15 @@ def _parse(text: str) -> tuple[tuple[str, str], LearnedNode] | None:
     return (record.group, record.content), LearnedNode(**fields)
 
 
+def _patch(data: Mapping[str, str], wanted: Mapping[str, str]) -> dict[str, str | None]:
+    removed = (key for key, text in data.items() if key not in wanted and not _is_newer(text))
+    return dict.fromkeys(removed) | {
+        key: text for key, text in wanted.items() if text != data.get(key)
+    }
+
+
 def _is_newer(text: str) -> bool:
-    """Written by a later release, which may be running beside this one."""
+    """A purchase, or written by a later release, which may be running beside this one."""
     try:
         return _Versioned.model_validate_json(text).version > 1
     except ValidationError:

@@ -1,23 +1,35 @@
 """What the cluster's Nodes show of one group, and how that changes what is reported of it."""
 
+import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cloudprovider.model import Instance, NodeGroup, NodeState, NodeTemplate
+from cloudprovider.model import NodeGroup, NodeState, NodeTemplate
+
+
+class Standing(enum.Enum):
+    """Whose a group's running machines are. All but the first leave the group alone."""
+
+    OURS = enum.auto()
+    """Or nothing speaks against that, as when it has none."""
+    UNDECIDED = enum.auto()
+    """None has a Node by its id or its name, and their addresses are being read."""
+    BOOTING = enum.auto()
+    """None has a Node, but they are new."""
+    FOREIGN = enum.auto()
 
 
 @dataclass(frozen=True)
-class Observation:
-    """The default stands for a cluster that is configured, and has not been read."""
+class Ties:
+    """How a group's machines are tied to Nodes. It needs no view of the cluster."""
 
     node_ids: Mapping[str, str] = field(default_factory=dict)
     """By instance id, its Node's provider id if that differs. It outlives the instance."""
-    states: Mapping[str, NodeState] = field(default_factory=dict)
-    """By instance id."""
-    predicted: NodeTemplate | None = None
-    """The template that `corrected` was made from."""
-    corrected: NodeTemplate | None = None
+    standing: Standing = Standing.OURS
+    withheld: frozenset[str] = frozenset()
+    disowned: frozenset[str] = frozenset()
+    """Both as in `NodeGroup`, but by the provider's ids."""
 
     def instance_id(self, provider_id: str) -> str:
         """The provider's id for what the autoscaler calls `provider_id`."""
@@ -28,14 +40,38 @@ class Observation:
         return {node_id: instance_id for instance_id, node_id in self.node_ids.items()}
 
     def applied_to(self, group: NodeGroup) -> NodeGroup:
-        # The provider may have published a new template since this was worked out.
-        template = self.corrected if group.template == self.predicted else None
+        if not (self.node_ids or self.withheld or self.disowned):
+            return group
+        ids = self.node_ids
+        notes = group.notes
+        if self.withheld:
+            notes += (f"{len(self.withheld)} VMs are kept, and hidden from the autoscaler",)
         return replace(
             group,
-            instances=tuple(map(self._instance, group.instances)),
-            template=template or group.template,
+            instances=tuple(
+                replace(e, id=ids[e.id]) if e.id in ids else e for e in group.instances
+            ),
+            withheld=frozenset(ids.get(each, each) for each in self.withheld),
+            disowned=self.disowned,
+            notes=notes,
         )
 
-    def _instance(self, instance: Instance) -> Instance:
-        node_id = self.node_ids.get(instance.id, instance.id)
-        return replace(instance, id=node_id, node=self.states.get(instance.id, NodeState.UNREAD))
+
+@dataclass(frozen=True)
+class Observation:
+    """What the view adds. The default stands for one that is configured, and has not been read."""
+
+    states: Mapping[str, NodeState] = field(default_factory=dict)
+    """By instance id."""
+    predicted: NodeTemplate | None = None
+    """The template that `corrected` was made from."""
+    corrected: NodeTemplate | None = None
+
+    def applied_to(self, group: NodeGroup) -> NodeGroup:
+        # The provider may have published a new template since this was worked out.
+        template = self.corrected if group.template == self.predicted else None
+        instances = (
+            replace(each, node=self.states.get(each.id, NodeState.UNREAD))
+            for each in group.instances
+        )
+        return replace(group, instances=tuple(instances), template=template or group.template)

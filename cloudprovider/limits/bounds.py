@@ -18,6 +18,8 @@ class Source(enum.StrEnum):
     SIGNAL = "signal"
     MOVE_BACK = "move_back"
     DRY_RUN = "dry_run"
+    MEMBERSHIP = "membership"
+    """The group is left alone. No other bound then applies."""
 
 
 @dataclass(frozen=True, slots=True)

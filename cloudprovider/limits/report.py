@@ -50,6 +50,32 @@ def report(provided: NodeGroup, refusals: Refusals, others: Iterable[Bound]) -> 
     return Report(group, limits)
 
 
+def left_alone(provided: NodeGroup, *, is_shown: bool) -> Report:
+    """A group that neither grows nor shrinks. Unless `is_shown`, it is reported as empty.
+
+    The autoscaler takes a machine without a node for one that is on its way, and leaves pods
+    waiting for it. That is right only while the machine may still be booting.
+    """
+    reason = "left alone, since its VMs are not known to be this cluster's"
+    uncounted = 0 if is_shown else provided.target_size
+    bounds: list[Bound] = [
+        Ceiling(provided.target_size - uncounted, reason, Source.MEMBERSHIP, uncounted),
+        Hold(reason, Source.MEMBERSHIP),
+    ]
+    limits = decide(provided.target_size, bounds)
+    group = replace(
+        provided,
+        min_size=limits.minimum,
+        max_size=limits.maximum,
+        target_size=limits.size,
+        instances=provided.instances if is_shown else (),
+        set_aside=() if is_shown else provided.instances,
+        notes=(*provided.notes, reason),
+        left_alone=True,
+    )
+    return Report(group, limits)
+
+
 def ceiling_for(provided: NodeGroup, room: int, reason: str, source: Source) -> list[Ceiling]:
     """What lets a group grow by `room` at most. Empty if its own max does that."""
     if provided.target_size + room >= provided.max_size:

@@ -152,7 +152,8 @@ class Admission:
             self._growing[pool.name] -= count
 
     def _guard_minimum(self, pool: Pool, group: NodeGroup, provider_ids: Collection[str]) -> None:
-        working = {each.id: self._running(each) for each in self._groups(pool)}
+        ours = (e for e in self._groups(pool) if not (self._fleet.get(e.id) or e).left_alone)
+        working = {each.id: self._running(each) for each in ours}
         going = working.get(group.id, frozenset()).intersection(provider_ids) - self._leaving.keys()
         left = sum(len(ids.difference(self._leaving)) for ids in working.values()) - len(going)
         if going and left < pool.min:

@@ -14,6 +14,8 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from cloudprovider.cluster.membership import Membership
+from cloudprovider.cluster.proof import Request
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
@@ -23,7 +25,6 @@ from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.steps import Action, Steps
-from cloudprovider.rpc.unregistered import check_unregistered
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.history import ORDERED, EventKind, refusal_of
@@ -69,10 +70,12 @@ class Calls:
         provider: Provider,
         fleet: Fleet,
         admission: Admission,
+        membership: Membership,
         answer: Callable[[Outcome], None],
     ) -> None:
         self._provider = provider
         self._admission = admission
+        self._membership = membership
         self._queueing = provider if isinstance(provider, QueuesDeletions) else None
         self._fleet = fleet
         self._answer = answer
@@ -177,6 +180,7 @@ class Calls:
 
     def _grow(self, job: _Job, group: NodeGroup, effect: _Effect) -> None:
         call, count = job.call, effect.added
+        self._membership.admit_resize(group)
         effect.added = self._admission.increase(
             group, count, call.deadline, was_listed=call.was_listed
         )
@@ -199,12 +203,13 @@ class Calls:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if not provider_ids:
             return self._threaded(lambda: None)
-        if observation := self._fleet.observation(group.id):
-            provider_ids = list(dict.fromkeys(map(observation.instance_id, provider_ids)))
+        instance_id = partial(self._membership.instance_id, group.id)
+        provider_ids = list(dict.fromkeys(map(instance_id, provider_ids)))
         job.on_refusal = partial(self._fleet.note_refusal, group.id, provider_ids)
-        # The autoscaler gives an instance's id as the name only when it knows of no node for it.
-        unregistered = [node.providerID for node in request.nodes if node.name == node.providerID]
-        check_unregistered(group, unregistered, observation, call.mismatched_names)
+        requests = [
+            (instance_id(each.providerID), _request_for(each, call)) for each in request.nodes
+        ]
+        self._membership.admit_deletion(group.id, requests)
         job.on_end = self._admission.deletion(group, provider_ids)
         starts = range(0, len(shown), _NODES_PER_LINE)
         lines = ({"group": group.id, "nodes": shown[n : n + _NODES_PER_LINE]} for n in starts)
@@ -219,6 +224,7 @@ class Calls:
         if request.delta >= 0:
             raise InvalidArgumentError(f"delta must be -1 or less, not {request.delta}")
         group = self._require_group(request.id)
+        self._membership.admit_resize(group)
         job.on_refusal = partial(self._fleet.note_refusal, group.id, None)
         self._request(job, _Effect(group.id, "cancelled", request.delta))
         if -request.delta <= self._fleet.pretended(group.id):
@@ -249,6 +255,11 @@ class Calls:
 
     def _threaded(self, function: Callable[..., Any], *arguments: object) -> _Start:
         return lambda: self._workers.start(partial(function, *arguments))
+
+
+def _request_for(node: pb.ExternalGrpcNode, call: Call) -> Request:
+    # The autoscaler gives an instance's id as the name only when it knows of no node for it.
+    return Request(node.name, node.name == node.providerID, call.is_from_autoscaler)
 
 
 def _outcome_of(job: _Job, result: object) -> Outcome:

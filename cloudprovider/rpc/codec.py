@@ -1,6 +1,7 @@
 """Converts between the model and protobuf. Reads either protocol generation, and writes both."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 
 from cloudprovider.errors import InvalidArgumentError
@@ -49,6 +50,7 @@ _MOST_RESOURCES = 100
 
 
 def encode_group(group: NodeGroup) -> Replies:
+    provider_ids, group = group.provider_ids, _without_withheld(group)
     limits = f"{group.name} ({group.min_size}:{group.max_size})"
     described = pb.NodeGroup(
         id=group.id,
@@ -69,9 +71,24 @@ def encode_group(group: NodeGroup) -> Replies:
         min_size=group.min_size,
         max_size=group.max_size,
         options=group.options if has_options else None,
-        provider_ids=group.provider_ids,
-        machine_names=tuple(instance.name for instance in group.instances),
+        provider_ids=provider_ids,
+        disowned=group.disowned,
         node_states=_node_states(group) if has_options else frozenset(),
+    )
+
+
+def _without_withheld(group: NodeGroup) -> NodeGroup:
+    """The limits fall with the size, so that the group has the same room to grow and to shrink."""
+    if not group.withheld:
+        return group
+    staying = (each for each in group.instances if each.state is not InstanceState.DELETING)
+    hidden = group.withheld.intersection(each.id for each in staying)
+    return replace(
+        group,
+        instances=tuple(each for each in group.instances if each.id not in hidden),
+        min_size=max(group.min_size - len(hidden), 0),
+        max_size=max(group.max_size - len(hidden), 0),
+        target_size=max(group.target_size - len(hidden), 0),
     )
 
 

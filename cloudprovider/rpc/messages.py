@@ -52,7 +52,8 @@ class Replies:
     max_size: int
     options: GroupOptions | None
     provider_ids: tuple[str, ...]
-    machine_names: tuple[str, ...]
+    disowned: frozenset[str]
+    """Names of Nodes that are in no group, although they have one of those ids."""
     node_states: frozenset[NodeState]
     """Those that its machines are in. Empty for a group without options."""
     needing_gpu_label: frozenset[str] = frozenset()
@@ -84,8 +85,7 @@ class Call:
     deadline: float
     """On the monotonic clock, which the two processes share."""
     caller: str
-    mismatched_names: frozenset[str] = frozenset()
-    """For a deletion: the machines whose node was just seen with another provider id."""
+    is_from_autoscaler: bool = False
     was_listed: bool = False
     """For an increase: it fits under the maximum that NodeGroups gave in the present loop."""
 
@@ -103,15 +103,6 @@ class Outcome:
 @dataclass(frozen=True, slots=True)
 class LoopBegan:
     """The autoscaler called Refresh."""
-
-
-@dataclass(frozen=True, slots=True)
-class IdMismatch:
-    """A node that has the name of one of a group's machines, but another provider id."""
-
-    group_id: str
-    name: str
-    provider_id: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,10 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from cloudprovider.cluster.membership import Membership
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes.census import Census
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.admission import Admission
 from cloudprovider.pools.controller import PoolController
@@ -45,6 +47,7 @@ class Server:
         *,
         labels_nodes: bool = False,
         pools: PoolController | None = None,
+        membership: Membership | None = None,
     ) -> None:
         self._gpu_label = provider.gpu_label
         self._labels_nodes = labels_nodes
@@ -63,7 +66,8 @@ class Server:
         clock = Clock()
         self._pools = pools or PoolController(fleet, clock)
         admission = Admission(provider, fleet, self._pools, clock)
-        self._calls = Calls(provider, fleet, admission, self._link.send)
+        self._membership = membership or Membership(fleet, provider, clock)
+        self._calls = Calls(provider, fleet, admission, self._membership, self._link.send)
         assert self._process.stderr is not None
         self._front_log = FrontLog(self._process.stderr, clock, verbose=verbose)
         credentials = credentials_of(identity) if identity else None
@@ -167,16 +171,8 @@ class Server:
                         self._stats = message.by_method
                         self._stats_count += 1
                         self._stats_arrived.notify_all()
-                case messages.IdMismatch() if not self._fleet.observation(message.group_id):
-                    log.warning(
-                        "node %.300r has the name of a machine in %s, but its provider id %.300r "
-                        "is not that machine's, so the autoscaler cannot manage it. If they are "
-                        "the same, give the node its id, add the cluster block, or correct the "
-                        "provider_id setting",
-                        message.name,
-                        message.group_id,
-                        message.provider_id,
-                    )
+                case Census():
+                    self._membership.see_calls(message)
                 case messages.MissingGpuLabel():
                     log.warning(
                         "node %.300r of the GPU group %s lacks the label %s, so the autoscaler "

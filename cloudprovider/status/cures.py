@@ -10,11 +10,13 @@ _LOWERING_MIN: dict[str, str] = {
     Source.SIGNAL: "Wait for the signal and its cooldown, or change the signal",
     Source.MOVE_BACK: "Wait for the move to end",
     Source.DRY_RUN: "End the dry run",
+    Source.MEMBERSHIP: "`migscaler check` has the cure",
 }
 _RAISING_MAX: dict[str, str] = {
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
+    Source.MEMBERSHIP: "`migscaler check` has the cure",
 }
 
 

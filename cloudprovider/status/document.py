@@ -82,6 +82,8 @@ class Group:
     trouble: Sequence[Finding]
     history: Sequence[Happening]
     """The latest first."""
+    is_left_alone: bool = False
+    """Its VMs are not known to be this cluster's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +121,7 @@ class Document:
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
     cluster, groups = status.cluster, []
     for group_id, each in status.fleet.groups.items():
-        nodes = cluster.groups.get(group_id) if cluster else None
-        trouble = (*cloud.trouble_by_group.get(group_id, ()), *(nodes.warnings if nodes else ()))
+        trouble = (*cloud.trouble_by_group.get(group_id, ()), *status.node_warnings(group_id))
         groups.append(_group(each, trouble))
     problems = [(each.name, each.problem) for each in status.reloads]
     problems += [(f"{each.entry}: signal {each.name}", each.problem) for each in status.signals]
@@ -175,6 +176,7 @@ def _group(status: GroupStatus, trouble: Sequence[Finding]) -> Group:
             Happening(each.time, each.kind, str(each), each.cure, each.hinders_growth)
             for each in status.events
         ],
+        is_left_alone=group.left_alone,
     )
 
 

@@ -68,7 +68,8 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     )
     yield from _of_reloads(status.reloads)
     if status.cluster:
-        yield from _of_cluster(status.cluster)
+        warnings = sum(len(status.node_warnings(each)) for each in status.fleet.groups)
+        yield from _of_cluster(status.cluster, warnings)
     for name, meaning, count in (
         ("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes),
         ("log_lines_dropped", "Lines dropped as the log was not read.", status.dropped_log_lines),
@@ -104,6 +105,8 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
         ("min_size", "The minimum in force, with signals.", [g.min_size for g in groups]),
         ("max_size", "The maximum.", [g.max_size for g in groups]),
         ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
+        ("left_alone", "1 while its VMs seem to be others'.", [g.left_alone for g in groups]),
+        ("withheld", "VMs that are hidden from the autoscaler.", [len(g.withheld) for g in groups]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, ["group"], samples)
@@ -141,10 +144,10 @@ def _of_pools(pools: Sequence[PoolStatus], fleet: FleetStatus) -> Iterator[Metri
     yield counter("pool_moves", "Tries at moving back.", ["pool", "result"], moves)
 
 
-def _of_cluster(cluster: ClusterStatus) -> Iterator[Metric]:
+def _of_cluster(cluster: ClusterStatus, of_groups: int) -> Iterator[Metric]:
     is_up = cluster.node_count is not None and not cluster.problem
     yield gauge("cluster_up", "1 while the cluster's Nodes are being watched.", [], [((), is_up)])
-    warnings = sum(len(each.warnings) for each in cluster.groups.values()) + len(cluster.failures)
+    warnings = of_groups + len(cluster.failures)
     meaning = "Open warnings about Nodes, and about what cannot be written to the cluster."
     yield gauge("cluster_warnings", meaning, [], [((), warnings)])
 

@@ -92,10 +92,10 @@ class ReloadStatus:
 class NodeReport:
     """How one group compares with its Nodes."""
 
-    warnings: Sequence[Finding]
-    details: Sequence[Finding]
+    warnings: Sequence[Finding] = ()
+    details: Sequence[Finding] = ()
     """For `check` alone: what is in order, what may pass by itself, and what learning mends."""
-    learned_from: str
+    learned_from: str = ""
     """The name of a node that the group's template was corrected by, if any."""
 
 
@@ -127,3 +127,9 @@ class Status(Generic[CloudT_co]):
     pools: Sequence[PoolStatus] = ()
     spent: Mapping[tuple[str, bool], float] = field(default_factory=dict)
     """USD since the start, by pool and by whether it was for spot machines."""
+    ties: Mapping[str, NodeReport] = field(default_factory=dict)
+    """By group id, how its machines are tied to Nodes."""
+
+    def node_warnings(self, group_id: str) -> list[Finding]:
+        reports = (self.ties, self.cluster.groups if self.cluster else {})
+        return [each for some in reports if group_id in some for each in some[group_id].warnings]

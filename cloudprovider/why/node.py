@@ -42,7 +42,7 @@ def _verdict(group: Group, machine: Machine, node: Node | None) -> tuple[str, st
         return "deleting", "Its VM is being deleted", "Wait"
     if machine.node is NodeState.UNMATCHED or (node and node.provider_id != machine.provider_id):
         text = f"The autoscaler cannot tie it to its VM, whose id is {machine.provider_id}"
-        return "unmatched", text, "Give the node that provider id, or add the cluster block"
+        return "unmatched", text, "Give the node that provider id; `migscaler check` says more"
     if DRAINING in taints:
         return (
             "draining",

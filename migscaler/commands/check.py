@@ -1,11 +1,12 @@
 """`migscaler check`: tries everything that can be tried by reading."""
 
+import contextlib
 import functools
 import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,11 +15,12 @@ from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.replies import RequestError
 from cloudprovider.signals import Trigger
 from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.status.findings import Finding, Level, fine
 from cloudprovider.status.logs import printable
-from cloudprovider.status.snapshot import ClusterStatus
+from cloudprovider.status.snapshot import ClusterStatus, NodeReport
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands import check_pools
 from migscaler.commands.output import print_json
@@ -136,8 +138,11 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
         for finding in findings_of(provider.status()):
             origin = f"{loaded.origin(finding.subject)}: " if finding.subject in unnamed else ""
             yield replace(finding, subject=origin + finding.subject)
-        if cluster := read_cluster(loaded, fleet, provider):
-            yield from _of_cluster(cluster, loaded)
+        cluster, ties = read_cluster(loaded, fleet, provider)
+        if cluster:
+            yield from _of_cluster(cluster, ties, loaded)
+        if not cluster or cluster.problem:
+            yield from _left_alone_by_server(loaded.config.server)
     signals = read_signals(loaded, fleet)
     yield from check_pools.of_groups(loaded.config, fleet.provided_groups(), signals)
     for status, block in zip(signals, _signal_blocks(loaded), strict=True):
@@ -150,15 +155,33 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
             yield Finding.of_problem(subject, _placed(status.problem, loaded, block), level)
 
 
-def _of_cluster(cluster: ClusterStatus, loaded: LoadedConfig) -> Iterator[Finding]:
-    if cluster.problem:
+def _of_cluster(
+    cluster: ClusterStatus, ties: Mapping[str, NodeReport], loaded: LoadedConfig
+) -> Iterator[Finding]:
+    if cluster.problem and loaded.has_cluster_key:
         place = loaded.document.origin(("cluster", "kubeconfig"))
         yield Finding.of_problem("cluster", f"{place}: cannot read the Nodes: {cluster.problem}")
+    elif cluster.problem:  # Nobody has asked for the view, and the server can do without.
+        text = f"cannot read the Nodes: {cluster.problem}, or write `cluster: false`"
+        yield Finding.of_problem("cluster", text, Level.WARNING)
     else:
         yield fine("cluster", f"has {cluster.node_count} nodes")
     yield from (Finding.of_problem("cluster", each, Level.WARNING) for each in cluster.failures)
-    for report in cluster.groups.values():
-        yield from (*report.details, *report.warnings)
+    for group_id, report in cluster.groups.items():
+        for each in (ties[group_id], report):
+            yield from (*each.details, *each.warnings)
+
+
+def _left_alone_by_server(server: ServerSettings) -> Iterator[Finding]:
+    """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
+    from migscaler.commands.server_status import read_document  # Offline, this is not loaded.
+
+    with contextlib.suppress(RequestError):
+        groups = (
+            read_document(f"http://{server.http_listen.local}").groups if server.http_listen else ()
+        )
+        for group in (each for each in groups if each.is_left_alone):
+            yield from (each for each in group.trouble if each.level is Level.FAILURE)
 
 
 def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:

@@ -38,8 +38,7 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
             for each in silent
             if each.entry in (group.entry.key, pool_key(group.entry.pool or ""))
         ]
-        if status.cluster and (nodes := status.cluster.groups.get(group.ref.id)):
-            report["trouble"] += [each.text for each in nodes.warnings]
+        report["trouble"] += [each.text for each in status.node_warnings(group.ref.id)]
         if pool := next((each for each in status.pools if each.name == report["pool"]), None):
             report |= {"pool_size": pool.size, "pool_min": pool.min, "pool_max": pool.max}
         reports.append(report)

@@ -39,8 +39,6 @@ def configuration(
 
 def _cluster_advice(nodes: Sequence[ClusterNode]) -> Iterator[str]:
     yield "# The server reads and labels the Nodes, through a kubeconfig's current context."
-    if not all(node.provider_id.startswith("gce://") for node in nodes):
-        yield "# Add delete_stale_nodes: true, unless something removes the Nodes of deleted VMs."
     if bare := sum(not node.provider_id for node in nodes):
         yield f"# A Node with no provider id is never scaled down. This cluster has {bare}."
 

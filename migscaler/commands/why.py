@@ -10,19 +10,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import requests
-
 from cloudprovider.cluster.client import Api, NotFoundError
 from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.cluster.session import Session
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.labels import check_namespace
-from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.status import document_json
 from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.logs import printable
 from cloudprovider.status.words import sentence
@@ -35,9 +30,9 @@ from cloudprovider.why.pod import why_pod
 from migscaler.commands.cluster_errors import about_cluster
 from migscaler.commands.group_names import find_group
 from migscaler.commands.output import print_json
+from migscaler.commands.server_status import read_document
 from migscaler.config_loader import LoadedConfig
 
-_SERVER_WAIT = 10.0
 _OBJECT_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 
 
@@ -105,7 +100,7 @@ class _Sources:
         try:
             if not url:
                 raise RequestError("has no address; set server.http_listen, or give --server")
-            document = _ask(url)
+            document = read_document(url)
         except RequestError as error:
             problem = f"the server{f' at {url}' if url else ''} {error}"
             if not self._loaded:
@@ -166,22 +161,6 @@ class _Sources:
             return (given if "://" in given else f"http://{given}").rstrip("/")
         address = self._loaded.config.server.http_listen if self._loaded else None
         return f"http://{address.local}" if address else None
-
-
-def _ask(url: str) -> Document:
-    try:
-        with bounded(_SERVER_WAIT, replies.LARGEST), trust.session() as session:
-            session.trust_env = False  # The port is usually forwarded, and no proxy can reach it.
-            reply = session.get(f"{url}/status.json", timeout=_SERVER_WAIT, allow_redirects=False)
-    except requests.RequestException as error:
-        raise replies.unreachable(error) from None
-    if reply.status_code != 200:
-        raise RequestError(f"answered {reply.status_code}; check its address and its version")
-    with replies.parsing():
-        document = document_json.decode(reply.content)
-    if not document.ready:
-        raise RequestError("has not read its groups yet; its log says why")
-    return document
 
 
 def _read_directly(loaded: LoadedConfig) -> Document:

@@ -9,9 +9,15 @@ from functools import partial
 from typing import Any, Self
 
 from cloudprovider.cluster.outline import Outline
-from cloudprovider.errors import NotFoundError, ProviderError, UnavailableError
+from cloudprovider.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    ProviderError,
+    UnavailableError,
+)
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import Node, Pod
+from cloudprovider.model import Machine, Node, Pod
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 from cloudprovider.status.findings import Finding
@@ -134,8 +140,8 @@ class GceProvider:
         sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
         self._pools = PoolReader(sender, workers, clock)
-        self._deletions = DeletionBatcher(sender, fleet.owner_of, workers, clock)
-        self._operations = OperationPoller(compute, sender, workers, clock)
+        self._deletions = DeletionBatcher(sender, fleet, workers, clock)
+        self._operations = OperationPoller(compute, sender, fleet, workers, clock)
         self._readiness = Readiness()
         self._loop_began = threading.Event()
         self._stepped_at = clock.monotonic()
@@ -194,18 +200,17 @@ class GceProvider:
     def pod_price(self, pod: Pod) -> float:
         return self._prices.prices.of_pod(pod, self._selector.default_region)
 
-    def is_gone(self, machine_id: str) -> bool:
-        """Reads the VM itself, which may live on outside its MIG. Raises ProviderError."""
+    def read_machine(self, machine_id: str) -> Machine | None:
         if not (vm := parse_gce_id(machine_id)):
-            return False
+            raise InvalidArgumentError("cannot read a VM whose id is malformed; correct its Node")
         try:
-            self._compute.require_vm(*vm)
+            return self._compute.get_vm(*vm)
         except ComputeError as error:
-            if error.cause is not Cause.MISSING:
-                cure = cure_for(error, vm[0], "Check gce.credentials")
-                raise UnavailableError(f"cannot read a VM ({error}). {cure}") from error
-            return True
-        return False
+            if error.cause is Cause.MISSING:
+                return None
+            kind = FailedPreconditionError if error.cause is Cause.FORBIDDEN else UnavailableError
+            cure = cure_for(error, vm[0], "Check gce.credentials")
+            raise kind(f"cannot use compute.instances.get ({error}). {cure}") from error
 
     # Running it.
 

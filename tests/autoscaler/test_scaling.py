@@ -83,14 +83,6 @@ def test_a_redistributing_mig_that_is_shrunk_by_hand_is_not_grown_back(scene):
     assert scene.emulator.changes == []
 
 
-def test_nodes_with_the_wrong_provider_id_keep_their_vms(scene):
-    scene.serve([{"name": "web", "size": 2}], [EVERYTHING_ELSE], provider_id="k3s://{name}")
-    scene.start_autoscaler("--max-node-provision-time=3s")
-    scene.until(lambda: "is said to have no node" in scene.deployment.log)
-    scene.pass_loops(3)
-    assert scene.emulator.deletions == []
-
-
 def test_a_20_second_operation_provisions_exactly_once(scene):
     slow = {"operation_time": 20, "behaviour": {"visibility": "done"}}
     scene.serve([{"name": "left"}, {"name": "right"}], [EVERYTHING_ELSE], **slow)

@@ -29,6 +29,8 @@ tests:
       - {series: 'migscaler_certificate_expiry_timestamp_seconds{certificate="ca"}', values: 9000000x130}
       - {series: migscaler_cluster_up, values: 1x60 0x3 1x70}
       - {series: migscaler_cluster_warnings, values: 0x60 1x10 0x60}
+      - {series: 'migscaler_group_left_alone{group="g"}', values: 0x60 1x5 0x65}
+      - {series: 'migscaler_group_withheld{group="g"}', values: 0x60 1x10 0x60}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 0x130}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
@@ -55,6 +57,8 @@ tests:
       - {series: 'migscaler_cluster_up{instance="a"}', values: 1x130}
       - {series: 'migscaler_cluster_up{instance="b"}', values: 0x130}
       - {series: migscaler_cluster_warnings, values: 2x130}
+      - {series: 'migscaler_group_left_alone{group="g"}', values: 1x130}
+      - {series: 'migscaler_group_withheld{group="g"}', values: 2x130}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 1x130}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -73,6 +77,8 @@ tests:
           - {labels: '{alertname="MigscalerSignalDown"}', value: 1}
           - {labels: '{alertname="MigscalerClusterUnreadable"}', value: 1}
           - {labels: '{alertname="MigscalerClusterWarnings"}', value: 1}
+          - {labels: '{alertname="MigscalerGroupLeftAlone"}', value: 1}
+          - {labels: '{alertname="MigscalerVMsWithheld"}', value: 1}
           - {labels: '{alertname="MigscalerCertificateExpiring"}', value: 1}
           - {labels: '{alertname="MigscalerReloadFailing"}', value: 1}
 

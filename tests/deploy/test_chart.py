@@ -26,6 +26,10 @@ LOAD = {
     },
 }
 SIGNALS = {"node_groups": [{"mig": "web", "max": 9, "signals": [WORKLOAD, LOAD]}, "0:1:db"]}
+PROMETHEUS = {
+    "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}},
+    "podSelector": {"matchLabels": {"app.kubernetes.io/name": "prometheus"}},
+}
 AUTOSCALER = {"image": "cluster-autoscaler:test"}
 VARIANTS = {
     "defaults": {},
@@ -121,13 +125,22 @@ def test_only_the_autoscaler_reaches_the_grpc_ports_of_two_replicas():
     )
     assert policy["spec"]["podSelector"] == budget["spec"]["selector"] == server["selector"]
     assert policy["spec"]["ingress"] == [
-        {"ports": [{"port": 8087}]},
+        {"ports": [{"port": 8087}], "from": [PROMETHEUS]},
         {
             "ports": [{"port": 8086}, {"port": 8088}],
             "from": [{"podSelector": autoscaler["selector"]}],
         },
     ]
     assert server["replicas"] == 2
+
+
+@pytest.mark.parametrize("mode", ["deployment", "sidecar"])
+@pytest.mark.parametrize("policy", [{}, {"httpPeers": []}])
+def test_no_port_is_open_to_every_pod(mode, policy):
+    objects = render({"mode": mode, "autoscaler": AUTOSCALER, "networkPolicy": policy})
+    rules = of_kind(objects, "NetworkPolicy")[0]["spec"]["ingress"] or []
+    assert all(rule["from"] for rule in rules)
+    assert any({"port": 8087} in rule["ports"] for rule in rules) is not bool(policy)
 
 
 @pytest.mark.parametrize("mode", ["deployment", "sidecar"])
@@ -201,7 +214,7 @@ def test_no_certificate_outlives_the_ca_and_the_servers_has_the_autoscalers_addr
         ({"tls": {"allowedClients": ["grpcurl"]}}, "must keep cluster-autoscaler"),
         ({"image": ""}, "build one from the Dockerfile"),
         ({"config": {"cluster": {"delete_stale_nodes": "false"}}}, "delete_stale_nodes"),
-        ({"config": {"cluster": False}}, "cluster"),
+        ({"config": {"cluster": "false"}}, "cluster"),
         ({"dry_run": True}, "dry_run"),
         ({"autoscaler": {"args": []}}, "args"),
         ({"nodeSelector": {"node-role.kubernetes.io/control-plane": True}}, "nodeSelector"),

@@ -40,9 +40,10 @@ def rendered(config=None, mode="deployment", **autoscaler):
     ],
 )
 def test_they_are_the_commands_and_balance_only_by_our_label(
-    config, has_view, balances, mode, tmp_path
+    config, has_view, balances, mode, tmp_path, monkeypatch
 ):
     flags, text = rendered(config, mode)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     (tmp_path / "config.yaml").write_text(text)
     loaded = ConfigLoader(tmp_path / "config.yaml").load().config
     assert (loaded.cluster is not None) == has_view

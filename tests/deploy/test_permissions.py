@@ -40,11 +40,13 @@ def permissions(objects):
 @pytest.mark.parametrize(
     ("view", "dry_run", "granted"),
     [
-        ({}, False, READ | SAVE | LABEL),
-        ({"label_nodes": False}, False, READ | SAVE),
-        ({"label_nodes": False, "delete_stale_nodes": True}, False, READ | SAVE | DELETE),
-        ({"delete_stale_nodes": True}, False, READ | SAVE | LABEL | DELETE),
-        ({"delete_stale_nodes": True}, True, READ),
+        ({}, False, READ | SAVE | LABEL | DELETE),
+        ({"label_nodes": None, "delete_stale_nodes": None}, False, READ | SAVE | LABEL | DELETE),
+        ({"label_nodes": False}, False, READ | SAVE | DELETE),
+        ({"delete_stale_nodes": False}, False, READ | SAVE | LABEL),
+        ({"label_nodes": False, "delete_stale_nodes": False}, False, READ | SAVE),
+        ({}, True, READ),
+        (False, False, set()),
         ({"kubeconfig": "/own"}, False, set()),
         (None, False, set()),
     ],
@@ -112,7 +114,6 @@ class Release:
     def serving(self, values=None, without=None):
         config = {
             "gce": gce_block(self._emulator),
-            "cluster": {"delete_stale_nodes": True},
             "node_groups": [{"mig": "web", "max": 3}],
         }
         # No flag moves the expander's port to loopback, and it needs no permission.

@@ -326,3 +326,24 @@ def test_mistakes_about_pools_name_their_key(text, problem, tmp_path):
     with pytest.raises(InputError) as caught:
         ConfigLoader(tmp_path / "config.yaml").load()
     assert [problem in each for each in caught.value.problems] == [True]
+
+
+@pytest.mark.parametrize(
+    ("line", "outside", "in_a_pod"),
+    [
+        ("", False, True),
+        ("cluster:", False, True),
+        ("cluster: {}", True, True),
+        ("cluster: true", True, True),
+        ("cluster: false", False, False),
+        ("cluster: off", False, False),
+    ],
+)
+def test_a_server_in_a_pod_sees_its_cluster_unless_told_not_to(
+    tmp_path, monkeypatch, line, outside, in_a_pod
+):
+    (file := tmp_path / "config.yaml").write_text(f"node_groups: []\n{line}\n")
+    assert bool(ConfigLoader(file).load().config.cluster) is outside
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    view = ConfigLoader(file).load().config.cluster
+    assert bool(view and view.delete_stale_nodes) is in_a_pod

@@ -18,7 +18,7 @@ from tests.support.server import Deployment, migscaler, refused
 NODES, MAPS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/configmaps"
 ZONE, GPU_LABEL = "topology.kubernetes.io/zone", "cloud.google.com/gke-accelerator"
 EVERY_MIG = [{"name_regex": ".*", "max": 9}]
-WRITING = {"label_nodes": True, "delete_stale_nodes": True}
+WRITING = {"label_nodes": True}
 
 
 @pytest.fixture(scope="module")
@@ -95,15 +95,17 @@ def test_vms_are_reported_and_deleted_under_their_nodes_ids(site):
     assert owner.id == group_id("web")
 
     for instance_id in (provider_id(k3s), k3s_id, provider_id(no_id)):
-        with refused("FAILED_PRECONDITION", "the cluster has one for it"):
+        with refused("FAILED_PRECONDITION", "is its own, or may be"):
             site.delete_as_unregistered("web", instance_id)
-    site.delete_as_unregistered("web", provider_id(no_node))
+    assert site.ids("web") == {k3s_id, provider_id(no_node)}, "it would be asked for again"
+    with refused("UNAVAILABLE", "without a node for under 600 s"):
+        site.delete_as_unregistered("web", provider_id(no_node))
     for _ in range(2):  # The autoscaler asks again after a timeout.
         client.NodeGroupDeleteNodes(
             id=group_id("web"), nodes=[{"providerID": k3s_id, "name": name}]
         )
-        eventually(lambda: site.ids("web") == {provider_id(no_id)})
-    assert [each.name for each in site.cloud.deletions] == [no_node.name, k3s.name]
+        eventually(lambda: site.ids("web") == {provider_id(no_node)})
+    assert [each.name for each in site.cloud.deletions] == [k3s.name]
     assert [list(each["labels"]) for each in site.nodes().values()] == [
         ["kubernetes.io/hostname"]
     ] * 2
@@ -185,6 +187,82 @@ def test_our_nodes_are_labelled_as_they_register_and_no_others(site):
             **ours,
         }
     assert list(nodes["foreign"]["labels"]) == ["kubernetes.io/hostname"]
+
+
+def test_another_machines_node_with_a_vms_name_is_neither_labelled_nor_deleted(site):
+    cloud = site.prepare([{"name": "web", "size": 2}], **WRITING)
+    first, running = cloud.members("web")
+    site.register(first.name, provider_id(first))
+    cloud.configure(boot_time=600)
+    site.start().increase("web", 1)
+    booting = cloud.members("web")[-1]
+    site.register(booting.name)
+    site.register(running.name, f"k3s://{running.name}", address="192.168.0.7")
+    site.deployment.logged(f"{running.name} (k3s://{running.name}) resembles it")
+
+    for vm in (booting, running, first):
+        cloud.delete_member("web", vm.name)
+        site.set_ready(vm.name, False)
+    eventually(lambda: first.name not in site.nodes())
+    assert {name: len(each["labels"]) for name, each in site.nodes().items()} == {
+        booting.name: 1,
+        running.name: 1,
+    }
+
+
+def test_labels_that_are_changed_back_are_not_written_again_at_once(site):
+    def group_label():
+        return site.nodes()[first.name]["labels"].get("migscaler/group")
+
+    first, second = site.prepare([{"name": "web", "size": 2}], label_nodes=True).members("web")
+    site.register(first.name, provider_id(first))
+    site.start()
+    eventually(group_label)
+    theirs = {"metadata": {"labels": {"migscaler/group": "theirs"}}}
+    site.plane.request("PATCH", f"{NODES}/{first.name}", theirs)
+    site.register(second.name, provider_id(second))
+    eventually(lambda: "migscaler/group" in site.nodes()[second.name]["labels"])
+    site.deployment.process.terminate()
+    site.deployment.process.wait()
+    assert group_label() == "theirs"
+
+
+def test_another_clusters_group_is_left_alone_also_in_a_dry_run(site):
+    cloud = site.prepare([{"name": "web", "size": 1}, {"name": "web-staging", "size": 3}])
+    (ours,), theirs = cloud.members("web"), provider_id(cloud.members("web-staging")[0])
+    site.register(ours.name, provider_id(ours))
+    result = site.run("check")
+    assert result.returncode == 1
+    assert "failure  demo/us-central1-a/web-staging: is left alone" in result.stdout
+
+    client = site.start("--dry-run")
+    group = client.groups()["web-staging"]
+    assert (group.maxSize, client.size("web-staging"), site.ids("web-staging")) == (0, 0, set())
+    with refused("FAILED_PRECONDITION", "is left alone"):
+        client.increase("web-staging", 1)
+    with refused("FAILED_PRECONDITION", "not known to be this cluster's"):
+        client.delete("web-staging", theirs)
+    client.increase("web", 1)
+    assert site.deployment.log.count("web-staging: is left alone: it has 3 running VMs") == 1
+    assert "none is a node of this cluster" in site.deployment.get("/").text
+    metrics = site.deployment.get("/metrics").text
+    for name, value in (("web", 0), ("web-staging", 1)):
+        assert f'left_alone{{group="demo/us-central1-a/{name}"}} {value}.0' in metrics
+
+
+def test_a_vm_that_we_bought_is_known_as_ours_after_a_restart_until_it_joins(site):
+    site.prepare([{"name": "web"}])
+    site.start().increase("web", 1)
+    (vm,) = site.cloud.members("web")
+    (record,) = eventually(site.saved)
+    assert (record["version"], list(record["bought"])) == (2, [vm.name])
+
+    assert site.run("check").returncode == 0
+    site.start()
+    with refused("UNAVAILABLE", "without a node for under 60 s"):
+        site.delete_as_unregistered("web", provider_id(vm))
+    site.register(vm.name, provider_id(vm))
+    eventually(lambda: [each["version"] for each in site.saved()] == [1])
 
 
 def test_a_stale_node_goes_only_once_it_is_not_ready_and_its_vm_is_gone(site):

@@ -4,7 +4,7 @@ import pytest
 
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, REFUSALS
 from providers.gce.emulator import Fault
-from tests.support.fleets import REGION, emulator_for, group_id, provider_id
+from tests.support.fleets import REGION, emulator_for, group_id
 from tests.support.programs import eventually
 from tests.support.server import Deployment, refused
 
@@ -20,7 +20,6 @@ def deployment(tmp_path_factory):
         {"name": "even", "region": REGION, "size": 6},
         {"name": "dry", "region": REGION, **STOCK_OUT},
         {"name": "queue", "region": REGION, "queued": True},
-        *({"name": name, "size": 1} for name in ("wrong", "empty")),
     ]
     with emulator_for(migs) as emulator:
         directory = tmp_path_factory.mktemp("server")
@@ -118,28 +117,3 @@ def test_failed_members_do_not_raise_a_held_minimum(client):
     client.NodeGroupIncreaseSize(id=dry, delta=3)
     eventually(lambda: len(failed(client, dry)) == 3)
     assert begin_loop(client)["dry"].minSize == 0
-
-
-@pytest.mark.parametrize(
-    ("name", "pattern", "loops"), [("wrong", "k3s://{}", 1), ("empty", "", 18)]
-)
-def test_a_vm_whose_node_has_another_id_is_warned_of_and_spared(
-    client, deployment, name, pattern, loops
-):
-    (vm,) = deployment.emulator.members(name)
-    warning = f"has the name of a machine in {group_id(name)}"
-    for _ in range(loops):
-        assert warning not in deployment.log
-        client.Refresh()
-        node = {"providerID": pattern.format(vm.name), "name": f"{vm.name}.c.demo.internal"}
-        assert client.NodeGroupForNode(node=node).nodeGroup.id == ""
-    deployment.logged(warning)
-
-    unregistered = [{"providerID": provider_id(vm), "name": provider_id(vm)}]
-    for _ in range(2):  # Until a whole loop has passed without that node.
-        with refused("FAILED_PRECONDITION", "correct the provider_id setting"):
-            client.NodeGroupDeleteNodes(id=group_id(name), nodes=unregistered)
-        client.Refresh()
-    assert deployment.emulator.target_size(name) == 1
-    client.NodeGroupDeleteNodes(id=group_id(name), nodes=unregistered)
-    assert deployment.emulator.target_size(name) == 0

@@ -315,7 +315,13 @@ def test_recorded_changes_take_effect_when_they_name_our_group(tmp_path):
             replay("NodeGroupIncreaseSize")
             assert emulator.target_size("a") == 4
             replay("NodeGroupDeleteNodes")
-            replay("NodeGroupDeleteNodes#unregistered")
+            for name in ("NodeGroupDeleteNodes#unregistered", "NodeGroupDeleteNodes#create-error"):
+                with refused("UNAVAILABLE", "a-0001 may have a node"):
+                    replay(name)
+            emulator.delete_member("a", "a-0001")
+            eventually(
+                lambda: client.NodeGroupTargetSize(id=group_id("a", project="proj")).targetSize == 2
+            )
             replay("NodeGroupDeleteNodes#create-error")  # The same two, now gone.
             assert [member.name for member in emulator.members("a")] == ["a-0003", "a-0004"]
             replay("NodeGroupDecreaseTargetSize")

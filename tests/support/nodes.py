@@ -6,13 +6,22 @@ SIZE = {"cpu": "2", "memory": "7900Mi", "pods": "110"}
 
 
 def node_json(
-    name, provider_id="", *, ready=True, labels=None, taints=(), size=None, cordoned=False
+    name,
+    provider_id="",
+    *,
+    ready=True,
+    labels=None,
+    taints=(),
+    size=None,
+    cordoned=False,
+    address=None,
+    created="2026-01-01T00:00:00Z",
 ):
     spec = {"taints": [_taint(text) for text in taints], "unschedulable": cordoned}
     return {
         "metadata": {
             "name": name,
-            "creationTimestamp": "2026-01-01T00:00:00Z",
+            "creationTimestamp": str(created),
             "labels": {"kubernetes.io/hostname": name, **(labels or {})},
         },
         "spec": spec | ({"providerID": provider_id} if provider_id else {}),
@@ -20,6 +29,7 @@ def node_json(
             "capacity": SIZE | (size or {}),
             "allocatable": SIZE | (size or {}),
             "conditions": [{"type": "Ready", "status": str(ready)}],
+            "addresses": [{"type": "InternalIP", "address": address}] if address else [],
         },
     }
 

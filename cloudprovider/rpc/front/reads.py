@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 import grpc
 
-from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX, machine_names
+from cloudprovider.kubernetes.addresses import addresses_of
+from cloudprovider.kubernetes.census import CensusTaker
+from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.model import GroupOptions
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.front.call_order import CallOrder
-from cloudprovider.rpc.front.id_mismatches import IdMismatches
 from cloudprovider.rpc.front.options import withholds
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
@@ -31,12 +32,12 @@ class Reads:
         self,
         start: messages.Start,
         table: Table,
-        id_mismatches: IdMismatches,
+        census: CensusTaker,
         send: Callable[[object], None],
     ) -> None:
         self._start = start
         self._table = table
-        self._id_mismatches = id_mismatches
+        self._census = census
         self._send = send
         self._call_order = CallOrder()
         """Kept only for groups that have options."""
@@ -66,7 +67,8 @@ class Reads:
 
     def _refresh(self, _: bytes, context: grpc.ServicerContext) -> bytes:
         self._table.begin_loop()
-        self._id_mismatches.begin_loop()
+        if census := self._census.begin_loop(context.peer()):
+            self._send(census)
         self._call_order.begin_loop(context.peer())
         self._send(messages.LoopBegan())
         return b""
@@ -80,9 +82,13 @@ class Reads:
     def _group_for_node(self, request: bytes, context: grpc.ServicerContext) -> bytes:
         self._table.require_ready()
         node = pb.NodeGroupForNodeRequest.FromString(request).node
-        owner = self._table.by_provider_id(node.providerID)
-        if owner is None:
-            self._check_provider_id(node)
+        name, provider_id = node.name, node.providerID
+        if name and name == provider_id:
+            self._census.unregistered(context.peer(), provider_id)
+        elif name and not _is_simulated(node):
+            self._census.node(context.peer(), name, provider_id, addresses_of(node.annotations))
+        owner = self._table.by_provider_id(provider_id)
+        if owner is None or name in owner.disowned:
             return _NOT_OURS
         if owner.options:
             calls = self._call_order.of(context.peer(), owner.group_id)
@@ -93,12 +99,6 @@ class Reads:
         if owner.needing_gpu_label:
             self._check_gpu_label(node, owner)
         return owner.group
-
-    def _check_provider_id(self, node: pb.ExternalGrpcNode) -> None:
-        for name in machine_names(node.name):
-            same_name = self._table.by_machine_name(name)
-            if same_name and self._id_mismatches.record(same_name.group_id, name, node.providerID):
-                self._send(messages.IdMismatch(same_name.group_id, node.name, node.providerID))
 
     def _check_gpu_label(self, node: pb.ExternalGrpcNode, owner: messages.Replies) -> None:
         if (

@@ -14,9 +14,9 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
+from cloudprovider.kubernetes.census import CensusTaker
 from cloudprovider.rpc import messages, refusals
 from cloudprovider.rpc.front.admission import Admission
-from cloudprovider.rpc.front.id_mismatches import IdMismatches
 from cloudprovider.rpc.front.reads import Handler, Reads
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
@@ -56,8 +56,8 @@ class Service:
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[messages.Outcome]] = {}
         self._admission = Admission()
-        self._id_mismatches = IdMismatches()
-        self._reads = Reads(start, self._table, self._id_mismatches, send)
+        self._census = CensusTaker()
+        self._reads = Reads(start, self._table, self._census, send)
 
     def handlers(self) -> dict[str, "grpc.RpcMethodHandler[bytes, bytes]"]:
         answers = {method: self._locked(read) for method, read in self._reads.handlers().items()}
@@ -141,11 +141,15 @@ class Service:
             self._admission.admit(group_id, request)
             number = next(self._numbers)
             waiter = self._waiting[number] = Future[messages.Outcome]()
-            is_deletion = method == "NodeGroupDeleteNodes"
-            mismatched = self._id_mismatches.names() if is_deletion else frozenset()
+            # Ahead of the call, so that it is judged by all that the autoscaler has shown.
+            if is_change and (census := self._census.news()):
+                self._send(census)
             was_listed = self._table.was_listed(group_id, change.delta)
+        is_autoscaler = is_change and _is_autoscaler(context)
         try:
-            call = messages.Call(number, method, request, deadline, caller, mismatched, was_listed)
+            call = messages.Call(
+                number, method, request, deadline, caller, is_autoscaler, was_listed
+            )
             self._send(call)
             outcome = waiter.result(deadline + margin - time.monotonic())
         except TimeoutError:
@@ -163,6 +167,11 @@ def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:
     if allowed.isdisjoint(names := _client_names(context)):
         message = f"none of the client's names {names[:5]} is in server.tls.allowed_clients"
         raise _RefusalError("PERMISSION_DENIED", message)
+
+
+def _is_autoscaler(context: grpc.ServicerContext) -> bool:
+    """People often borrow its certificate, but grpcurl puts its own name first."""
+    return str(dict(context.invocation_metadata()).get("user-agent")).startswith("grpc-go/")
 
 
 def _client_names(context: grpc.ServicerContext) -> list[str]:

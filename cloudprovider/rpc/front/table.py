@@ -13,7 +13,6 @@ class Table:
     def __init__(self) -> None:
         self.ready = False
         self._provider_ids = OwnerIndex()
-        self._machine_names = OwnerIndex()
         self._groups: dict[str, Replies] = {}
         self._listing: bytes | None = None
         # The autoscaler abandons its loop if a listed group fails a read. So a group that is
@@ -28,12 +27,10 @@ class Table:
         self._listing = None
         self._groups[replies.group_id] = replies
         self._provider_ids.assign(replies.group_id, replies.provider_ids)
-        self._machine_names.assign(replies.group_id, replies.machine_names)
 
     def remove(self, group_id: str) -> None:
         self._listing = None
         self._provider_ids.assign(group_id, ())
-        self._machine_names.assign(group_id, ())
         last = self._groups.pop(group_id, None)
         if last and group_id in self._ids_in_loop:
             self._removed_in_loop[group_id] = last
@@ -91,9 +88,6 @@ class Table:
 
     def by_provider_id(self, provider_id: str) -> Replies | None:
         return self._groups.get(self._provider_ids.owner(provider_id) or "")
-
-    def by_machine_name(self, name: str) -> Replies | None:
-        return self._groups.get(self._machine_names.owner(name) or "")
 
     def require_ready(self) -> None:
         if not self.ready:

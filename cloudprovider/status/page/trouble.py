@@ -74,7 +74,9 @@ def concerns_of(group: Group, now: datetime) -> list[Concern]:
 
 
 def _is_at_max(group: Group) -> bool:
-    """Not one that is configured to have one size."""
+    """Not one that is configured to have one size, nor one whose trouble says more."""
+    if group.max.source == Source.MEMBERSHIP:
+        return False
     is_configured = group.min.source == group.max.source == Source.CONFIGURATION
     return group.size >= group.max.size and not (is_configured and group.min.size == group.max.size)
 

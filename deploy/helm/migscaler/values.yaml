@@ -17,7 +17,7 @@ config:
   # release's. The chart grants what these keys need, or nothing if you give a kubeconfig.
   cluster:
     label_nodes: true
-    delete_stale_nodes: false
+    delete_stale_nodes: true
   node_groups: []
 
 # Serve the autoscaler's gRPC expander on port 8088, which asks for no client certificate.
@@ -58,6 +58,13 @@ networkPolicy:
   autoscalerPeers:
     - podSelector:
         matchLabels: {app: cluster-autoscaler}
+  # Who may reach the metrics and the status page, which show costs and VMs' names. Probes and
+  # `kubectl port-forward` need no entry. Empty: no pod may.
+  httpPeers:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+      podSelector:
+        matchLabels: {app.kubernetes.io/name: prometheus}
 
 serviceMonitor:
   enabled: false

@@ -23,9 +23,8 @@ def template_and_affiliation(message: Any) -> tuple[InstanceTemplate, Affiliatio
         clusters = frozenset([name])
     boots = bool(found) or "kube-env" in metadata or "startup-script-url" in metadata
     digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode()).hexdigest()
-    network = next((each.network for each in properties.network_interfaces), "")
     return translate.template(message), Affiliation(
-        network=network.rpartition("projects/")[2],
+        network=translate.network_of(properties),
         clusters=clusters,
         is_control_plane=any(each.is_control_plane for each in found),
         boot_digest=digest if boots else "",

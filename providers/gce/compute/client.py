@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import fields, library, supply, translate
 from providers.gce.compute.credentials import Access, find_access
@@ -149,11 +150,11 @@ class Compute:
             kind, request["region"] = library.REGIONAL_TEMPLATES, match[2]
         return self._transport.read(kind, "get", request, read)
 
-    def require_vm(self, project: str, zone: str, name: str) -> None:
-        """Raises with the cause MISSING if there is no such VM."""
-        request = {"project": project, "zone": zone, "instance": name}
-        # This client is large and few servers need it, so it is loaded only here.
-        self._transport.read(library.client("instances"), "get", request, translate.require_name)
+    def get_vm(self, project: str, zone: str, name: str) -> Machine:
+        """Without the library, whose client is large and would fetch the VM's metadata too."""
+        path = f"compute/v1/projects/{project}/zones/{zone}/instances/{name}"
+        query = {"fields": "name,creationTimestamp,networkInterfaces/networkIP"}
+        return next(self._transport.json_pages("Instances.get", path, query, translate.vm))
 
     def get_machine_type(self, project: str, zone: str, name: str) -> resources.MachineType:
         request = {"project": project, "zone": zone, "machine_type": name}

@@ -36,6 +36,7 @@ MIG = (
 )
 MEMBER = (
     "currentAction",
+    "id",
     "instance",
     "instanceStatus",
     "lastAttempt",

@@ -15,6 +15,7 @@ from typing import Any
 
 from cloudprovider.kubelet import boot
 from cloudprovider.kubelet.distributions.settings import BootSettings
+from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
@@ -104,6 +105,7 @@ def member(message: Any) -> resources.Member:
         template=intern(message.version.instance_template),
         exceeded_quota=_exceeded_quota(errors) if errors else None,
         run_ends=datetime.fromisoformat(ends).astimezone(UTC) if ends else None,
+        vm_id=message.id,
         machine_type=intern(last_part(message.properties_from_flexibility_policy.machine_type)),
     )
 
@@ -166,6 +168,7 @@ def template(message: Any) -> resources.InstanceTemplate:
         placement_policy=last_part(min(properties.resource_policies, default="")),
         location_hint=scheduling.location_hint,
         external_addresses=sum(len(each.access_configs) for each in properties.network_interfaces),
+        network=network_of(properties),
         threads_per_core=features.threads_per_core,
         visible_cores=features.visible_core_count,
         confidential=confidential.enable_confidential_compute
@@ -173,6 +176,23 @@ def template(message: Any) -> resources.InstanceTemplate:
         digest=_digest(_content(properties)),
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
         boot=_boot((item.key, item.value) for item in properties.metadata.items),
+    )
+
+
+def network_of(properties: Any) -> str:
+    """That of the first interface, with the project that owns it."""
+    network: str = next((each.network for each in properties.network_interfaces), "")
+    return intern(network.rpartition("projects/")[2])
+
+
+def vm(reply: Any) -> Machine:
+    """From JSON, and not from a message."""
+    if not reply.get("name"):
+        raise ComputeError(Cause.BROKEN, "the API's reply was empty")
+    interfaces, created = reply.get("networkInterfaces", ()), reply.get("creationTimestamp")
+    return Machine(
+        tuple(str(each["networkIP"]) for each in interfaces if "networkIP" in each),
+        datetime.fromisoformat(created).astimezone(UTC) if created else None,
     )
 
 

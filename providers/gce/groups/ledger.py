@@ -65,10 +65,12 @@ class Ledger:
                 for name, member in self.view.members.items()
                 if name not in fresh or members.is_leaving(fresh[name])
             ]
+            before = self.view
             self._set(members=fresh, has_members=True)
             self._remember(gone, stamp.time)
             for change in self.view.changes:
                 self._reconcile(change, min(stamp.time, self._mig_read.time))
+            self._note_orders(before)
         # Also when a later read came first: that one may have been judged against an older MIG.
         self._look_for_unseen_change(stamp.time)
         return True
@@ -76,6 +78,24 @@ class Ledger:
     def observe_operations(self, listed: Sequence[Operation] | None, stamp: ReadStamp) -> None:
         """Take in the MIG's recent operations, after the reads that were made beside them."""
         self._set(foreign=self._foreign.pending(listed, self.view, stamp.time))
+
+    def _note_orders(self, before: LedgerView) -> None:
+        """A resize names nobody, so new members are ours only if it accounts for them all."""
+        view = self.view
+        ordered = {name: time for name, time in view.ordered.items() if name in view.members}
+        resized: list[float] = []
+        for change in (each for each in before.changes if each.grows):
+            if change.kind is Kind.CREATE:
+                ordered |= dict.fromkeys(change.unseen.intersection(view.members), change.began)
+            elif after := view.find(change):
+                resized += [change.began] * len(change.unseen - after.unseen)
+        new = (
+            {e.name for e in view.counted} - {e.name for e in before.counted} if resized else set()
+        )
+        if len(new := new - ordered.keys()) <= len(resized):
+            ordered |= dict.fromkeys(new, min(resized, default=0))
+        if ordered != view.ordered:
+            self._set(ordered=ordered)
 
     def _with_template(self, member: Member) -> Member:
         """One that is leaving names no template, but its VM costs the same until it stops."""

@@ -27,6 +27,13 @@ class LedgerView:
     """The kinds of others' changes that may not show yet, as of the last read for a change."""
     accepted: tuple[str, ...] = ()
     """The request ids of our latest accepted changes, also those that are over."""
+    ordered: Mapping[str, float] = field(default_factory=dict)
+    """When each member that one of our own increases added was ordered."""
+
+    def ordered_at(self, name: str) -> float | None:
+        """Also for a name that no read has shown yet, unless it is only a placeholder."""
+        change = self.arriving.get(name)
+        return change.began if change and change.kind is Kind.CREATE else self.ordered.get(name)
 
     def find(self, change: Change) -> Change | None:
         """The present state of a change, if the ledger still has it."""

@@ -1,9 +1,10 @@
 """One group at one moment, and how that appears to the autoscaler as a node group."""
 
 import enum
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from sys import intern
 
 from cloudprovider.model import (
     Cost,
@@ -153,6 +154,11 @@ class GroupState:
         read = self.ledger, self.next_node, self.priced, self.unreadable
         return read, self.entry, staleness, self.outlook
 
+    def provider_ids(self, names: Iterable[str]) -> list[str]:
+        """Of those that are members, and are not on their way out."""
+        listed = filter(None, map(self.ledger.members.get, names))
+        return [self._provider_id(e, self.id_format) for e in listed if not members.is_leaving(e)]
+
     def node_group(self) -> NodeGroup:
         notes = [f"cannot read its {part}" for part in self.unreadable]
         if self.stale_since:
@@ -199,7 +205,11 @@ class GroupState:
     def _declaration(self) -> Declaration | None:
         if self.prediction is None:
             return None
-        return replace(self.prediction.declaration, configured_price=self.entry.price)
+        template = self.next_node.template if self.next_node else None
+        network = template.network if template else ""
+        return replace(
+            self.prediction.declaration, configured_price=self.entry.price, network=network
+        )
 
     def _hold(self) -> str:
         if self.ledger.mig.redistributes:
@@ -254,7 +264,15 @@ class GroupState:
             if members.is_queued(member)
             else None,
             cost=self._cost(member),
+            origin=self._origin(member),
+            serial=member.vm_id,
+            ordered_at=self.ledger.ordered_at(member.name),
         )
+
+    def _origin(self, member: Member) -> str | None:
+        mig = self.ledger.mig
+        is_known = member.template and mig.overrides_are_applied
+        return intern(member.template + mig.overrides_digest) if is_known else None
 
     def _cost(self, member: Member) -> Cost:
         is_placeholder = member.name not in self.ledger.members

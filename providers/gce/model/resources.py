@@ -52,6 +52,7 @@ class InstanceTemplate:
     placement_policy: str = ""
     location_hint: str = ""
     external_addresses: int = 0
+    network: str = ""
     threads_per_core: int = 0
     visible_cores: int = 0
     confidential: bool = False
@@ -182,6 +183,8 @@ class Member:
     """When its VM reaches its run limit, if it has one."""
     machine_type: str = ""
     """The one that instance flexibility chose. Empty for the template's."""
+    vm_id: int = 0
+    """0 while it has no VM."""
 
     @property
     def kind(self) -> VmKind:

@@ -5,12 +5,13 @@ request in turn, and one change for those that pass. Callers only wait for their
 """
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 
 from cloudprovider.errors import ProviderError, UnavailableError
+from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 from providers.gce.groups.group import Group
@@ -31,12 +32,12 @@ class DeletionBatcher:
     def __init__(
         self,
         sender: Sender,
-        owner_of: Callable[[str], str | None],
+        fleet: Fleet,
         workers: Workers,
         clock: Clock,
     ) -> None:
         self._sender = sender
-        self._owner_of = owner_of
+        self._fleet = fleet
         self._workers = workers
         self._clock = clock
         self._lock = threading.Lock()
@@ -87,7 +88,7 @@ class DeletionBatcher:
         postponed: dict[_Request, ProviderError] = {}
 
         def is_in_another_group(provider_id: str) -> bool:
-            return self._owner_of(provider_id) not in (None, state.ref.id)
+            return self._fleet.owner_of(provider_id) not in (None, state.ref.id)
 
         for request in self._unanswered(group):
             try:
@@ -95,6 +96,9 @@ class DeletionBatcher:
                     raise _too_late(group)
                 ids = request.provider_ids
                 names = guards.names_for(state.ledger, ids, state.id_format, is_in_another_group)
+                # A member that had no VM when the call came may be running by now.
+                staying = (name for name in names if name not in state.ledger.leaving)
+                self._fleet.confirm_deletion(state.ref.id, state.provider_ids(staying))
                 removal.add(names)
                 batch[request] = names
             except guards.NotYetError as error:

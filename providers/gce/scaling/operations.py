@@ -5,6 +5,7 @@ import logging
 from functools import partial
 
 from cloudprovider.errors import ProviderError, UnavailableError
+from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.client import Compute
@@ -25,9 +26,12 @@ _RETRY_SECONDS = 5.0  # The autoscaler's own changes to the group wait meanwhile
 class OperationPoller:
     """Polls each change's operation, reports failures, and tries failed deletions again."""
 
-    def __init__(self, compute: Compute, sender: Sender, workers: Workers, clock: Clock) -> None:
+    def __init__(
+        self, compute: Compute, sender: Sender, fleet: Fleet, workers: Workers, clock: Clock
+    ) -> None:
         self._compute = compute
         self._sender = sender
+        self._fleet = fleet
         self._workers = workers
         self._clock = clock
         self._abandoned = 0
@@ -103,6 +107,7 @@ class OperationPoller:
                 return  # The read showed its members going after all.
             failed = current
             successor = _successor(state, failed)
+            self._fleet.confirm_deletion(state.ref.id, state.provider_ids(successor.names))
         except UnavailableError:
             group.check_postponed(failed)
             return

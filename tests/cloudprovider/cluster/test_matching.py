@@ -1,10 +1,12 @@
 """A VM is matched only to a Node that can be no other's."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudprovider.cluster.matching import match
+from cloudprovider.cluster.matching import Clues, match
 from cloudprovider.model import Instance, InstanceState
 from tests.support.nodes import node
 
@@ -60,9 +62,56 @@ def test_a_node_that_may_be_another_machines_is_no_match_but_protects_the_vm(nam
     }
 
 
-@pytest.mark.parametrize("name", ["ci-x7k2-backup", "ci-x7k22"])
-def test_a_node_of_another_name_is_not_even_a_candidate(name):
-    assert match([VM], [node(name)]).candidates == {}
+@pytest.mark.parametrize(
+    ("name", "is_candidate"),
+    [("k8s-ci-x7k2", True), ("ci-x7k2-backup", True), ("ci-x7k22", False), ("x7k2", False)],
+)
+def test_a_name_within_a_longer_one_is_no_match_by_itself(name, is_candidate):
+    matches = match([VM], [node(name, f"k3s://{name}")])
+    assert (matches.nodes, bool(matches.candidates)) == ({}, is_candidate)
+
+
+AT_ADDRESS = Clues({VM.id: ["10.0.0.7"]})
+CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
+
+
+@pytest.mark.parametrize(
+    ("name", "provider_id", "keys", "is_match"),
+    [
+        ("k8s-ci-x7k2", "k3s://k8s-ci-x7k2", {}, True),
+        ("k8s-ci-x7k2", "k3s://k8s-ci-x7k2", {"ready": False}, True),
+        ("k8s-ci-x7k2", "gce://acme/us-east1-b/k8s-ci-x7k2", {}, True),
+        ("ip-10-0-0-7", "k3s://ip-10-0-0-7", {}, True),
+        ("ip-10-0-0-7", "", {}, True),
+        ("gone", "k3s://gone", {"ready": False}, False),
+        ("server", "k3s://server", {"labels": CONTROL_PLANE}, False),
+        ("db", "gce://other/us-east1-b/db", {}, False),
+        ("ci-x7k2", "k3s://ci-x7k2", {"address": "192.168.0.7"}, False),
+        ("ci-x7k2", "k3s://ci-x7k2", {"address": "100.101.0.7"}, True),
+    ],
+)
+def test_by_address(name, provider_id, keys, is_match):
+    own = node(name, provider_id, **{"address": "10.0.0.7", **keys})
+    assert bool(match([VM], [own], AT_ADDRESS).nodes) is is_match
+
+
+def test_an_address_tells_a_vms_node_from_its_namesake():
+    nodes = [node("ci-x7k2", address="192.168.0.7"), node("ci-x7k2-0000000a", address="10.0.0.7")]
+    matches = match([VM], nodes, AT_ADDRESS)
+    assert (matches.nodes[VM.id].name, matches.rivals) == ("ci-x7k2-0000000a", {})
+
+
+def test_an_address_on_another_network_is_no_match():
+    ours = vm("web-1")
+    nodes = [node("web-1", ours.id), node("static", "k3s://static", address="10.0.0.7")]
+    clues = replace(AT_ADDRESS, networks={ours.id: "production", VM.id: "staging"})
+    assert list(match([ours, VM], nodes, clues).nodes) == [ours.id]
+
+
+def test_a_vm_that_has_not_booted_has_no_node_by_name():
+    booting = replace(VM, state=InstanceState.CREATING)
+    assert matched([booting], [node("ci-x7k2")]) == {}
+    assert matched([booting], [node("ci-x7k2", VM.id)]) == {VM.id: "ci-x7k2"}
 
 
 def test_readiness_does_not_choose_between_two_domains():

@@ -7,7 +7,9 @@ from decimal import Decimal
 import pytest
 
 from cloudprovider.cluster.labels import BALANCING
+from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.reconciler import Reconciler
+from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.labels import parse_taint
 from cloudprovider.model import (
     Declaration,
@@ -18,6 +20,7 @@ from cloudprovider.model import (
     NodeTemplate,
     Offering,
 )
+from tests.support.clock import FakeClock
 from tests.support.nodes import node
 
 NOW = datetime(2026, 1, 1, 0, 5, tzinfo=UTC)
@@ -45,10 +48,18 @@ def real(name, labels=None, **options):
 class Cluster:
     def __init__(self, label_nodes=False):
         self.reconciler, self.known = Reconciler(GPU_LABEL, label_nodes=label_nodes), {}
+        self.fleet, self.clock = Fleet(sees_cluster=True), FakeClock(NOW)
+        self.membership = Membership(self.fleet, None, self.clock)
 
     def see(self, groups, *nodes, now=NOW, is_fresh=True):
-        by_name = {each.name: each for each in nodes}
-        self.result = self.reconciler.run(groups, by_name, self.known, now, is_fresh=is_fresh)
+        self.clock.sleep((now - self.clock.now()).total_seconds())
+        for each in self.fleet.groups():
+            self.fleet.remove(each.id)
+        for each in groups:
+            self.fleet.put(each)
+        self.membership.see_view({each.name: each for each in nodes}, {}, is_fresh=is_fresh)
+        self.roster = self.membership.update()
+        self.result = self.reconciler.run(self.roster, self.known, now, is_fresh=is_fresh)
         self.known |= self.result.learned
         return [self.result.observations[each.id].applied_to(each) for each in groups]
 
@@ -57,7 +68,8 @@ class Cluster:
         return self.see(groups, *nodes)[-1].template
 
     def warnings(self):
-        return [each.text for report in self.result.reports.values() for each in report.warnings]
+        reports = (*self.membership.reports().values(), *self.result.reports.values())
+        return [each.text for report in reports for each in report.warnings]
 
 
 @pytest.fixture
@@ -313,12 +325,20 @@ def test_a_vm_from_an_older_template_gets_only_its_groups_name():
     assert old.labels == {"migscaler/group": "gpu"}
 
 
+@pytest.mark.parametrize(("label_nodes", "expected"), [(None, [{GPU_LABEL: "l4"}]), (False, [])])
+def test_by_default_only_the_gpu_label_is_written(label_nodes, expected):
+    cluster = Cluster(label_nodes)
+    groups = [group("gpu", "vm-1", size={GPU: Decimal(1)}), group("web", "vm-2")]
+    cluster.see(groups, real("vm-1"), real("vm-2"))
+    assert [each.labels for each in cluster.result.unlabelled] == expected
+
+
 def test_only_a_node_that_was_ours_and_is_not_ready_can_be_an_orphan(cluster):
     cluster.see([group("web", "up", "down", "stays")], *map(real, ("up", "down", "stays")))
     down = [real(name, ready=False) for name in ("down", "stays", "foreign", "marked")]
     down[-1] = replace(down[-1], machine_id="id://from-before-a-restart")
     cluster.see([group("web", "stays")], real("up"), *down)
-    assert [(node.name, machine) for node, machine in cluster.result.orphans] == [
+    assert [(each.node.name, each.machine_id) for each in cluster.roster.stale] == [
         ("down", "id://down"),
         ("marked", "id://from-before-a-restart"),
     ]

@@ -10,9 +10,10 @@ from cloudprovider.cluster import store
 from cloudprovider.cluster.learning import LearnedNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
-from cloudprovider.model import Taint
+from cloudprovider.model import Instance, InstanceState, Taint
 from tests.support.clock import FakeClock
 from tests.support.cluster import cluster
+from tests.support.signals import group
 
 MAPS = "/api/v1/namespaces/default/configmaps"
 SIZE = {"cpu": Decimal("1.93"), "memory": Decimal(8140000 * 1024)}
@@ -124,3 +125,26 @@ def test_when_it_is_full_the_rest_stays_in_memory(api, plane, monkeypatch):
     running.update({("ci", "v1"): LEARNED}, ["v1"])
     assert running.sync(api, writes=True) == 1
     assert (list(data(plane).values()), len(running.known())) == ([VERSION_1], 2)
+
+
+PURCHASE = '{"version":2,"group":"web","bought":{"web-x7k2":1767225600}}'
+
+
+def test_replicas_keep_each_others_purchases_until_the_vm_has_joined_or_gone(api, plane):
+    def sync(server, unjoined, *groups):
+        server.update_purchases(server.bought(), unjoined, groups)
+        server.sync(api, writes=True)
+
+    clock = FakeClock()
+    first, second = Store("default", clock), Store("default", clock)
+    sync(first, {("web", "web-x7k2"): 0.0})
+    assert list(data(plane).values()) == [PURCHASE]
+    sync(second, {("web", "web-1"): 0.0})
+    assert replica(api).bought() == {("web", "web-x7k2"): 0.0, ("web", "web-1"): 0.0}
+
+    joined = replace(group("web"), instances=(Instance("id", "web-1", InstanceState.RUNNING),))
+    sync(second, {}, joined)
+    assert list(data(plane).values()) == [PURCHASE], "the other's VM may not show here yet"
+    clock.sleep(601)
+    sync(second, {}, joined)
+    assert data(plane) == {}

@@ -3,8 +3,9 @@
 {{- $name := printf "%s-%s-cluster" .Release.Namespace (include "migscaler.name" .) }}
 {{- $account := include "migscaler.serverAccount" . }}
 {{- $writes := not .Values.dryRun }}
-{{- $labels := and $writes $cluster.label_nodes }}
-{{- $deletes := and $writes $cluster.delete_stale_nodes }}
+{{- /* The server writes unless the key is false. */}}
+{{- $labels := and $writes (ne (toString $cluster.label_nodes) "false") }}
+{{- $deletes := and $writes (ne (toString $cluster.delete_stale_nodes) "false") }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

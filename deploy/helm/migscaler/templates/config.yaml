@@ -7,9 +7,8 @@
 {{- if .Values.expander }}
 {{- $_ := set $config.server "expander_listen" (printf "%s:8088" $host) }}
 {{- end }}
-{{- with include "migscaler.cluster" . | fromJson }}
-{{- $_ := set $config "cluster" . }}
-{{- end }}
+{{- /* In a pod the view is on unless the file says otherwise. */}}
+{{- $_ := set $config "cluster" (include "migscaler.cluster" . | fromJson | default false) }}
 {{- if .Values.credentialsSecret }}
 {{- $_ := set $config "gce" (merge (dict "credentials" "../credentials/key.json") (default dict $config.gce)) }}
 {{- end }}

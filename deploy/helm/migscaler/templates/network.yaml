@@ -23,7 +23,10 @@ spec:
     matchLabels: {{- $pods | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
+    {{- with .Values.networkPolicy.httpPeers }}
     - ports: [{port: 8087}{{ if $sidecar }}, {port: 8085}{{ end }}]
+      from: {{ toJson . }}
+    {{- end }}
     {{- if not $sidecar }}
     - ports: [{port: 8086}{{ if .Values.expander }}, {port: 8088}{{ end }}]
       {{- if .Values.autoscaler.image }}

@@ -1,0 +1,316 @@
+"""Gathers what `proof` needs to know of each machine, from one sighting of the Nodes to the next.
+
+No I/O. All of it may be lost: a new server knows less, and so deletes less.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from cloudprovider.cluster.machines import Reading
+from cloudprovider.cluster.matching import Clues, Ground, id_names_another, match
+from cloudprovider.cluster.nodes import ClusterNode
+from cloudprovider.cluster.owners import Owners, StaleNode, stale_nodes
+from cloudprovider.cluster.proof import WAIT, Evidence
+from cloudprovider.cluster.purchases import Purchases
+from cloudprovider.cluster.sources import Sighting
+from cloudprovider.model import Instance, InstanceState, NodeGroup
+from cloudprovider.runtime.clock import Clock
+
+# In seconds, and all guesses.
+_SIBLING_HOLDS = 3600.0  # For how long a Node vouches for the machines that boot like its own.
+_STARTUP_TIME = 900.0
+_CLOCK_SKEW = 300.0
+_MEMBERS_LAG = 10.0  # A Node may show this much earlier than that its machine runs.
+
+_OTHER_CLOUDS = ("aws:", "azure:", "digitalocean:", "hcloud:", "openstack:", "vsphere:")
+
+
+@dataclass(slots=True)
+class _Record:
+    """Of one machine. Times are on `Clock.monotonic`."""
+
+    origin: str | None
+    appeared: float | None
+    """None if it was there when its group was first seen."""
+    ordered_at: float | None = None
+    has_joined: bool = False
+    was_resembled: bool = False
+    lacks_node: bool = False
+    """A source that shows every Node has shown none for it, and none has been matched since."""
+    absent_since: float | None = None
+    last_booting: float = -math.inf
+    twins: Sequence[tuple[ClusterNode, float]] = ()
+    """If it has had several Nodes at once: each, with when it was last seen."""
+
+
+@dataclass(slots=True)
+class _Stray:
+    node: ClusterNode
+    since: float
+    """From when we have seen it as it is."""
+    last_seen: float
+
+
+@dataclass(slots=True)
+class _Siblings:
+    """What the Nodes show of the machines that boot alike in one group."""
+
+    joined_at: float
+    have_ids: bool = False
+    have_addresses: bool = False
+    example: Instance | None = None
+
+
+class Records:
+    """The attributes without an underscore are as of the last `update`."""
+
+    def __init__(self, reading_of: Callable[[Instance], Reading | None], clock: Clock) -> None:
+        self._reading_of = reading_of
+        self._clock = clock
+        self._owners = Owners()
+        self._records: dict[str, _Record] = {}
+        self._known_groups: set[str] = set()
+        self._siblings: dict[tuple[str, str | None], _Siblings] = {}
+        self._strays: dict[str, _Stray] = {}
+        """By name. One that has gone is kept for a while, since it may come back."""
+        self._clues = Clues()
+        self.sighting = Sighting()
+        self.matches = match((), ())
+        self.proved: dict[str, ClusterNode] = {}
+        """The matches that no address which is yet to be read could overturn."""
+        self.node_ids: Mapping[str, Mapping[str, str]] = {}
+        self.stale: Sequence[StaleNode] = ()
+
+    def update(self, groups: Sequence[NodeGroup], sighting: Sighting, bought: Purchases) -> None:
+        now = self._clock.monotonic()
+        has_gap = now > self.sighting.shows_absence_until
+        self.sighting, instances = sighting, [e for group in groups for e in group.instances]
+        self._follow_machines(groups, bought, now)
+        self._clues = self._gather_clues(groups)
+        self.matches = match(instances, sighting.nodes.values(), self._clues)
+        self.proved = {e.id: self.matches.nodes[e.id] for e in instances if self._is_proved(e)}
+        self._owners.remember(groups, self.proved)
+        self._follow_strays(now)
+        self._siblings = {
+            key: _Siblings(each.joined_at)
+            for key, each in self._siblings.items()
+            if now - each.joined_at < _SIBLING_HOLDS
+        }
+        for group in groups:
+            for instance in group.instances:
+                self._note(group, instance, now, has_gap=has_gap)
+        self.node_ids = self._owners.node_ids(groups, sighting.nodes, self.matches)
+        self.stale = list(stale_nodes(groups, self.matches, self.proved, self._clues.owners))
+
+    def evidence(self, group: NodeGroup, instance: Instance) -> Evidence:
+        """Of the machine itself. Its group's standing is left to the caller."""
+        now, sighting = self._clock.monotonic(), self.sighting
+        record = self._records.get(instance.id) or _Record(instance.origin, now)
+        own, since = self._own(instance), record.absent_since
+        nodes = own or tuple(self.matches.candidates.get(instance.id, ()))
+        live = (each for each in own if self._may_be_live(each, own, instance))
+        return Evidence(
+            is_ours=self.is_ours(group, instance),
+            is_current=now <= sighting.current_until,
+            shows_absence=now <= sighting.shows_absence_until,
+            nodes=nodes,
+            live=(*live, *self._missing_twins(record, own)),
+            unaccounted=None if nodes else self._unaccounted(group, instance),
+            absent_for=0.0 if since is None else now - since,
+            has_never_joined=record.ordered_at is not None and not record.was_resembled,
+        )
+
+    def is_ours(self, group: NodeGroup, instance: Instance) -> bool:
+        record = self._records.get(instance.id)
+        if record and (record.has_joined or record.ordered_at is not None):
+            return True
+        return instance.origin is not None and (group.id, instance.origin) in self._siblings
+
+    def lacks_node(self, instance: Instance) -> bool:
+        return instance.state is InstanceState.RUNNING and self._records[instance.id].lacks_node
+
+    def has_twins(self, instance: Instance) -> bool:
+        return bool(self._records[instance.id].twins)
+
+    def is_unread(self, instance: Instance) -> bool:
+        return self._reading_of(instance) is None
+
+    def age(self, instance: Instance) -> float:
+        """In seconds. Infinite if it is not known."""
+        born = self._born(instance)
+        born = self._records[instance.id].appeared if born is None else born
+        return math.inf if born is None else self._clock.monotonic() - born
+
+    def unjoined_purchases(self, groups: Sequence[NodeGroup]) -> Purchases:
+        found = {}
+        for group in groups:
+            for instance in group.instances:
+                record = self._records[instance.id]
+                if record.ordered_at is not None and not record.was_resembled:
+                    found[group.id, instance.name] = record.ordered_at
+        return found
+
+    def wanting_addresses(self, group: NodeGroup) -> Iterator[Instance]:
+        """The machines whose addresses could make a match, or overturn one."""
+        for each in (e for e in group.instances if e.state is InstanceState.RUNNING):
+            ground, node = self.matches.grounds.get(each.id), self.matches.nodes.get(each.id)
+            if node and each.id not in self.matches.rivals:
+                if ground is not Ground.ID and not (
+                    node.is_ready and node.machine_id == each.machine
+                ):
+                    yield each
+            elif node or each.id in self.matches.candidates:
+                yield each
+            elif self.lacks_node(each) and (
+                not self.is_ours(group, each) or self._unaccounted(group, each)
+            ):
+                yield each
+                # A sibling shows whether Nodes have their machines' addresses at all.
+                if (siblings := self._siblings.get((group.id, each.origin))) and siblings.example:
+                    yield siblings.example
+
+    def _follow_machines(self, groups: Sequence[NodeGroup], bought: Purchases, now: float) -> None:
+        before, self._records = self._records, {}
+        for group in groups:
+            appeared = now if group.id in self._known_groups else None
+            for each in group.instances:
+                record = before.get(each.id) or _Record(each.origin, appeared, each.ordered_at)
+                if each.origin is not None and record.origin not in (None, each.origin):
+                    # It has been made again from other boot data, perhaps for another cluster.
+                    record = _Record(each.origin, now, was_resembled=True)
+                if bought and record.ordered_at is None and not record.was_resembled:
+                    record.ordered_at = bought.get((group.id, each.name))
+                record.origin = record.origin if each.origin is None else each.origin
+                if each.state is InstanceState.CREATING:
+                    record.last_booting = now
+                self._records[each.id] = record
+        self._known_groups = {group.id for group in groups}
+
+    def _gather_clues(self, groups: Sequence[NodeGroup]) -> Clues:
+        addresses, networks = {}, {}
+        for group in groups:
+            for each in group.instances:
+                networks[each.id] = group.declaration.network if group.declaration else ""
+                if reading := self._reading_of(each):
+                    addresses[each.id] = reading.machine.addresses
+        owners = self._owners.machines(self.sighting.nodes)
+        return Clues(addresses, networks, owners, self._predates)
+
+    def _is_proved(self, instance: Instance) -> bool:
+        if (ground := self.matches.grounds.get(instance.id)) is not Ground.NAME:
+            return ground is not None
+        reading, name = self._reading_of(instance), self.matches.nodes[instance.id].name
+        return (
+            bool(reading and reading.is_final) or self._clues.owners.get(name) == instance.machine
+        )
+
+    def _follow_strays(self, now: float) -> None:
+        present = {e.name: e for e in self.matches.strays if e.name not in self._clues.owners}
+        before = self._strays
+        self._strays = {
+            name: each
+            for name, each in before.items()
+            if name not in self.sighting.nodes and now - each.last_seen < WAIT
+        }
+        for name, node in present.items():
+            old = before.get(name)
+            since = old.since if old and _is_unchanged(node, old.node) else now
+            self._strays[name] = _Stray(node, since, now)
+
+    def _note(self, group: NodeGroup, instance: Instance, now: float, *, has_gap: bool) -> None:
+        record, sighting = self._records[instance.id], self.sighting
+        is_matched = instance.id in self.matches.nodes
+        is_resembled = is_matched or instance.id in self.matches.rivals
+        record.was_resembled |= is_resembled
+        if record.twins or instance.id in self.matches.rivals:
+            own = self._own(instance)
+            missing = (e for e in record.twins if e[0].name not in sighting.nodes)
+            record.twins = [e for e in missing if now - e[1] < WAIT]
+            record.twins += [(each, now) for each in own if len(own) > 1 or record.twins]
+        if node := self.proved.get(instance.id):
+            record.has_joined = True
+            siblings = self._siblings.setdefault((group.id, instance.origin), _Siblings(now))
+            siblings.joined_at = now
+            if not siblings.example and instance.state is InstanceState.RUNNING:
+                siblings.example = instance
+            siblings.have_ids |= self.matches.grounds[instance.id] is Ground.ID
+            addresses = self._clues.addresses.get(instance.id, ())
+            siblings.have_addresses |= any(each in addresses for each in node.addresses)
+        is_shown = now <= sighting.shows_absence_until
+        # Anyone may call us, so without a view only the autoscaler's own word counts.
+        is_said = sighting.has_view or record.lacks_node or instance.id in sighting.unregistered
+        record.lacks_node = not is_matched and (record.lacks_node or (is_shown and is_said))
+        is_absent = is_shown and record.lacks_node and not is_resembled
+        if not is_absent or instance.state is InstanceState.CREATING:
+            record.absent_since = None
+        elif has_gap or record.absent_since is None:
+            record.absent_since = now
+
+    def _own(self, instance: Instance) -> tuple[ClusterNode, ...]:
+        """Its Node first, if it has a match."""
+        node = self.matches.nodes.get(instance.id)
+        return (*filter(None, [node]), *self.matches.rivals.get(instance.id, ()))
+
+    def _missing_twins(self, record: _Record, own: Sequence[ClusterNode]) -> Iterator[ClusterNode]:
+        """Someone may have deleted the wrong one of two, whose kubelet will register it again."""
+        for node, _ in record.twins if own else ():
+            is_newest = all(node.created >= each.created for each in own)
+            if node.name not in self.sighting.nodes and node.is_ready is not False and is_newest:
+                yield node
+
+    def _may_be_live(self, node: ClusterNode, own: Sequence[ClusterNode], vm: Instance) -> bool:
+        if node.is_ready is None or self._clock.monotonic() > self.sighting.view_until:
+            # A machine that is made again may get a new address, which its new Node then has.
+            has_moved = self.matches.grounds.get(vm.id) in (Ground.ADDRESS, Ground.ADDRESS_AND_NAME)
+            return not (has_moved and self._clues.differ(node, vm))
+        is_newest = all(node.created >= each.created for each in own)
+        age = (self._clock.now() - node.created).total_seconds()
+        return node.is_ready or (is_newest and age < _STARTUP_TIME)
+
+    def _unaccounted(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
+        """A Node that is nobody's, and that nothing shows to be another machine's.
+
+        Neither an id nor an address does so alone: a boot script may get the one wrong, and a VPN
+        replaces the other. Each counts where the siblings show that it can be trusted.
+        """
+        siblings = self._siblings.get((group.id, instance.origin)) or _Siblings(0)
+        for node in (each.node for each in self._strays.values()):
+            has_other_id = id_names_another(node, instance)
+            has_other_address = self._clues.differ(node, instance)
+            is_accounted = (
+                node.provider_id.startswith(_OTHER_CLOUDS)
+                or (has_other_id and (siblings.have_ids or has_other_address))
+                or (has_other_address and siblings.have_addresses)
+                or self._predates(node, instance)
+            )
+            if not is_accounted:
+                return node
+        return None
+
+    def _predates(self, node: ClusterNode, instance: Instance) -> bool:
+        """One that has become Ready since may have been taken over by a machine of its name."""
+        since, stray = self._instant(node.since) + _CLOCK_SKEW, self._strays.get(node.name)
+        record, born = self._records.get(instance.id), self._born(instance)
+        if stray and _is_unchanged(node, stray.node):
+            since = min(since, stray.since)
+            if record and since + _MEMBERS_LAG <= record.last_booting:
+                return True
+        return born is not None and since <= born
+
+    def _born(self, instance: Instance) -> float | None:
+        """A time before which it can have registered no Node."""
+        reading, record = self._reading_of(instance), self._records.get(instance.id)
+        created = reading.machine.created if reading else None
+        if record and record.ordered_at is not None:
+            return record.ordered_at
+        return self._instant(created) if created else None
+
+    def _instant(self, time: datetime) -> float:
+        return self._clock.monotonic() - (self._clock.now() - time).total_seconds()
+
+
+def _is_unchanged(node: ClusterNode, seen: ClusterNode) -> bool:
+    """It may have gone silent since, but no kubelet has started to report for it."""
+    return node.created == seen.created and (not node.is_ready or node.since == seen.since)
