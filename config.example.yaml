@@ -20,15 +20,15 @@ gce:
   locations: [us-central1]      # Zones or regions that discovery searches. Absent: this VM's zone.
   credentials: default          # Or anonymous, or the path of a credentials file.
   # api_endpoint: http://127.0.0.1:9000   # The emulator's. Absent: Google's.
-  # provider_id: "k3s://{name}" # Only without the cluster block. Absent: gce://PROJECT/ZONE/NAME.
+  # provider_id: "k3s://{name}" # Rarely needed. Absent: gce://PROJECT/ZONE/NAME.
   # gpu_label: cloud.google.com/gke-accelerator
   # quotas: false               # Absent: each group is capped at what its quotas allow.
   # reservations: false         # Absent: free places in reservations are used first.
 
-cluster:                        # Watch the real Nodes. Absent: rely on predictions alone.
+cluster:                        # Watch the real Nodes, or false. Absent: on in a pod.
   # kubeconfig: kubeconfig.yaml # Absent: the pod's own credentials.
   label_nodes: true             # The GPU label, and labels for balancing zones.
-  # delete_stale_nodes: true    # For k3s, RKE2, and kubeadm without a cloud controller.
+  # delete_stale_nodes: false   # Absent: the Nodes of deleted VMs are removed.
 
 prices:
   discounts: {n2: 20%}          # Such as a committed-use discount.
