@@ -2,7 +2,7 @@
 
 `containers` finds the files that the data writes and the commands that it runs, and
 `distributions` reads the settings from those. The data is full of secrets, so only the result is
-kept: valid labels, taints and numbers, and the places where they stand.
+kept: valid labels, taints and numbers that hold none of those, and the places where they stand.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ import threading
 
 import cachetools
 
-from cloudprovider.kubelet import containers, distributions, entries
+from cloudprovider.kubelet import containers, distributions, entries, secrets
 from cloudprovider.kubelet.containers.contents import TooComplexError
 from cloudprovider.kubelet.distributions.settings import BootSettings
 
@@ -30,4 +30,5 @@ def read(text: str, place: str, *, is_script: bool) -> BootSettings:
         return distributions.read(contents)
     except (TooComplexError, RecursionError):
         # A part could mislead, as would labels without their taints.
-        return BootSettings(stated=entries.left_out(place, "it is too large or complex to follow"))
+        warning = entries.left_out(place, "it is too large or complex to follow")
+        return BootSettings(stated=warning, secrets=secrets.fingerprints_of(text))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cloudprovider.kubelet import containers, distributions
 from cloudprovider.kubelet.containers.contents import Command, Contents, TooComplexError
+from cloudprovider.kubelet.secrets import Secrets
 from cloudprovider.kubernetes.roles import API_SERVER_PORTS
 
 # A host counts only if it is literal from its start, so not in `$PREFIX.example.com:6443`.
@@ -36,18 +37,24 @@ def read(text: str, *, is_script: bool) -> Join:
     """Never raises."""
     try:
         contents = containers.unpack(text, "", distributions.CLUES, is_script=is_script)
+        texts = [file.text for file in contents.files.values()]
+        texts += map(_line, contents.commands)
+        servers = _servers("\n".join(texts), contents.all_secrets())
     except (TooComplexError, RecursionError):
         return Join()
-    texts = [file.text for file in contents.files.values()]
-    texts += map(_line, contents.commands)
-    return Join(servers_in("\n".join(texts)), _is_control_plane(contents))
+    return Join(servers, _is_control_plane(contents))
 
 
 def servers_in(text: str) -> frozenset[str]:
-    found = (*_ON_USUAL_PORT.findall(text), *_AFTER_KEY.findall(text))
-    return frozenset(
-        f"{host}:{port or 443}" for host, port in found if not _THIS_MACHINE.fullmatch(host)
-    )
+    secrets = Secrets()
+    secrets.note_text(text, is_literal=True)
+    return _servers(text, secrets)
+
+
+def _servers(text: str, secrets: Secrets) -> frozenset[str]:
+    found = {*_ON_USUAL_PORT.findall(text), *_AFTER_KEY.findall(text)}
+    hosts = secrets.harmless({host for host, _ in found if not _THIS_MACHINE.fullmatch(host)})
+    return frozenset(f"{host}:{port or 443}" for host, port in found if host in hosts)
 
 
 def _line(command: Command) -> str:

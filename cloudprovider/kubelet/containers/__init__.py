@@ -31,6 +31,7 @@ def unpack(text: str, place: str, may_matter: re.Pattern[str], *, is_script: boo
 
 def _unpack(contents: Contents, text: str, place: str, assumed_header: str) -> None:
     text = contents.take(text)
+    contents.secrets.note_text(text, is_literal=True)
     start = text.lstrip()[:100]
     header = start if start.startswith(("#!", "#cloud-", "#include")) else assumed_header
     if jinja.is_template(start):

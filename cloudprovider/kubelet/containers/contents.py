@@ -3,16 +3,19 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from cloudprovider.kubelet.layers import Layer
+from cloudprovider.kubelet.secrets import Secrets
 
 # Work is counted in characters handled. A script can double a value in every line, and gzip
 # expands a thousandfold, so the size of the input bounds nothing. This is a few seconds' worth.
 _MOST_WORK = 8_000_000
 STEP = 40
 """The work of one step in Python, such as visiting a node of a syntax tree."""
+
+_AT_MARGIN = re.compile(r"^\w[^\n:]*+:[ \t]*+$", re.MULTILINE)
 
 
 class TooComplexError(Exception):
@@ -34,6 +37,8 @@ class File:
     """Where it was first written. Never its path, which is not ours to quote."""
     text: str = field(default="", repr=False)
     doubts: list[Doubt] = field(default_factory=list)
+    open_doubt: Doubt | None = None
+    """One that may have begun a block, to which the indented lines after it would belong."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -57,6 +62,9 @@ class Contents:
         """Found in any script that is worth parsing."""
         self.files: dict[str, File] = {}
         """By path. Data that is no container is itself the file with the empty path."""
+        self.folders: set[str] = set()
+        """Those that a script made."""
+        self.secrets = Secrets(self.spend)
         self.commands: list[Command] = []
         self.warnings: list[Layer] = []
         self._work = 0
@@ -78,22 +86,45 @@ class Contents:
         self.spend(STEP)
         self.warnings.append(warning)
 
-    def write(self, path: str, text: str, place: str, *, append: bool = False) -> None:
+    def write(
+        self, path: str, text: str, place: str, *, append: bool = False, is_literal: bool = True
+    ) -> None:
+        """`is_literal`: no shell has expanded the text."""
         path = path and posixpath.normpath(path)
+        self._note(path, text, is_literal=is_literal)
         if not append or path not in self.files:
             self.files[path] = File(place)
         file = self.files[path]
         self.spend(len(file.text) // 100)  # Copying is cheap, but not free.
-        file.text += self.take(text)
+        if file.open_doubt and text.startswith((" ", "\t", "- ")):
+            self.may_write(path, replace(file.open_doubt, text=text), append=True)
+        elif text:
+            file.text, file.open_doubt = file.text + self.take(text), None
 
     def may_write(self, path: str, doubt: Doubt, *, append: bool) -> None:
         """Unless it only appends, all that the file had is in doubt too."""
         file = self.files.setdefault(posixpath.normpath(path), File(doubt.place))
         self.spend(len(doubt.text) + STEP)
+        self._note(path, doubt.text, is_literal=False)
         file.doubts.append(doubt)
+        if _AT_MARGIN.search(doubt.text):
+            file.open_doubt = doubt
         if not append and file.text:
             file.doubts.append(Doubt(file.text, doubt.place, doubt.why))
             file.text = ""
+
+    def all_secrets(self) -> Secrets:
+        """Once the boot is over, since a file may be named as a token's before it is written."""
+        for path in self.secrets.paths & self.files.keys():
+            file = self.files[path]
+            for text in (file.text, *(doubt.text for doubt in file.doubts)):
+                self.secrets.add(text)
+        return self.secrets
+
+    def _note(self, path: str, text: str, *, is_literal: bool) -> None:
+        self.secrets.note_text(text, is_literal=is_literal)
+        if "\n" not in text.strip():  # A file of several lines is more than a secret.
+            self.secrets.note_named(path.removesuffix(".txt"), text)
 
     def paths_in(self, folder: str, *suffixes: str) -> list[str]:
         """In the order of their names, in which drop-ins apply."""

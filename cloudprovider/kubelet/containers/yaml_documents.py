@@ -34,15 +34,19 @@ def read(contents: Contents, text: str, place: str) -> list[dict[str, Any]]:
         contents.spend(min(len(text), _MAX_VALUES) * STEP)
         return []
     for document in documents:
-        _spend_on(contents, document)
+        _visit(contents, document, "")
     return documents
 
 
-def _spend_on(contents: Contents, value: object) -> None:
-    """Aliases make a value larger than its text, and its readers visit all of it."""
+def _visit(contents: Contents, value: object, key: str) -> None:
+    """Aliases make a value larger than its text, and can give a secret to a key far from it."""
     contents.spend(STEP + (len(value) if isinstance(value, str) else 0))
-    for child in value.values() if isinstance(value, dict) else as_list(value):
-        _spend_on(contents, child)
+    if isinstance(value, str):
+        contents.secrets.note_named(key, value)
+    for name, child in value.items() if isinstance(value, dict) else ():
+        _visit(contents, child, as_text(name))
+    for child in as_list(value):
+        _visit(contents, child, key)
 
 
 def at(value: object, *keys: str) -> Any:

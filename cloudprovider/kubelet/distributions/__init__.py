@@ -34,7 +34,8 @@ def read(contents: Contents) -> BootSettings:
         stated = entries.ignored(
             plain.place, "its first line names no format, such as #cloud-config"
         )
-    return replace(found, stated=_tidied(stated))
+    secrets = contents.all_secrets()
+    return replace(found, stated=_tidied(secrets.withheld(stated)), secrets=secrets.fingerprints())
 
 
 def _tidied(stated: Layer) -> Layer:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cloudprovider.kubelet.layers import Layer, Sourced, merge
+from cloudprovider.kubelet.secrets import Fingerprints
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,6 +17,8 @@ class BootSettings:
     """The name of the cloud controller that the distribution brings, if it has one."""
     has_external_controller: bool = False
     """The node is told to wait for another."""
+    secrets: Fingerprints = field(default=Fingerprints(), repr=False, compare=False)
+    """To keep them out of what the VM's other items say."""
 
 
 def combine(parts: Sequence[BootSettings]) -> BootSettings:
@@ -26,4 +29,5 @@ def combine(parts: Sequence[BootSettings]) -> BootSettings:
         stated=merge(*(each.stated for each in parts)),
         own_controller=next((each.own_controller for each in parts if each.own_controller), ""),
         has_external_controller=any(each.has_external_controller for each in parts),
+        secrets=Fingerprints(frozenset(mark for each in parts for mark in each.secrets.marks)),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from cloudprovider.kubelet import configuration, entries
+from cloudprovider.kubelet import configuration, entries, secrets
 from cloudprovider.kubelet.distributions import kops
 from cloudprovider.kubelet.distributions.settings import BootSettings, combine
 from cloudprovider.kubelet.layers import Layer, merge
@@ -28,7 +28,9 @@ def read(spec: VmSpec) -> BootSettings:
     # kOps says `ubuntu` of any image but COS, and a kube-env beside Talos is written by hand.
     if found.defaults.os_distribution or (group and stated.os_distribution == "ubuntu"):
         stated = replace(stated, os_distribution=None)
-    return replace(found, stated=merge(found.stated, stated))
+    # One item may put into a label what another uses as a secret.
+    known = found.secrets | secrets.fingerprints_of(metadata.get("kube-env", ""))
+    return replace(found, stated=known.withheld(merge(found.stated, stated)))
 
 
 def _kops_group(text: str) -> Layer:
