@@ -1,4 +1,4 @@
-"""A secret typed in the wrong place is not printed, and an ordinary typo still is."""
+"""A secret in the wrong place or in boot data is not printed, and an ordinary typo still is."""
 
 import copy
 import json
@@ -16,8 +16,8 @@ from cloudprovider.tls import pki
 from migscaler import cli
 from migscaler.commands.schema import configuration_schema
 from migscaler.config_loader import ConfigLoader
-from tests.support.fleets import emulator_for, gce_block
-from tests.support.server import migscaler
+from tests.support.fleets import emulator_for, gce_block, group_id
+from tests.support.server import Deployment, migscaler
 
 PEM = f"-----BEGIN PRIVATE KEY-----\nMIIE/hunter2{'Qk9' * 100}\n-----END PRIVATE KEY-----\n"
 SECRETS = {
@@ -272,3 +272,45 @@ def test_the_server_does_not_print_a_key_given_in_place_of_its_path(sound, tmp_p
     result = migscaler("serve", "-c", tmp_path / "c.yaml", env=environment)
     assert result.returncode == 2
     assert "hunter2" not in result.stderr
+
+
+JOIN = """#!/bin/bash
+join() {{
+  local server=$1 token=$2 version=$3 flags=()
+  {shift}
+  for label in "$@"; do flags+=(--node-label "$label"); done
+  curl -sfL https://get.k3s.io | INSTALL_K3S_VERSION=$version K3S_URL=$server K3S_TOKEN=$token \\
+    sh -s - agent "${{flags[@]}}"
+}}
+join https://cp:6443 hunter2-join v1.33.1 pool=batch
+"""
+
+
+def test_a_token_in_boot_data_reaches_no_label_log_page_or_command(tmp_path):
+    metadata = {
+        "sound": {"startup-script": JOIN.format(shift="shift 3")},
+        # Here the script itself makes a label of its token.
+        "faulty": {"startup-script": JOIN.format(shift="shift")},
+        "split": {
+            "user-data": "#cloud-config\npassword: hunter2-login",
+            "startup-script": "k3s agent --node-label pool=batch,a=hunter2-login,b=hunter2-proxy",
+            "kube-labels": "c=hunter2-login",
+            "kube-env": "KUBE_PROXY_TOKEN: hunter2-proxy",
+        },
+    }
+    migs = [{"name": name, "metadata": items} for name, items in metadata.items()]
+    with emulator_for(migs) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": name, "max": 1} for name in metadata])
+        with deployment.serving() as client:
+            nodes = [client.NodeGroupTemplateNodeInfo(id=group_id(name)) for name in metadata]
+            deployment.logged("also used as a secret")
+            pages = [deployment.get(path) for path in ("/", "/status.json", "/metrics")]
+        check = migscaler("check", "-c", deployment.file)
+        explained = [migscaler("template", n, "--explain", "-c", deployment.file) for n in metadata]
+    assert all(page.ok and "faulty" in page.text for page in pages)
+    assert all(b"batch" in node.SerializeToString() for node in nodes)
+    assert "also used as a secret" in check.stdout
+    assert "v1.33.1" not in explained[0].stdout
+    printed = [each.stdout + each.stderr for each in (check, *explained)]
+    printed += [deployment.log, *map(str, nodes), *(page.text for page in pages)]
+    assert [text for text in printed if "hunter2" in text] == []

@@ -1,7 +1,9 @@
 """Follows a shell script as far as it is literal, to find the files and commands that it makes.
 
-`syntax` parses it, `words` expands its words, `interpreter` follows its flow, and `programs` has
-the few programs that write files. The parser is loaded only for a script that may matter.
+`syntax` parses it, `interpreter` and `flow` follow it, and `words` expands its words.
+`builtin_commands` change the shell's `state`, and `programs` write files. What is not modelled
+exactly makes all that it can change unknown. The parser is loaded only for a script that may
+matter.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,4 +25,5 @@ def run_lines(contents: Contents, text: str, place_of: Callable[[int], str]) -> 
 def run_command(
     contents: Contents, words: Sequence[str], environment: Mapping[str, str], place: str, unit: str
 ) -> None:
-    Shell(contents, lambda line: place, unit=unit).call(list(words), environment, place, None)
+    contents.secrets.note_command(words)
+    Shell(contents, lambda line: place, unit=unit).run_command(list(words), environment)

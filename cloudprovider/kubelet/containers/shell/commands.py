@@ -2,67 +2,114 @@
 
 import posixpath
 import re
+from dataclasses import dataclass, field
 
 from cloudprovider.kubelet.containers.shell.programs import PROGRAMS
+from cloudprovider.kubelet.containers.shell.state import ANY_FIELDS
 from cloudprovider.kubelet.containers.shell.statements import Item, Simple
+from cloudprovider.kubelet.containers.shell.words import has_spread
+from cloudprovider.kubelet.entries import UNKNOWN
 
 SHELLS = ("sh", "bash", "dash", "ash", "su")
 
-# Each with those of its options that take a value.
+# Each with the options that change nothing here: those without a value, and those with one.
 _WRAPPERS = {
-    "sudo": ("-u", "-g"),
-    "env": ("-u",),
-    "exec": (),
-    "nohup": (),
-    "time": (),
-    "nice": ("-n",),
-    "timeout": ("-k", "-s"),
+    "sudo": ("-[EHn]+|--preserve-env", "-[ug]"),
+    "env": ("", ""),
+    "exec": ("", "-a"),
+    "command": ("-p", ""),
+    "nohup": ("", ""),
+    "time": ("-p", ""),
+    "nice": ("-n?-?[0-9]+", "-n"),
+    "timeout": ("-[ks].+|-v|--(?:foreground|preserve-status|signal=.*|kill-after=.*)", "-[ks]"),
 }
 _ASSIGNMENT = re.compile(r"\w+=")
+_HARMLESS_SHELL_OPTION = re.compile(r"[-+][ceuxvflsE]*o?|--(?:login|noprofile|norc|verbose)?")
+_HARMLESS_SHELL_SETTINGS = ("pipefail", "errexit", "nounset", "xtrace")
 _ACTIONS = re.compile(
     r"apt(?:-\w+)?|yum|dnf|zypper|snap|curl|wget|tar|cd|ln|export|set|sleep|modprobe|swapoff|sysctl"
     r"|mount|systemctl|kubeadm|(?:ba)?sh|.*\.sh"
 )
 
 
-def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str]]:
-    """The inner command, and the variables that the wrappers set for it."""
-    variables, position = {}, 0
+@dataclass(slots=True, repr=False)
+class Wrapped:
+    words: list[str]
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that the wrappers set."""
+    keeps_environment: bool = True
+    is_exact: bool = True
+    """False after an option that is not modelled: the command may run otherwise, or not at all."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Script:
+    inline: str | None
+    path: str
+    arguments: list[str]
+    is_exact: bool
+
+
+def unwrapped(words: list[str]) -> Wrapped:
+    found, position = Wrapped(words), 0
     while position < len(words) and (name := posixpath.basename(words[position])) in _WRAPPERS:
-        position += 1
+        start = position = position + 1
+        plain, with_value = _WRAPPERS[name]
+        if name == "command" and words[start : start + 1] in (["-v"], ["-V"]):
+            position -= 1
+            break
+        own = {}
         while position < len(words):
             word = words[position]
             if _ASSIGNMENT.match(word):
-                key, _, variables[key] = word.partition("=")
+                key, _, own[key] = word.partition("=")
             elif not word.startswith("-"):
                 break
-            position += 2 if word in _WRAPPERS[name] else 1
+            elif re.fullmatch(with_value, word) or (name, word) == ("env", "-u"):
+                found.keeps_environment &= name != "env"
+                position += 1
+            elif not re.fullmatch(f"{plain}|--", word):
+                found.keeps_environment = False
+                found.is_exact &= word in ("-i", "-")  # A fresh environment, for env and sudo.
+            position += 1
+        options = words[start:position]
+        if name == "sudo" and not any(re.fullmatch(r"-\w*E\w*|--preserve-env", o) for o in options):
+            found.keeps_environment = False
+            found.variables = dict.fromkeys(found.variables, UNKNOWN)
+        found.variables |= own
         position += name == "timeout"  # Its duration.
-    return words[position:], variables
+    found.words = words[position:]
+    return found
 
 
-def script_of(arguments: list[str]) -> tuple[str | None, str, list[str]]:
-    """From a shell's arguments: the script if it is inline, else its path; and its arguments."""
-    options, position = "", 0
-    while position < len(arguments) and arguments[position].startswith("-"):
+def script_of(arguments: list[str]) -> Script:
+    """From a shell's arguments."""
+    options, position, is_exact = "", 0, True
+    while position < len(arguments) and arguments[position].startswith(("-", "+")):
         option = arguments[position]
-        position += 2 if re.fullmatch(r"-[a-z]*o", option) else 1
+        position += 2 if re.fullmatch(r"[-+][a-zA-Z]*[oO]", option) else 1
         if option in ("-", "--"):
             break
+        is_exact &= bool(_HARMLESS_SHELL_OPTION.fullmatch(option))
+        if option.endswith("o"):
+            is_exact &= "".join(arguments[position - 1 : position]) in _HARMLESS_SHELL_SETTINGS
         options += "" if option.startswith("--") else option
     rest = arguments[position:]
     if "c" in options:
-        return "".join(rest[:1]), "-", rest[2:]
+        given = list(ANY_FIELDS) if has_spread(rest[:2]) else rest[2:]
+        return Script("".join(rest[:1]), "-", given, is_exact)
     if "s" in options or not rest:
-        return None, "-", rest
-    return None, rest[0], rest[1:]
+        return Script(None, "-", rest, is_exact)
+    return Script(None, rest[0], rest[1:], is_exact)
 
 
 def is_action(item: Item) -> bool:
     """After an action, `&&` only stops a boot that has failed. After anything else it may test."""
     if not isinstance(item, Simple):
         return False
-    words, _ = unwrapped(item.words)
+    words = unwrapped(item.words).words
+    if not words and item.substitutions:  # An assignment has the status of its command.
+        return all(is_action(chain[-1][1]) for chain in item.substitutions)
     name = posixpath.basename(words[0]) if words else "true"
     is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
     return not is_query and (name in PROGRAMS or bool(_ACTIONS.fullmatch(name)))

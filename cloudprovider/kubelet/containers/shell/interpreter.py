@@ -1,4 +1,4 @@
-"""Follows a script's flow, without running anything.
+"""Follows a script's statements, without running anything.
 
 No condition is ever decided. A branch is followed all the same, with what it does marked as
 uncertain, so that a setting inside it can be named in a warning.
@@ -6,23 +6,36 @@ uncertain, so that a setting inside it can be named in a warning.
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
-from cloudprovider.kubelet.containers.shell import commands, statements
-from cloudprovider.kubelet.containers.shell.programs import PROGRAMS, UNKNOWN_OUTPUT, Call
+from cloudprovider.kubelet.containers.shell import builtin_commands, commands, programs, statements
+from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call, Input
+from cloudprovider.kubelet.containers.shell.flow import JUMPS, Flow, JumpError
+from cloudprovider.kubelet.containers.shell.state import (
+    ANY_FIELDS,
+    NotModelledError,
+    Reach,
+    State,
+    Variable,
+)
 from cloudprovider.kubelet.containers.shell.statements import Chain, Item, Simple
-from cloudprovider.kubelet.containers.shell.words import Value, Variables
+from cloudprovider.kubelet.containers.shell.streams import Output, Streams, redirected
+from cloudprovider.kubelet.containers.shell.words import Words, has_spread
 from cloudprovider.kubelet.entries import UNKNOWN
 
-_DECLARATIONS = ("export", "declare", "typeset", "local", "readonly")
 _OTHER_LANGUAGE = re.compile(r"#!(?!.*\b(?:ba|da|a|k|z)?sh\b)")
-
-
-class _EndError(Exception):
-    """Not a fault: `exit` or `return` was reached for certain."""
+_INCLUDES = ("source", ".", "eval")
+# Scripts often source these files of the image, whose variables are specified.
+_RELEASE_FILES = ("/etc/os-release", "/usr/lib/os-release", "/etc/lsb-release")
+_RELEASE_VARIABLE = re.compile(
+    r"(?:\w+_)?(?:NAME|ID|CODENAME|URL)|ID_LIKE|VERSION|VARIANT|LOGO|ANSI_COLOR|DISTRIB_\w+"
+)
+_MOST_NESTED_CALLS = 3  # Of one function, such as a `retry` of something that retries.
 
 
 def lines_of(place: str) -> Callable[[int], str]:
@@ -30,282 +43,345 @@ def lines_of(place: str) -> Callable[[int], str]:
 
 
 class Shell:
-    def __init__(self, contents: Contents, place_of: Callable[[int], str], unit: str = "") -> None:
+    def __init__(
+        self, contents: Contents, place_of: Callable[[int], str], unit: str = "", doubts: int = 0
+    ) -> None:
         self._contents = contents
         self._place_of = place_of
         self._unit = unit
-        self._variables = Variables(contents, {})
-        self._functions: dict[str, tuple[list[Chain], Callable[[int], str]]] = {}
-        self._folder = "/"
-        self._is_certain = True
-        self._may_have_left = False
-        """A branch has a `return` or a `continue`, so the rest of that body is a branch too."""
-        self._shadowed: dict[str, Value] = {}
-        """What the running function's local variables were before."""
+        self._state = State(contents)
+        self._words = Words(self._state)
+        self._flow = Flow(self._state, doubts)
+        self._running: list[list[str]] = []
+        """The functions that have not returned, each with its arguments."""
 
-    def run_text(self, text: str) -> str:
-        """Returns what it prints, as do the other methods that run something."""
+    def run_text(self, text: str, streams: Streams | None = None) -> None:
+        streams = streams or Streams(Input(), Output(0))
         if _OTHER_LANGUAGE.match(text.lstrip()[:200]):
-            return UNKNOWN_OUTPUT
+            self._print(streams, UNKNOWN_OUTPUT)
+            return
+        with suppress(JumpError), self._flow.frame("script"):
+            self._run(self._parsed(text), streams)
+
+    def run_command(self, words: list[str], environment: Mapping[str, str]) -> None:
+        self._program(words, environment, self._place_of(1), Streams(Input(), Output(0)))
+
+    def _parsed(self, text: str) -> list[Chain]:
         from cloudprovider.kubelet.containers.shell import syntax  # It loads the parser.
 
-        return self._until_end(syntax.parse(self._contents, text), None)
+        return syntax.parse(self._contents, text)
 
-    def _until_end(self, script: list[Chain], stdin: str | None) -> str:
-        printed = []
-        with suppress(_EndError):
-            for chain in script:
-                printed.append(self._chain(chain, stdin))
-        return self._contents.take("".join(printed))
+    def _print(self, streams: Streams, text: str) -> None:
+        streams.stdout.add(self._contents.take(text), self._flow.doubts)
 
-    def _run(self, script: list[Chain], stdin: str | None) -> str:
-        return self._contents.take("".join([self._chain(chain, stdin) for chain in script]))
+    def _run(self, script: list[Chain], streams: Streams) -> None:
+        for chain in script:
+            self._chain(chain, streams)
 
-    def _chain(self, chain: Chain, stdin: str | None) -> str:
+    def _chain(self, chain: Chain, streams: Streams) -> None:
         pipelines: list[tuple[str, list[Item]]] = []
         for operator, item in chain:
             if operator == "|" and pipelines:
                 pipelines[-1][1].append(item)
             else:
                 pipelines.append((operator, [item]))
-        printed, has_tested = [], False
+        has_tested = False
         for operator, items in pipelines:
-            if (not operator or (operator == "&&" and not has_tested)) and not self._may_have_left:
-                with suppress(*([_EndError] if operator else [])):
-                    printed.append(self._pipeline(items, stdin))
+            if not operator:
+                self._pipeline(items, streams)
+            elif operator == "&&" and not has_tested:
+                before = self._state.copy()
+                try:
+                    self._pipeline(items, streams)
+                except JumpError:  # As in `action && break`, which is written because it may fail.
+                    self._state.restore(before)
             else:
-                with self._branch():
-                    printed.append(self._pipeline(items, stdin) and UNKNOWN_OUTPUT)
+                self._flow.perhaps(partial(self._pipeline, items, streams))
             # `a || true` succeeds whatever `a` was.
-            has_tested = (has_tested and operator != "||") or not commands.is_action(items[-1])
-        return "".join(printed)
+            has_tested = (has_tested and operator != "||") or not self._is_action(items[-1])
 
-    def _pipeline(self, items: list[Item], stdin: str | None) -> str:
+    def _is_action(self, item: Item) -> bool:
+        is_function = isinstance(item, Simple) and "".join(item.words[:1]) in self._state.functions
+        return not is_function and commands.is_action(item)
+
+    def _pipeline(self, items: list[Item], streams: Streams) -> None:
         if not items[1:]:
-            return self._redirected(items[0], stdin)
+            self._redirected(items[0], streams)
+            return
+        stdin = streams.stdin
         for item in items:
-            with self._subshell():
-                stdin = self._redirected(item, stdin)
-        return stdin or ""
+            stdout = streams.stdout if item is items[-1] else Output(self._flow.doubts)
+            with self._flow.subshell():
+                self._redirected(item, Streams(stdin, stdout))
+            stdin = Input("" if item is items[-1] else stdout.text)
 
-    @contextmanager
-    def _subshell(self) -> Iterator[None]:
-        folder = self._folder
-        with self._variables.scope(), suppress(_EndError):
-            yield
-        self._folder = folder
+    def _redirected(self, item: Item, streams: Streams) -> None:
+        self._contents.spend(STEP)
+        place = self._place_of(item.line)
+        for text in item.expressions:
+            self._state.forget_assigned(text)
+        if item.substitutions:  # One may stand in a default that is not needed.
+            with self._flow.subshell():
+                inner = Streams(streams.stdin, Output(0))
+                self._flow.perhaps(partial(self._run, item.substitutions, inner))
+        # Words are expanded before redirections are.
+        words = self._words.fields(item.words) if isinstance(item, Simple) else []
+        files = self._call_of([], {}, place, streams)
+        with redirected(item.redirects, streams, self._words, files, self._flow.doubts) as own:
+            if isinstance(item, Simple):
+                self._simple(item, words, place, own)
+            else:
+                self._compound(item, place, own)
+        if words == ["exec"] and own.stdout is not streams.stdout:
+            streams.stdout.doubts = -1  # What is printed from now on goes elsewhere.
+        if words == ["exec"] and own.stdin is not streams.stdin:
+            streams.stdin.take()
 
-    @contextmanager
-    def _branch(self) -> Iterator[None]:
-        was_certain, folder, self._is_certain = self._is_certain, self._folder, False
-        with self._variables.scope() as changes:
-            yield
-        self._is_certain = was_certain
-        self._folder = folder if folder == self._folder else f"/{UNKNOWN}"
-        for name, value in changes.items():
-            self._contents.spend(STEP + len(value))
-            self._variables.may_assign(name, value)
-
-    def _redirected(self, item: Item, stdin: str | None) -> str:
-        self._contents.spend(STEP * len(self._variables.values.maps))
-        place, variables = self._place_of(item.line), self._variables
-        files = self._call_of([], {}, place, None)
-        output = None
-        for redirect in item.redirects:
-            operator, target = redirect.operator, redirect.target
-            if operator == "<<":
-                stdin = target if redirect.is_quoted else variables.here_document(target)
-            elif operator == "<<<":
-                stdin = variables.text(target) + "\n"
-            elif operator == "<":
-                stdin = files.read(variables.text(target))
-            elif operator in (">", ">>", ">|", "&>", "&>>", ">&"):
-                output = operator, variables.text(target)
-        printed = self._item(item, place, stdin)
-        if output and output[0] != ">&":
-            files.write(output[1], printed, append=output[0].endswith(">>"))
-        return "" if output else printed
-
-    def _item(self, item: Item, place: str, stdin: str | None) -> str:
+    def _compound(self, item: Item, place: str, streams: Streams) -> None:
         match item:
-            case Simple():
-                return self._simple(item, place, stdin)
             case statements.Block(is_subshell=True):
-                with self._subshell():
-                    return self._until_end(item.body, stdin)
+                with self._flow.subshell():
+                    self._run(item.body, streams)
             case statements.Block():
-                return self._run(item.body, stdin) + self._perhaps(item.branch)
+                self._run(item.body, streams)
+                if item.arms:
+                    self._flow.one_of(*(partial(self._run, arm, streams) for arm in item.arms))
             case statements.Loop():
-                had_left, printed = self._may_have_left, self._loop(item)
-                self._may_have_left = had_left or (self._may_have_left and item.has_return)
-                return printed
+                with self._flow.frame("loop"):
+                    self._loop(item, streams)
             case statements.Function():
-                self._functions[item.name] = item.body, self._place_of
+                self._state.functions[item.name] = item.body, self._place_of
             case statements.Unparsed():
-                self._unparsed(item.text, place)
-        return ""
+                self._contents.spend(4 * len(item.text))
+                self._unknown_code(re.findall(r"[-\w./]+", item.text), place, streams)
+                if self._contents.may_matter.search(item.text):
+                    self._contents.warn(entries.left_out(place, "it could not be parsed as shell"))
 
-    def _perhaps(self, script: list[Chain]) -> str:
-        with self._branch():
-            printed = self._run(script, None)
-        return printed and UNKNOWN_OUTPUT
+    def _loop(self, loop: statements.Loop, streams: Streams) -> None:
+        def body(value: str) -> None:
+            if loop.variable:
+                self._state.assign(loop.variable, value)
+            with self._flow.frame("round"):
+                self._run(loop.body, streams)
 
-    def _loop(self, loop: statements.Loop) -> str:
-        self._run(loop.head, None)
-        values = [field for word in loop.values for field in self._variables.fields(word)]
-        self._variables.values[loop.variable] = UNKNOWN
-        if loop.is_retry:
-            return self._run(loop.body, None)
-        if not loop.values or any(re.search(f"[{UNKNOWN}*?{{]", value) for value in values):
-            return self._perhaps(loop.body)
-        printed = []
-        for value in values:
-            self._variables.values[loop.variable] = value
-            printed.append(self._run(loop.body, None))
-        return "".join(printed)
+        def head() -> None:
+            with self._flow.frame("round"):
+                self._run(loop.head, streams)
 
-    def _unparsed(self, text: str, place: str) -> None:
-        self._contents.spend(len(text))
-        self._variables.values.update(dict.fromkeys(re.findall(r"\b(\w++)\+?=", text), UNKNOWN))
-        if self._contents.may_matter.search(text):
-            self._contents.warn(entries.left_out(place, "it could not be parsed as shell"))
+        def whole_round() -> None:
+            head()
+            body(UNKNOWN)
 
-    def _simple(self, command: Simple, place: str, stdin: str | None) -> str:
-        words = [field for word in command.words for field in self._variables.fields(word)]
-        if words and words[0] not in _DECLARATIONS:
-            with self._variables.scope() as own:
-                self._variables.assign(command.assignments)
-            environment = {name: value for name, value in own.items() if isinstance(value, str)}
-            return self.call(words, environment, place, stdin)
-        if words[:1] == ["local"]:
-            for name in (*words[1:], *(each.name for each in command.assignments)):
-                self._shadowed.setdefault(name, self._variables.values.get(name, UNKNOWN))
-        self._variables.assign(command.assignments)
-        if words[:1] == ["export"] or "-x" in words:
-            self._variables.exported.update(words[1:], (each.name for each in command.assignments))
-        for name, equals, value in (word.partition("=") for word in words[1:]):
-            if equals:  # As in `export "NAME=value"`.
-                self._variables.values[name] = value
-                self._variables.exported.add(name)
-        return ""
+        values = self._words.fields(loop.values)
+        if loop.variable and not has_spread(values) and not (loop.is_retry and values[1:]):
+            for value in values:
+                body(value)
+            return
+        self._flow.any_times(whole_round)
+        head()
+        if loop.is_retry and (loop.is_entered or not all(has_spread([v]) for v in values)):
+            body(UNKNOWN)
+        else:
+            self._flow.perhaps(partial(body, UNKNOWN))
 
-    def call(self, words: list[str], own: Mapping[str, str], place: str, stdin: str | None) -> str:
-        """Run one command. `own` has the variables that are set for it alone."""
+    def _simple(self, command: Simple, words: list[str], place: str, streams: Streams) -> None:
+        state = self._state
+        if command.declared:  # All are expanded before any is assigned.
+            given = [
+                (each.name, self._words.declared(each), each.appends) for each in command.declared
+            ]
+            builtin_commands.run(state, words[0], words[1:], given)
+            return
+        if words:
+            state.scopes.append({})
+        for each in command.assignments:
+            value, old = self._words.value(each), state.variables.get(each.name)
+            if words:
+                state.scopes[-1].setdefault(each.name, old)
+            self._words.assign(each.name, value, appends=each.appends)
+        if words:
+            own = {name: state.value(name) for name in state.scopes[-1]}
+            state.end_scope()
+            texts = {name: v if isinstance(v, str) else UNKNOWN for name, v in own.items()}
+            self._command(words, texts, place, streams)
+
+    def _command(self, words: list[str], own: dict[str, str], place: str, streams: Streams) -> None:
+        """`own` has the variables that are set for it alone."""
         self._contents.spend(STEP + len(words) + len(own))
-        words, wrapped = commands.unwrapped(words)
-        if not words:
-            return ""
+        self._contents.secrets.note_command(words)
+        finds_functions = True
+        while words[0] in ("time", "command", "builtin") and words[1:] and words[1][:1] != "-":
+            if finds_functions and words[0] in self._state.functions:
+                break
+            finds_functions &= words[0] == "time"
+            words = words[1:]
+            self._contents.spend(len(words))
         name, arguments = words[0], words[1:]
-        if name in self._functions:
-            return self._function(name, arguments, own, stdin)
-        if (printed := self._builtin(name, arguments, place)) is not None:
-            return printed
-        exported = self._variables.environment()
-        call = self._call_of(arguments, {**exported, **own, **wrapped}, place, stdin)
-        program = posixpath.basename(name)
+        if finds_functions and name in self._state.functions:
+            self._function(words, own, place, streams)
+        elif name in JUMPS:
+            self._flow.jump(name, arguments)
+        elif name in _INCLUDES:
+            self._include(words, own, place, streams)
+        elif builtin_commands.is_builtin(name, arguments):
+            if not builtin_commands.run(self._state, name, arguments):
+                streams.stdin.take()
+        elif _may_be_builtin(words):
+            self._program(words, own, place, streams)
+            self._state.forget(Reach.CODE)
+        else:
+            self._program(words, own, place, streams)
+            if name == "exec" and arguments:
+                self._flow.jump("exit", [])
+
+    def _unknown_code(self, words: list[str], place: str, streams: Streams) -> None:
+        self._print(streams, programs.unknown("", self._call_of(words, {}, place, streams)))
+        self._state.forget(Reach.CODE)
+
+    def _function(
+        self, words: list[str], own: dict[str, str], place: str, streams: Streams
+    ) -> None:
+        state, definition = self._state, self._state.functions[words[0]]
+        calls = [each for each in self._running if each[0] == words[0]]
+        # Only a condition could end a recursion.
+        if not definition or words in calls or len(calls) >= _MOST_NESTED_CALLS:
+            self._unknown_code(words[1:], place, streams)
+            return
+        arguments, place_of = state.arguments, self._place_of
+        state.arguments, self._place_of = tuple(words[1:]), definition[1]
+        state.scopes.append({})
+        for name, value in own.items():
+            state.make_local(name)
+            state.assign(name, value)
+            state.mark(name, exported=True)
+        state.scopes.append({})
+        self._running.append(words)
+        try:
+            with self._flow.frame("function"):
+                self._run(definition[0], streams)
+        finally:
+            self._running.pop()
+            self._place_of = place_of
+        state.end_scope()
+        # These outlast the call if the function exports them, or makes them read-only.
+        special = [name for name in own if state.variables[name].is_special]
+        state.end_scope()
+        state.forget_variables(own)
+        for name in special:
+            state.mark(name, special=True)
+        state.arguments = arguments
+
+    def _include(self, words: list[str], own: dict[str, str], place: str, streams: Streams) -> None:
+        state, call = self._state, self._call_of(words[1:], {}, place, streams)
+        is_eval, path = words[0] == "eval", "".join(words[1:2])
+        if not is_eval and path in _RELEASE_FILES and path not in self._contents.files:
+            state.forget_variables([*filter(_RELEASE_VARIABLE.fullmatch, state.variables)])
+            state.has_unseen = True
+            return
+        text = " ".join(words[1:]) if is_eval else self._text_of(call, path)
+        for name, value in own.items():
+            state.assign(name, value)
+            state.mark(name, exported=True)
+        if has_arguments := not is_eval and bool(words[2:]):  # Only bash passes them on.
+            state.arguments = ANY_FIELDS
+        outer = self._place_of
+        self._place_of = self._lines_of(call, "" if is_eval else path)
+        try:
+            if is_eval:
+                self._run(self._parsed(text), streams)
+            else:
+                with self._flow.frame("function"):
+                    self._run(self._parsed(text), streams)
+        finally:
+            self._place_of = outer
+        state.forget(Reach.ARGUMENTS if has_arguments else Reach.NOTHING)
+        state.variables.update({name: Variable(is_exported=None) for name in own})
+
+    def _program(
+        self, words: list[str], own: Mapping[str, str], place: str, streams: Streams
+    ) -> None:
+        self._contents.spend(STEP + len(words) + len(own))
+        wrapped = commands.unwrapped(words)
+        if not wrapped.words:
+            self._print(streams, UNKNOWN_OUTPUT)
+            return
+        name, arguments = wrapped.words[0], wrapped.words[1:]
+        program, environment = posixpath.basename(name), {**self._state.environment(), **own}
+        if not wrapped.keeps_environment or program == "su":
+            environment = dict.fromkeys(environment, UNKNOWN)
+        call = self._call_of(arguments, environment | wrapped.variables, place, streams)
+        call = replace(call, is_certain=call.is_certain and wrapped.is_exact)
+        if program == "chpasswd" or "--password-stdin" in arguments:
+            self._contents.secrets.add(streams.stdin.text)
         if "/" in name and call.path(name) in self._contents.files:
-            return self._script(call, call.read(name), self._lines_of(call, name), arguments)
-        if program in commands.SHELLS:
-            inline, path, arguments = commands.script_of(arguments)
-            text = call.read(path) if inline is None else inline
-            return self._script(call, text, self._lines_of(call, path), arguments, path)
-        if program in PROGRAMS:
-            return PROGRAMS[program](call)
-        return self._record(program, arguments, call)
+            self._script(call, commands.Script(None, name, arguments, is_exact=True), streams)
+        elif program in commands.SHELLS:
+            self._script(call, commands.script_of(arguments), streams)
+        else:
+            printed = self._output_of(program, call)
+            self._print(streams, printed if wrapped.is_exact else UNKNOWN_OUTPUT)
+
+    def _output_of(self, program: str, call: Call) -> str:
+        if program not in programs.PROGRAMS:
+            self._record(program, call)
+        else:
+            with suppress(NotModelledError):
+                return programs.PROGRAMS[program](call)
+        return programs.unknown(program, call)
 
     def _call_of(
-        self, arguments: list[str], environment: Mapping[str, str], place: str, stdin: str | None
+        self, arguments: list[str], environment: Mapping[str, str], place: str, streams: Streams
     ) -> Call:
+        folder, is_certain = self._state.folder, not self._flow.doubts
         return Call(
-            self._contents, arguments, environment, stdin, self._folder, place, self._is_certain
+            self._contents, arguments, environment, streams.stdin, folder, place, is_certain
         )
 
-    def _record(self, program: str, arguments: list[str], call: Call) -> str:
+    def _record(self, program: str, call: Call) -> None:
+        arguments = tuple(map(str, call.arguments))
         command = Command(
-            program, tuple(arguments), call.environment, call.place, call.is_certain, self._unit
+            program, arguments, call.environment, call.place, call.is_certain, self._unit
         )
         self._contents.commands.append(command)
-        return UNKNOWN_OUTPUT
 
     def _lines_of(self, call: Call, path: str) -> Callable[[int], str]:
         file = self._contents.files.get(call.path(path))
         return lines_of(file.place) if file else lambda line: call.place
 
-    def _script(
-        self,
-        call: Call,
-        text: str,
-        place_of: Callable[[int], str],
-        arguments: list[str],
-        path: str = "",
-    ) -> str:
-        if not text.replace(UNKNOWN, "").strip():
-            name = posixpath.basename(path)
-            return self._record(name if name.endswith(".sh") else "sh", arguments, call)
-        child = Shell(self._contents, place_of)
-        child._variables = Variables(self._contents, dict(call.environment))
-        child._variables.arguments = arguments
-        child._folder, child._is_certain = self._folder, self._is_certain
-        return child.run_text(text)
+    def _text_of(self, call: Call, path: str) -> str:
+        file = self._contents.files.get(call.path(path))
+        for doubt in file.doubts if file else ():
+            self._contents.spend(len(doubt.text))
+            if self._contents.may_matter.search(doubt.text):
+                self._contents.warn(entries.left_out(doubt.place, doubt.why))
+        return call.read(path)
 
-    def _function(
-        self, name: str, arguments: list[str], own: Mapping[str, str], stdin: str | None
-    ) -> str:
-        # It is taken out meanwhile, since only a condition could end a recursion.
-        body, place_of = definition = self._functions.pop(name)
-        variables = self._variables
-        outer = variables.arguments, self._place_of, self._shadowed, self._may_have_left
-        variables.arguments, self._place_of = arguments, place_of
-        self._shadowed = {key: variables.values.get(key, UNKNOWN) for key in own}
-        variables.values.update(own)
-        self._variables.exported.update(own)
-        printed = self._until_end(body, stdin)
-        variables.values.update(self._shadowed)
-        variables.arguments, self._place_of, self._shadowed, self._may_have_left = outer
-        self._functions.setdefault(name, definition)
-        return printed
+    def _script(self, call: Call, script: commands.Script, streams: Streams) -> None:
+        call = replace(
+            call, arguments=script.arguments, is_certain=call.is_certain and script.is_exact
+        )
+        text = self._text_of(call, script.path) if script.inline is None else script.inline
+        if not text.replace(UNKNOWN, "").strip() or _OTHER_LANGUAGE.match(text.lstrip()[:200]):
+            name = posixpath.basename(script.path)
+            if not text.startswith("#!"):
+                self._record(name if name.endswith(".sh") else "sh", call)
+            self._print(streams, programs.unknown("sh", call))
+            return
+        doubts = self._flow.doubts or int(not call.is_certain)
+        child = Shell(self._contents, self._lines_of(call, script.path), doubts=doubts)
+        state = child._state
+        for name, value in call.environment.items():
+            self._contents.spend(STEP // 4)
+            state.variables.setdefault(name, Variable(value, is_exported=True))
+        state.arguments, state.folder = tuple(script.arguments), call.folder
+        state.has_unseen, state.is_lost = self._state.has_unseen, not script.is_exact
+        if self._state.exports_functions:
+            state.functions, state.exports_functions = dict(self._state.functions), True
+        child.run_text(text, streams)
 
-    def _builtin(self, name: str, arguments: list[str], place: str) -> str | None:
-        """None unless it is a command that changes the shell itself."""
-        variables = self._variables
-        if name in ("exit", "return", "continue"):
-            self._leave(name, arguments)
-        elif name in ("source", ".", "eval"):
-            return self._include(name, arguments, place)
-        elif name == "cd":
-            self._folder = self._call_of([], {}, place, None).path([UNKNOWN, *arguments][-1])
-        elif name == "set":
-            variables.exports_all |= any(
-                re.fullmatch(r"-[b-z]*+a\w*|allexport", a) for a in arguments
-            )
-            if "--" in arguments:
-                self._set_arguments(arguments[arguments.index("--") + 1 :])
-        elif name == "shift":
-            self._set_arguments(variables.arguments[2 if arguments == ["2"] else 1 :])
-        elif name == "unset":
-            variables.values.update(dict.fromkeys(arguments, ""))
-        elif name in ("read", "mapfile", "readarray") or [name, *arguments[:1]] == ["printf", "-v"]:
-            variables.values.update(dict.fromkeys(arguments, UNKNOWN))
-        else:
-            return None
-        return ""
 
-    def _leave(self, name: str, arguments: list[str]) -> None:
-        if self._is_certain and name != "continue":
-            raise _EndError
-        # In a branch, a failure or an `exit` is a guard that a first boot gets past.
-        self._may_have_left |= name != "exit" and arguments in ([], ["0"])
-
-    def _set_arguments(self, arguments: list[str]) -> None:
-        self._contents.spend(len(arguments))
-        self._variables.arguments = arguments if self._is_certain else [UNKNOWN] * 9
-
-    def _include(self, name: str, arguments: list[str], place: str) -> str:
-        call = self._call_of(arguments, {}, place, None)
-        path = "-" if name == "eval" or not arguments else arguments[0]
-        text = " ".join(arguments) if name == "eval" else call.read(path)
-        self._variables.has_unseen |= text.rstrip().endswith(UNKNOWN)
-        outer, self._place_of = self._place_of, self._lines_of(call, path)
-        printed = self.run_text(text)
-        self._place_of = outer
-        return printed
+def _may_be_builtin(words: list[str]) -> bool:
+    """Or a function. It is so for a name that is unknown, and after an option of `command`."""
+    if words[0] in ("time", "command", "builtin"):
+        return words[1:2] not in (["-v"], ["-V"])
+    return "/" not in words[0] and (UNKNOWN in words[0] or has_spread(words[:1]))

@@ -1,138 +1,193 @@
-"""The programs with which scripts write files. Each returns what it prints."""
+"""The programs with which scripts write files. Each returns what it prints.
+
+A model raises NotModelledError, before it has changed anything, for a form that it does not follow
+exactly. The program then counts as any other: see `unknown`.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 from cloudprovider.kubelet.containers import encodings
-from cloudprovider.kubelet.containers.contents import Contents, Doubt
-from cloudprovider.kubelet.containers.shell.words import unescaped
-from cloudprovider.kubelet.entries import IN_A_BRANCH, UNKNOWN
+from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call
+from cloudprovider.kubelet.containers.shell.state import NotModelledError
+from cloudprovider.kubelet.containers.shell.words import has_spread, unescaped
+from cloudprovider.kubelet.entries import UNKNOWN
 
-UNKNOWN_OUTPUT = f"{UNKNOWN}\n"
-
-_FORMAT = re.compile(r"%(?:%|[-0-9.]*+[a-z])")
+_FORMAT = re.compile(r"%(?:%|[-0-9.]*+[a-z]|)")
 # A replacement of plain text, which is how scripts fill in a placeholder.
 _PLAIN_SED = re.compile(r"s([/|#@,!])((?:(?!\1)[-\w{}<>%@=:./ ])++)\1((?:(?!\1)[^&\\])*+)\1(g?)")
+_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
+# These change no file that they are given.
+_READERS = re.compile(
+    r"k3s|rke2|kube(?:adm|let|ctl)|systemctl|systemd-analyze|[ef]?grep|test|\[|ls|stat|file|head"
+    r"|tail|wc|diff|cmp|cut|jq|cat|base64|echo|printf|logger|\w+sum|dirname|basename|realpath"
+    r"|readlink|restorecon|chcon|chattr|chgrp|sync|type|which|command|yamllint"
+)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Call:
-    contents: Contents
-    arguments: list[str]
-    environment: Mapping[str, str]
-    stdin: str | None
-    folder: str
-    place: str
-    is_certain: bool
-
-    @property
-    def operands(self) -> list[str]:
-        return [each for each in self.arguments if each == "-" or not each.startswith("-")]
-
-    def has_option(self, letter: str, name: str) -> bool:
-        return any(re.match(rf"-[a-zA-Z]*{letter}|--{name}", each) for each in self.arguments)
-
-    def path(self, name: str) -> str:
-        self.contents.spend(len(self.folder))
-        return posixpath.normpath(posixpath.join(self.folder, name))
-
-    def read(self, name: str) -> str:
-        if name in ("-", "/dev/stdin"):
-            return UNKNOWN_OUTPUT if self.stdin is None else self.contents.take(self.stdin)
-        if not (file := self.contents.files.get(self.path(name))):
-            return UNKNOWN_OUTPUT
-        return self.contents.take(file.text) + (UNKNOWN_OUTPUT if file.doubts else "")
-
-    def write(self, name: str, text: str, *, append: bool = False) -> None:
-        path = self.path(name)
-        if path.startswith("/dev/"):
-            return
-        if self.is_certain:
-            self.contents.write(path, text, f"the file from {self.place}", append=append)
-        else:
-            self.contents.may_write(path, Doubt(text, self.place, IN_A_BRANCH), append=append)
+def unknown(program: str, call: Call) -> str:
+    """A program with no model may read its input, print anything and change any file it names."""
+    call.stdin.take()
+    if not _READERS.fullmatch(program):
+        for before, word in pairwise(["", *call.arguments]):
+            option, equals, value = word.partition("=")
+            if "config" not in (option if equals else before if before.startswith("-") else ""):
+                call.may_change(value if equals else word)
+    return UNKNOWN_OUTPUT
 
 
-def _echo(call: Call) -> str:
-    words, options = list(call.arguments), ""
-    while words and re.fullmatch("-[neE]+", words[0]):
-        options += words.pop(0)
-    text = " ".join(words)
-    # dash reads escapes without -e, and where bash does not they would make no valid file.
-    return (unescaped(text) if "e" in options or "\\n" in text else text) + "\n" * (
-        "n" not in options
-    )
-
-
-def _printf(call: Call) -> str:
-    form, *values = call.arguments[call.arguments[:1] == ["--"] :] or [""]
+def formatted(contents: Contents, arguments: list[str]) -> str:
+    """As `printf` does. Raises NotModelledError."""
+    form, *values = arguments[arguments[:1] == ["--"] :] or [""]
+    fields = [each for each in _FORMAT.findall(form) if each != "%%"]
+    is_out_of_step = (UNKNOWN in form and values) or (has_spread(values) and fields[1:])
+    if is_out_of_step or "%" in fields or (form.startswith("-") and arguments[0] != "--"):
+        raise NotModelledError
     values.reverse()
 
     def field(match: re.Match[str]) -> str:
         if match[0] == "%%":
             return "%"
         value = values.pop() if values else ""
-        return {"%s": value, "%d": value, "%b": unescaped(value)}.get(match[0], UNKNOWN)
+        number = value if re.fullmatch("0|[1-9][0-9]{0,17}", value) else UNKNOWN
+        return {"%s": value, "%d": number, "%b": unescaped(value)}.get(match[0], UNKNOWN)
 
     printed: list[str] = []
     left = len(values) + 1
     while not printed or 0 < len(values) < left:  # The format is used until the values are.
         left = len(values)
-        printed.append(_FORMAT.sub(field, unescaped(call.contents.take(form))))
+        printed.append(_FORMAT.sub(field, unescaped(contents.take(form), "\"'")))
     return "".join(printed)
 
 
+def _echo(call: Call) -> str:
+    words, options = call.arguments[::-1], ""
+    while words and re.fullmatch("-[neE]+", words[-1]):
+        options += words.pop()
+    text = " ".join(words[::-1])
+    if "\\c" in text:
+        raise NotModelledError
+    # dash reads escapes without -e, and where bash does not they would make no valid file.
+    has_escapes = options.rfind("e") > options.rfind("E") or "\\n" in text
+    return (unescaped(text) if has_escapes else text) + "\n" * ("n" not in options)
+
+
+def _read_all(call: Call, names: list[str]) -> str:
+    return "".join(map(call.read, names or ["-"]))
+
+
 def _cat(call: Call) -> str:
-    return "".join(map(call.read, call.operands or ["-"]))
+    return _read_all(call, call.parsed("u")[1])
 
 
 def _tee(call: Call) -> str:
-    text, append = call.read("-"), call.has_option("a", "append")
-    for name in call.operands:
+    options, names = call.parsed("ai", "append")
+    text, append = call.read("-"), any(name in ("-a", "--append") for name, _ in options)
+    for name in names:
         call.write(name, text, append=append)
     return text
 
 
 def _base64(call: Call) -> str:
-    return encodings.from_base64(_cat(call)) if call.has_option("d", "decode") else UNKNOWN_OUTPUT
+    options, names = call.parsed("diw:", "decode", "ignore-garbage")
+    if not any(name in ("-d", "--decode") for name, _ in options):
+        raise NotModelledError
+    return encodings.from_base64(_read_all(call, names))
+
+
+def _unzip(call: Call) -> str:
+    """Decoding base64 has unzipped it already."""
+    options, names = call.parsed("cdfq", "decompress", "stdout")
+    if set(names) - {"-"} and not any(name in ("-c", "--stdout") for name, _ in options):
+        raise NotModelledError
+    return _read_all(call, names)
+
+
+def _gzip(call: Call) -> str:
+    if not any(re.match("-[a-z]*d|--dec", each) for each in call.arguments):
+        raise NotModelledError
+    return _unzip(call)
 
 
 def _envsubst(call: Call) -> str:
+    _, formats = call.parsed("")
+    if formats[1:] or UNKNOWN in "".join(formats):
+        raise NotModelledError
+    listed = {plain or braced for plain, braced in _VARIABLE.findall("".join(formats))}
+
     def value(match: re.Match[str]) -> str:
-        return call.contents.take(call.environment.get(match[1] or match[2], UNKNOWN))
+        name = match[1] or match[2]
+        if formats and name not in listed:
+            return match[0]
+        return call.contents.take(call.environment.get(name, UNKNOWN))
 
-    return re.sub(r"\$(\w+)|\$\{(\w+)\}", value, call.read("-"))
+    return _VARIABLE.sub(value, call.read("-"))
 
 
-def _copy(call: Call) -> str:
-    """Of one file. Any operands before it are values of options, as in `install -m 600`."""
-    if len(call.operands) >= 2 and not call.has_option("d", "directory"):
-        source, target = call.operands[-2:]
-        target += posixpath.basename(source) if target.endswith("/") else ""
-        if source == "/dev/stdin" or call.path(source) in call.contents.files:
-            call.write(target, call.read(source))
+def _mkdir(call: Call) -> str:
+    call.contents.folders.update(map(call.path, call.arguments))
     return ""
+
+
+def _below(call: Call, name: str) -> list[str]:
+    call.contents.spend(len(call.contents.files))
+    folder = call.path(name).rstrip("/") + "/"
+    return [path for path in call.contents.files if path.startswith(folder)]
+
+
+def _copy(call: Call, letters: str = "afpvrR") -> str:
+    """Of files. Only the files that a folder may replace are followed."""
+    _, names = call.parsed(letters, "force", "verbose")
+    if len(names) < 2:
+        raise NotModelledError
+    *sources, target = names
+    is_folder = target.endswith(("/", "/.")) or target == "." or len(sources) > 1
+    is_folder = (
+        is_folder or call.path(target) in call.contents.folders or bool(_below(call, target))
+    )
+    for source in sources:
+        name = posixpath.join(target, posixpath.basename(source)) if is_folder else target
+        for path in _below(call, name):
+            call.may_change(path)
+        if source == "/dev/stdin" or call.files_named(source) or call.files_named(name):
+            call.write(name, call.read(source))
+    return ""
+
+
+def _install(call: Call) -> str:
+    return _mkdir(call) if "-d" in call.arguments else _copy(call, "Dpvm:o:g:")
 
 
 def _move(call: Call) -> str:
-    _copy(call)
-    return _remove(call, call.operands[:-1])
-
-
-def _remove(call: Call, names: list[str] | None = None) -> str:
-    for name in call.operands if names is None else names:
-        # A file that has served, such as kubeadm's, is often removed for the token in it.
-        if call.is_certain and not _was_used(call, call.path(name)):
-            call.contents.files.pop(call.path(name), None)
+    _copy(call, "fv")
+    _remove_all(call, call.parsed("fv", "force", "verbose")[1][:-1], with_folders=True)
     return ""
 
 
+def _remove(call: Call) -> str:
+    options, names = call.parsed("frRvuz", "force", "recursive", "verbose", "remove")
+    with_folders = any(name in ("-r", "-R", "--recursive") for name, _ in options)
+    _remove_all(call, names, with_folders=with_folders)
+    return ""
+
+
+def _remove_all(call: Call, names: list[str], *, with_folders: bool) -> None:
+    for name in names:
+        is_exact = call.is_certain and UNKNOWN not in call.path(name) and not has_spread([name])
+        for path in call.files_named(name, with_folders=with_folders):
+            # A file that has served, such as kubeadm's, is often removed for the token in it.
+            if _was_used(call, path):
+                continue
+            if is_exact:
+                call.contents.files.pop(path, None)
+            else:
+                call.may_change(path)
+
+
 def _was_used(call: Call, path: str) -> bool:
-    if path not in call.contents.files:
-        return False
     name = posixpath.basename(path)
     arguments = [each for command in call.contents.commands for each in command.arguments]
     call.contents.spend(len(call.contents.commands) + len(arguments))
@@ -140,40 +195,45 @@ def _was_used(call: Call, path: str) -> bool:
 
 
 def _sed(call: Call) -> str:
-    operands, arguments = call.operands, call.arguments
-    scripts = [word for flag, word in pairwise(arguments) if flag == "-e"]
+    in_place = [each for each in call.arguments if re.match("-[a-zA-Z]*i|--in-place", each)]
+    rest = [each for each in call.arguments if each not in in_place]
+    scripts = [word for flag, word in pairwise(rest) if flag == "-e"]
+    operands = [each for each in rest if each == "-" or not each.startswith("-")]
     scripts = scripts or operands[:1]
-    names = operands[len(scripts) :]
+    names = [each for each in operands if each not in scripts]
     plain = [_PLAIN_SED.fullmatch(script) for script in scripts]
+    options = {each for each in call.arguments if each not in operands}
+    is_exact = all(plain) and all(re.fullmatch(r"-e|-i.*|--in-place.*", each) for each in options)
 
     def edited(text: str) -> str:
         for match in filter(None, plain):
-            call.contents.spend(len(text) + text.count(match[2]) * len(match[3]))
-            count = -1 if match[4] else 1
-            text = "\n".join(line.replace(match[2], match[3], count) for line in text.split("\n"))
+            pattern = re.compile(re.escape(match[2]).replace(r"\.", f"[^{UNKNOWN}]"))
+            call.contents.spend(1000 + len(text) * (1 + len(match[2]) // 50))
+            call.contents.spend(len(pattern.findall(text)) * len(match[3]))
+            lines = text.split("\n")
+            text = "\n".join(pattern.sub(match[3], line, count=not match[4]) for line in lines)
         return text
 
-    if not call.has_option("i", "in-place"):
-        return edited("".join(map(call.read, names or ["-"]))) if all(plain) else UNKNOWN_OUTPUT
+    if not in_place:
+        text = _read_all(call, names)
+        return edited(text) if is_exact else UNKNOWN_OUTPUT
     for name in names:
-        if all(plain) and call.is_certain and (file := call.contents.files.get(call.path(name))):
+        if is_exact and call.is_certain and (file := call.contents.files.get(call.path(name))):
             file.text = edited(file.text)
+            call.contents.secrets.note_text(file.text)
         else:
-            _edit(call, name)
+            call.may_change(name, " ".join(call.arguments))
     return ""
 
 
 def _yq(call: Call) -> str:
-    if call.operands and call.has_option("i", "inplace"):
-        _edit(call, call.operands[-1])
+    call.stdin.take()
+    operands = [each for each in call.arguments if not each.startswith("-")]
+    if operands and any(re.match("-[a-zA-Z]*i|--in-?place", each) for each in call.arguments):
+        call.may_change(operands[-1], " ".join(call.arguments))
+        for name in operands[:-1]:
+            call.may_change(name)
     return UNKNOWN_OUTPUT
-
-
-def _edit(call: Call, name: str) -> None:
-    doubt = Doubt(
-        " ".join(call.arguments), call.place, "it edits a file in a way that is not followed"
-    )
-    call.contents.may_write(call.path(name), doubt, append=False)
 
 
 PROGRAMS: Mapping[str, Callable[[Call], str]] = {
@@ -182,13 +242,17 @@ PROGRAMS: Mapping[str, Callable[[Call], str]] = {
     "cp": _copy,
     "echo": _echo,
     "envsubst": _envsubst,
-    "install": _copy,
+    "gunzip": _unzip,
+    "gzip": _gzip,
+    "install": _install,
+    "mkdir": _mkdir,
     "mv": _move,
-    "printf": _printf,
+    "printf": lambda call: formatted(call.contents, call.arguments),
     "rm": _remove,
     "sed": _sed,
+    "shred": _remove,
     "tee": _tee,
     "yq": _yq,
-    **dict.fromkeys(("gunzip", "gzip", "zcat"), _cat),  # Decoding base64 has unzipped it.
-    **dict.fromkeys((":", "true", "mkdir", "chmod", "chown", "touch"), lambda call: ""),
+    "zcat": _cat,
+    **dict.fromkeys((":", "true", "chmod", "chown", "touch"), lambda call: ""),
 }

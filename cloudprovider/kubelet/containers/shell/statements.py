@@ -10,6 +10,7 @@ class Redirect:
     """A word; for `<<`, the here-document."""
     is_quoted: bool = False
     """Nothing in the here-document is expanded."""
+    descriptor: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,10 @@ class Assignment:
 class Item:
     line: int
     redirects: list[Redirect] = field(default_factory=list, kw_only=True)
+    substitutions: "list[Chain]" = field(default_factory=list, kw_only=True)
+    """The commands inside its words, whose output stands in those as unknown."""
+    expressions: list[str] = field(default_factory=list, kw_only=True)
+    """Arithmetic and expansions in it that are not worked out, but may assign."""
 
 
 Chain = list[tuple[str, Item]]
@@ -33,14 +38,16 @@ Chain = list[tuple[str, Item]]
 class Simple(Item):
     assignments: list[Assignment] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
+    declared: list[Assignment] = field(default_factory=list)
+    """The assignments that are arguments, as of `local`."""
 
 
 @dataclass(slots=True)
 class Block(Item):
-    """Statements that run, then those that may: a group, an `if`, a `case` or one of its arms."""
+    """Statements that run, then one of the arms: a group, an `if` or an arm of a `case`."""
 
     body: list[Chain]
-    branch: list[Chain] = field(default_factory=list)
+    arms: list[list[Chain]] = field(default_factory=list)
     is_subshell: bool = False
 
 
@@ -51,8 +58,9 @@ class Loop(Item):
     variable: str
     values: list[str]
     is_retry: bool
-    """It repeats its body until that breaks out, so the body runs at least once."""
-    has_return: bool
+    """It repeats its body until that breaks out."""
+    is_entered: bool
+    """Its body runs at least once, whatever its values are."""
 
 
 @dataclass(slots=True)

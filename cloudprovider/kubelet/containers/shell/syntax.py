@@ -5,14 +5,16 @@ So it is trusted only with where commands, words and here-documents begin and en
 
 - It splits some words in two, and misses expansions in here-documents. Both are kept as text.
 - It binds a redirection to a whole list or pipeline. Lists are flattened, which undoes that.
-- It may run a pipeline on into the next line, or end a here-document at a line that only starts
-  like its delimiter. Its copy of the text is then changed at that place, and parsed again.
+- It may run a pipeline or a redirected assignment on into the next line, or end a here-document at
+  a line that only starts like its delimiter. Its copy of the text is then changed at that place,
+  and parsed again.
 """
 
 import bisect
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -39,6 +41,12 @@ _OPERATORS = {"|": "|", "|&": "|", "&&": "&&", "||": "||"}
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignments")
+_CLAUSES = ("elif_clause", "else_clause")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=")
+_DISCARDS = re.compile(r"(?:[0-9&]?>>?[ \t]*+(?:/dev/null|&[0-9])[ \t]*+)++(?=[\n;&|)#])")
+_LAST_REDIRECT = re.compile(r" [0-9&]?>>?[ \t]*+[^\s;&|()<>]++[ \t]*+[\n;)#]")
+_COUNTING = re.compile(r"(?:\$\(|`)seq |\{[0-9]+\.\.[0-9]+\}")
+_TEMPORARY_FILE = re.compile(r"\s*(?:\$\(|`)mktemp\b[-\w ./]*[)`]")
 _DELIMITER_AND_OPERATOR = re.compile(r"(<<-?[ \t]*+\w++)(?=[>|&])")
 
 
@@ -94,8 +102,13 @@ class _Reader:
         self._line_ends = [match.start() for match in re.finditer("\n", text)]
 
     def statements(self, nodes: Iterable[Node]) -> list[Chain]:
-        named = (node for node in nodes if node.is_named and node.type != "comment")
-        return [chain for node in named if (chain := self._chain(node, ""))]
+        script: list[Chain] = []
+        for node in nodes:
+            if node.type == "&" and script:
+                script[-1] = [("", Block(self._line(node), [script[-1]], is_subshell=True))]
+            elif node.is_named and node.type != "comment" and (chain := self._chain(node, "")):
+                script.append(chain)
+        return script
 
     def _chain(self, node: Node, operator: str) -> Chain:
         self._contents.spend(STEP)
@@ -118,55 +131,106 @@ class _Reader:
         if kind in _SIMPLE or kind == "variable_assignment":
             return self._simple(node)
         if kind in ("program", "compound_statement", "do_group", "subshell", "negated_command"):
-            is_sum = node.child_count and node.children[0].type == "(("
-            body = [] if is_sum else self.statements(node.children)
-            return Block(line, body, is_subshell=kind == "subshell")
+            if node.child_count and node.children[0].type == "((":
+                return Block(line, [], expressions=[self._raw(node)])
+            return Block(line, self.statements(node.children), is_subshell=kind == "subshell")
         if kind == "function_definition":
             name, body_node = node.child_by_field_name("name"), node.child_by_field_name("body")
-            return Function(line, self._raw(name), self.statements(filter(None, [body_node])))
-        if kind in ("if_statement", "elif_clause", "else_clause", "case_statement", "case_item"):
-            return self._branches(node)
+            body = self.statements(filter(None, [body_node]))
+            for child in node.children:
+                if child.type in _REDIRECTS and body:
+                    body[0] += self._redirect(child, body[0][-1][1])
+            return Function(line, self._raw(name), body)
+        if kind == "if_statement":
+            return self._if(node, [child for child in node.children if child.type in _CLAUSES])
+        if kind in ("case_statement", "case_item"):
+            return self._case(node)
         if kind in ("while_statement", "for_statement", "c_style_for_statement"):
             return self._loop(node)
-        return Block(line, []) if kind == "test_command" else Unparsed(line, self._raw(node))
+        if kind == "test_command":
+            return self._with_effects(Block(line, []), node.children)
+        return Unparsed(line, self._raw(node))
 
-    def _branches(self, node: Node) -> Block:
-        head = node.children_by_field_name("condition")
-        skipped = {each.id for each in (*head, *node.children_by_field_name("value"))}
+    def _if(self, node: Node, clauses: list[Node]) -> Item:
+        """`node` is the `if` or an `elif`, and `clauses` are those after it."""
+        children = [child for child in node.children if child.type not in _CLAUSES]
+        then = next((n for n, child in enumerate(children) if child.type == "then"), 0)
+        otherwise: list[Chain] = []
+        if clauses and clauses[0].type == "elif_clause":
+            otherwise = [[("", self._if(clauses[0], clauses[1:]))]]
+        elif clauses:
+            otherwise = self.statements(clauses[0].children)
+        arms = [self.statements(children[then:]), otherwise]
+        return Block(self._line(node), self.statements(children[:then]), arms)
+
+    def _case(self, node: Node) -> Item:
+        """Any of its arms may run, since one can fall through to the next."""
+        words = node.children_by_field_name("value")
+        skipped = {each.id for each in words}
         rest = self.statements(child for child in node.children if child.id not in skipped)
-        return Block(self._line(node), self.statements(head), branch=rest)
+        line = self._line(node)
+        block = Block(line, [], [rest, []]) if node.type == "case_item" else Block(line, rest)
+        return self._with_effects(block, words)
 
-    def _loop(self, node: Node) -> Loop:
-        body = node.child_by_field_name("body")
-        is_while = node.type == "while_statement"
-        head = node.children_by_field_name("condition") if is_while else []
-        condition = f"{self._raw(node.children[0])} {self._raw(head[0] if head else None)}"
-        ways_out = set(re.findall(r"\b(?:break|return)\b", self._raw(body)))
-        return Loop(
+    def _loop(self, node: Node) -> Item:
+        body, keyword = node.child_by_field_name("body"), self._raw(node.children[0])
+        values = node.children_by_field_name("value")
+        is_while, is_counted = node.type == "while_statement", node.type.startswith("c_style")
+        end = body.start_byte if body else node.end_byte
+        head = [child for child in node.children if child.end_byte <= end]
+        condition = self._text[node.children[0].end_byte : end]
+        is_endless = keyword == "while" and condition.strip(" \t\n;") in ("true", ":")
+        has_list = keyword == "select" or any(child.type == "in" for child in head)
+        loop = Loop(
             self._line(node),
-            head=self.statements(head),
+            head=self.statements(head) if is_while else [],
             body=self.statements(filter(None, [body])),
             variable=self._raw(node.child_by_field_name("variable")),
-            values=self._words(node.children_by_field_name("value")),
-            is_retry=bool(ways_out) and condition in ("for ", "while true", "while :"),
-            has_return="return" in ways_out,
+            values=[UNKNOWN] if keyword == "select" else self._words(values),
+            is_retry=(is_endless or keyword == "for")
+            and bool(re.search(r"\b(?:break|return)\b", self._raw(body))),
+            is_entered=is_endless
+            or is_counted
+            or any(_COUNTING.match(self._raw(v)) for v in values),
         )
+        if is_counted:
+            loop.head = [[("", Block(loop.line, [], expressions=[condition]))]]
+        elif loop.variable and not has_list:
+            loop.values = ['"$@"']
+        return self._with_effects(loop, values, is_expanded=True)
 
     def _simple(self, node: Node) -> Item:
         children = [node] if node.type == "variable_assignment" else node.children
+        first = next((child for child in children if child.type != "variable_assignment"), node)
+        is_redirected = first.type == "file_redirect" and first != children[0]
+        if is_redirected and self._repair_assignment(first.start_byte):
+            return Unparsed(self._line(node), "")
         self._check_one_line(children)
-        if any(child.is_error for child in children):
+        if any(child.is_error or (child is first and child.has_error) for child in children):
             return Unparsed(self._line(node), self._raw(node))
         command = Simple(self._line(node))
         for run in self._adjacent(child for child in children if child.type not in _REDIRECTS):
-            if run[0].type == "variable_assignment":
-                command.assignments.append(self._assignment(run))
-            else:
+            # After a continued line, the grammar may take an assignment for a word.
+            is_leading = not command.words and _ASSIGNMENT.match(self._text, run[0].start_byte)
+            if run[0].type != "variable_assignment" and not is_leading:
                 command.words.append(self._word(run))
+            elif node.type == "declaration_command":
+                command.declared.append(self._assignment(run))
+            else:
+                command.assignments.append(self._assignment(run))
+            self._with_effects(command, run, is_expanded=True)
         for child in children:
             if child.type in _REDIRECTS:
                 self._redirect(child, command)
         return command
+
+    def _repair_assignment(self, start: int) -> bool:
+        """The grammar wants a command after an assignment's redirection, which begins here."""
+        if match := _DISCARDS.match(self._text, start):
+            self.repairs.update(dict.fromkeys(range(*match.span()), ord(" ")))
+        elif match := _LAST_REDIRECT.match(self._text, start - 1):
+            self.repairs[start - 1] = ord(";")
+        return bool(match)
 
     def _assignment(self, run: list[Node]) -> Assignment:
         name, _, value = self._word(run).partition("=")
@@ -178,9 +242,12 @@ class _Reader:
         """Add it to the item. The grammar puts the rest of a here-document's line inside it."""
         self._contents.spend(STEP)
         operator = next((child.type for child in node.children if not child.is_named), "")
+        descriptor = self._raw(node.child_by_field_name("descriptor"))
         rest: Chain = []
         if node.type == "heredoc_redirect":
-            item.redirects.append(self._here_document(node, operator))
+            item.redirects.append(
+                replace(self._here_document(node, operator), descriptor=descriptor)
+            )
             words = self._words(node.children_by_field_name("argument"))
             for child in node.children:
                 if child.type in _REDIRECTS:
@@ -193,8 +260,8 @@ class _Reader:
             targets = [c for c in node.named_children if c.type != "file_descriptor"]
             self._check_one_line(targets)
             target, *words = self._words(targets) or [""]
-            if self._raw(node.child_by_field_name("descriptor")) in ("", "0", "1"):
-                item.redirects.append(Redirect(operator, target))
+            self._with_effects(item, targets, is_expanded=True)
+            item.redirects.append(Redirect(operator, target, descriptor=descriptor))
         if isinstance(item, Simple):
             item.words += words
         return rest
@@ -241,9 +308,24 @@ class _Reader:
             before = self._text[position : inner.start_byte]
             # Inside quotes, the grammar counts the blanks before a substitution as part of it.
             blanks = re.match(r"\s*", self._raw(inner))
-            parts += [before, blanks[0] if blanks else "", UNKNOWN]
+            # A temporary file needs a name of its own to be found again. No label can hold this.
+            is_file = _TEMPORARY_FILE.fullmatch(self._raw(inner))
+            output = f"/tmp/@{len(self._text)}@{inner.start_byte}" if is_file else UNKNOWN
+            parts += [before, blanks[0] if blanks else "", output]
             position = inner.end_byte
         return "".join(parts) + self._text[position : run[-1].end_byte]
+
+    def _with_effects(self, item: Item, nodes: list[Node], *, is_expanded: bool = False) -> Item:
+        """Give the item what its words do besides being words."""
+        for inner in self._substitutions(nodes):
+            if inner.type == "arithmetic_expansion":
+                item.expressions.append(self._raw(inner))
+            else:
+                item.substitutions += self.statements(inner.children)
+        if not is_expanded:
+            text = " ".join(map(self._raw, nodes))
+            item.expressions += re.findall(r"\$\{[^}]*+", text)
+        return item
 
     def _substitutions(self, nodes: list[Node]) -> Iterator[Node]:
         for node in nodes:
