@@ -82,14 +82,14 @@ FILES = (
     *("echo 'probe <N> \"$@\" $<V>' > s; <V>=<L> bash s <A>", "bash -c 'probe <N> $1 $<V>' <A>"),
     *("cat <<'E' | tee <F> > f3\n$<V>\nE\n:", "echo -e '<L>\\t<L>' &> <F>", "echo <L> >&2 > <F>"),
     *("{ echo <L>; <C> && echo <L>; echo <L> >&2; } >> <F>", "printf '%3s%d' <L> 07 > <F>"),
-    *("bash -s <A> <<'E'\nshift; probe <N> \"$@\" $<V>\nE\n:", "{ cat; cat; } <<< <L> > <F>"),
+    *("bash -s -- <A> <<'E'\nshift; probe <N> \"$@\" $<V>\nE\n:", "{ cat; cat; } <<< <L> > <F>"),
     *("env -i PATH=$PATH bash -c 'probe <N> \"$<V>\"'", "env -u a bash -c 'probe <N> \"$a\"'"),
 )
 COMPOUNDS = (
     *("if <C>; then <B>; fi", "if <C>; then <B>; else <B>; fi", "<C> && { <B>; }"),
     *("if <C>; then <B>; elif <C>; then <B>; else <B>; fi", "<C> || { <B>; }", "true && { <B>; }"),
     *("case <L> in v1) <B>;; v[2-5]) <B>;& *) <B>;; esac", "( <B> )", "{ <B>; } | cat"),
-    *("{ <B>; echo <W>; } > f4", "( <C> && exit; <B> )", "no && exit 1", "{ <B>; } & wait"),
+    *("{ <B>; echo <W>; } > <N>", "( <C> && exit; <B> )", "no && exit 1", "{ <B>; } & wait"),
 )
 LOOPS = (
     *("for <V> in <A>; do <B>; done", "for <V>; do <B>; done", "for i in 1 2; do <B>; done"),
@@ -109,7 +109,7 @@ USES = (
     "t=<S>; : $(probe <N> --password $t)",
 )
 JOINS = (
-    'k3s agent --node-label "a=$a" --node-label b=$b --node-label "c=$c,p=$1" --node-label k=<L>',
+    'k3s agent --node-label "a=$a" --node-label "b=$b" --node-label "c=$c,p=$1" --node-label k=<L>',
     'j() { shift <D>; m=(); for x; do m+=(--node-label "l-$x=$x"); done; k3s agent "${m[@]}"; }\n'
     "j <L> <S> <L> <A>",
     'j() { local x=$1; shift <D>; k3s agent --node-label "x=$x" --node-label "y=$1"; }\n'

@@ -37,6 +37,8 @@ class File:
     """Where it was first written. Never its path, which is not ours to quote."""
     text: str = field(default="", repr=False)
     doubts: list[Doubt] = field(default_factory=list)
+    gaps: set[int] = field(default_factory=set)
+    """For each doubt, how many lines of the text come before it."""
     open_doubt: Doubt | None = None
     """One that may have begun a block, to which the indented lines after it would belong."""
 
@@ -111,7 +113,9 @@ class Contents:
             file.open_doubt = doubt
         if not append and file.text:
             file.doubts.append(Doubt(file.text, doubt.place, doubt.why))
-            file.text = ""
+            file.text, file.gaps = "", set()
+        self.spend(len(file.text) // 100)
+        file.gaps.add(file.text.count("\n"))
 
     def all_secrets(self) -> Secrets:
         """Once the boot is over, since a file may be named as a token's before it is written."""

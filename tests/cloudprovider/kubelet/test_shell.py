@@ -69,6 +69,7 @@ YAML = "node-label:\n  - pool=a\n"
         'f() { shift 2; k3s agent --node-label "$@"; }; f "" "$(x)" pool=a',
         "set -euo pipefail; IFS=$'\\n\\t'; set b=1 pool=a; shift; k3s agent --node-label $1",
         "P=a; I=$(x) 2>/dev/null || true\nJ=1 >/dev/null 2>&1\nk3s agent --node-label pool=$P",
+        "if x; then f() { apt; }; else f() { dnf; }; fi; P=a; f; k3s agent --node-label pool=$P",
         "IFS=,; L=--node-label,pool=a; k3s agent $L",
         "P=a; . /etc/os-release; trap 'echo $P' ERR; k3s agent --node-label pool=$P",
         ". /etc/profile; P=a; k3s agent --node-label pool=$P",

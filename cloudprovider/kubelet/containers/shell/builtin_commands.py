@@ -112,7 +112,7 @@ def _alias(state: State, arguments: list[str]) -> None:
     names = [each.partition("=")[0] for each in arguments]
     if any(UNKNOWN in name for name in names):
         raise NotModelledError
-    state.functions.update(dict.fromkeys(names))
+    state.functions.update(dict.fromkeys(names, (None,)))
 
 
 def _trap(state: State, arguments: list[str]) -> None:
@@ -134,7 +134,7 @@ def _unset(state: State, arguments: list[str]) -> None:
         if option == "-f":
             state.functions.pop(name, None)
         elif not option and name in state.functions:  # It goes only if no variable has its name.
-            state.functions[name] = None
+            state.functions[name] = (None,)
     if option == "-f" and UNKNOWN not in "".join(names):
         return
     if not all(map(NAME.fullmatch, names)):

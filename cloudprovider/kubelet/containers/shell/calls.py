@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cloudprovider.kubelet.containers.contents import Contents, Doubt
+from cloudprovider.kubelet.containers.contents import STEP, Contents, Doubt
 from cloudprovider.kubelet.containers.shell.state import UNKNOWN_FOLDER, NotModelledError, Spread
 from cloudprovider.kubelet.entries import IN_A_BRANCH, UNKNOWN
 
@@ -84,7 +84,13 @@ class Call:
         # Two names that are unknown need not be the same one.
         if not file or UNKNOWN in posixpath.basename(name):
             return UNKNOWN_OUTPUT
-        return self.contents.take(file.text) + (UNKNOWN_OUTPUT if file.doubts else "")
+        lines = self.contents.take(file.text).split("\n")
+        for gap in file.gaps:
+            self.contents.spend(STEP)
+            at = min(gap, len(lines) - 1)
+            lines[at] = UNKNOWN_OUTPUT + lines[at]
+        # A doubt that follows an unfinished line continues it.
+        return "\n".join(lines) + (UNKNOWN_OUTPUT if file.gaps and file.text[-1:].strip() else "")
 
     def write(self, name: str, text: str, *, append: bool = False) -> None:
         path = self.path(name)

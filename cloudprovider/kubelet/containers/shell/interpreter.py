@@ -18,6 +18,7 @@ from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call, I
 from cloudprovider.kubelet.containers.shell.flow import JUMPS, Flow, JumpError
 from cloudprovider.kubelet.containers.shell.state import (
     ANY_FIELDS,
+    Definition,
     NotModelledError,
     Reach,
     State,
@@ -150,10 +151,11 @@ class Shell:
                 with self._flow.frame("loop"):
                     self._loop(item, streams)
             case statements.Function():
-                self._state.functions[item.name] = item.body, self._place_of
+                self._state.functions[item.name] = ((item.body, self._place_of),)
             case statements.Unparsed():
                 self._contents.spend(4 * len(item.text))
                 self._unknown_code(re.findall(r"[-\w./]+", item.text), place, streams)
+                self._state.forget(Reach.RULES if item.may_open_a_block else Reach.NOTHING)
                 if self._contents.may_matter.search(item.text):
                     self._contents.warn(entries.left_out(place, "it could not be parsed as shell"))
 
@@ -241,7 +243,22 @@ class Shell:
     def _function(
         self, words: list[str], own: dict[str, str], place: str, streams: Streams
     ) -> None:
-        state, definition = self._state, self._state.functions[words[0]]
+        definitions = self._state.functions[words[0]]
+        first, *others = (partial(self._body, d, words, own, place, streams) for d in definitions)
+        if others:
+            self._flow.one_of(first, *others)
+        else:
+            first()
+
+    def _body(
+        self,
+        definition: Definition | None,
+        words: list[str],
+        own: dict[str, str],
+        place: str,
+        streams: Streams,
+    ) -> None:
+        state = self._state
         calls = [each for each in self._running if each[0] == words[0]]
         # Only a condition could end a recursion.
         if not definition or words in calls or len(calls) >= _MOST_NESTED_CALLS:

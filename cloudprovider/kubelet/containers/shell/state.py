@@ -17,6 +17,7 @@ DEFAULT_IFS = " \t\n"
 UNKNOWN_FOLDER = f"/{UNKNOWN}"
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*+")
 
+_MOST_DEFINITIONS = 4  # A guess, above the kinds of system that a script tells apart.
 _SEPARATORS = " ,\n"
 # The shell or a login sets these, so they are not unset just because the script does not set them.
 _PRESET = re.compile(
@@ -85,8 +86,8 @@ class State:
     variables: dict[str, Variable] = field(default_factory=lambda: {"IFS": Variable(DEFAULT_IFS)})
     scopes: list[dict[str, Variable | None]] = field(default_factory=list)
     """For each running function, what its local variables hide."""
-    functions: dict[str, Definition | None] = field(default_factory=dict)
-    """None for one whose body is unknown."""
+    functions: dict[str, tuple[Definition | None, ...]] = field(default_factory=dict)
+    """The definitions that each may have. None stands for one that is unknown."""
     arguments: tuple[str, ...] = ()
     folder: str = "/"
     exports_all: bool | None = False
@@ -214,8 +215,11 @@ class State:
             if (first := self.variables.get(name)) is not (second := other.variables.get(name)):
                 self.variables[name] = self._either(first, second)
         for name in self.functions.keys() | other.functions.keys():
-            if self.functions.get(name, ()) != other.functions.get(name, ()):
-                self.functions[name] = None
+            known, others = self.functions.get(name, (None,)), other.functions.get(name, (None,))
+            if known is not others:
+                both = (*known, *(each for each in others if each not in known))
+                is_full = bool(both[_MOST_DEFINITIONS:])
+                self.functions[name] = (*both[: _MOST_DEFINITIONS - 1], None) if is_full else both
         self.contents.spend(len(self.arguments) // 4)
         self.arguments = _common_fields(self.arguments, other.arguments)
         self.folder = self.folder if self.folder == other.folder else UNKNOWN_FOLDER

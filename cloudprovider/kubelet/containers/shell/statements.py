@@ -1,5 +1,7 @@
 """The shapes of a parsed script. Words are still as written, with their quotes."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 
@@ -72,3 +74,10 @@ class Function(Item):
 @dataclass(slots=True)
 class Unparsed(Item):
     text: str
+
+    @property
+    def may_open_a_block(self) -> bool:
+        """If so, the statements after it may be in a branch or a function without seeming to."""
+        counts = Counter(re.findall(r"\w++|[{}()]", self.text))
+        pairs = (("if", "fi"), ("case", "esac"), ("do", "done"), ("{", "}"), ("(", ")"))
+        return any(counts[start] > counts[end] for start, end in pairs)

@@ -45,6 +45,7 @@ _CLAUSES = ("elif_clause", "else_clause")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=")
 _DISCARDS = re.compile(r"(?:[0-9&]?>>?[ \t]*+(?:/dev/null|&[0-9])[ \t]*+)++(?=[\n;&|)#])")
 _LAST_REDIRECT = re.compile(r" [0-9&]?>>?[ \t]*+[^\s;&|()<>]++[ \t]*+[\n;)#]")
+_LOOPS = ("while_statement", "for_statement", "c_style_for_statement")
 _COUNTING = re.compile(r"(?:\$\(|`)seq |\{[0-9]+\.\.[0-9]+\}")
 _TEMPORARY_FILE = re.compile(r"\s*(?:\$\(|`)mktemp\b[-\w ./]*[)`]")
 _DELIMITER_AND_OPERATOR = re.compile(r"(<<-?[ \t]*+\w++)(?=[>|&])")
@@ -145,7 +146,7 @@ class _Reader:
             return self._if(node, [child for child in node.children if child.type in _CLAUSES])
         if kind in ("case_statement", "case_item"):
             return self._case(node)
-        if kind in ("while_statement", "for_statement", "c_style_for_statement"):
+        if kind in _LOOPS and node.children[0].type != "select":
             return self._loop(node)
         if kind == "test_command":
             return self._with_effects(Block(line, []), node.children)
@@ -180,13 +181,13 @@ class _Reader:
         head = [child for child in node.children if child.end_byte <= end]
         condition = self._text[node.children[0].end_byte : end]
         is_endless = keyword == "while" and condition.strip(" \t\n;") in ("true", ":")
-        has_list = keyword == "select" or any(child.type == "in" for child in head)
+        has_list = any(child.type == "in" for child in head)
         loop = Loop(
             self._line(node),
             head=self.statements(head) if is_while else [],
             body=self.statements(filter(None, [body])),
             variable=self._raw(node.child_by_field_name("variable")),
-            values=[UNKNOWN] if keyword == "select" else self._words(values),
+            values=self._words(values),
             is_retry=(is_endless or keyword == "for")
             and bool(re.search(r"\b(?:break|return)\b", self._raw(body))),
             is_entered=is_endless
