@@ -26,7 +26,7 @@ from tests.support.fleets import emulator_for
 from tests.support.programs import ROOT, eventually, program
 from tests.support.server import SERVICE, Client, Deployment, migscaler
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 
 
 def blocks(language, *names):

@@ -128,7 +128,7 @@ def _node_cache(cluster: ClusterSettings | None) -> Flag:
     else:
         value = "1h"  # A guess at the best trade between the two harms.
         reason = (
-            "Without the cluster block, that copy is all that corrects a wrong prediction. An hour "
+            "Without a view of Nodes, that copy is all that corrects a wrong prediction. An hour "
             "limits both how long a new template is ignored and how often a wrong one buys a VM."
         )
     return Flag("node-info-cache-expire-time", value, f"{problem} {reason}")
