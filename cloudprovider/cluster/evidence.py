@@ -196,7 +196,7 @@ class Records:
                 if reading := self._reading_of(each):
                     addresses[each.id] = reading.machine.addresses
         owners = self._owners.machines(self.sighting.nodes)
-        return Clues(addresses, networks, owners, self._predates)
+        return Clues(addresses, networks, owners, self._came_first)
 
     def _is_proved(self, instance: Instance) -> bool:
         if (ground := self.matches.grounds.get(instance.id)) is not Ground.NAME:
@@ -290,14 +290,18 @@ class Records:
         return None
 
     def _predates(self, node: ClusterNode, instance: Instance) -> bool:
-        """One that has become Ready since may have been taken over by a machine of its name."""
+        born = self._born(instance)
+        return born is not None and self._since(node) <= born
+
+    def _came_first(self, node: ClusterNode, instance: Instance) -> bool:
+        """Reason enough not to match them. It is no proof, since a read of the machine may lag."""
+        last_booting = self._records[instance.id].last_booting
+        return self._since(node) + _MEMBERS_LAG <= last_booting or self._predates(node, instance)
+
+    def _since(self, node: ClusterNode) -> float:
+        """A time by which it was as it is. If it became Ready later, a new kubelet may have it."""
         since, stray = self._instant(node.since) + _CLOCK_SKEW, self._strays.get(node.name)
-        record, born = self._records.get(instance.id), self._born(instance)
-        if stray and _is_unchanged(node, stray.node):
-            since = min(since, stray.since)
-            if record and since + _MEMBERS_LAG <= record.last_booting:
-                return True
-        return born is not None and since <= born
+        return min(since, stray.since) if stray and _is_unchanged(node, stray.node) else since
 
     def _born(self, instance: Instance) -> float | None:
         """A time before which it can have registered no Node."""

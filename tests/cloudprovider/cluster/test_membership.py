@@ -262,3 +262,14 @@ def test_nodes_with_their_vms_ids_cost_no_read(start):
     site.join(site.buy())
     site.wait(60)
     assert site.cloud.calls["instances.get"] == 0
+
+
+def test_a_node_that_was_there_while_its_vm_was_made_again_may_still_be_its_own(start):
+    site = start(boot_time=60, denied_permissions=["compute.instances.get"])
+    vm = site.buy()
+    site.wait(60)
+    site.register("mystery", "k3s://mystery")
+    site.wait(60)
+    site.cloud.recreate_member("web", vm.name)
+    site.wait(180)
+    assert "mystery is no other VM's" in site.objection(vm)
