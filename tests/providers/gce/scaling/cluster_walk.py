@@ -207,7 +207,7 @@ class Walk:
         self._frozen_at = self.clock.monotonic() if self._frozen_at is None else None
 
     def restart(self):
-        """A new server cannot know of a VM's second Node while that is away: see docs/cluster.md."""
+        """A new server cannot know of a VM's second Node while that is away: a stated limit."""
         present = {each.vm[0] for each in self._nodes.values() if each.vm}
         if any(each.vm[0] in present for each, _ in self._away):
             return
@@ -224,7 +224,7 @@ class Walk:
         self._observe()
 
     def _observe(self):
-        """The kubelets act, each Node gets a pod, and the server's view follows unless it is frozen."""
+        """The kubelets act, each Node gets a pod, and the view follows unless it is frozen."""
         vms = {(vm.name, vm.id): vm for vm in self.cloud.vms() if vm.running}
         self._busy = self._busy.intersection(vms) | {k for k in vms if k[0].startswith("staging")}
         for each in self._nodes.values():
