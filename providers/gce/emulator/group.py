@@ -154,6 +154,7 @@ class Group(Lifecycle):
         def go() -> None:
             self.members.pop(member.name, None)
             self.supply.exchange(member.consumer, None)
+            self.world.release_address(member.address)
 
         def unlist() -> None:
             self.listed.pop(member.name, None)

@@ -89,7 +89,9 @@ class Lifecycle(abc.ABC):
             member.status, member.error = "PENDING", _QUEUED_ERROR
             return
         member.status = "STAGING"
-        member.address, member.created = self.world.new_address(), self.world.now
+        former, member.address = member.address, self.world.new_address()
+        self.world.release_address(former)
+        member.created = self.world.now
         member.error = member.error if behaviour.errors_linger else None
         self.recount(member)
         self._limit_run(member)

@@ -43,6 +43,7 @@ class World:
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
         self._addresses = itertools.count(int(ipaddress.IPv4Address("10.128.0.2")))
+        self._free_addresses = deque[str]()
         self._clock_zero = started - timedelta(seconds=self.now)
 
     def at(self, when: float, event: Callable[[], None]) -> None:
@@ -66,7 +67,13 @@ class World:
         return moment.astimezone(_PACIFIC).isoformat(timespec="milliseconds")
 
     def new_address(self) -> str:
-        return str(ipaddress.IPv4Address(next(self._addresses)))
+        """One that has been used before if there is any, which is the hardest case."""
+        free = self._free_addresses
+        return free.popleft() if free else str(ipaddress.IPv4Address(next(self._addresses)))
+
+    def release_address(self, address: str) -> None:
+        if address:
+            self._free_addresses.append(address)
 
     def new_id(self) -> str:
         """An unsigned 64-bit id. Half of them overflow a signed integer, as real ones may."""
