@@ -94,6 +94,8 @@ class Instance:
     """When it was first seen in the cloud's queue for capacity, while it is there."""
     cost: Cost | None = None
     """Without it, the group's `hourly_price`, unless the instance has failed or is queued."""
+    is_off: bool = False
+    """It has no machine that runs or boots, whatever its `state`. It may have been stopped."""
     origin: str | None = ""
     """Equal for those of a group's machines that boot alike. None while that is not known."""
     serial: int = 0

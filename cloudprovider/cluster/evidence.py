@@ -4,12 +4,12 @@ No I/O. All of it may be lost: a new server knows less, and so deletes less.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from cloudprovider.cluster.machines import Reading
-from cloudprovider.cluster.matching import Clues, Ground, id_names_another, match
+from cloudprovider.cluster.matching import Clues, Ground, has_machine_id, id_names_another, match
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.owners import Owners, StaleNode, stale_nodes
 from cloudprovider.cluster.proof import WAIT, Evidence
@@ -32,6 +32,7 @@ class _Record:
     """Of one machine. Times are on `Clock.monotonic`."""
 
     origin: str | None
+    serial: int
     appeared: float | None
     """None if it was there when its group was first seen."""
     ordered_at: float | None = None
@@ -41,6 +42,10 @@ class _Record:
     """A source that shows every Node has shown none for it, and none has been matched since."""
     absent_since: float | None = None
     last_booting: float = -math.inf
+    last_remade: float | None = None
+    """When it was last seen to boot after it had had a Node."""
+    successor: ClusterNode | None = None
+    """A Node that is nobody's, and that came once its own had gone silent."""
     twins: Sequence[tuple[ClusterNode, float]] = ()
     """If it has had several Nodes at once: each, with when it was last seen."""
 
@@ -51,6 +56,7 @@ class _Stray:
     since: float
     """From when we have seen it as it is."""
     last_seen: float
+    has_id: bool
 
 
 @dataclass(slots=True)
@@ -75,6 +81,10 @@ class Records:
         self._siblings: dict[tuple[str, str | None], _Siblings] = {}
         self._strays: dict[str, _Stray] = {}
         """By name. One that has gone is kept for a while, since it may come back."""
+        self._newest_strays: list[tuple[float, _Stray]] = []
+        """Each with its `_since`, the latest first."""
+        self._reusable: ClusterNode | None = None
+        """A stray that a new machine could take over without our seeing any change in it."""
         self._clues = Clues()
         self.sighting = Sighting()
         self.matches = match((), ())
@@ -101,13 +111,16 @@ class Records:
         for group in groups:
             for instance in group.instances:
                 self._note(group, instance, now, has_gap=has_gap)
+        for group in groups:
+            for instance in group.instances:
+                self._records[instance.id].successor = self._successor(group, instance)
         self.node_ids = self._owners.node_ids(groups, sighting.nodes, self.matches)
         self.stale = list(stale_nodes(groups, self.matches, self.proved, self._clues.owners))
 
     def evidence(self, group: NodeGroup, instance: Instance) -> Evidence:
         """Of the machine itself. Its group's standing is left to the caller."""
         now, sighting = self._clock.monotonic(), self.sighting
-        record = self._records.get(instance.id) or _Record(instance.origin, now)
+        record = self._records.get(instance.id) or _Record(instance.origin, instance.serial, now)
         own, since = self._own(instance), record.absent_since
         nodes = own or tuple(self.matches.candidates.get(instance.id, ()))
         live = (each for each in own if self._may_be_live(each, own, instance))
@@ -116,7 +129,7 @@ class Records:
             is_current=now <= sighting.current_until,
             shows_absence=now <= sighting.shows_absence_until,
             nodes=nodes,
-            live=(*live, *self._missing_twins(record, own)),
+            live=(*live, *self._missing_twins(record, own), *filter(None, [record.successor])),
             unaccounted=None if nodes else self._unaccounted(group, instance),
             absent_for=0.0 if since is None else now - since,
             has_never_joined=record.ordered_at is not None and not record.was_resembled,
@@ -132,7 +145,8 @@ class Records:
         return instance.state is InstanceState.RUNNING and self._records[instance.id].lacks_node
 
     def has_twins(self, instance: Instance) -> bool:
-        return bool(self._records[instance.id].twins)
+        record = self._records[instance.id]
+        return bool(record.twins or record.successor)
 
     def is_unread(self, instance: Instance) -> bool:
         return self._reading_of(instance) is None
@@ -156,7 +170,9 @@ class Records:
         """The machines whose addresses could make a match, or overturn one."""
         for each in (e for e in group.instances if e.state is InstanceState.RUNNING):
             ground, node = self.matches.grounds.get(each.id), self.matches.nodes.get(each.id)
-            if node and each.id not in self.matches.rivals:
+            if self._records[each.id].successor:
+                yield from self._with_sibling(group, each)
+            elif node and each.id not in self.matches.rivals:
                 if ground is not Ground.ID and not (
                     node.is_ready and node.machine_id == each.machine
                 ):
@@ -166,25 +182,34 @@ class Records:
             elif self.lacks_node(each) and (
                 not self.is_ours(group, each) or self._unaccounted(group, each)
             ):
-                yield each
-                # A sibling shows whether Nodes have their machines' addresses at all.
-                if (siblings := self._siblings.get((group.id, each.origin))) and siblings.example:
-                    yield siblings.example
+                yield from self._with_sibling(group, each)
+
+    def _with_sibling(self, group: NodeGroup, instance: Instance) -> Iterator[Instance]:
+        """A sibling shows whether Nodes have their machines' addresses at all."""
+        yield instance
+        if (siblings := self._siblings.get((group.id, instance.origin))) and siblings.example:
+            yield siblings.example
 
     def _follow_machines(self, groups: Sequence[NodeGroup], bought: Purchases, now: float) -> None:
         before, self._records = self._records, {}
         for group in groups:
             appeared = now if group.id in self._known_groups else None
             for each in group.instances:
-                record = before.get(each.id) or _Record(each.origin, appeared, each.ordered_at)
-                if each.origin is not None and record.origin not in (None, each.origin):
+                record = before.get(each.id) or _Record(
+                    each.origin, each.serial, appeared, each.ordered_at
+                )
+                is_changed = each.origin is not None and record.origin not in (None, each.origin)
+                if is_changed and record.serial != each.serial:
                     # It has been made again from other boot data, perhaps for another cluster.
-                    record = _Record(each.origin, now, was_resembled=True)
+                    record = _Record(each.origin, each.serial, now, was_resembled=True)
+                    record.last_remade = now
+                elif each.origin is not None and not is_changed:
+                    record.origin, record.serial = each.origin, each.serial
                 if bought and record.ordered_at is None and not record.was_resembled:
                     record.ordered_at = bought.get((group.id, each.name))
-                record.origin = record.origin if each.origin is None else each.origin
                 if each.state is InstanceState.CREATING:
                     record.last_booting = now
+                    record.last_remade = now if record.has_joined else record.last_remade
                 self._records[each.id] = record
         self._known_groups = {group.id for group in groups}
 
@@ -196,7 +221,7 @@ class Records:
                 if reading := self._reading_of(each):
                     addresses[each.id] = reading.machine.addresses
         owners = self._owners.machines(self.sighting.nodes)
-        return Clues(addresses, networks, owners, self._came_first)
+        return Clues(addresses, networks, owners, self._came_first, self.sighting.is_live)
 
     def _is_proved(self, instance: Instance) -> bool:
         if (ground := self.matches.grounds.get(instance.id)) is not Ground.NAME:
@@ -207,7 +232,9 @@ class Records:
         )
 
     def _follow_strays(self, now: float) -> None:
-        present = {e.name: e for e in self.matches.strays if e.name not in self._clues.owners}
+        # One that is Ready although its machine has gone may have been taken over.
+        strays, owners = self.matches.strays, self._clues.owners
+        present = {each.name: each for each in strays if each.is_ready or each.name not in owners}
         before = self._strays
         self._strays = {
             name: each
@@ -217,7 +244,11 @@ class Records:
         for name, node in present.items():
             old = before.get(name)
             since = old.since if old and _is_unchanged(node, old.node) else now
-            self._strays[name] = _Stray(node, since, now)
+            self._strays[name] = _Stray(node, since, now, has_machine_id(node))
+        dated = ((self._since(each.node), each) for each in self._strays.values())
+        self._newest_strays = sorted(dated, key=lambda pair: pair[0], reverse=True)
+        reusable = (each for each in strays if each.is_ready is None and not has_machine_id(each))
+        self._reusable = next(reusable, None)
 
     def _note(self, group: NodeGroup, instance: Instance, now: float, *, has_gap: bool) -> None:
         record, sighting = self._records[instance.id], self.sighting
@@ -236,8 +267,7 @@ class Records:
             if not siblings.example and instance.state is InstanceState.RUNNING:
                 siblings.example = instance
             siblings.have_ids |= self.matches.grounds[instance.id] is Ground.ID
-            addresses = self._clues.addresses.get(instance.id, ())
-            siblings.have_addresses |= any(each in addresses for each in node.addresses)
+            siblings.have_addresses |= self._clues.share_address(node, instance)
         is_shown = now <= sighting.shows_absence_until
         # Anyone may call us, so without a view only the autoscaler's own word counts.
         is_said = sighting.has_view or record.lacks_node or instance.id in sighting.unregistered
@@ -263,40 +293,74 @@ class Records:
     def _may_be_live(self, node: ClusterNode, own: Sequence[ClusterNode], vm: Instance) -> bool:
         if node.is_ready is None or self._clock.monotonic() > self.sighting.view_until:
             # A machine that is made again may get a new address, which its new Node then has.
-            has_moved = self.matches.grounds.get(vm.id) in (Ground.ADDRESS, Ground.ADDRESS_AND_NAME)
+            has_moved = any(self._clues.share_address(each, vm) for each in own)
             return not (has_moved and self._clues.differ(node, vm))
         is_newest = all(node.created >= each.created for each in own)
         age = (self._clock.now() - node.created).total_seconds()
         return node.is_ready or (is_newest and age < _STARTUP_TIME)
 
     def _unaccounted(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
-        """A Node that is nobody's, and that nothing shows to be another machine's.
+        """A Node that is nobody's, and that may be that of a machine which has none."""
+        reading, born = self._reading_of(instance), self._born(instance)
+        if self._reusable and not (reading and reading.is_final):
+            return self._reusable
+        return self._first_unaccounted(group, instance, self._strays_after(born))
+
+    def _successor(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
+        """A machine that is made again may register under a name that shows nothing."""
+        node = self.matches.nodes.get(instance.id)
+        if node is None or node.is_ready:
+            return None
+        is_silent = node.is_ready is False
+        since = self._instant(node.since) if is_silent else self._records[instance.id].last_remade
+        if since is None:
+            return None
+        live = (
+            each
+            for each in self._strays_after(since - _CLOCK_SKEW)
+            if self.sighting.is_live(each.node)
+            and self._instant(each.node.since) > since - _CLOCK_SKEW
+        )
+        return self._first_unaccounted(group, instance, live)
+
+    def _strays_after(self, time: float | None) -> Iterator[_Stray]:
+        for since, stray in self._newest_strays:
+            if time is not None and since <= time:
+                return
+            yield stray
+
+    def _first_unaccounted(
+        self, group: NodeGroup, instance: Instance, strays: Iterable[_Stray]
+    ) -> ClusterNode | None:
+        """The first that nothing shows to be another machine's.
 
         Neither an id nor an address does so alone: a boot script may get the one wrong, and a VPN
         replaces the other. Each counts where the siblings show that it can be trusted.
         """
         siblings = self._siblings.get((group.id, instance.origin)) or _Siblings(0)
-        for node in (each.node for each in self._strays.values()):
-            has_other_id = id_names_another(node, instance)
-            has_other_address = self._clues.differ(node, instance)
+        for stray in strays:
+            node = stray.node
+            has_other_id = stray.has_id and (
+                instance.name not in node.provider_id or id_names_another(node, instance)
+            )
             is_accounted = (
-                node.provider_id.startswith(_OTHER_CLOUDS)
-                or (has_other_id and (siblings.have_ids or has_other_address))
-                or (has_other_address and siblings.have_addresses)
-                or self._predates(node, instance)
+                (has_other_id and siblings.have_ids)
+                or node.provider_id.startswith(_OTHER_CLOUDS)
+                or (
+                    (has_other_id or siblings.have_addresses) and self._clues.differ(node, instance)
+                )
             )
             if not is_accounted:
                 return node
         return None
 
-    def _predates(self, node: ClusterNode, instance: Instance) -> bool:
-        born = self._born(instance)
-        return born is not None and self._since(node) <= born
-
     def _came_first(self, node: ClusterNode, instance: Instance) -> bool:
         """Reason enough not to match them. It is no proof, since a read of the machine may lag."""
-        last_booting = self._records[instance.id].last_booting
-        return self._since(node) + _MEMBERS_LAG <= last_booting or self._predates(node, instance)
+        reading, born = self._reading_of(instance), self._born(instance)
+        if reading and reading.machine.created and self._clues.share_address(node, instance):
+            return node.since <= reading.machine.created
+        last_booting = self._records[instance.id].last_booting - _MEMBERS_LAG
+        return self._since(node) <= max(last_booting, -math.inf if born is None else born)
 
     def _since(self, node: ClusterNode) -> float:
         """A time by which it was as it is. If it became Ready later, a new kubelet may have it."""

@@ -7,7 +7,7 @@ good a claim:
 - It has the machine's provider id.
 - It has the machine's address, and its name in some form.
 - It has the address alone. Addresses are used again, and repeat from network to network. So the
-  Node must be live and no older than the machine, on a network where other machines are ours.
+  Node must be no older than the machine, and something more must show that the machine is ours.
 - It has the name alone. Names repeat too, so the machine must have booted before the Node came, and
   they must not have different addresses.
 
@@ -17,7 +17,7 @@ candidate, and one that is nobody's is kept as a stray, for `proof` to account f
 
 import enum
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -51,13 +51,17 @@ class Clues:
     """By the name of a Node, the machine that it has been proved to belong to."""
     predates: Callable[[ClusterNode, Instance], bool] = lambda node, instance: False
     """Whether the Node was there, as it is now, before the machine could have registered it."""
+    is_live: Callable[[ClusterNode], bool] = lambda node: bool(node.is_ready)
+    """Whether it is Ready, or else has been seen to register."""
+
+    def share_address(self, node: ClusterNode, instance: Instance) -> bool:
+        return not set(node.addresses).isdisjoint(self.addresses.get(instance.id, ()))
 
     def differ(self, node: ClusterNode, instance: Instance) -> bool:
         """Whether both have known addresses, and none in common."""
-        own = self.addresses.get(instance.id)
-        if not own or all(map(_VPN_ADDRESS.match, node.addresses)):
+        if not self.addresses.get(instance.id) or all(map(_VPN_ADDRESS.match, node.addresses)):
             return False
-        return set(node.addresses).isdisjoint(own)
+        return not self.share_address(node, instance)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +73,7 @@ class Matches:
     rivals: Mapping[str, Sequence[ClusterNode]]
     """Other Nodes that are its own, or may well be. A machine that is made again leaves one."""
     candidates: Mapping[str, Sequence[ClusterNode]]
-    """For an instance with no match: those, and any with its name that seem to be another's."""
+    """For an instance with no match: those, and any that it may have taken over."""
     strays: Sequence[ClusterNode]
     """The Nodes that are no machine's."""
 
@@ -100,7 +104,7 @@ def match(
             others.append(node)
 
     likenesses = _likenesses(instances, others, clues)
-    judge = _Judge(likenesses, claims, clues)
+    judge = _Judge(instances, likenesses, claims, clues)
     rivals: defaultdict[str, list[ClusterNode]] = defaultdict(list)
     candidates: defaultdict[str, list[ClusterNode]] = defaultdict(list)
     strays = []
@@ -113,12 +117,12 @@ def match(
         for each in alike:
             if is_plausible := judge.is_plausible(each):
                 rivals[each.instance.id].append(node)
-            if is_plausible or each.has_name:
+            if is_plausible or judge.may_be_taken_over(each):
                 candidates[each.instance.id].append(node)
 
     matched, grounds = {}, {}
     for key, own in claims.items():
-        if chosen := own[0] if len(own) == 1 else _chosen(own):
+        if chosen := own[0] if len(own) == 1 else _chosen(by_id[key], own, clues):
             grounds[key], matched[key] = chosen
         if len(own) > 1:
             rivals[key] += (node for _, node in own if node is not matched.get(key))
@@ -155,15 +159,30 @@ class _Judge:
 
     def __init__(
         self,
+        instances: Collection[Instance],
         likenesses: Mapping[str, Sequence[_Likeness]],
-        with_id: Collection[str],
+        with_id: Mapping[str, Sequence[tuple[Ground, ClusterNode]]],
         clues: Clues,
     ) -> None:
         self._clues = clues
         self._with_id = set(with_id)
         every = [each for some in likenesses.values() for each in some]
-        ours = self._with_id.union(e.instance.id for e in every if e.has_address and e.embeds_name)
-        self._networks = {clues.networks.get(each, "") for each in ours} if every else set()
+        instances = instances if any(each.has_address for each in every) else ()
+        self._settled = {e.instance.id for e in every if e.has_address and e.embeds_name} | {
+            each.id
+            for each in instances
+            if any(not clues.differ(node, each) for _, node in with_id.get(each.id, ()))
+        }
+        """The machines that have a Node at their address by a stronger ground."""
+        owned = [e for e in every if clues.owners.get(e.node.name) == e.instance.machine]
+        ours = self._with_id.union(self._settled, (each.instance.id for each in owned))
+        self._networks = {self._kind(each)[0] for each in instances if each.id in ours}
+        self._nameless = {self._kind(e.instance) for e in owned if not e.embeds_name}
+        """The kinds of machine whose Nodes are known to be named otherwise than they are."""
+        running = [each for each in instances if each.state is InstanceState.RUNNING]
+        at_address = {e.instance.id for e in every if not e.embeds_name and self._may_be_own(e)}
+        self._running = Counter(map(self._kind, running))
+        self._at_address = Counter(self._kind(each) for each in running if each.id in at_address)
 
     def best_of(self, alike: Sequence[_Likeness]) -> tuple[Ground, Instance] | None:
         """The machine that one Node belongs to, if any has the strongest claim alone."""
@@ -180,18 +199,28 @@ class _Judge:
     def is_plausible(self, likeness: _Likeness) -> bool:
         """Whether nothing shows that the Node is another machine's."""
         node, instance, clues = likeness.node, likeness.instance, self._clues
-        if likeness.has_address and likeness.embeds_name:
-            return True
         is_anothers = clues.owners.get(node.name, instance.machine) != instance.machine
-        if is_anothers and not likeness.has_name:  # A new machine of its name would take it over.
-            return False
-        if likeness.has_address:
-            is_elsewhere = (
-                self._networks and clues.networks.get(instance.id, "") not in self._networks
-            )
+        if not likeness.has_address:
+            is_elsewhere = clues.differ(node, instance) or _names_another(node, instance)
+            is_elsewhere |= is_anothers and not likeness.has_name
             return not (is_elsewhere or clues.predates(node, instance))
-        is_elsewhere = clues.differ(node, instance) or _names_another(node, instance)
-        return not (is_elsewhere or clues.predates(node, instance))
+        if likeness.embeds_name:
+            return True
+        if not self.may_be_taken_over(likeness):
+            return False
+        if node.is_ready:
+            return True  # On one network, an address is one live machine's.
+        is_leftover = instance.id in self._settled and not clues.is_live(node)
+        return not (is_anothers or is_leftover or clues.predates(node, instance))
+
+    def may_be_taken_over(self, likeness: _Likeness) -> bool:
+        """A kubelet uses any Node that already has its name, which an address may decide."""
+        network, _ = self._kind(likeness.instance)
+        is_near = not self._networks or network in self._networks
+        is_dead = likeness.node.is_ready is False and self._clues.predates(
+            likeness.node, likeness.instance
+        )
+        return likeness.has_name or (likeness.has_address and is_near and not is_dead)
 
     def _ground(self, likeness: _Likeness) -> Ground | None:
         node, instance = likeness.node, likeness.instance
@@ -199,19 +228,50 @@ class _Judge:
             return Ground.ADDRESS_AND_NAME
         if self._clues.owners.get(node.name) == instance.machine:
             return Ground.ADDRESS if likeness.has_address else Ground.NAME
-        if not self.is_plausible(likeness) or _names_another(node, instance):
+        if not self._may_be_own(likeness):
             return None
         if likeness.has_address:
-            is_worker = not has_control_plane_role(node.labels, node.taints)
-            return Ground.ADDRESS if is_worker and node.is_ready is not False else None
+            return Ground.ADDRESS if self._is_ours(likeness) else None
         has_booted = instance.state is not InstanceState.CREATING
         return Ground.NAME if likeness.has_name and has_booted else None
 
+    def _may_be_own(self, likeness: _Likeness) -> bool:
+        node, instance = likeness.node, likeness.instance
+        if not self.is_plausible(likeness) or _names_another(node, instance):
+            return False
+        return not likeness.has_address or not (
+            node.is_ready is False
+            or has_control_plane_role(node.labels, node.taints)
+            or self._clues.predates(node, instance)
+        )
 
-def _chosen(own: Sequence[tuple[Ground, ClusterNode]]) -> tuple[Ground, ClusterNode] | None:
+    def _is_ours(self, likeness: _Likeness) -> bool:
+        """Whether more than one address in common shows the machine to be of this cluster."""
+        network, origin = kind = self._kind(likeness.instance)
+        found, running = self._at_address[kind], self._running[kind]
+        if not self._clues.is_live(likeness.node):
+            # It may be dead, and its address have passed to another machine, of any cluster.
+            return found == running > 1 or (origin is not None and kind in self._nameless)
+        is_bought = likeness.instance.ordered_at is not None
+        return is_bought or network in self._networks or 2 * found > running
+
+    def _kind(self, instance: Instance) -> tuple[str, str | None]:
+        """Equal for machines that join the same cluster."""
+        return self._clues.networks.get(instance.id, ""), instance.origin
+
+
+def _chosen(
+    instance: Instance, own: Sequence[tuple[Ground, ClusterNode]], clues: Clues
+) -> tuple[Ground, ClusterNode] | None:
     """The present one of several Nodes that a machine has a claim on."""
+
+    def rank(claim: tuple[Ground, ClusterNode]) -> tuple[object, ...]:
+        ground, node = claim
+        has_moved = clues.differ(node, instance)
+        return bool(node.is_ready), not has_moved, ground, node.created, node.name
+
     if proved := [each for each in own if each[0] > Ground.NAME]:
-        return max(proved, key=lambda each: (bool(each[1].is_ready), each[1].created, each[1].name))
+        return max(proved, key=rank)
     # Under another domain, the Ready one may as well be some other machine's.
     domains = {"" if is_internal(node.name) else domain_of(node.name) for _, node in own}
     live = [each for each in own if each[1].is_ready]
@@ -230,15 +290,20 @@ def _domain_names_another(node: ClusterNode, instance: Instance) -> bool:
     return not set(domain_of(node.name).split(".")) <= {*own, "c", "internal"}
 
 
+def has_machine_id(node: ClusterNode) -> bool:
+    """False for an id such as k3s://NAME, which only repeats the Node's name."""
+    scheme, _, path = node.provider_id.partition("://")
+    if not path or scheme == "talos":  # Talos falls back on the node's address.
+        return False
+    return "/" in path or set(machine_names(node.name)).isdisjoint(machine_names(path))
+
+
 def id_names_another(node: ClusterNode, instance: Instance) -> bool:
     """It is only a hint, since a boot script may have put the id together wrongly."""
     scheme, _, path = node.provider_id.partition("://")
     parts = path.split("/")
-    names = {instance.name, *machine_names(node.name)}
-    if not path or (len(parts) == 1 and not names.isdisjoint(machine_names(path))):
-        return False  # It has no id, or one such as k3s://NAME that only repeats its name.
-    if scheme == "talos":
-        return False  # Talos falls back on the node's address.
+    if not has_machine_id(node) or (len(parts) == 1 and instance.name in machine_names(path)):
+        return False
     own_scheme, _, own_path = instance.machine.partition("://")
     own_parts = own_path.split("/")
     if (scheme, len(parts)) != (own_scheme, len(own_parts)):

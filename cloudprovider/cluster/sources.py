@@ -8,6 +8,7 @@ import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.kubernetes.census import Census
@@ -30,6 +31,14 @@ class Sighting:
     """It has been read, even if not lately."""
     view_until: float = -math.inf
     loop_until: float = -math.inf
+    first_loop: datetime | None = None
+    """When the calls had first shown every Node."""
+
+    def is_live(self, node: ClusterNode) -> bool:
+        """Whether it is Ready or, if that is not known, has been seen to register."""
+        if node.is_ready is None:
+            return self.first_loop is not None and node.created > self.first_loop
+        return node.is_ready
 
     @property
     def current_until(self) -> float:
@@ -52,6 +61,7 @@ class Sources:
         self._called: dict[str, ClusterNode] = {}
         self._unregistered: frozenset[str] = frozenset()
         self._loop_until = -math.inf
+        self._first_loop: datetime | None = None
 
     def see_view(self, nodes: Mapping[str, ClusterNode] | None, *, is_fresh: bool) -> None:
         with self._lock:
@@ -71,16 +81,23 @@ class Sources:
             self._called |= shown
             if census.unregistered is not None:
                 self._unregistered, self._loop_until = census.unregistered, instant + _LOOP_HOLDS
+                self._first_loop = self._first_loop or now
             viewed = self._viewed or {}
-            return instant > self._view_until or any(
-                n not in viewed for n in (*census.gone, *shown)
+            is_ahead = any(name not in viewed for name in census.gone) or any(
+                name not in viewed or _replaces(each, viewed[name]) for name, each in shown.items()
             )
+            return is_ahead or instant > self._view_until
 
     def sighting(self) -> Sighting:
         with self._lock:
             nodes = {**self._called, **(self._viewed or {})}
-            if self._viewed and self._clock.monotonic() > self._view_until:
-                called = self._called.items()
-                nodes |= {name: n for name, n in called if n.provider_id != nodes[name].provider_id}
+            if self._viewed:
+                nodes |= {name: n for name, n in self._called.items() if _replaces(n, nodes[name])}
             has_view = self._viewed is not None
-            return Sighting(nodes, self._unregistered, has_view, self._view_until, self._loop_until)
+            times = self._view_until, self._loop_until, self._first_loop
+            return Sighting(nodes, self._unregistered, has_view, *times)
+
+
+def _replaces(called: ClusterNode, viewed: ClusterNode) -> bool:
+    """A provider id never changes, so the view has missed that the Node was made or given one."""
+    return called.provider_id not in ("", viewed.provider_id) and called.created >= viewed.created

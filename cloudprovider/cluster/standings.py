@@ -7,9 +7,10 @@ bought there would join that cluster, and then look like one of ours that has fa
 from collections.abc import Sequence
 
 from cloudprovider.cluster.evidence import Records
+from cloudprovider.cluster.matching import Matches
 from cloudprovider.cluster.proof import WAIT
 from cloudprovider.kubernetes.observation import Standing
-from cloudprovider.model import NodeGroup
+from cloudprovider.model import Instance, NodeGroup
 from cloudprovider.runtime.clock import Clock
 
 
@@ -29,7 +30,7 @@ class Standings:
         standings = {}
         now, matches = self._clock.monotonic(), self._records.matches
         for group in groups:
-            if any(e.id in matches.nodes or e.id in matches.rivals for e in group.instances):
+            if any(_has_node(each, matches) for each in group.instances):
                 continue
             standing = self._by_its_machines(group)
             content, since, until = before.get(group.id, ("", now, now))
@@ -47,7 +48,9 @@ class Standings:
     def _by_its_machines(self, group: NodeGroup) -> Standing:
         records = self._records
         unproved = [
-            e for e in group.instances if records.lacks_node(e) and not records.is_ours(group, e)
+            e
+            for e in group.instances
+            if records.lacks_node(e) and not e.is_off and not records.is_ours(group, e)
         ]
         if not unproved:
             return Standing.OURS
@@ -57,3 +60,9 @@ class Standings:
             return Standing.UNDECIDED if before is Standing.OURS else before
         is_new = all(records.age(each) < WAIT for each in unproved)
         return Standing.BOOTING if is_new else Standing.FOREIGN
+
+
+def _has_node(instance: Instance, matches: Matches) -> bool:
+    """An address in common is too weak a sign, unless it has made a match."""
+    rivals = matches.rivals.get(instance.id, ())
+    return instance.id in matches.nodes or any(instance.name in each.name for each in rivals)

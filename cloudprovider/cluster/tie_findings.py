@@ -64,8 +64,8 @@ def _left_alone(
     )
     if standing is Standing.BOOTING:
         cure = f"Its VMs are new, so they may yet join. {cure}"
-    if namesake := next((n for e in running for n in matches.candidates.get(e.id, ())), None):
-        text += f". Node {namesake.name} has such a name, but seems to be another machine's"
+    if alike := next((n for e in running for n in matches.candidates.get(e.id, ())), None):
+        text += f". Node {alike.name} resembles one, but may be another machine's"
         cure += ". If that Node is its own, set gce.provider_id to the form of its id"
     return failure(subject, text, cure)
 

@@ -264,6 +264,7 @@ class GroupState:
             if members.is_queued(member)
             else None,
             cost=self._cost(member),
+            is_off=not members.has_live_vm(member),
             origin=self._origin(member),
             serial=member.vm_id,
             ordered_at=self.ledger.ordered_at(member.name),

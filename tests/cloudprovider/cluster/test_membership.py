@@ -1,78 +1,11 @@
-"""What a deletion takes, with the real provider on a clock that the test moves."""
-
-import contextlib
+"""What a deletion takes."""
 
 import pytest
 
-from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.proof import WAIT, WAIT_IF_NEVER_JOINED, Request
-from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
-from cloudprovider.rpc import codec
+from cloudprovider.errors import FailedPreconditionError, UnavailableError
 from providers.gce.emulator import Fault
-from tests.support.fleets import group_id, provider_id
-from tests.support.nodes import node
-from tests.support.rig import InlineWorkers, rigged
-
-UNREGISTERED = Request("any", is_unregistered=True)
-
-
-class Site:
-    """One group, `web`, and a view of the Nodes that the test puts in `nodes`."""
-
-    def __init__(self, rig):
-        self.rig, self.cloud, self.nodes, self.is_fresh = rig, rig.emulator, {}, True
-        self.restart()
-
-    def restart(self):
-        self.rig.restart()
-        self.membership = Membership(
-            self.rig.fleet, self.rig.provider, self.rig.clock, InlineWorkers()
-        )
-
-    def register(self, name, node_id="", **keys):
-        self.nodes[name] = node(name, node_id, created=self.rig.clock.now(), **keys)
-
-    def join(self, vm):
-        self.register(vm.name, provider_id(vm))
-
-    def buy(self):
-        self.wait(10)
-        self.rig.increase("web", 1)
-        self.wait(10)
-        return self.cloud.members("web")[-1]
-
-    def wait(self, seconds):
-        for step in [0, *[min(seconds, 30)] * int(max(seconds // 30, 1))]:
-            self.rig.run(step, step=step)
-            self.membership.see_view(dict(self.nodes), {}, is_fresh=self.is_fresh)
-            self.roster = self.membership.update()
-
-    def admit(self, *vms, request=UNREGISTERED):
-        self.membership.admit_deletion(group_id("web"), [(provider_id(e), request) for e in vms])
-
-    def objection(self, *vms, request=UNREGISTERED):
-        try:
-            self.admit(*vms, request=request)
-        except ProviderError as error:
-            return str(error)
-        return ""
-
-    def reported(self):
-        """The size and the limits that the autoscaler hears."""
-        replies = codec.encode_group(self.rig.group("web"))
-        return replies.min_size, replies.size, replies.max_size
-
-
-@pytest.fixture
-def start():
-    with contextlib.ExitStack() as stack:
-
-        def start(size=0, mig=None, minimum=0, **settings):
-            migs = [{"name": "web", "size": size, **(mig or {})}]
-            entries = [{"mig": "web", "min": minimum, "max": 9}]
-            return Site(stack.enter_context(rigged(migs, entries, **settings)))
-
-        yield start
+from tests.support.fleets import provider_id
 
 
 @pytest.mark.parametrize("mig", [{}, {"update_type": "PROACTIVE"}], ids=["by name", "by resize"])
@@ -273,3 +206,20 @@ def test_a_node_that_was_there_while_its_vm_was_made_again_may_still_be_its_own(
     site.cloud.recreate_member("web", vm.name)
     site.wait(180)
     assert "mystery is no other VM's" in site.objection(vm)
+
+
+def test_a_purchase_is_remembered_when_the_groups_machine_types_change(start):
+    site = start()
+    vm = site.buy()
+    site.cloud.update_mig("web", instance_flexibility=["e2-standard-2", "n2-standard-2"])
+    site.wait(WAIT + 60)
+    assert site.objection(vm) == ""
+
+
+def test_a_stopped_vm_is_kept_but_does_not_make_its_group_foreign(start):
+    site = start(1)
+    (vm,) = site.cloud.members("web")
+    site.cloud.stop_member("web", vm.name)
+    site.wait(WAIT + 60)
+    assert site.reported() == (0, 1, 9)
+    assert "may be another cluster's" in site.objection(vm)

@@ -6,7 +6,7 @@ Nodes that it has drained. The rule is that no VM which has run a pod is deleted
 
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from types import SimpleNamespace
 
@@ -51,10 +51,11 @@ class Node:
     vm: tuple | None = None
     """The name and the id of its VM."""
     is_ready: bool = True
+    changed: datetime | None = None
 
     def viewed(self):
         keys = {"ready": self.is_ready, "address": self.address, "created": self.created}
-        return node(self.name, self.provider_id, **keys)
+        return replace(node(self.name, self.provider_id, **keys), changed=self.changed)
 
 
 def episode(seed):
@@ -228,7 +229,8 @@ class Walk:
         vms = {(vm.name, vm.id): vm for vm in self.cloud.vms() if vm.running}
         self._busy = self._busy.intersection(vms) | {k for k in vms if k[0].startswith("staging")}
         for each in self._nodes.values():
-            each.is_ready = each.vm in vms or each.vm is None
+            if each.is_ready and each.vm and each.vm not in vms:
+                each.is_ready, each.changed = False, self.clock.now()
         for each, back_at in self._away[:]:
             if back_at <= self.clock.monotonic():
                 self._away.remove((each, back_at))
@@ -237,9 +239,11 @@ class Walk:
             if vm.node.joins and key not in self._registered:
                 self._registered.add(key)
                 state, name = kubelet.state(vm, GCE_IDS), kubelet.name(vm)
-                created = self._nodes[name].created if name in self._nodes else self.clock.now()
+                # A kubelet takes over a Node of its name. One of another id must be made anew.
+                old, now = self._nodes.get(name), self.clock.now()
+                created = old.created if old and old.provider_id == state.provider_id else now
                 fields = state.provider_id, state.address, state.annotations, created, key
-                self._nodes[name] = Node(name, *fields)
+                self._nodes[name] = Node(name, *fields, changed=now)
         self._busy |= {each.vm for each in self._nodes.values() if each.is_ready and each.vm}
         if self._has_view:
             if self._frozen_at is None:
