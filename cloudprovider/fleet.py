@@ -6,7 +6,6 @@ The fleet keeps those inputs, has `limits` work out the result, and passes that 
 
 import logging
 import threading
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
@@ -14,16 +13,14 @@ from typing import Protocol
 
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.kubernetes.observation import Observation, Standing, Ties
-from cloudprovider.limits import Bound, Floor, Source
+from cloudprovider.limits import Bound, Source
 from cloudprovider.limits.report import DRY_RUN, Report, left_alone, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
-from cloudprovider.model import FailureCause, GroupOptions, Node, NodeGroup, Obstacle
+from cloudprovider.model import GroupOptions, Node, NodeGroup, Obstacle
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
 from cloudprovider.status.history import Event, EventKind, History
 from cloudprovider.status.snapshot import FleetStatus, GroupStatus
-
-__all__ = ["Fleet", "Floor", "Watcher"]
 
 log = logging.getLogger(__name__)
 
@@ -141,13 +138,6 @@ class Fleet:
         found = self._reports.get(group_id)
         return found.group if found else None
 
-    def failures(self, group_id: str) -> Counter[bool]:
-        """How many of its instances have failed so far, by whether resources had run out."""
-        with self._lock:
-            inputs = self._inputs.get(group_id)
-            causes = inputs.history.failures.elements() if inputs else ()
-            return Counter(each is not FailureCause.OTHER for each in causes)
-
     def status(self) -> FleetStatus:
         with self._lock:
             groups = {}
@@ -233,10 +223,6 @@ class Fleet:
             if (inputs := self._inputs.get(group_id)) and inputs.options != options:
                 inputs.options = options
                 self._update(group_id)
-
-    def set_floor(self, group_id: str, floor: Floor | None) -> None:
-        """Raise a group's reported minimum, or stop doing so."""
-        self.set_bounds(group_id, None, [floor] if floor else [])
 
     def note_refusal(self, group_id: str, provider_ids: Collection[str] | None) -> None:
         """A deletion of these instances was refused or, with None, a decrease."""

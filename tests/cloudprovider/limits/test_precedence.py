@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from cloudprovider.fleet import Fleet, Floor
+from cloudprovider.fleet import Fleet
+from cloudprovider.limits import Floor
 from cloudprovider.model import CreationFailure, Instance, InstanceState
 from tests.support.signals import group
 
@@ -38,7 +39,7 @@ def reported(
         )
     )
     if signal:
-        fleet.set_floor("web", Floor(signal, "a signal"))
+        fleet.set_bounds("web", "signals", [Floor(signal, "a signal")])
     for _ in range(3 if stuck else 0):
         fleet.note_refusal("web", [each.id for each in broken[:stuck]])
     return fleet.get("web")
