@@ -21,6 +21,7 @@ from migscaler.config_loader import ConfigLoader
 from providers.gce.emulator import Fleet
 from providers.gce.prices import load_rates
 from tests.support.chart import of_kind, render
+from tests.support.clock import FakeClock
 from tests.support.demo import demo
 from tests.support.fleets import emulator_for
 from tests.support.programs import ROOT, eventually, program
@@ -169,6 +170,12 @@ def test_the_toy_cloud_serves():
             ]
     finally:
         names["server"].close()
+
+
+def test_the_emulators_example_runs():
+    names = {"clock": FakeClock()}
+    exec(*blocks("python", "emulator.md"), names)
+    assert names["emulator"].target_size("web") == 1
 
 
 def test_each_alert_has_a_cure():
