@@ -288,9 +288,10 @@ class MoveBack:
     @property
     def _draining(self) -> GroupOptions:
         # Both sets of nodes are paid for meanwhile, so the usual ten minutes are too long.
+        # A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
         return GroupOptions(
-            scale_down_utilization_threshold=1.0,
-            scale_down_gpu_utilization_threshold=1.0,
+            scale_down_utilization_threshold=2.0,
+            scale_down_gpu_utilization_threshold=2.0,
             scale_down_unneeded_time=self._pause,
         )
 

@@ -33,13 +33,13 @@ def autoscalers_status(scene):
     return scene.cluster.request("GET", path)["data"]["status"]
 
 
-def keep_running(scene, count, evictable=True):
+def keep_running(scene, count, evictable=True, requests=MOST_OF_A_NODE):
     """Stands in for a ReplicaSet. Returns what makes a pod again once it has been evicted."""
     annotation = {"cluster-autoscaler.kubernetes.io/safe-to-evict": str(evictable).lower()}
 
     def reconcile():
         for name in {f"pod-{number}" for number in range(count)} - names(scene, PODS):
-            scene.add_pod(name, MOST_OF_A_NODE, annotation, terminationGracePeriodSeconds=0)
+            scene.add_pod(name, requests, annotation, terminationGracePeriodSeconds=0)
         return True
 
     reconcile()
@@ -128,10 +128,10 @@ def test_after_a_roll_to_a_smaller_machine_a_pod_that_needs_the_old_one_buys_no_
 
 
 def fall_back(scene, evictable=True):
-    """Two pods end up on on-demand nodes, and then spot returns."""
+    """Two pods each fill an on-demand node completely, and then spot returns."""
     migs = [{"name": "spot-a", "spot": True, "creation_error": STOCK_OUT}, {"name": "steady-a"}]
     serve(scene, migs, max=4, move_back="10s")
-    reconcile = keep_running(scene, 2, evictable)
+    reconcile = keep_running(scene, 2, evictable, {"cpu": "2"})
     start_autoscaler(scene, "--initial-node-group-backoff-duration=5s")
     assert [scene.node_of(f"pod-{n}")[:6] for n in range(2)] == ["steady"] * 2
     scene.emulator.update_mig("spot-a", creation_error=None)

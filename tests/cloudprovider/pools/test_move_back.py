@@ -47,9 +47,9 @@ def test_new_nodes_come_first_and_a_few_at_a_time():
     bench.set("spot-a", tuple(booted))
     assert told(bench) == (3, None)
     bench.run(60)
-    assert told(bench) == (3, 1.0)
+    assert told(bench) == (3, 2.0)
     bench.remove("steady-a", 3)
-    assert told(bench) == (3, 1.0)  # More pods may fit the nodes that have been bought.
+    assert told(bench) == (3, 2.0)  # More pods may fit the nodes that have been bought.
     bench.run(60)
     assert told(bench) == (5, None)
     bench.add("spot-a", 2)
@@ -64,7 +64,7 @@ def test_with_the_view_the_drain_begins_when_the_nodes_are_ready():
     bench = fallen_back()
     bench.run(10)
     new = machines(2)
-    for state, threshold in ((NodeState.STARTING, None), (NodeState.READY, 1.0)):
+    for state, threshold in ((NodeState.STARTING, None), (NodeState.READY, 2.0)):
         bench.fleet.set_observation("spot-a", Observation(states={e.id: state for e in new}))
         bench.set("spot-a", new)
         bench.run(100)
@@ -114,7 +114,7 @@ def test_the_nodes_that_did_come_are_used():
     bench.add("spot-a", 1)
     bench.fail("spot-a", 2)
     bench.run(60)
-    assert told(bench) == (1, 1.0)
+    assert told(bench) == (1, 2.0)
 
 
 def test_pods_that_stay_end_the_try_and_no_other_is_bought_beside_its_nodes(caplog):
@@ -122,7 +122,7 @@ def test_pods_that_stay_end_the_try_and_no_other_is_bought_beside_its_nodes(capl
     bench.run(60)
     bench.add("spot-a", 2)
     bench.run(440)
-    assert told(bench) == (2, 1.0)
+    assert told(bench) == (2, 2.0)
     bench.run(10)
     assert told(bench) == (0, None)
     assert "did not drain the old nodes" in caplog.text
@@ -174,11 +174,11 @@ def test_after_a_restart_the_nodes_already_bought_are_filled_and_none_is_bought(
     bench.run(10)
     bench.add("spot-a", 2)
     bench.restart()
-    assert told(bench) == (2, 1.0)
+    assert told(bench) == (2, 2.0)
     bench.run(200)
     bench.remove("steady-a", 1)
     bench.run(290)
-    assert told(bench) == (2, 1.0)
+    assert told(bench) == (2, 2.0)
     bench.run(20)
     assert told(bench) == (0, None)
 
