@@ -15,6 +15,7 @@ Whose machine is it, and may it go? This part also works without a view:
     sources         the Nodes, from the view and from the autoscaler's calls
     machines        reads machines' addresses
     matching        which Node is which machine's; `owners` remembers that
+    strays          the Nodes that are nobody's
     evidence        what is known of each machine, and since when
     standings       which groups are not ours
     proof           the one function that allows a deletion

@@ -6,25 +6,22 @@ No I/O. All of it may be lost: a new server knows less, and so deletes less.
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from cloudprovider.cluster.machines import Reading
-from cloudprovider.cluster.matching import Clues, Ground, has_machine_id, id_names_another, match
+from cloudprovider.cluster.matching import Clues, Ground, match
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.owners import Owners, StaleNode, stale_nodes
 from cloudprovider.cluster.proof import WAIT, Evidence
 from cloudprovider.cluster.purchases import Purchases
 from cloudprovider.cluster.sources import Sighting
+from cloudprovider.cluster.strays import Stray, Strays, first_unaccounted
 from cloudprovider.model import Instance, InstanceState, NodeGroup
 from cloudprovider.runtime.clock import Clock
 
 # In seconds, and all guesses.
 _SIBLING_HOLDS = 3600.0  # For how long a Node vouches for the machines that boot like its own.
 _STARTUP_TIME = 900.0
-_CLOCK_SKEW = 300.0
 _MEMBERS_LAG = 10.0  # A Node may show this much earlier than that its machine runs.
-
-_OTHER_CLOUDS = ("aws:", "azure:", "digitalocean:", "hcloud:", "openstack:", "vsphere:")
 
 
 @dataclass(slots=True)
@@ -51,15 +48,6 @@ class _Record:
 
 
 @dataclass(slots=True)
-class _Stray:
-    node: ClusterNode
-    since: float
-    """From when we have seen it as it is."""
-    last_seen: float
-    has_id: bool
-
-
-@dataclass(slots=True)
 class _Siblings:
     """What the Nodes show of the machines that boot alike in one group."""
 
@@ -79,12 +67,7 @@ class Records:
         self._records: dict[str, _Record] = {}
         self._known_groups: set[str] = set()
         self._siblings: dict[tuple[str, str | None], _Siblings] = {}
-        self._strays: dict[str, _Stray] = {}
-        """By name. One that has gone is kept for a while, since it may come back."""
-        self._newest_strays: list[tuple[float, _Stray]] = []
-        """Each with its `_since`, the latest first."""
-        self._reusable: ClusterNode | None = None
-        """A stray that a new machine could take over without our seeing any change in it."""
+        self._strays = Strays(clock)
         self._clues = Clues()
         self.sighting = Sighting()
         self.matches = match((), ())
@@ -102,7 +85,7 @@ class Records:
         self.matches = match(instances, sighting.nodes.values(), self._clues)
         self.proved = {e.id: self.matches.nodes[e.id] for e in instances if self._is_proved(e)}
         self._owners.remember(groups, self.proved)
-        self._follow_strays(now)
+        self._strays.update(self.matches.strays, sighting, self._clues.owners)
         self._siblings = {
             key: _Siblings(each.joined_at)
             for key, each in self._siblings.items()
@@ -231,25 +214,6 @@ class Records:
             bool(reading and reading.is_final) or self._clues.owners.get(name) == instance.machine
         )
 
-    def _follow_strays(self, now: float) -> None:
-        # One that is Ready although its machine has gone may have been taken over.
-        strays, owners = self.matches.strays, self._clues.owners
-        present = {each.name: each for each in strays if each.is_ready or each.name not in owners}
-        before = self._strays
-        self._strays = {
-            name: each
-            for name, each in before.items()
-            if name not in self.sighting.nodes and now - each.last_seen < WAIT
-        }
-        for name, node in present.items():
-            old = before.get(name)
-            since = old.since if old and _is_unchanged(node, old.node) else now
-            self._strays[name] = _Stray(node, since, now, has_machine_id(node))
-        dated = ((self._since(each.node), each) for each in self._strays.values())
-        self._newest_strays = sorted(dated, key=lambda pair: pair[0], reverse=True)
-        reusable = (each for each in strays if each.is_ready is None and not has_machine_id(each))
-        self._reusable = next(reusable, None)
-
     def _note(self, group: NodeGroup, instance: Instance, now: float, *, has_gap: bool) -> None:
         record, sighting = self._records[instance.id], self.sighting
         is_matched = instance.id in self.matches.nodes
@@ -302,57 +266,27 @@ class Records:
     def _unaccounted(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
         """A Node that is nobody's, and that may be that of a machine which has none."""
         reading, born = self._reading_of(instance), self._born(instance)
-        if self._reusable and not (reading and reading.is_final):
-            return self._reusable
-        return self._first_unaccounted(group, instance, self._strays_after(born))
+        if self._strays.reusable and not (reading and reading.is_final):
+            return self._strays.reusable
+        return self._first_unaccounted(group, instance, self._strays.after(born))
 
     def _successor(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
         """A machine that is made again may register under a name that shows nothing."""
         node = self.matches.nodes.get(instance.id)
         if node is None or node.is_ready:
             return None
-        is_silent = node.is_ready is False
-        since = self._instant(node.since) if is_silent else self._records[instance.id].last_remade
+        since = self._records[instance.id].last_remade
+        since = self._clock.instant(node.since) if node.is_ready is False else since
         if since is None:
             return None
-        live = (
-            each
-            for each in self._strays_after(since - _CLOCK_SKEW)
-            if self.sighting.is_live(each.node)
-            and self._instant(each.node.since) > since - _CLOCK_SKEW
-        )
-        return self._first_unaccounted(group, instance, live)
-
-    def _strays_after(self, time: float | None) -> Iterator[_Stray]:
-        for since, stray in self._newest_strays:
-            if time is not None and since <= time:
-                return
-            yield stray
+        return self._first_unaccounted(group, instance, self._strays.live_after(since))
 
     def _first_unaccounted(
-        self, group: NodeGroup, instance: Instance, strays: Iterable[_Stray]
+        self, group: NodeGroup, instance: Instance, strays: Iterable[Stray]
     ) -> ClusterNode | None:
-        """The first that nothing shows to be another machine's.
-
-        Neither an id nor an address does so alone: a boot script may get the one wrong, and a VPN
-        replaces the other. Each counts where the siblings show that it can be trusted.
-        """
         siblings = self._siblings.get((group.id, instance.origin)) or _Siblings(0)
-        for stray in strays:
-            node = stray.node
-            has_other_id = stray.has_id and (
-                instance.name not in node.provider_id or id_names_another(node, instance)
-            )
-            is_accounted = (
-                (has_other_id and siblings.have_ids)
-                or node.provider_id.startswith(_OTHER_CLOUDS)
-                or (
-                    (has_other_id or siblings.have_addresses) and self._clues.differ(node, instance)
-                )
-            )
-            if not is_accounted:
-                return node
-        return None
+        by_id, by_address = siblings.have_ids, siblings.have_addresses
+        return first_unaccounted(strays, instance, self._clues, by_id=by_id, by_address=by_address)
 
     def _came_first(self, node: ClusterNode, instance: Instance) -> bool:
         """Reason enough not to match them. It is no proof, since a read of the machine may lag."""
@@ -360,12 +294,7 @@ class Records:
         if reading and reading.machine.created and self._clues.share_address(node, instance):
             return node.since <= reading.machine.created
         last_booting = self._records[instance.id].last_booting - _MEMBERS_LAG
-        return self._since(node) <= max(last_booting, -math.inf if born is None else born)
-
-    def _since(self, node: ClusterNode) -> float:
-        """A time by which it was as it is. If it became Ready later, a new kubelet may have it."""
-        since, stray = self._instant(node.since) + _CLOCK_SKEW, self._strays.get(node.name)
-        return min(since, stray.since) if stray and _is_unchanged(node, stray.node) else since
+        return self._strays.since(node) <= max(last_booting, -math.inf if born is None else born)
 
     def _born(self, instance: Instance) -> float | None:
         """A time before which it can have registered no Node."""
@@ -373,12 +302,4 @@ class Records:
         created = reading.machine.created if reading else None
         if record and record.ordered_at is not None:
             return record.ordered_at
-        return self._instant(created) if created else None
-
-    def _instant(self, time: datetime) -> float:
-        return self._clock.monotonic() - (self._clock.now() - time).total_seconds()
-
-
-def _is_unchanged(node: ClusterNode, seen: ClusterNode) -> bool:
-    """It may have gone silent since, but no kubelet has started to report for it."""
-    return node.created == seen.created and (not node.is_ready or node.since == seen.since)
+        return self._clock.instant(created) if created else None

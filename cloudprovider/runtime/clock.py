@@ -13,5 +13,9 @@ class Clock:
     def now(self) -> datetime:
         return datetime.now(UTC)
 
+    def instant(self, moment: datetime) -> float:
+        """The same moment, on `monotonic`."""
+        return self.monotonic() - (self.now() - moment).total_seconds()
+
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
