@@ -104,6 +104,8 @@ def test_a_foreign_node_a_deleted_mig_and_an_unreadable_template_stop_nothing(sc
     scene.emulator.add_mig({"name": "murky", "spot": True})
     foreign = {"metadata": {"name": "ec2"}, "spec": {"providerID": "aws:///us-east-1a/i-0abc"}}
     scene.cluster.request("POST", "/api/v1/nodes", foreign)
+    its_drivers = {"metadata": {"name": "ec2"}, "spec": {"drivers": []}}  # As its kubelet would.
+    scene.cluster.request("POST", "/apis/storage.k8s.io/v1/csinodes", its_drivers)
     scene.start_autoscaler("--expander=price")
     scene.until(lambda: "murky" in scene.client.groups())
     scene.emulator.delete_mig("doomed")
