@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from google.protobuf.message import DecodeError
-from xxhash import xxh3_64_intdigest
 
 from cloudprovider.errors import ProviderError
 from cloudprovider.kubernetes.pods import effective_requests
@@ -80,7 +79,7 @@ class _Reader:
             if isinstance(value, int):
                 count = value if number == -pb.Option.NODECOUNT_FIELD_NUMBER else count
             elif number in pods:
-                kind = self._kind_of.get(xxh3_64_intdigest(value))
+                kind = self._kind_of.get(hash(value))
                 pods[number][self._new_pod(value) if kind is None else kind] += 1
             elif number == pb.Option.NODEGROUPID_FIELD_NUMBER:
                 group_id = value
@@ -92,7 +91,7 @@ class _Reader:
         kind = self._kinds.setdefault(frozenset(requests.items()), len(self._requests))
         if kind == len(self._requests):
             self._requests.append(requests)
-        self._kind_of[xxh3_64_intdigest(pod)] = kind
+        self._kind_of[hash(pod)] = kind
         _limit(len(self._kind_of), MOST_PODS, "pods")
         _limit(len(self._kinds), MOST_KINDS, "kinds of pod")
         return kind
