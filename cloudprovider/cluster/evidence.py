@@ -21,6 +21,7 @@ from cloudprovider.runtime.clock import Clock
 # In seconds, and all guesses.
 _SIBLING_HOLDS = 3600.0  # For how long a Node vouches for the machines that boot like its own.
 _STARTUP_TIME = 900.0
+_JOINS_WITHIN = 30.0  # Reading the address of every new machine would be a waste.
 _MEMBERS_LAG = 10.0  # A Node may show this much earlier than that its machine runs.
 
 
@@ -45,6 +46,9 @@ class _Record:
     """A Node that is nobody's, and that came once its own had gone silent."""
     twins: Sequence[tuple[ClusterNode, float]] = ()
     """If it has had several Nodes at once: each, with when it was last seen."""
+
+    def absent_for(self, now: float) -> float:
+        return 0.0 if self.absent_since is None else now - self.absent_since
 
 
 @dataclass(slots=True)
@@ -104,9 +108,10 @@ class Records:
         """Of the machine itself. Its group's standing is left to the caller."""
         now, sighting = self._clock.monotonic(), self.sighting
         record = self._records.get(instance.id) or _Record(instance.origin, instance.serial, now)
-        own, since = self._own(instance), record.absent_since
+        own, reading = self._own(instance), self._reading_of(instance)
         nodes = own or tuple(self.matches.candidates.get(instance.id, ()))
         live = (each for each in own if self._may_be_live(each, own, instance))
+        is_named = bool(own) and instance.name in own[0].name
         return Evidence(
             is_ours=self.is_ours(group, instance),
             is_current=now <= sighting.current_until,
@@ -114,7 +119,8 @@ class Records:
             nodes=nodes,
             live=(*live, *self._missing_twins(record, own), *filter(None, [record.successor])),
             unaccounted=None if nodes else self._unaccounted(group, instance),
-            absent_for=0.0 if since is None else now - since,
+            is_address_read=is_named or bool(reading and reading.is_final),
+            absent_for=record.absent_for(now),
             has_never_joined=record.ordered_at is not None and not record.was_resembled,
         )
 
@@ -151,14 +157,14 @@ class Records:
 
     def wanting_addresses(self, group: NodeGroup) -> Iterator[Instance]:
         """The machines whose addresses could make a match, or overturn one."""
+        now = self._clock.monotonic()
         for each in (e for e in group.instances if e.state is InstanceState.RUNNING):
             ground, node = self.matches.grounds.get(each.id), self.matches.nodes.get(each.id)
             if self._records[each.id].successor:
                 yield from self._with_sibling(group, each)
             elif node and each.id not in self.matches.rivals:
-                if ground is not Ground.ID and not (
-                    node.is_ready and node.machine_id == each.machine
-                ):
+                is_annotated = node.is_ready and node.machine_id == each.machine
+                if each.name not in node.name or not (ground is Ground.ID or is_annotated):
                     yield each
             elif node or each.id in self.matches.candidates:
                 yield each
@@ -166,6 +172,8 @@ class Records:
                 not self.is_ours(group, each) or self._unaccounted(group, each)
             ):
                 yield from self._with_sibling(group, each)
+            elif self._records[each.id].absent_for(now) >= _JOINS_WITHIN:
+                yield each
 
     def _with_sibling(self, group: NodeGroup, instance: Instance) -> Iterator[Instance]:
         """A sibling shows whether Nodes have their machines' addresses at all."""
@@ -217,7 +225,7 @@ class Records:
     def _note(self, group: NodeGroup, instance: Instance, now: float, *, has_gap: bool) -> None:
         record, sighting = self._records[instance.id], self.sighting
         is_matched = instance.id in self.matches.nodes
-        is_resembled = is_matched or instance.id in self.matches.rivals
+        is_resembled = is_matched or instance.id in self.matches.candidates
         record.was_resembled |= is_resembled
         if record.twins or instance.id in self.matches.rivals:
             own = self._own(instance)
@@ -265,21 +273,20 @@ class Records:
 
     def _unaccounted(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
         """A Node that is nobody's, and that may be that of a machine which has none."""
-        reading, born = self._reading_of(instance), self._born(instance)
-        if self._strays.reusable and not (reading and reading.is_final):
-            return self._strays.reusable
-        return self._first_unaccounted(group, instance, self._strays.after(born))
+        return self._first_unaccounted(group, instance, self._strays.after(self._born(instance)))
 
     def _successor(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
         """A machine that is made again may register under a name that shows nothing."""
         node = self.matches.nodes.get(instance.id)
         if node is None or node.is_ready:
             return None
-        since = self._records[instance.id].last_remade
-        since = self._clock.instant(node.since) if node.is_ready is False else since
-        if since is None:
+        if node.is_ready is False:
+            strays = self._strays.come_to_life(self._clock.instant(node.since), math.inf)
+        elif (remade := self._records[instance.id].last_remade) is not None:
+            strays = self._strays.come_to_life(remade, remade + _STARTUP_TIME)
+        else:
             return None
-        return self._first_unaccounted(group, instance, self._strays.live_after(since))
+        return self._first_unaccounted(group, instance, strays)
 
     def _first_unaccounted(
         self, group: NodeGroup, instance: Instance, strays: Iterable[Stray]

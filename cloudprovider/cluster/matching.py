@@ -18,7 +18,7 @@ candidate, and one that is nobody's is kept as a stray, for `proof` to account f
 import enum
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cloudprovider.cluster.nodes import ClusterNode
@@ -127,8 +127,36 @@ def match(
         if len(own) > 1:
             rivals[key] += (node for _, node in own if node is not matched.get(key))
             candidates[key] += (node for _, node in own)
+    for instance, node in _taken_over(instances, claims, others, clues):
+        (rivals if instance.id in claims else candidates)[instance.id].append(node)
     unmatched = {key: found for key, found in candidates.items() if key not in matched}
     return Matches(matched, grounds, dict(rivals), unmatched, strays)
+
+
+def _taken_over(
+    instances: Collection[Instance],
+    claims: Mapping[str, Sequence[tuple[Ground, ClusterNode]]],
+    others: Sequence[ClusterNode],
+    clues: Clues,
+) -> Iterator[tuple[Instance, ClusterNode]]:
+    """Nodes at the address of a machine that has no Node there by any ground.
+
+    A Node that is taken over keeps its id, and so seems to be its former machine's.
+    """
+    by_address = {
+        address: each
+        for each in instances
+        for address in clues.addresses.get(each.id, ())
+        if all(clues.differ(node, each) for _, node in claims.get(each.id, ()))
+    }
+    if not by_address:
+        return
+    claimed = [n for e in instances for _, n in claims.get(e.id, ()) if e.name not in n.name]
+    # For a machine without any claim, the judge has weighed the others already.
+    for nodes, needs_claim in ((claimed, False), (others, True)):
+        for node in (each for each in nodes if each.is_ready is not False):
+            found = (by_address[each] for each in node.addresses if each in by_address)
+            yield from ((each, node) for each in found if each.id in claims or not needs_claim)
 
 
 def _likenesses(
@@ -179,6 +207,13 @@ class _Judge:
         self._networks = {self._kind(each)[0] for each in instances if each.id in ours}
         self._nameless = {self._kind(e.instance) for e in owned if not e.embeds_name}
         """The kinds of machine whose Nodes are known to be named otherwise than they are."""
+        self._named = {self._kind(e.instance) for e in owned if e.embeds_name} | {
+            self._kind(each)
+            for each in instances
+            if any(each.name in node.name for _, node in with_id.get(each.id, ()))
+        }
+        self._named |= {self._kind(e.instance) for e in every if e.has_address and e.embeds_name}
+        """Those whose Nodes are named after them."""
         running = [each for each in instances if each.state is InstanceState.RUNNING]
         at_address = {e.instance.id for e in every if not e.embeds_name and self._may_be_own(e)}
         self._running = Counter(map(self._kind, running))
@@ -215,12 +250,18 @@ class _Judge:
 
     def may_be_taken_over(self, likeness: _Likeness) -> bool:
         """A kubelet uses any Node that already has its name, which an address may decide."""
-        network, _ = self._kind(likeness.instance)
-        is_near = not self._networks or network in self._networks
-        is_dead = likeness.node.is_ready is False and self._clues.predates(
-            likeness.node, likeness.instance
-        )
-        return likeness.has_name or (likeness.has_address and is_near and not is_dead)
+        node, instance, clues = likeness.node, likeness.instance, self._clues
+        if likeness.has_name or not likeness.has_address:
+            return likeness.has_name
+        network, origin = kind = self._kind(instance)
+        if self._networks and network not in self._networks:
+            return False
+        if node.is_ready or not clues.predates(node, instance):
+            return True
+        owner = clues.owners.get(node.name)
+        has_owners_name = owner is not None and owner.rpartition("/")[2] in node.name
+        would_have_own_name = origin is not None and kind in self._named
+        return not (node.is_ready is False or has_owners_name or would_have_own_name)
 
     def _ground(self, likeness: _Likeness) -> Ground | None:
         node, instance = likeness.node, likeness.instance
@@ -251,7 +292,9 @@ class _Judge:
         found, running = self._at_address[kind], self._running[kind]
         if not self._clues.is_live(likeness.node):
             # It may be dead, and its address have passed to another machine, of any cluster.
-            return found == running > 1 or (origin is not None and kind in self._nameless)
+            if origin is not None and kind in self._nameless:
+                return True
+            return found == running > 1 and not self._named
         is_bought = likeness.instance.ordered_at is not None
         return is_bought or network in self._networks or 2 * found > running
 

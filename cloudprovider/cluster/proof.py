@@ -11,7 +11,7 @@ round: a running machine stays, unless all of this is shown.
 1. It was made for this cluster. We bought it, or it has had a Node here, or one that boots alike in
    the same group has had one lately.
 2. What we know of the Nodes is current.
-3. No Node is its own, or resembles it.
+3. No Node is its own, or resembles it by name or by address.
 4. Each Node that is nobody's is accounted for: something shows that it is not this machine's.
 5. All that has held for a good while, without a gap.
 
@@ -59,6 +59,8 @@ class Evidence:
     live: tuple[ClusterNode, ...] = ()
     """Those that are or may well be its own, and that may have pods."""
     unaccounted: ClusterNode | None = None
+    is_address_read: bool = False
+    """Or it cannot be, or need not be since its Node is named after it."""
     absent_for: float = 0.0
     """For how many seconds it has been seen to run without a Node."""
     has_never_joined: bool = False
@@ -93,6 +95,11 @@ _NOT_CURRENT = Objection(
     "may have a node, and the cluster's Nodes cannot be read now",
     "Try again after the autoscaler's next loop; if the view is failing, the log says why",
 )
+_UNREAD = Objection(
+    Doubt.NOT_CURRENT,
+    "may have taken over another's Node, and its address has not been read yet",
+    "Try again",
+)
 _BY_HAND = "If it is of no use, delete it yourself"
 
 
@@ -115,8 +122,11 @@ def _to_named(request: Request, evidence: Evidence) -> Objection | None:
     if twin := next((each for each in evidence.live if each.name != request.node_name), None):
         text = f"also has the node {twin.name}, which has not been drained"
         return Objection(Doubt.TWIN, text, "Delete whichever of its Nodes is dead")
-    # Just after a start, a second Node would not be known yet. A person need not wait for a loop.
-    return _NOT_CURRENT if request.is_from_autoscaler and not evidence.is_current else None
+    if not request.is_from_autoscaler:
+        return None  # A person need not wait for a loop.
+    if not evidence.is_current:
+        return _NOT_CURRENT  # Just after a start, a second Node would not be known yet.
+    return None if evidence.is_address_read else _UNREAD
 
 
 def _to_unregistered(evidence: Evidence) -> Objection | None:
@@ -134,6 +144,8 @@ def _to_unregistered(evidence: Evidence) -> Objection | None:
     if evidence.absent_for < wait:
         text = f"has been seen without a node for under {wait:.0f} s"
         return Objection(Doubt.TOO_SOON, text, "It can go after that")
+    if not evidence.is_address_read:
+        return _UNREAD
     return None
 
 

@@ -32,8 +32,6 @@ class Strays:
         self._strays: dict[str, Stray] = {}
         """By name. One that has gone is kept for a while, since it may come back."""
         self._newest_first: list[tuple[float, Stray]] = []
-        self.reusable: ClusterNode | None = None
-        """One that a new machine could take over without our seeing any change in it."""
 
     def update(
         self, nodes: Sequence[ClusterNode], sighting: Sighting, owners: Mapping[str, str]
@@ -51,8 +49,6 @@ class Strays:
             self._strays[node.name] = Stray(node, since, now, has_machine_id(node))
         dated = ((self.since(each.node), each) for each in self._strays.values())
         self._newest_first = sorted(dated, key=lambda pair: pair[0], reverse=True)
-        reusable = (each for each in nodes if each.is_ready is None and not has_machine_id(each))
-        self.reusable = next(reusable, None)
 
     def since(self, node: ClusterNode) -> float:
         """A time by which it was as it is. If it became Ready later, a new kubelet may have it."""
@@ -66,11 +62,12 @@ class Strays:
                 return
             yield stray
 
-    def live_after(self, time: float) -> Iterator[Stray]:
-        """Those that came to life about then, or later."""
-        time -= _CLOCK_SKEW
-        for each in self.after(time):
-            if self._sighting.is_live(each.node) and self._clock.instant(each.node.since) > time:
+    def come_to_life(self, start: float, end: float) -> Iterator[Stray]:
+        """Those that are live, and have been so since about that span of time."""
+        start -= _CLOCK_SKEW
+        for each in self.after(start):
+            since = self._clock.instant(each.node.since)
+            if self._sighting.is_live(each.node) and start < since < end:
                 yield each
 
 

@@ -67,6 +67,7 @@ def _left_alone(
     if alike := next((n for e in running for n in matches.candidates.get(e.id, ())), None):
         text += f". Node {alike.name} resembles one, but may be another machine's"
         cure += ". If that Node is its own, set gce.provider_id to the form of its id"
+        cure += ", or give migscaler the view of the cluster" if alike.is_ready is None else ""
     return failure(subject, text, cure)
 
 

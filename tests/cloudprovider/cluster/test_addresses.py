@@ -130,3 +130,106 @@ def test_a_node_that_was_made_anew_behind_the_views_back_counts_as_a_twin(start)
     site.wait(10)
     site.membership.see_calls(Census((Node(provider_id(vm), "worker"),)))
     assert "also has the node worker" in site.objection(vm, request=Request(vm.name))
+
+
+@both_ways
+@pytest.mark.parametrize("is_recreated", [False, True], ids=["deleted", "recreated"])
+def test_a_vm_is_kept_if_the_node_that_it_took_over_still_has_anothers_id(
+    start, view, is_recreated
+):
+    site = start(2, view=view)
+    vms = site.cloud.members("web")
+    for vm, name in zip(vms, "ab", strict=True):
+        site.register(name, provider_id(vm), address=site.address(vm))
+    site.wait(WAIT)
+    if is_recreated:
+        site.cloud.recreate_member("web", vms[0].name)
+    else:
+        site.rig.delete("web", provider_id(vms[0]))
+    site.set_ready("a", False)
+    site.wait(90)
+    vm = site.buy()
+    site.set_ready("a", True)
+    site.wait(WAIT)
+    assert (site.address(vm),) == site.nodes["a"].addresses
+    assert "a is its own, or may be" in site.objection(vm)
+    del site.nodes["a"]
+    site.wait(150)
+    assert site.objection(vm), "it may come back"
+
+
+def test_an_unregistered_vm_stays_until_its_address_has_been_read(start):
+    site = start()
+    site.cloud.add_fault(Fault("status", "instances.get", status=503))
+    vm = site.buy()
+    site.wait(90)
+    assert "address has not been read" in site.objection(vm)
+    site.cloud.clear_faults()
+    site.wait(90)
+    assert site.objection(vm) == ""
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_a_dead_node_named_after_its_vm_does_not_keep_the_next_at_its_address(start, is_restarted):
+    site = start(1 + is_restarted, view=False)
+    vms = site.cloud.members("web")
+    for vm in vms:
+        register_at(site, vm, vm.name)
+    site.wait(90)
+    site.rig.delete("web", provider_id(vms[0]))
+    site.wait(90)
+    if is_restarted:
+        site.restart()
+        site.wait(90)
+    vm = site.buy()
+    site.wait(120)
+    assert (site.address(vm),) == site.nodes[vms[0].name].addresses
+    assert site.objection(vm) == ""
+
+
+def test_a_node_that_comes_long_after_a_recreation_is_no_twin(start):
+    site = start(1, view=False, boot_time=60)
+    (vm,) = site.cloud.members("web")
+    site.join(vm)
+    site.wait(60)
+    site.cloud.recreate_member("web", vm.name)
+    site.wait(3 * WAIT)
+    site.register("static")
+    site.wait(60)
+    assert site.objection(vm, request=Request(vm.name)) == ""
+
+
+def test_dead_nodes_vouch_for_no_vms_in_a_cluster_whose_nodes_have_their_vms_names(start):
+    site = start(1, view=False)
+    (own,) = site.cloud.members("web")
+    register_at(site, own, own.name)
+    site.cloud.update_mig("web", metadata={"startup-script": "join another"})
+    site.cloud.resize("web", 3)
+    for number, vm in enumerate(site.cloud.members("web")[1:]):
+        site.rig.run(10, step=10)
+        register_at(site, vm, f"dead-{number}")
+    site.wait(90)
+    assert [each.name for each in site.roster.proved.values()] == [own.name]
+
+
+@both_ways
+def test_a_vm_that_now_runs_anothers_node_is_not_deleted_with_the_one_that_has_its_id(start, view):
+    site = start(2, view=view)
+    first, second = site.cloud.members("web")
+    site.register("a", provider_id(first), address=site.address(second))
+    site.register("b", provider_id(second), address=site.address(first))
+    site.wait(90)
+    assert "also has the node b" in site.objection(first, request=Request("a"))
+
+
+def test_the_autoscaler_waits_for_the_address_of_a_vm_whose_node_has_only_its_id(start):
+    site = start(1)
+    (vm,) = site.cloud.members("web")
+    site.cloud.add_fault(Fault("status", "instances.get", status=503))
+    site.register("a", provider_id(vm), address=site.address(vm))
+    site.wait(90)
+    request = Request("a", is_from_autoscaler=True)
+    assert "address has not been read" in site.objection(vm, request=request)
+    site.cloud.clear_faults()
+    site.wait(90)
+    assert site.objection(vm, request=request) == ""

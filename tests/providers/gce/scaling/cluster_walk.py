@@ -239,10 +239,21 @@ class Walk:
             if vm.node.joins and key not in self._registered:
                 self._registered.add(key)
                 state, name = kubelet.state(vm, GCE_IDS), kubelet.name(vm)
-                # A kubelet takes over a Node of its name. One of another id must be made anew.
+                # A kubelet takes over a Node of its name, unless a controller has just removed it.
                 old, now = self._nodes.get(name), self.clock.now()
-                created = old.created if old and old.provider_id == state.provider_id else now
-                fields = state.provider_id, state.address, state.annotations, created, key
+                # That it then has another VM's id shows only in the addresses: a stated limit.
+                is_viewed = self._has_view and self._frozen_at is None
+                is_shown = self._reads_addresses and (is_viewed or state.annotations)
+                if old and old.provider_id != state.provider_id:
+                    old = old if is_shown and self.chance.random() < 0.7 else None
+                node_id, created = (old.provider_id, old.created) if old else ("", now)
+                fields = (
+                    node_id or state.provider_id,
+                    state.address,
+                    state.annotations,
+                    created,
+                    key,
+                )
                 self._nodes[name] = Node(name, *fields, changed=now)
         self._busy |= {each.vm for each in self._nodes.values() if each.is_ready and each.vm}
         if self._has_view:
