@@ -6,7 +6,8 @@ that is left is to wait. An operation counts as shown once one of these holds:
 
 - it has failed;
 - it has ended, and the MIG has been read as stable since;
-- it ended `LAG` ago, or `UNKNOWN_LAG` if it may delete and the members disagree with the size;
+- it ended `LAG` ago, or `UNKNOWN_LAG` if it may delete and the members disagree with the size,
+  or may agree only because an increase is missing from them too;
 - the MIG's size has changed, and no other operation could be the cause.
 
 Nothing here locks or does I/O.
@@ -55,18 +56,24 @@ class ForeignOperations:
         }
         self._shown = self._shown.intersection(ends) | self._sole_cause(ends, view, read_at)
         own = {*view.accepted, *(change.request_id for change in view.changes)}
-        unshown = (
+        unshown = [
             each
             for each in operations
             if each.request_id not in own and each.name not in self._shown
             if not each.error and not (each.done and view.mig.stable)
-        )
+        ]
+        increases = {
+            each.name
+            for each in unshown
+            if _effects(each) != (Kind.DELETE,) and ends[each.name] + UNKNOWN_LAG > read_at
+        }
         # In a busy zone, one that was seen before may have fallen off the end of the list.
         self._pending = {name: each for name, each in self._pending.items() if name not in ends}
         for each in unshown:
             effects = _effects(each)
             # Only the members show a deletion for certain: in the size, an increase can hide it.
-            lag = UNKNOWN_LAG if Kind.DELETE in effects and not view.members_match_size else LAG
+            is_listed = view.members_match_size and increases <= {each.name}
+            lag = UNKNOWN_LAG if Kind.DELETE in effects and not is_listed else LAG
             self._pending[each.name] = effects, min(ends[each.name] + lag, read_at + UNKNOWN_LAG)
 
     def _end(self, operation: Operation, read_at: float) -> float:

@@ -213,3 +213,20 @@ def test_a_sibling_that_cannot_be_read_does_not_stop_its_pool():
         rig.increase("b", 2)
         with pytest.raises(FailedPreconditionError, match="above its max of 5"):
             rig.increase("b", 1)
+
+
+def test_an_unlisted_increase_does_not_hide_an_unlisted_deletion_from_a_new_server():
+    behaviour = {"visibility": "after", "members_lag": True, "lag": 14}
+    times = {"operation_time": 1, "boot_time": 600, "delete_time": 40}
+    migs, entries = [{"name": "web", "size": 4}], [{"mig": "web", "min": 3, "max": 9}]
+    with rigged(migs, entries, behaviour=behaviour, **times) as rig:
+        first, second, *_ = rig.ids("web")
+        with_a_booting_member(rig)
+        rig.run(60, step=10)
+        rig.delete("web", first)
+        rig.increase("web", 1)
+        rig.run(24, step=24)  # The size shows both by now, and the members neither.
+        rig.restart()
+        with pytest.raises(UnavailableError):
+            rig.delete("web", second)
+        assert len(rig.emulator.deletions) == 1
