@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Protocol
 
+from cloudprovider.history import Event, EventKind, History
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.kubernetes.observation import Observation, Standing, Ties
 from cloudprovider.limits import Bound, Source
@@ -19,7 +20,6 @@ from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
 from cloudprovider.model import GroupOptions, Node, NodeGroup, Obstacle
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
-from cloudprovider.status.history import Event, EventKind, History
 from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 log = logging.getLogger(__name__)

@@ -18,12 +18,13 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.rpc.expander.server import Expander
 from cloudprovider.rpc.server import Server
+from cloudprovider.runtime import log_queue, logs
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.signals import Demand
-from cloudprovider.status import log_queue, logs, metrics
+from cloudprovider.status import metrics
 from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer
-from cloudprovider.status.logs import ProblemLog
 from cloudprovider.status.snapshot import Status
 from cloudprovider.status.views import Views
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity

@@ -10,10 +10,12 @@ from dataclasses import replace
 from cloudprovider.cluster.membership import Membership
 from cloudprovider.errors import UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import Demand
-from cloudprovider.status.snapshot import ClusterStatus, NodeReport, SignalStatus, Status
+from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.snapshot import Status
 from migscaler.cluster import controller_for
 from migscaler.config_loader import LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus

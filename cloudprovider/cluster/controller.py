@@ -17,10 +17,11 @@ from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.cluster.store import Store
 from cloudprovider.cluster.view import NodeView
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.problems import Problem
 from cloudprovider.provider import Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.snapshot import ClusterStatus
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +94,9 @@ class ClusterController:
         self._fleet.mark_observed()
 
     def status(self) -> ClusterStatus:
-        failures = self._jobs.failures()
-        return ClusterStatus(self._node_count, self._view.problem, failures, self._result.reports)
+        failures = [Problem.of_problem("cluster", each) for each in self._jobs.failures()]
+        problem = Problem.of_problem("cluster", self._view.problem) if self._view.problem else None
+        return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
     # The fleet's `Watcher`.
 

@@ -19,9 +19,9 @@ from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.errors import ProviderError
 from cloudprovider.provider import ReadsMachines
 from cloudprovider.runtime.damper import Damper
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 

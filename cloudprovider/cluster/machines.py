@@ -14,8 +14,8 @@ from cloudprovider.errors import FailedPreconditionError, ProviderError
 from cloudprovider.model import Instance, Machine
 from cloudprovider.provider import ReadsMachines
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 

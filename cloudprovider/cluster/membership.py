@@ -23,13 +23,12 @@ from cloudprovider.cluster.standings import Standings
 from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.census import Census
-from cloudprovider.kubernetes.observation import Standing, Ties
+from cloudprovider.kubernetes.observation import NodeReport, Standing, Ties
 from cloudprovider.model import Instance, InstanceState, NodeGroup
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Queue, Workers
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.logs import ProblemLog
-from cloudprovider.status.snapshot import NodeReport
 
 log = logging.getLogger(__name__)
 
@@ -226,7 +225,7 @@ class Membership:
             self._problems.forget(group_id)
         self._ties, self._reports, self._refused = ties, reports, kept_ids
 
-    def _log(self, group: NodeGroup, warnings: Mapping[str, Finding]) -> None:
+    def _log(self, group: NodeGroup, warnings: Mapping[str, Problem]) -> None:
         for topic in tie_findings.TOPICS:
             if finding := warnings.get(topic):
                 self._problems.report(group.id, topic, str(finding), cause=topic)

@@ -23,7 +23,7 @@ from cloudprovider.cluster.errors import KubeconfigError
 from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.config import quoting
 from cloudprovider.runtime import replies
-from cloudprovider.status.logs import printable
+from cloudprovider.runtime.logs import printable
 
 _VERSIONS = [f"client.authentication.k8s.io/{each}" for each in ("v1", "v1beta1", "v1alpha1")]
 _KIND = "ExecCredential"

@@ -16,7 +16,7 @@ from cloudprovider.cluster.learning import Knowledge, LearnedNode, combine, lear
 from cloudprovider.cluster.membership import Roster
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
-from cloudprovider.kubernetes.observation import Observation
+from cloudprovider.kubernetes.observation import NodeReport, Observation
 from cloudprovider.model import (
     Declaration,
     Instance,
@@ -25,7 +25,6 @@ from cloudprovider.model import (
     NodeState,
     NodeTemplate,
 )
-from cloudprovider.status.snapshot import NodeReport
 
 _T = TypeVar("_T")
 

@@ -8,8 +8,8 @@ from cloudprovider.cluster.matching import Matches
 from cloudprovider.cluster.proof import Doubt, Objection
 from cloudprovider.kubernetes.observation import Standing, Ties
 from cloudprovider.model import Instance, InstanceState, NodeGroup
-from cloudprovider.status.findings import Finding, failure, fine
-from cloudprovider.status.words import counted
+from cloudprovider.problems import Problem, failure, fine
+from cloudprovider.runtime.words import counted
 
 LEFT_ALONE = "left alone"
 TOPICS = (LEFT_ALONE, "untied", "twins", "kept")
@@ -19,7 +19,7 @@ _WAIT_FOR_ID = timedelta(minutes=3)  # A guess. A cloud controller sets it after
 
 def report(
     group: NodeGroup, records: Records, ties: Ties, kept: Mapping[str, Objection], now: datetime
-) -> tuple[dict[str, Finding], tuple[Finding, ...]]:
+) -> tuple[dict[str, Problem], tuple[Problem, ...]]:
     """The warnings by their topic, and the details that only `check` shows."""
     subject, matches = group.path or group.name, records.matches
     running = [each for each in group.instances if each.state is InstanceState.RUNNING]
@@ -51,7 +51,7 @@ def report(
 
 def _left_alone(
     subject: str, running: Sequence[Instance], standing: Standing, matches: Matches
-) -> Finding:
+) -> Problem:
     text = "is left alone, since its VMs ran without becoming nodes of this cluster"
     if running:
         text = (
@@ -76,7 +76,7 @@ def _may_yet_get_id(instance: Instance, matches: Matches, now: datetime) -> bool
     return node is not None and not node.provider_id and now - node.created < _WAIT_FOR_ID
 
 
-def _of_untied(subject: str, instances: Sequence[Instance], matches: Matches) -> Finding | None:
+def _of_untied(subject: str, instances: Sequence[Instance], matches: Matches) -> Problem | None:
     if not instances:
         return None
     first = instances[0]
@@ -90,7 +90,7 @@ def _of_untied(subject: str, instances: Sequence[Instance], matches: Matches) ->
         why = f"node {node.name} shares its provider id with another node"
     else:
         why = f"node {node.name} has no provider id"
-    return Finding(
+    return Problem(
         subject,
         f"the autoscaler cannot tie {len(instances)} of its VMs to their nodes, so they are kept "
         f"and never scaled down. For {first.name}, {why}",
@@ -98,12 +98,12 @@ def _of_untied(subject: str, instances: Sequence[Instance], matches: Matches) ->
     )
 
 
-def _of_twins(group: NodeGroup, instances: Sequence[Instance], records: Records) -> Finding | None:
+def _of_twins(group: NodeGroup, instances: Sequence[Instance], records: Records) -> Problem | None:
     if not instances:
         return None
     first = instances[0]
     names = sorted({each.name for each in records.evidence(group, first).live})
-    return Finding(
+    return Problem(
         group.path or group.name,
         f"{len(instances)} of its VMs have several nodes, so they are not scaled down. "
         f"For {first.name}, {' or '.join(names[:3])} may be the live one",
@@ -113,21 +113,21 @@ def _of_twins(group: NodeGroup, instances: Sequence[Instance], records: Records)
 
 def _of_kept(
     subject: str, absent: Sequence[Instance], kept: Mapping[str, Objection]
-) -> Finding | None:
+) -> Problem | None:
     lasting = (Doubt.NOT_OURS, Doubt.UNACCOUNTED)
     found = [each for each in absent if each.id in kept and kept[each.id].doubt in lasting]
     if not found:
         return None
     first = kept[found[0].id]
     text = f"{len(found)} of its VMs are kept although the autoscaler asks to delete them"
-    return Finding(subject, f"{text}. {found[0].name} {first.text}", first.cure)
+    return Problem(subject, f"{text}. {found[0].name} {first.text}", first.cure)
 
 
 def _of_matches(
     subject: str, tied: Sequence[Instance], absent: Sequence[Instance], ties: Ties
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     if absent:
-        yield Finding(
+        yield Problem(
             subject,
             f"{len(absent)} of its running VMs have no node, such as {absent[0].name}",
             "Unless they have just booted, see why they do not join",

@@ -9,8 +9,8 @@ from typing import Any
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.status.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 

@@ -4,15 +4,27 @@ It polls, since inotify follows the old target of a swapped link and misses netw
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from cloudprovider.errors import InputError
-from cloudprovider.status.snapshot import ReloadStatus
+from cloudprovider.problems import Problem
 
 log = logging.getLogger(__name__)
 
 _CHECKS_BETWEEN_RETRIES = 30  # A certificate that is not valid yet mends itself.
+
+
+@dataclass(frozen=True, slots=True)
+class ReloadStatus:
+    """Of one set of watched files."""
+
+    name: str
+    successes: int
+    failures: int
+    problems: Sequence[Problem]
+    """Why the files on disk are not the ones in use."""
 
 
 class Reloader:
@@ -33,7 +45,12 @@ class Reloader:
         self._may_mend_itself = False
 
     def status(self) -> ReloadStatus:
-        return ReloadStatus(self.name, self.successes, self.failures, self.problem)
+        return ReloadStatus(
+            self.name,
+            self.successes,
+            self.failures,
+            [Problem.of_problem(self.name, self.problem)] if self.problem else [],
+        )
 
     def check(self) -> None:
         """Call about once a second. Files are loaded once they have held still for two checks."""

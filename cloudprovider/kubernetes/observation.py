@@ -1,11 +1,12 @@
 """What the cluster's Nodes show of one group, and how that changes what is reported of it."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cloudprovider.model import NodeGroup, NodeState, NodeTemplate
+from cloudprovider.problems import Problem
 
 
 class Standing(enum.Enum):
@@ -75,3 +76,25 @@ class Observation:
             for each in group.instances
         )
         return replace(group, instances=tuple(instances), template=template or group.template)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeReport:
+    """How one group compares with its Nodes."""
+
+    warnings: Sequence[Problem] = ()
+    details: Sequence[Problem] = ()
+    """For `check` alone: what is in order, what may pass by itself, and what learning mends."""
+    learned_from: str = ""
+    """The name of a node that the group's template was corrected by, if any."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterStatus:
+    node_count: int | None
+    """None until the Nodes have been read."""
+    problem: Problem | None
+    """Why they are not current."""
+    failures: Sequence[Problem]
+    """What else cannot be done in the cluster."""
+    groups: Mapping[str, NodeReport]

@@ -25,8 +25,8 @@ from cloudprovider.limits import Floor, Source
 from cloudprovider.model import GroupOptions, InstanceState, NodeGroup, NodeState
 from cloudprovider.pools.moves import Movable, Move, is_better, possible_moves
 from cloudprovider.pools.pool import expected, running
+from cloudprovider.runtime.words import counted
 from cloudprovider.status.snapshot import GroupStatus
-from cloudprovider.status.words import counted
 
 log = logging.getLogger(__name__)
 

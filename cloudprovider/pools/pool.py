@@ -31,3 +31,8 @@ def running(group: NodeGroup) -> int:
 def expected(group: NodeGroup) -> int:
     """The machines that it has, or is about to have."""
     return max(group.target_size - sum(bool(each.failure) for each in group.instances), 0)
+
+
+def pool_key(name: str) -> str:
+    """Stands for a pool where an entry's key stands for an entry."""
+    return f"pool={name}"

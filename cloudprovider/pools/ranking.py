@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import NodeGroup, ObstacleKind, Resources
-from cloudprovider.status.words import counted
+from cloudprovider.runtime.words import counted
 
 _NONE = Decimal(0)
 _SIZE = ("cpu", "memory")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cloudprovider.limits import Source
 from cloudprovider.model import ObstacleKind
-from cloudprovider.status.logs import ProblemLog
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 log = logging.getLogger(__name__)

@@ -18,6 +18,7 @@ from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.proof import Request
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.history import ORDERED, EventKind, refusal_of
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.admission import Admission
@@ -26,9 +27,8 @@ from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.runtime.logs import fields
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.history import ORDERED, EventKind, refusal_of
-from cloudprovider.status.logs import fields
 
 log = logging.getLogger(__name__)
 

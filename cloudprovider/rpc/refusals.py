@@ -8,7 +8,7 @@ from cloudprovider.errors import (
     ProviderError,
     UnavailableError,
 )
-from cloudprovider.runtime.near_names import either, near
+from cloudprovider.runtime.words import either, near
 
 MALFORMED = "the request is not valid protobuf for this method"
 

@@ -21,9 +21,9 @@ from cloudprovider.rpc.calls import Calls
 from cloudprovider.rpc.front_log import FrontLog
 from cloudprovider.rpc.gpu_labels import ids_needing_label
 from cloudprovider.rpc.link import Link
+from cloudprovider.rpc.messages import CallStats
 from cloudprovider.rpc.processes import credentials_of, spawn
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.calls import CallStats
 from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)

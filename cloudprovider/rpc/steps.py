@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from cloudprovider.status import log_queue
+from cloudprovider.runtime import log_queue
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,12 @@ from functools import partial
 from cloudprovider.fleet import Fleet
 from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
-from cloudprovider.pools.pool import Pool
+from cloudprovider.pools.pool import Pool, pool_key
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger
-from cloudprovider.signals.signal import Signal
-from cloudprovider.status.snapshot import SignalStatus, pool_key
+from cloudprovider.signals.signal import Signal, SignalStatus
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from typing import Any, Protocol
 
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.status.logs import ProblemLog, printable
 
 log = logging.getLogger(__name__)
 

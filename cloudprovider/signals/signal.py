@@ -3,22 +3,43 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.placement import place
 from cloudprovider.pools.pool import Pool
+from cloudprovider.problems import Problem
+from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.signals.feed import Feed, Reading
 from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.signals.shares import EvenShares
-from cloudprovider.status.logs import ProblemLog, printable
-from cloudprovider.status.snapshot import SignalStatus
 
 log = logging.getLogger(__name__)
 
 _NO_READING = Reading(problem="its source has not answered yet; check the address and any firewall")
+
+
+@dataclass(frozen=True, slots=True)
+class SignalStatus:
+    entry: str
+    """The key of its entry in `node_groups`, or of its pool."""
+    name: str
+    """Unique within the entry."""
+    type: str
+    value: float | None
+    """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
+    requested: int
+    """The nodes that the reading asks of all the entry's groups together, before their limits."""
+    up: bool
+    lapsed: bool
+    age: float | None
+    """Seconds since the reading was known to be right: zero while a watch keeps it current."""
+    problem: str
+    """A cause and its cure, safe to print. Never empty unless `up`, but may be set even so."""
+    trouble: Problem | None = None
+    """The same, as a value."""
 
 
 class Signal:
@@ -72,6 +93,7 @@ class Signal:
     def status(self, now: float) -> SignalStatus:
         reading = self._reading
         age = 0.0 if reading.true_at is None else now - reading.true_at
+        problem = reading.problem or self._verdict.problem
         return SignalStatus(
             entry=self.entry,
             name=self.name,
@@ -81,7 +103,10 @@ class Signal:
             up=not reading.problem,
             lapsed=self._lapsed,
             age=None if reading.value is None else age,
-            problem=reading.problem or self._verdict.problem,
+            problem=problem,
+            trouble=Problem.of_problem(f"{self.entry}: signal {self.name}", problem)
+            if problem
+            else None,
         )
 
     def __str__(self) -> str:

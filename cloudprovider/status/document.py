@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.limits import Bound
 from cloudprovider.model import Instance, InstanceState, NodeState, ObstacleKind, Taint
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.history import EventKind
-from cloudprovider.status.snapshot import GroupStatus, PoolStatus, SignalStatus, Status
+from cloudprovider.problems import Problem
+from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.snapshot import GroupStatus, PoolStatus, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class Group:
     reserved: int
     next_node: NextNode
     machines: Sequence[Machine]
-    trouble: Sequence[Finding]
+    trouble: Sequence[Problem]
     history: Sequence[Happening]
     """The latest first."""
     is_left_alone: bool = False
@@ -97,8 +98,8 @@ class Quota:
 class CloudSummary:
     """What a provider adds."""
 
-    trouble_by_group: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
-    trouble: Sequence[Finding] = ()
+    trouble_by_group: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
+    trouble: Sequence[Problem] = ()
     quotas: Sequence[Quota] = ()
 
 
@@ -110,7 +111,7 @@ class Document:
     dry_run: bool
     last_loop: datetime | None
     """When the autoscaler last began a loop with this replica."""
-    trouble: Sequence[Finding]
+    trouble: Sequence[Problem]
     """That of no one group."""
     pools: Sequence[PoolStatus]
     groups: Sequence[Group]
@@ -121,19 +122,19 @@ class Document:
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
     cluster, groups = status.cluster, []
     for group_id, each in status.fleet.groups.items():
-        trouble = (*cloud.trouble_by_group.get(group_id, ()), *status.node_warnings(group_id))
-        groups.append(_group(each, trouble))
-    problems = [(each.name, each.problem) for each in status.reloads]
-    problems += [(f"{each.entry}: signal {each.name}", each.problem) for each in status.signals]
+        own = (*cloud.trouble_by_group.get(group_id, ()), *status.node_warnings(group_id))
+        groups.append(_group(each, own))
+    trouble = [*cloud.trouble, *(each for reload in status.reloads for each in reload.problems)]
+    trouble += filter(None, (each.trouble for each in status.signals))
     if cluster:
-        problems += [("cluster", each) for each in (cluster.problem, *cluster.failures)]
+        trouble += filter(None, (cluster.problem, *cluster.failures))
     return Document(
         version=1,
         time=now,
         ready=status.fleet.ready,
         dry_run=status.fleet.dry_run,
         last_loop=status.fleet.last_loop,
-        trouble=[*cloud.trouble, *(Finding.of_problem(*each) for each in problems if each[1])],
+        trouble=trouble,
         pools=status.pools,
         groups=groups,
         quotas=cloud.quotas,
@@ -141,7 +142,7 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
     )
 
 
-def _group(status: GroupStatus, trouble: Sequence[Finding]) -> Group:
+def _group(status: GroupStatus, trouble: Sequence[Problem]) -> Group:
     group, limits = status.group, status.limits
     node, offering, obstacle = group.template, group.offering, group.obstacle
     return Group(

@@ -13,16 +13,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
+from cloudprovider.config.reloader import ReloadStatus
+from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import FailureCause, InstanceState
-from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
-from cloudprovider.status.snapshot import (
-    ClusterStatus,
-    FleetStatus,
-    PoolStatus,
-    ReloadStatus,
-    SignalStatus,
-    Status,
-)
+from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
+from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.snapshot import FleetStatus, PoolStatus, Status
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -160,7 +156,7 @@ def _of_reloads(reloaders: Sequence[ReloadStatus]) -> Iterator[Metric]:
         "reload_failing",
         "1 while the files on disk are broken, and older ones are in use.",
         ["what"],
-        [([each.name], bool(each.problem)) for each in reloaders],
+        [([each.name], bool(each.problems)) for each in reloaders],
     )
 
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
 
+from cloudprovider.config.reloader import ReloadStatus
+from cloudprovider.history import Event
+from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.limits import Limits
 from cloudprovider.model import FailureCause, NodeGroup
-from cloudprovider.status.calls import CallStats
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.history import Event
+from cloudprovider.problems import Problem
+from cloudprovider.rpc.messages import CallStats
+from cloudprovider.signals.signal import SignalStatus
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
 
@@ -53,63 +56,6 @@ class PoolStatus:
     """USD an hour for the machines that its groups have now."""
 
 
-def pool_key(name: str) -> str:
-    """Stands for a pool where an entry's key stands for an entry."""
-    return f"pool={name}"
-
-
-@dataclass(frozen=True, slots=True)
-class SignalStatus:
-    entry: str
-    """The key of its entry in `node_groups`, or of its pool."""
-    name: str
-    """Unique within the entry."""
-    type: str
-    value: float | None
-    """The last reading, if any. It may be NaN or infinite. For `load`, the nodes' mean use."""
-    requested: int
-    """The nodes that the reading asks of all the entry's groups together, before their limits."""
-    up: bool
-    lapsed: bool
-    age: float | None
-    """Seconds since the reading was known to be right: zero while a watch keeps it current."""
-    problem: str
-    """A cause and its cure, safe to print. Never empty unless `up`, but may be set even so."""
-
-
-@dataclass(frozen=True, slots=True)
-class ReloadStatus:
-    """Of one set of watched files."""
-
-    name: str
-    successes: int
-    failures: int
-    problem: str
-    """Why the files on disk are not the ones in use."""
-
-
-@dataclass(frozen=True, slots=True)
-class NodeReport:
-    """How one group compares with its Nodes."""
-
-    warnings: Sequence[Finding] = ()
-    details: Sequence[Finding] = ()
-    """For `check` alone: what is in order, what may pass by itself, and what learning mends."""
-    learned_from: str = ""
-    """The name of a node that the group's template was corrected by, if any."""
-
-
-@dataclass(frozen=True, slots=True)
-class ClusterStatus:
-    node_count: int | None
-    """None until the Nodes have been read."""
-    problem: str
-    """Why they are not current, with the cure."""
-    failures: Sequence[str]
-    """What else cannot be done in the cluster, each with its cure."""
-    groups: Mapping[str, NodeReport]
-
-
 @dataclass(frozen=True)
 class Status(Generic[CloudT_co]):
     """A command that runs without a server leaves the server's own parts empty."""
@@ -130,6 +76,6 @@ class Status(Generic[CloudT_co]):
     ties: Mapping[str, NodeReport] = field(default_factory=dict)
     """By group id, how its machines are tied to Nodes."""
 
-    def node_warnings(self, group_id: str) -> list[Finding]:
+    def node_warnings(self, group_id: str) -> list[Problem]:
         reports = (self.ties, self.cluster.groups if self.cluster else {})
         return [each for some in reports if group_id in some for each in some[group_id].warnings]

@@ -18,7 +18,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError
-from cloudprovider.status.findings import Finding, Level, failure, fine
+from cloudprovider.problems import Level, Problem, failure, fine
 from cloudprovider.tls import certificates, pki
 
 _SOON = timedelta(days=30)
@@ -32,7 +32,7 @@ Handshake = Callable[[certificates.Identity, Path, Path], bool]
 
 def check_tls(
     files: certificates.TlsFiles, client_config: Path | None, now: datetime, handshake: Handshake
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     """`client_config` is the autoscaler's --cloud-config file, which gives the other side."""
     # One that merely lies beside the certificate may name files on the autoscaler's machine.
     unreadable = Level.FAILURE if client_config else Level.WARNING
@@ -41,7 +41,7 @@ def check_tls(
     try:
         identity = certificates.load_identity(files, now)
     except InputError as error:
-        yield from (Finding.of_problem("certificates", each) for each in error.problems)
+        yield from (Problem.of_problem("certificates", each) for each in error.problems)
         return
     subject = "server certificate"
     found = list(_check_leaf("server", identity.chain, identity.authorities, now))
@@ -50,7 +50,7 @@ def check_tls(
         found.append(failure(subject, "has no alternative name, which Go clients need", cure))
     if not client_config and not _issuer(identity.chain, identity.authorities):
         cure = "Make sure that the autoscaler's own cacert holds its issuer"
-        found.append(Finding(subject, "is not issued by server.tls.cacert", cure))
+        found.append(Problem(subject, "is not issued by server.tls.cacert", cure))
     end = identity.chain[0].not_valid_after_utc
     yield from found or [fine(subject, f"is for {', '.join(names)}, until {end:%Y-%m-%d}")]
     if client_config:
@@ -58,12 +58,12 @@ def check_tls(
             yield from _check_client(client_config, identity, now, handshake)
         except InputError as error:
             for problem in error.problems:
-                yield Finding.of_problem("client certificate", problem, unreadable)
+                yield Problem.of_problem("client certificate", problem, unreadable)
 
 
 def _check_client(
     path: Path, server: certificates.Identity, now: datetime, handshake: Handshake
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     certificates.require(path)
     settings = documents.read(path).data
     keys = ("address", "cert", "key", "cacert")
@@ -89,7 +89,7 @@ def _check_client(
                 found.append(_explain_refusal(chain, server.authorities, now))
         except OSError as error:
             cure = "Run this command where it may listen on a loopback port"
-            found.append(Finding(subject, f"could not be tried in a handshake ({error})", cure))
+            found.append(Problem(subject, f"could not be tried in a handshake ({error})", cure))
     common = chain[0].subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     names = [*(str(each.value) for each in common), *_names(chain[0])]
     if server.allowed_clients and server.allowed_clients.isdisjoint(names):
@@ -108,7 +108,7 @@ def _check_client(
     yield from found or [fine(subject, f"{path} will connect to {host}")]
 
 
-def _explain_refusal(chain: Certificates, authorities: Certificates, now: datetime) -> Finding:
+def _explain_refusal(chain: Certificates, authorities: Certificates, now: datetime) -> Problem:
     subject, leaf = "client certificate", chain[0]
     issuer = _issuer(chain, authorities)
     if not issuer:
@@ -133,7 +133,7 @@ def _explain_refusal(chain: Certificates, authorities: Certificates, now: dateti
 
 def _check_leaf(
     role: str, chain: Certificates, authorities: Certificates, now: datetime
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     subject, end = f"{role} certificate", chain[0].not_valid_after_utc
     if not all(_is_issued_by(child, parent) for child, parent in pairwise(chain)):
         yield failure(subject, "its chain is out of order", "Put each issuer after what it issued")
@@ -144,14 +144,14 @@ def _check_leaf(
     if end < now:
         yield failure(subject, f"expired on {end:%Y-%m-%d}", _RENEW)
     elif end < now + _SOON:
-        yield Finding(subject, f"expires on {end:%Y-%m-%d}", _RENEW)
+        yield Problem(subject, f"expires on {end:%Y-%m-%d}", _RENEW)
     issuer = _issuer(chain, authorities)
     if issuer and (ca_end := issuer.not_valid_after_utc) < end:
         cure = "Issue both pairs from a longer-lived CA: migscaler certs NEW_DIR"
         if ca_end < now:
             yield failure(subject, f"its CA expired on {ca_end:%Y-%m-%d}", cure)
         else:
-            yield Finding(
+            yield Problem(
                 subject, f"outlives its CA, so it stops working on {ca_end:%Y-%m-%d}", cure
             )
 

@@ -1,8 +1,8 @@
 """A group's limits with their reasons, and its history."""
 
+from cloudprovider.runtime.words import counted
 from cloudprovider.status.cures import cure_for_max, cure_for_min
 from cloudprovider.status.document import Document, Group
-from cloudprovider.status.words import counted
 from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus
 

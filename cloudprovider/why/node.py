@@ -4,9 +4,9 @@ from cloudprovider.cluster.objects import Node
 from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.kubernetes.taints import DRAINING, UNNEEDED
 from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.runtime.words import counted
 from cloudprovider.status.cures import cure_for_min
 from cloudprovider.status.document import Document, Group, Machine
-from cloudprovider.status.words import counted
 from cloudprovider.why.answer import Answer, Line
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from cloudprovider.errors import InputError, ProviderError
-from cloudprovider.status import logs
+from cloudprovider.runtime import logs
 from migscaler.cli import reports, servers, setup
 from migscaler.cli.options import Output
 from migscaler.usage_errors import without_secrets

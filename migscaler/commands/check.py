@@ -14,13 +14,13 @@ from cloudprovider.config import quoting
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
+from cloudprovider.problems import Level, Problem, fine
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.signals import Trigger
 from cloudprovider.signals.kinds import surprise_in
-from cloudprovider.status.findings import Finding, Level, fine
-from cloudprovider.status.logs import printable
-from cloudprovider.status.snapshot import ClusterStatus, NodeReport
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands import check_pools
 from migscaler.commands.output import print_json
@@ -58,16 +58,16 @@ def check(
 
 def _findings(
     loader: ConfigLoader, client_config: Path | None, *, offline: bool
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     try:
         # This command has no flags for TLS, so only a file can be held to a choice about it.
         loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         if not loaded.config.node_groups:
-            yield Finding("node_groups", "is empty, so nothing will scale", "Add an entry")
+            yield Problem("node_groups", "is empty, so nothing will scale", "Add an entry")
         if loaded.has_empty_cluster_key:
             text = "is empty, so the server does not look at the Nodes"
-            yield Finding(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
+            yield Problem(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
         for finding in _transport(loaded.config.server, client_config, offline=offline):
             yield replace(finding, text=loaded.placed(finding.text))
         yield from _windows(loaded)
@@ -75,18 +75,18 @@ def _findings(
         with loaded.placing_errors():
             yield from _price_file(loaded) if offline else _cloud(loaded)
     except InputError as error:
-        yield from (Finding.of_problem("configuration", each) for each in error.problems)
+        yield from (Problem.of_problem("configuration", each) for each in error.problems)
 
 
 def _transport(
     server: ServerSettings, client_config: Path | None, *, offline: bool
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     files = (server.tls.cert, server.tls.key, server.tls.cacert) if server.tls else ()
     absent = [each for each in files if not os.path.exists(each)]
     # CI seldom has the production key. To name the autoscaler's side is to ask for the check.
     if offline and absent and not client_config:
         cure = "Make sure that the server has them; `migscaler certs DIR` writes a set"
-        yield Finding(
+        yield Problem(
             "certificates", f"are not tried, as {quoting.path(absent[0])} is not here", cure
         )
     elif server.tls:
@@ -94,35 +94,35 @@ def _transport(
 
         yield from check_tls(server.tls, client_config, Clock().now(), accepts_client)
     elif not server.insecure:
-        yield Finding("certificates", "are not tried", "Name them under server.tls in --config")
+        yield Problem("certificates", "are not tried", "Name them under server.tls in --config")
     elif server.listen.is_loopback:
         yield fine("certificates", "are not used: plaintext, on loopback only")
     else:
         text = f"are not used, so anyone who can reach {server.listen} can delete your VMs"
-        yield Finding("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
+        yield Problem("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
 
 
-def _windows(loaded: LoadedConfig) -> Iterator[Finding]:
+def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
     surprise_of = functools.cache(functools.partial(surprise_in, now=Clock().now()))
     for location, signals in _signal_lists(loaded):
         for position, signal in enumerate(signals):
             if surprise := surprise_of(signal.metadata):
                 place = loaded.document.place((*location, position))
                 cure = "Unless you mean that, give each start one end of its own"
-                yield Finding(place, f"the cron window {surprise}", cure)
+                yield Problem(place, f"the cron window {surprise}", cure)
 
 
-def _price_file(loaded: LoadedConfig) -> Iterator[Finding]:
+def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
     if not (file := loaded.config.prices.file):
         return
     if os.path.exists(file):
         yield fine("prices.file", f"is valid, and dated {load_rates(file).date}")
     else:
         cure = "Make sure that the server has it; `migscaler prices update` writes one"
-        yield Finding("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)
+        yield Problem("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)
 
 
-def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
+def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.snapshot import read_cluster, read_signals
     from providers.gce.provider import GceProvider, findings_of
@@ -152,27 +152,29 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Finding]:
             yield fine(subject, f"reads {value}, which asks for {status.requested} nodes")
         if status.problem:
             level = Level.WARNING if status.up else Level.FAILURE
-            yield Finding.of_problem(subject, _placed(status.problem, loaded, block), level)
+            yield Problem.of_problem(subject, _placed(status.problem, loaded, block), level)
 
 
 def _of_cluster(
     cluster: ClusterStatus, ties: Mapping[str, NodeReport], loaded: LoadedConfig
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     if cluster.problem and loaded.has_cluster_key:
         place = loaded.document.origin(("cluster", "kubeconfig"))
-        yield Finding.of_problem("cluster", f"{place}: cannot read the Nodes: {cluster.problem}")
+        yield replace(
+            cluster.problem, text=f"{place}: cannot read the Nodes: {cluster.problem.text}"
+        )
     elif cluster.problem:  # Nobody has asked for the view, and the server can do without.
-        text = f"cannot read the Nodes: {cluster.problem}, or write `cluster: false`"
-        yield Finding.of_problem("cluster", text, Level.WARNING)
+        text, cure = cluster.problem.text, f"{cluster.problem.cure}, or write `cluster: false`"
+        yield Problem("cluster", f"cannot read the Nodes: {text}", cure)
     else:
         yield fine("cluster", f"has {cluster.node_count} nodes")
-    yield from (Finding.of_problem("cluster", each, Level.WARNING) for each in cluster.failures)
+    yield from (replace(each, level=Level.WARNING) for each in cluster.failures)
     for group_id, report in cluster.groups.items():
         for each in (ties[group_id], report):
             yield from (*each.details, *each.warnings)
 
 
-def _left_alone_by_server(server: ServerSettings) -> Iterator[Finding]:
+def _left_alone_by_server(server: ServerSettings) -> Iterator[Problem]:
     """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
     from migscaler.commands.server_status import read_document  # Offline, this is not loaded.
 

@@ -5,28 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.moves import is_better
-from cloudprovider.pools.pool import Pool
+from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.problems import Problem, fine
+from cloudprovider.runtime.words import counted
 from cloudprovider.signals.settings.cron import CronMetadata
-from cloudprovider.status.findings import Finding, fine
-from cloudprovider.status.snapshot import SignalStatus, pool_key
-from cloudprovider.status.words import counted
+from cloudprovider.signals.signal import SignalStatus
 from migscaler.config import Config
 
 
-def of_settings(config: Config) -> Iterator[Finding]:
+def of_settings(config: Config) -> Iterator[Problem]:
     """Those that need no cloud."""
     joined = {entry.pool for entry in config.node_groups}
     for name in config.pools:
         if name not in joined:
             cure = f"Add `pool: {name}` to an entry of node_groups, or remove it"
-            yield Finding(f"pool {name}", "has no entry", cure)
+            yield Problem(f"pool {name}", "has no entry", cure)
     if not any(entry.priority for entry in config.node_groups):
         return
     if not config.server.expander_listen:
         text = "is not heeded for pending pods, since the autoscaler's price expander chooses"
-        yield Finding("priority", text, "Set server.expander_listen")
+        yield Problem("priority", text, "Set server.expander_listen")
     if not (config.cluster and config.cluster.label_nodes):
-        yield Finding(
+        yield Problem(
             "priority",
             "is lost if the autoscaler splits a scale-up over groups that look alike",
             "Set cluster.label_nodes, or run it without --balance-similar-node-groups",
@@ -35,7 +35,7 @@ def of_settings(config: Config) -> Iterator[Finding]:
 
 def of_groups(
     config: Config, groups: Sequence[NodeGroup], signals: Sequence[SignalStatus]
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     """The groups are as their provider has them."""
     members = defaultdict[str, list[NodeGroup]](list)
     for group in groups:
@@ -59,21 +59,21 @@ def of_groups(
     for (key, nodes), name in floors.items():
         if nodes > most.get(key, nodes):
             text = f"{name} asks for {nodes} nodes, but the limits allow only {most[key]}"
-            yield Finding(key, text, "Raise max, in node_groups or in pools, or ask for fewer")
+            yield Problem(key, text, "Raise max, in node_groups or in pools, or ask for fewer")
 
 
-def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Finding]:
+def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Problem]:
     subject, size = f"pool {pool.name}", sum(group.target_size for group in groups)
     yield fine(subject, f"has {counted(size, 'node')} in {counted(len(groups), 'group')}")
     if pool.min > most:
         text = f"its min is {pool.min}, but its groups' max add up to only {most}"
-        yield Finding(subject, text, "Raise max in node_groups, or lower min in pools")
+        yield Problem(subject, text, "Raise max in node_groups, or lower min in pools")
     if (least := sum(group.min_size for group in groups)) > pool.capped(least):
         text = f"its groups' min add up to {least}, above its max of {pool.max}"
-        yield Finding(subject, text, "Lower min in node_groups, or raise max in pools")
+        yield Problem(subject, text, "Lower min in node_groups, or raise max in pools")
     if size > pool.capped(size):
         text = f"has more nodes than its max of {pool.max}, so it will not grow"
-        yield Finding(subject, text, "Raise max in pools, or wait for it to shrink")
+        yield Problem(subject, text, "Raise max in pools, or wait for it to shrink")
     if pool.move_back and not any(is_better(a, b) for a in groups for b in groups):
         text = "has move_back, but no group is better than another"
-        yield Finding(subject, text, "Add a cheaper group, set a priority, or remove move_back")
+        yield Problem(subject, text, "Add a cheaper group, set a priority, or remove move_back")

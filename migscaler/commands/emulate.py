@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cloudprovider.config import documents, quoting
 from cloudprovider.errors import InputError
-from cloudprovider.status import logs
+from cloudprovider.runtime import logs
 from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar
 from providers.gce.model.names import ProviderIdFormat
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from cloudprovider.config import quoting
 from cloudprovider.errors import InputError
-from cloudprovider.runtime.near_names import either, near
+from cloudprovider.runtime.words import either, near
 from providers.gce.model.names import MigRef
 
 

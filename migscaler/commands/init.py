@@ -12,8 +12,8 @@ from cloudprovider.config import quoting
 from cloudprovider.config.documents import Document
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.status.logs import printable
 from cloudprovider.tls import pki
 from cloudprovider.tls.certificates import TlsFiles, load_identity
 from migscaler.commands.cluster_errors import about_cluster

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from cloudprovider.cluster.nodes import ClusterNode
-from cloudprovider.status.logs import printable
+from cloudprovider.runtime.logs import printable
 from providers.gce.config.draft import Block, Draft
 
 TLS = {"cert": "tls/server.crt", "key": "tls/server.key", "cacert": "tls/ca.crt"}

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cloudprovider.status.logs import printable
+from cloudprovider.runtime.logs import printable
 
 _UNLIMITED = 10_000
 

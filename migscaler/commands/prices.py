@@ -10,7 +10,7 @@ from typing import Any
 
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.logs import printable
+from cloudprovider.runtime.logs import printable
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status

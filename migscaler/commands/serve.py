@@ -4,7 +4,7 @@ import gc
 import threading
 from collections.abc import Callable
 
-from cloudprovider.status import log_queue, logs
+from cloudprovider.runtime import log_queue, logs
 from migscaler.config_loader import ConfigLoader
 
 

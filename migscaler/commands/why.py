@@ -17,10 +17,10 @@ from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.labels import check_namespace
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
+from cloudprovider.runtime.words import sentence
 from cloudprovider.status.document import Document, document_of
-from cloudprovider.status.logs import printable
-from cloudprovider.status.words import sentence
 from cloudprovider.why import autoscaler
 from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus

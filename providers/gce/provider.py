@@ -18,10 +18,10 @@ from cloudprovider.errors import (
 )
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Machine, Node, Pod
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.logs import ProblemLog
 from providers.gce.capacity.tracker import CapacityTracker
 from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
@@ -280,10 +280,10 @@ class GceProvider:
             wall_time=self._clock.now(),
         )
 
-    def check_credentials(self) -> Finding:
+    def check_credentials(self) -> Problem:
         return access.check_credentials(self._compute)
 
-    def check_permissions(self) -> Iterator[Finding]:
+    def check_permissions(self) -> Iterator[Problem]:
         """After `read_once`. It makes calls, but changes nothing."""
         return access.check_permissions(self._compute, self._discovery.inventory())
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from cloudprovider.config import quoting
-from cloudprovider.status import log_queue
+from cloudprovider.runtime import log_queue
 from cloudprovider.tls import pki
 from migscaler import cli
 from migscaler.commands.schema import configuration_schema

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from cloudprovider.runtime import logs
 from cloudprovider.signals import Demand
-from cloudprovider.status import logs
 from cloudprovider.tls import pki
 from migscaler.application import Application
 from migscaler.config_loader import ConfigLoader

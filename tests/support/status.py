@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from prometheus_client import CollectorRegistry
 
+from cloudprovider.history import EventKind
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.status.document import Document, Group, Happening, Limit, Machine, NextNode
-from cloudprovider.status.history import EventKind
 from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.views import Views
 from tests.support.clock import FakeClock

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cloudprovider.errors import InputError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
+from cloudprovider.history import EventKind
 from cloudprovider.model import Container, Pod, Resources
 from cloudprovider.pools.ranking import Choice, choose
 from cloudprovider.provider import Provider
@@ -15,9 +16,8 @@ from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import Credentials, Outcome, Started
 from cloudprovider.rpc.processes import credentials_of, spawn
 from cloudprovider.rpc.wire import expander_pb2 as pb
-from cloudprovider.status.history import EventKind
-from cloudprovider.status.logs import ProblemLog, fields
-from cloudprovider.status.words import counted
+from cloudprovider.runtime.logs import ProblemLog, fields
+from cloudprovider.runtime.words import counted
 from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from cloudprovider.rpc import messages, refusals
 from cloudprovider.rpc.front.admission import Admission
 from cloudprovider.rpc.front.reads import Handler, Reads
 from cloudprovider.rpc.front.table import Table
+from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
-from cloudprovider.status.calls import LATENCY_BUCKETS, CallStats
 
 SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
 LONGEST_CALL = 20.0

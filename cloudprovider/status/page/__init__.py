@@ -10,11 +10,11 @@ from importlib import resources
 
 import jinja2
 
+from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.document import Document
 from cloudprovider.status.page import formats
 from cloudprovider.status.page.selection import select
 from cloudprovider.status.page.trouble import concerns_of, topics_of
-from cloudprovider.status.words import counted, sentence
 
 _STYLE = resources.files(__name__).joinpath("page.css").read_text("utf-8")
 _SCRIPT = resources.files(__name__).joinpath("refresh.js").read_text("utf-8")

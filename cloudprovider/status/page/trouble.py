@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from cloudprovider.history import FAILURE_CURES, EventKind
 from cloudprovider.limits import Source
 from cloudprovider.model import FailureCause, ObstacleKind
+from cloudprovider.problems import Level, Problem
 from cloudprovider.status.cures import cure_for_max
 from cloudprovider.status.document import Document, Group
-from cloudprovider.status.findings import Finding, Level
-from cloudprovider.status.history import FAILURE_CURES, EventKind
 from cloudprovider.status.page.formats import ago
 
 _LATELY = timedelta(hours=1)
@@ -81,7 +81,7 @@ def _is_at_max(group: Group) -> bool:
     return group.size >= group.max.size and not (is_configured and group.min.size == group.max.size)
 
 
-def _of_finding(finding: Finding, group: Group | None = None) -> Concern:
+def _of_finding(finding: Problem, group: Group | None = None) -> Concern:
     label = finding.level.capitalize()
     return Concern(label, finding.level, finding.text, finding.cure, finding.subject, group)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Queue, Workers
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.logs import ProblemLog
 from providers.gce.capacity.needs import GLOBAL
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
@@ -136,9 +136,9 @@ class Readings:
             self._problems.clear(source.project, source.subject, text)
 
 
-def unreadable(source: Source, error: ComputeError) -> Finding:
+def unreadable(source: Source, error: ComputeError) -> Problem:
     key = "quotas" if source.location else "reservations"
     text = f"cannot read its {source.subject} ({error}). Scaling goes on without them"
     retry = "It will be tried again"
     cure = retry if error.transient else cure_for(error, source.project, retry)
-    return Finding(source.project, text, f"{cure}. To stop trying, set gce.{key} to false")
+    return Problem(source.project, text, f"{cure}. To stop trying, set gce.{key} to false")

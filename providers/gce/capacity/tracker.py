@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from cloudprovider.model import CreationFailure
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
-from cloudprovider.status.logs import ProblemLog
 from providers.gce.capacity import waiting
 from providers.gce.capacity.accounts import Accounts
 from providers.gce.capacity.counts import Count, count_of

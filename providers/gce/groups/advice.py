@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cloudprovider.status.findings import Finding, failure
+from cloudprovider.problems import Problem, failure
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model.members import deletion_error, is_leaving, is_running
 from providers.gce.model.names import MigRef
@@ -68,41 +68,41 @@ def _cure_beyond_roles(error: ComputeError, api: str) -> str | None:
     return next((cure.format(api=api) for cure in cures), None)
 
 
-def unlistable(project: str, error: ComputeError) -> Finding:
+def unlistable(project: str, error: ComputeError) -> Problem:
     cure = cure_for(error, project, "Check gce.project and gce.credentials")
     return failure(project, f"cannot list MIGs ({error})", cure)
 
 
-def partly_listed(project: str, unreachable: Iterable[str]) -> Finding:
+def partly_listed(project: str, unreachable: Iterable[str]) -> Problem:
     where = ", ".join(sorted(unreachable)) or "some locations"
     cure = "Wait: groups there keep their last good state"
-    return Finding(project, f"Compute Engine cannot list {where}", cure)
+    return Problem(project, f"Compute Engine cannot list {where}", cure)
 
 
-def no_operations(project: str, error: ComputeError) -> Finding:
+def no_operations(project: str, error: ComputeError) -> Problem:
     text = (
         f"cannot list operations ({error}). Scaling goes on, but just after a restart or a change "
         "of replica it may miss a change that does not show yet, and preemptions are guessed"
     )
-    return Finding(project, text, cure_for(error, project, "Check gce.api_endpoint"))
+    return Problem(project, text, cure_for(error, project, "Check gce.api_endpoint"))
 
 
-def unreadable(ref: MigRef, what: str, error: ComputeError) -> Finding:
+def unreadable(ref: MigRef, what: str, error: ComputeError) -> Problem:
     cure = cure_for(error, ref.project, f"See what it names: {ref.gcloud('describe')}")
     return failure(str(ref), f"cannot read its {what} ({error})", cure)
 
 
-def about_deletions(ref: MigRef, members: Iterable[Member]) -> Finding | None:
+def about_deletions(ref: MigRef, members: Iterable[Member]) -> Problem | None:
     """Compute Engine goes on trying by itself, but meanwhile a drained VM is billed."""
     stuck = {member.name: code for member in members if (code := deletion_error(member))}
     if not stuck:
         return None
     name = min(stuck)
     text = f"Compute Engine fails to delete {len(stuck)} of its VMs, such as {name} ({stuck[name]})"
-    return Finding(str(ref), text, f"See why: {ref.gcloud('list-errors')}")
+    return Problem(str(ref), text, f"See why: {ref.gcloud('list-errors')}")
 
 
-def about_old_template(mig: Mig, members: Iterable[Member]) -> Finding | None:
+def about_old_template(mig: Mig, members: Iterable[Member]) -> Problem | None:
     """The autoscaler takes a real node for its group's next one, and asks us only without any."""
     old = sorted(
         each.name
@@ -115,19 +115,19 @@ def about_old_template(mig: Mig, members: Iterable[Member]) -> Finding | None:
         f"its instance template is now {mig.template.rpartition('/')[2]}, but {len(old)} of its "
         f"VMs still run another, such as {old[0]}. The autoscaler may take those for its next node"
     )
-    return Finding(str(mig.ref), text, "If the two differ, drain and delete those nodes")
+    return Problem(str(mig.ref), text, "If the two differ, drain and delete those nodes")
 
 
 def stop_redistributing(ref: MigRef) -> str:
     return f"{ref.gcloud('update')} --instance-redistribution-type=NONE"
 
 
-def about_settings(mig: Mig) -> dict[str, Finding | None]:
+def about_settings(mig: Mig) -> dict[str, Problem | None]:
     """By topic, each setting of a MIG that works against the autoscaler, or None if it is fine."""
     ref = mig.ref
 
-    def when(condition: bool, text: str, cure: str) -> Finding | None:
-        return Finding(str(ref), text, cure) if condition else None
+    def when(condition: bool, text: str, cure: str) -> Problem | None:
+        return Problem(str(ref), text, cure) if condition else None
 
     return {
         "autoscaler": when(

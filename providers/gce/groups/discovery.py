@@ -15,8 +15,8 @@ from functools import partial
 
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Queue, Workers
-from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cloudprovider.status.findings import Finding
+from cloudprovider.problems import Problem
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.selection import Selector
@@ -46,6 +46,6 @@ class Inventory:
             return error is not None and error.cause is Cause.MISSING
         return self.projects[self.selector.scope.project].is_complete
 
-    def why_nothing(self, entry: GroupEntry) -> Finding:
+    def why_nothing(self, entry: GroupEntry) -> Problem:
         place = entry.mig if isinstance(entry.mig, MigRef) else self.selector.scope
         return self.selector.why_nothing(entry, self.projects[place.project].existing)

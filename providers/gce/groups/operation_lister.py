@@ -4,7 +4,7 @@ import math
 
 from cloudprovider.errors import UnavailableError
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.logs import ProblemLog
+from cloudprovider.runtime.logs import ProblemLog
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
 from providers.gce.groups import advice

@@ -9,10 +9,10 @@ import zlib
 from dataclasses import replace
 from functools import partial
 
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Queue, Workers
-from cloudprovider.status.findings import Finding
-from cloudprovider.status.logs import ProblemLog
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
@@ -125,7 +125,7 @@ class Refresher:
             )
             template, priced = replace(spec.template, metadata={}), priced_vms(spec, prices)
             text = ". ".join(prediction.warnings)
-            self._advise(ref, "prediction", Finding(str(ref), text) if text else None)
+            self._advise(ref, "prediction", Problem(str(ref), text) if text else None)
         expires = self._clock.monotonic() + _PREDICTION_LIFE * _jitter(ref)
         if retry_for:
             is_first = failure is not None and Part.TEMPLATE not in state.unreadable
@@ -168,7 +168,7 @@ class Refresher:
         )
 
     def _advise(
-        self, ref: MigRef, topic: str, finding: Finding | None, cause: str | None = None
+        self, ref: MigRef, topic: str, finding: Problem | None, cause: str | None = None
     ) -> None:
         if finding:
             self._problems.report(ref, topic, str(finding), cause=cause)

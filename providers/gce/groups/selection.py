@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cloudprovider.status.findings import Finding, Level, failure
+from cloudprovider.problems import Level, Problem, failure
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.name_index import MigIndex, PatternIndex
 from providers.gce.model.names import MigRef, region_of
@@ -78,7 +78,7 @@ class Selector:
                 del chosen[alias if ref in self.named else ref]
         return chosen
 
-    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Finding:
+    def why_nothing(self, entry: GroupEntry, existing: Collection[MigRef]) -> Problem:
         """For an entry that selects no MIG. A pattern may be waiting for one; a name is wrong."""
         if isinstance(entry.mig, MigRef):
             index = self._index_of(entry.mig.project, existing)
@@ -94,7 +94,7 @@ class Selector:
             return failure(entry.key, text, "Give the MIG's path, or an entry for each")
         if inside:
             text = f"selects nothing{_listed('Other entries have taken', inside)}"
-            return Finding(entry.key, text, "Move it above them, or remove it")
+            return Problem(entry.key, text, "Move it above them, or remove it")
         pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
         fitting_names = {ref.name for ref in fitting}
         near = [ref for ref in index.alike(pattern) if ref.name not in fitting_names]
@@ -104,7 +104,7 @@ class Selector:
             f"{_listed('Near misses', near)}"
         )
         cure = _look(self.scope.project, "Correct the entry or gce.locations")
-        return Finding(entry.key, text, cure, level)
+        return Problem(entry.key, text, cure, level)
 
     def _index_of(self, project: str, existing: Collection[MigRef]) -> MigIndex:
         """Kept until the project's MIGs change. Threads that race here only repeat the work."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from cloudprovider.status.findings import Finding, failure, fine
+from cloudprovider.problems import Problem, failure, fine
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
@@ -14,7 +14,7 @@ from providers.gce.model.names import MigRef
 _UPDATE = "compute.instanceGroupManagers.update"
 
 
-def check_credentials(compute: Compute) -> Finding:
+def check_credentials(compute: Compute) -> Problem:
     try:
         compute.authenticate()
     except ComputeError as error:
@@ -23,7 +23,7 @@ def check_credentials(compute: Compute) -> Finding:
     return fine("credentials", "found")
 
 
-def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Finding]:
+def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Problem]:
     for name, project in inventory.projects.items():
         if project.error:
             yield advice.unlistable(name, project.error)
@@ -51,7 +51,7 @@ def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Findin
             yield _check_update(compute, groups[0].ref)
 
 
-def _check_operation_list(compute: Compute, ref: MigRef) -> Finding:
+def _check_operation_list(compute: Compute, ref: MigRef) -> Problem:
     """Only a warning, since scaling works without it."""
     try:
         compute.list_operations(ref, seconds=0)
@@ -62,13 +62,13 @@ def _check_operation_list(compute: Compute, ref: MigRef) -> Finding:
     )
 
 
-def _check_update(compute: Compute, ref: MigRef) -> Finding:
+def _check_update(compute: Compute, ref: MigRef) -> Problem:
     """Asks about the permission, since only a change could try it."""
     try:
         held = compute.held_permissions(ref, [_UPDATE])
     except ComputeError as error:
         cure = f"See that the account has the role: gcloud projects get-iam-policy {ref.project}"
-        return Finding(ref.project, f"cannot test {_UPDATE} ({error})", cure)
+        return Problem(ref.project, f"cannot test {_UPDATE} ({error})", cure)
     if _UPDATE not in held:
         text = f"lacks {_UPDATE}, so no group can grow or shrink"
         return failure(ref.project, text, advice.grant_role(ref.project))

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from prometheus_client.metrics_core import Metric
 
-from cloudprovider.status.findings import Finding, fine
-from cloudprovider.status.history import FAILURE_CURES
+from cloudprovider.history import FAILURE_CURES
+from cloudprovider.problems import Problem, fine
 from cloudprovider.status.metrics import counter, gauge
 from providers.gce.capacity import matching
 from providers.gce.capacity.needs import Meter, Profile
@@ -26,7 +26,7 @@ _BROAD_FIELDS = ("zone", "provisioning model", "machine type")
 _RAISE_QUOTA = "Ask Google for more, under IAM & Admin, Quotas; or lower max"
 
 
-def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> Iterator[Finding]:
+def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> Iterator[Problem]:
     outcomes = {(s.project, s.permission, bool(e)): (s, e) for s, e in report.errors.items()}
     for _, (source, error) in sorted(outcomes.items()):
         yield (
@@ -49,7 +49,7 @@ def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> I
             text = f"{verb} grow past {group.size + room.likely} to its max of {group.entry.max}"
             cure = "Change the reservation, the template or max"
             cure = cure if room.meter.is_reservation else _RAISE_QUOTA
-            yield Finding(str(group.ref), f"{text}: {room.reason}", cure)
+            yield Problem(str(group.ref), f"{text}: {room.reason}", cure)
     yield from _of_shared_quotas(report, known, warned)
     for listed in report.reservations.values():
         for reservation in listed.reservations:
@@ -58,7 +58,7 @@ def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> I
 
 def _of_shared_quotas(
     report: CapacityReport, groups: Sequence[tuple[GroupState, Profile]], warned: set[Meter]
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     wanted: defaultdict[Meter, list[float]] = defaultdict(list)
     for group, profile in groups:
         growth = group.entry.max - group.size - report.forecasts[profile].reserved
@@ -73,12 +73,12 @@ def _of_shared_quotas(
                 f"{len(amounts)} groups cannot all reach their max, which takes {sum(amounts):g} "
                 f"more: {meter} has {tally.used:g} of {tally.limit:g} used"
             )
-            yield Finding(meter.project, text, _RAISE_QUOTA)
+            yield Problem(meter.project, text, _RAISE_QUOTA)
 
 
 def _near_misses(
     reservation: Reservation, groups: Sequence[tuple[GroupState, Profile]]
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     free, meter = reservation.places - reservation.in_use, matching.meter_of(reservation)
     if not reservation.shape or free <= 0:
         return
@@ -93,21 +93,21 @@ def _near_misses(
     for group, differences in kin:
         if len(differences) == 1 and not (is_used and differences[0].field in _BROAD_FIELDS):
             text = f"misses {meter}, which has {free} free places, only by its {differences[0]}"
-            yield Finding(str(group.ref), text, "If it is meant for this group, make them agree")
+            yield Problem(str(group.ref), text, "If it is meant for this group, make them agree")
 
 
-def about_outlook(group: GroupState) -> Iterator[Finding]:
+def about_outlook(group: GroupState) -> Iterator[Problem]:
     """What holds the group back now."""
     subject, prediction, supply = str(group.ref), group.prediction, group.outlook.supply
     if supply.room == 0:
         text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
-        yield Finding(subject, text, FAILURE_CURES[group.outlook.shortage_of])
+        yield Problem(subject, text, FAILURE_CURES[group.outlook.shortage_of])
     elif supply.risk and group.size < group.entry.max:
         cure = "If it is the only group for its pods, add one of another kind"
-        yield Finding(subject, f"is tried after other groups, since {supply.risk}", cure)
+        yield Problem(subject, f"is tried after other groups, since {supply.risk}", cure)
     if group.queued_since:
         cure = "They get their VMs when Compute Engine has the capacity"
-        yield Finding(subject, f"{len(group.queued_since)} of its members are queued", cure)
+        yield Problem(subject, f"{len(group.queued_since)} of its members are queued", cure)
     if prediction and prediction.hardware.flex_start:
         own = prediction.options.max_node_provision_time
         if (seconds := own or _DEFAULT_PROVISION_TIME) < LIKELY_WAIT:
@@ -115,7 +115,7 @@ def about_outlook(group: GroupState) -> Iterator[Finding]:
                 "its flex-start VMs may be queued for hours, but the autoscaler gives up after "
                 f"{seconds / 60:g} minutes{'' if own else ' by default'}, and their place is lost"
             )
-            yield Finding(subject, text, "Set options.max_node_provision_time to 1h or more")
+            yield Problem(subject, text, "Set options.max_node_provision_time to 1h or more")
 
 
 def capacity_metrics(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cloudprovider.status.findings import Finding, Level, failure, fine
+from cloudprovider.problems import Level, Problem, failure, fine
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups import advice
 from providers.gce.groups.inventory import Inventory
@@ -14,7 +14,7 @@ from providers.gce.status.capacity import about_outlook, capacity_findings
 from providers.gce.status.snapshot import GceStatus
 
 
-def findings_of(status: GceStatus) -> Iterator[Finding]:
+def findings_of(status: GceStatus) -> Iterator[Problem]:
     groups = status.groups
     for entry in status.inventory.selector.entries:
         refs = [group.ref for group in groups if group.entry.key == entry.key]
@@ -26,7 +26,7 @@ def findings_of(status: GceStatus) -> Iterator[Finding]:
         yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
 
 
-def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> Iterator[Finding]:
+def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> Iterator[Problem]:
     if refs:
         yield fine(entry.key, "selects " + ", ".join(f"{r.name} ({r.location})" for r in refs))
     elif inventory.selects_nothing(entry):
@@ -37,7 +37,7 @@ def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> It
         yield failure(entry.key, "cannot be tried", "Mend the listing of its project first")
 
 
-def problems_of(group: GroupState) -> Iterator[Finding]:
+def problems_of(group: GroupState) -> Iterator[Problem]:
     subject, entry, ledger = str(group.ref), group.entry, group.ledger
     for what, error in group.unreadable.items():
         yield advice.unreadable(group.ref, what, error)
@@ -49,21 +49,21 @@ def problems_of(group: GroupState) -> Iterator[Finding]:
         cure = (
             "Raise max" if size > entry.max else "Give the autoscaler --enforce-node-group-min-size"
         )
-        yield Finding(subject, f"its size {size} is outside {entry.min} to {entry.max}", cure)
+        yield Problem(subject, f"its size {size} is outside {entry.min} to {entry.max}", cure)
     failures = filter(None, map(failure_of, members))
     for code, count in Counter(each.code for each in failures).items():
         cure = f"See why: {group.ref.gcloud('list-errors')}"
-        yield Finding(subject, f"{count} of its VMs cannot be created ({code})", cure)
+        yield Problem(subject, f"{count} of its VMs cannot be created ({code})", cure)
     yield from about_outlook(group)
     if group.next_node and group.prediction:
         for warning in group.prediction.warnings:
-            yield Finding.of_problem(subject, warning, Level.WARNING)
+            yield Problem.of_problem(subject, warning, Level.WARNING)
         if group.next_node.list_price.estimated and entry.price is None:
             cure = "Run `migscaler prices update`, or set the entry's price"
-            yield Finding(subject, "its price is an estimate", cure)
+            yield Problem(subject, "its price is an estimate", cure)
 
 
-def _of_group(group: GroupState) -> Iterator[Finding]:
+def _of_group(group: GroupState) -> Iterator[Problem]:
     if prediction := group.prediction:
         node = prediction.node.allocatable
         yield fine(

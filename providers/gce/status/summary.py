@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from cloudprovider.problems import Level, Problem, failure
+from cloudprovider.runtime.words import counted
 from cloudprovider.status.document import CloudSummary, Quota
-from cloudprovider.status.findings import Finding, Level, failure
-from cloudprovider.status.words import counted
 from providers.gce.compute.errors import Cause
 from providers.gce.groups import advice
 from providers.gce.status.capacity import capacity_findings
@@ -42,7 +42,7 @@ def summary_of(status: GceStatus) -> CloudSummary:
     return CloudSummary(by_group, trouble, quotas)
 
 
-def _of_reading(status: GceStatus) -> Iterator[Finding]:
+def _of_reading(status: GceStatus) -> Iterator[Problem]:
     """Reads go on from memory in an outage, so nothing else would show that the rest is old."""
     ages = [status.taken_at - group.mig_read_at for group in status.inventory.groups]
     if stale := [age for age in ages if age > _STALE]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from cloudprovider.cluster.objects import Node, Pod
+from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import InstanceState, NodeState, Supply, Taint
 from cloudprovider.status import document_json
 from cloudprovider.status.document import CloudSummary, document_of
-from cloudprovider.status.history import EventKind
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
 from cloudprovider.why.group import why_group

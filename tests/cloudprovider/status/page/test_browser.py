@@ -9,9 +9,10 @@ import pytest
 from playwright.sync_api import expect
 
 from cloudprovider.model import ObstacleKind, Taint
+from cloudprovider.problems import Problem, failure
+from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, NextNode, Quota
-from cloudprovider.status.findings import Finding, failure
-from cloudprovider.status.snapshot import PoolStatus, SignalStatus
+from cloudprovider.status.snapshot import PoolStatus
 from tests.support.browser import chromium
 from tests.support.clock import FakeClock
 from tests.support.programs import free_port
@@ -58,7 +59,7 @@ def tab(browser, url, **options):
 
 
 def with_every_text(text):
-    limit, finding = Limit(2, "signal", text), Finding(text, text, text)
+    limit, finding = Limit(2, "signal", text), Problem(text, text, text)
     one = group(
         text,
         **dict.fromkeys(("entry", "pool", "zone", "machine_type", "obstacle_reason"), text),

@@ -6,12 +6,14 @@ from datetime import timedelta
 import pytest
 from bs4 import BeautifulSoup
 
+from cloudprovider.history import EventKind
 from cloudprovider.model import NodeState, ObstacleKind
+from cloudprovider.pools.pool import pool_key
+from cloudprovider.problems import Problem, failure
+from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, Quota
-from cloudprovider.status.findings import Finding, failure
-from cloudprovider.status.history import EventKind
 from cloudprovider.status.page import render
-from cloudprovider.status.snapshot import PoolStatus, SignalStatus, pool_key
+from cloudprovider.status.snapshot import PoolStatus
 from tests.support.status import NOW, document, event, group, machine
 
 OUT_OF_STOCK = {"obstacle": ObstacleKind.STOCK_OUT, "obstacle_reason": "n2 is out of stock"}
@@ -61,7 +63,7 @@ def pool(name, *groups, high=None):
             "At its max a cannot grow past 2: the configured max. What to do Raise max in node_",
         ),
         (
-            document(group("a", max=BY_QUOTA, trouble=[Finding("a", BY_QUOTA.reason, "Ask")])),
+            document(group("a", max=BY_QUOTA, trouble=[Problem("a", BY_QUOTA.reason, "Ask")])),
             "At its max a CPUS has 8 of 8 used. What to do Ask.",
         ),
     ],

@@ -1,7 +1,7 @@
-"""Something that an operator should know, with what to do about it."""
+"""Something that an operator should know, and what to do about it."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class Level(enum.StrEnum):
@@ -11,14 +11,16 @@ class Level(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Problem:
     subject: str
     text: str
     cure: str = ""
     level: Level = Level.WARNING
+    code: str = field(default="", kw_only=True)
+    """Its kind, for code and scripts, which must not match its words."""
 
     @classmethod
-    def of_problem(cls, subject: str, problem: str, level: Level = Level.FAILURE) -> "Finding":
+    def of_problem(cls, subject: str, problem: str, level: Level = Level.FAILURE) -> "Problem":
         """From an error message, which by custom ends with `; ` and its cure."""
         text, separator, cure = problem.rpartition("; ")
         if not separator:
@@ -29,9 +31,9 @@ class Finding:
         return f"{self.subject}: {self.text}" + (f". {self.cure}" if self.cure else "")
 
 
-def fine(subject: str, text: str) -> Finding:
-    return Finding(subject, text, level=Level.OK)
+def fine(subject: str, text: str) -> Problem:
+    return Problem(subject, text, level=Level.OK)
 
 
-def failure(subject: str, text: str, cure: str) -> Finding:
-    return Finding(subject, text, cure, Level.FAILURE)
+def failure(subject: str, text: str, cure: str) -> Problem:
+    return Problem(subject, text, cure, Level.FAILURE)

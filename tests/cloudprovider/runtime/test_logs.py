@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from cloudprovider.status import logs
+from cloudprovider.runtime import logs
 
 FORGERY = "x\n2026-01-01T00:00:00.000Z INFO    audit: forged\r\x1b[2K\u2028\x85"
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from cloudprovider.model import CreationFailure, FailureCause, InstanceState, NodeGroup
-from cloudprovider.status.words import counted
+from cloudprovider.runtime.words import counted
 
 MOST_OF_A_KIND = 12
 ORDERED = "ordered"

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from cloudprovider.history import MOST_OF_A_KIND, EventKind
 from cloudprovider.model import Declaration, InstanceState
-from cloudprovider.status.history import MOST_OF_A_KIND, EventKind
 from tests.support.pools import STOCK_OUT, Bench, group
 
 

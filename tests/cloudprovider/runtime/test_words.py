@@ -1,7 +1,7 @@
 import pytest
 
 from cloudprovider.rpc.refusals import no_such_group
-from cloudprovider.runtime.near_names import near
+from cloudprovider.runtime.words import near
 from tests.support.fleets import group_id
 
 NAMES = ["batch", "ci-spot-a", "ci-steady-a", "web", "web-a", "web-us-central1-b"]

@@ -1,4 +1,4 @@
-"""Finds what someone may have meant by a name that no group has."""
+"""Small helpers for text that people read, and for finding the name that someone meant."""
 
 import difflib
 import heapq
@@ -8,6 +8,15 @@ _LONGEST = 100
 _MOST_COMPARED = 100  # Likeness is slow to measure, and other calls wait for the front meanwhile.
 _MOST_LISTED = 20  # A gRPC status may hold 8 KiB.
 _ALIKE = 0.6
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 node`, `2 nodes`."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def near(wanted: str, paths: Iterable[str]) -> list[str]:
