@@ -6,26 +6,68 @@ The fleet keeps those inputs, has `limits` work out the result, and passes that 
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Protocol
 
 from cloudprovider.history import Event, EventKind, History
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
-from cloudprovider.kubernetes.observation import Observation, Standing, Ties
-from cloudprovider.limits import Bound, Source
+from cloudprovider.kubernetes.observation import (
+    Observation,
+    Standing,
+    Ties,
+)
+from cloudprovider.limits import Bound, Limits, Source
 from cloudprovider.limits.report import DRY_RUN, Report, left_alone, report
 from cloudprovider.limits.unremovable import LOOPS_HIDDEN, Refusals, failed_ids
-from cloudprovider.model import GroupOptions, Node, NodeGroup, Obstacle
+from cloudprovider.model import FailureCause, GroupOptions, Node, NodeGroup, Obstacle
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
-from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 log = logging.getLogger(__name__)
 
 _PRETENDED_LOOPS = 30  # Well within the autoscaler's provision time, at its usual pace.
 _DEMAND = (Source.POOL_MIN, Source.SIGNAL, Source.MOVE_BACK)
+
+
+@dataclass(frozen=True, slots=True)
+class GroupStatus:
+    group: NodeGroup
+    """As the autoscaler hears of it."""
+    limits: Limits
+    failures: Mapping[FailureCause, int]
+    """How many of its instances have failed so far."""
+    events: Sequence[Event] = ()
+    """The latest first."""
+    first_seen: Mapping[str, datetime | None] = field(default_factory=dict)
+    """By instance name."""
+
+
+@dataclass(frozen=True, slots=True)
+class FleetStatus:
+    ready: bool
+    groups: Mapping[str, GroupStatus]
+    """By id, in order."""
+    dry_run: bool = False
+    last_loop: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PoolStatus:
+    name: str
+    group_ids: Sequence[str]
+    size: int
+    min: int
+    min_in_force: int
+    """The sum of its groups' minimums, whatever holds them."""
+    max: int | None
+    moving: str
+    """What moving back is doing, if anything."""
+    moves: Mapping[str, int]
+    """The tries at moving back so far, by result."""
+    hourly_cost: float = 0.0
+    """USD an hour for the machines that its groups have now."""
 
 
 class Watcher(Protocol):

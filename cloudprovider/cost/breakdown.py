@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from cloudprovider.fleet import GroupStatus
 from cloudprovider.limits import Source
-from cloudprovider.status.snapshot import GroupStatus
 
 
 @dataclass(frozen=True, slots=True)

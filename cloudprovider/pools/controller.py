@@ -9,7 +9,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 
-from cloudprovider.fleet import Fleet
+from cloudprovider.fleet import Fleet, FleetStatus, PoolStatus
 from cloudprovider.limits import Bound, Floor, Source
 from cloudprovider.limits.report import ceiling_for
 from cloudprovider.model import CreationFailure, GroupOptions, NodeGroup, Obstacle
@@ -19,7 +19,6 @@ from cloudprovider.pools.placement import place
 from cloudprovider.pools.pool import Pool
 from cloudprovider.pools.unmet import UnmetFloors
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status.snapshot import FleetStatus, PoolStatus
 
 log = logging.getLogger(__name__)
 

@@ -21,12 +21,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cloudprovider.fleet import GroupStatus
 from cloudprovider.limits import Floor, Source
 from cloudprovider.model import GroupOptions, InstanceState, NodeGroup, NodeState
 from cloudprovider.pools.moves import Movable, Move, is_better, possible_moves
 from cloudprovider.pools.pool import expected, running
 from cloudprovider.runtime.words import counted
-from cloudprovider.status.snapshot import GroupStatus
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 import logging
 from typing import NamedTuple
 
+from cloudprovider.fleet import FleetStatus, GroupStatus
 from cloudprovider.limits import Source
 from cloudprovider.model import ObstacleKind
 from cloudprovider.runtime.logs import ProblemLog
-from cloudprovider.status.snapshot import FleetStatus, GroupStatus
 
 log = logging.getLogger(__name__)
 

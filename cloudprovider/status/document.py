@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from cloudprovider.fleet import GroupStatus, PoolStatus
 from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.limits import Bound
 from cloudprovider.model import Instance, InstanceState, NodeState, ObstacleKind, Taint
 from cloudprovider.problems import Problem
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.snapshot import GroupStatus, PoolStatus, Status
+from cloudprovider.status.snapshot import Status
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,11 +14,12 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from cloudprovider.config.reloader import ReloadStatus
+from cloudprovider.fleet import FleetStatus, PoolStatus
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import FailureCause, InstanceState
 from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.snapshot import FleetStatus, PoolStatus, Status
+from cloudprovider.status.snapshot import Status
 
 Samples = Iterable[tuple[Sequence[str], float]]
 

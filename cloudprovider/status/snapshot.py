@@ -6,54 +6,13 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from cloudprovider.config.reloader import ReloadStatus
-from cloudprovider.history import Event
+from cloudprovider.fleet import FleetStatus, PoolStatus
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
-from cloudprovider.limits import Limits
-from cloudprovider.model import FailureCause, NodeGroup
 from cloudprovider.problems import Problem
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.signals.signal import SignalStatus
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
-
-
-@dataclass(frozen=True, slots=True)
-class GroupStatus:
-    group: NodeGroup
-    """As the autoscaler hears of it."""
-    limits: Limits
-    failures: Mapping[FailureCause, int]
-    """How many of its instances have failed so far."""
-    events: Sequence[Event] = ()
-    """The latest first."""
-    first_seen: Mapping[str, datetime | None] = field(default_factory=dict)
-    """By instance name."""
-
-
-@dataclass(frozen=True, slots=True)
-class FleetStatus:
-    ready: bool
-    groups: Mapping[str, GroupStatus]
-    """By id, in order."""
-    dry_run: bool = False
-    last_loop: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class PoolStatus:
-    name: str
-    group_ids: Sequence[str]
-    size: int
-    min: int
-    min_in_force: int
-    """The sum of its groups' minimums, whatever holds them."""
-    max: int | None
-    moving: str
-    """What moving back is doing, if anything."""
-    moves: Mapping[str, int]
-    """The tries at moving back so far, by result."""
-    hourly_cost: float = 0.0
-    """USD an hour for the machines that its groups have now."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from cloudprovider.fleet import FleetStatus, PoolStatus
 from cloudprovider.model import NodeGroup
 from cloudprovider.pools.placement import preference
 from cloudprovider.pools.pool import pool_key
-from cloudprovider.status.snapshot import FleetStatus, PoolStatus
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status

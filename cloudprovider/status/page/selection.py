@@ -6,10 +6,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cloudprovider.fleet import PoolStatus
 from cloudprovider.pools.pool import pool_key
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Document, Group, Happening, Quota
-from cloudprovider.status.snapshot import PoolStatus
 
 GROUPS_ON_A_PAGE = 100
 _MOST_EVENTS = 20

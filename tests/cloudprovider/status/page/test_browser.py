@@ -8,11 +8,11 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
+from cloudprovider.fleet import PoolStatus
 from cloudprovider.model import ObstacleKind, Taint
 from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, NextNode, Quota
-from cloudprovider.status.snapshot import PoolStatus
 from tests.support.browser import chromium
 from tests.support.clock import FakeClock
 from tests.support.programs import free_port

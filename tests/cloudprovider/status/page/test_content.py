@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from bs4 import BeautifulSoup
 
+from cloudprovider.fleet import PoolStatus
 from cloudprovider.history import EventKind
 from cloudprovider.model import NodeState, ObstacleKind
 from cloudprovider.pools.pool import pool_key
@@ -13,7 +14,6 @@ from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, Quota
 from cloudprovider.status.page import render
-from cloudprovider.status.snapshot import PoolStatus
 from tests.support.status import NOW, document, event, group, machine
 
 OUT_OF_STOCK = {"obstacle": ObstacleKind.STOCK_OUT, "obstacle_reason": "n2 is out of stock"}
