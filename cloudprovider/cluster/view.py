@@ -9,6 +9,7 @@ from typing import Any
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
+from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
 
@@ -52,7 +53,7 @@ class NodeView:
         self._nodes: dict[str, ClusterNode] | None = None
         self._current_at = -math.inf
         self._failure = ""
-        self._retry = _FIRST_RETRY
+        self._retries = 0
 
     @property
     def current_at(self) -> float:
@@ -89,8 +90,9 @@ class NodeView:
             except RequestError as error:
                 if not self._session.interrupted:
                     self.on_problem(error)
-                self._session.sleep_until(self._session.clock.monotonic() + self._retry)
-                self._retry = min(2 * self._retry, _LONGEST_RETRY)
+                wait = doubled(_FIRST_RETRY, self._retries, _LONGEST_RETRY)
+                self._session.sleep_until(self._session.clock.monotonic() + wait)
+                self._retries += 1
 
     def read_once(self) -> None:
         began = self._session.clock.monotonic()
@@ -114,7 +116,7 @@ class NodeView:
             self._changed()
 
     def on_watching(self) -> None:
-        self._retry = _FIRST_RETRY
+        self._retries = 0
         self._set_failure("")
 
     def on_problem(self, error: RequestError) -> None:

@@ -18,6 +18,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.errors import ExpiredError, ThrottledError
 from cloudprovider.runtime import replies
+from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.replies import RequestError
 
 # In seconds.
@@ -116,7 +117,7 @@ class _Loop(Generic[_S]):
         self._has_problem = False
 
     def run(self) -> None:
-        pause = _FIRST_PAUSE
+        setbacks = 0
         while not self._supervisor.interrupted:
             term = _SHORT_TERM if self._fruitless or self._has_problem else _TERM
             self._fruitless += 1
@@ -126,10 +127,11 @@ class _Loop(Generic[_S]):
             if self._store is not None:
                 self._watch(self._store, term)
             if self._store is not None and not self._fruitless:
-                pause = _FIRST_PAUSE
+                setbacks = 0
+            pause = doubled(_FIRST_PAUSE, setbacks, _LONGEST_PAUSE)
             self._supervisor.sleep_until(max(began + pause, self._not_before))
             if self._store is None or self._fruitless:
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                setbacks += 1
 
     def _list(self) -> None:
         began, store = self._now(), self._new_store()

@@ -9,6 +9,14 @@ from cachetools import TTLCache
 from cloudprovider.runtime.clock import Clock
 
 
+def doubled(first: float, times: int, longest: float) -> float:
+    """`first * 2**times`, and at most `longest`."""
+    try:
+        return min(math.ldexp(first, times), longest)
+    except OverflowError:
+        return longest
+
+
 class Damper:
     """Thread-safe. The wait after each repeat is twice the last, from `first` to `longest`."""
 
@@ -28,6 +36,6 @@ class Damper:
         """It has been done. Returns how often it had been before, lately."""
         with self._lock:
             count = self._done.get(action, (0, 0))[1]
-            wait = min(self._first * 2 ** min(count, 30), self._longest)
+            wait = doubled(self._first, count, self._longest)
             self._done[action] = self._clock.monotonic() + wait, count + 1
             return count

@@ -17,6 +17,7 @@ from typing import Any, Protocol
 
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.runtime.replies import RequestError
 
@@ -81,7 +82,7 @@ class Feed:
         self._lock = threading.Condition()
         self._readings: dict[Hashable, Reading] = {}
         self._proofs: dict[Hashable, Proof] = {}
-        self._retry = _FIRST_RETRY
+        self._retries = 0
         self._wake_at = math.inf
         self._watchdog = math.inf, ""
         self._cancel: Callable[[], object] | None = None
@@ -204,8 +205,8 @@ class Feed:
                     timed_out, self._timed_out = self._timed_out, False
                     self._watchdog = math.inf, ""
                     if (problem or timed_out) and not self.interrupted:
-                        retry_at = self.clock.monotonic() + self._retry
-                        self._retry = min(2 * self._retry, _LONGEST_RETRY)
+                        wait = doubled(_FIRST_RETRY, self._retries, _LONGEST_RETRY)
+                        retry_at, self._retries = self.clock.monotonic() + wait, self._retries + 1
                         if not timed_out:  # Otherwise our own cancel caused the error.
                             self._fail_all(problem)
                         self.sleep_until(retry_at)
@@ -227,7 +228,7 @@ class Feed:
             self._cancel()
 
     def _note_success(self) -> None:
-        self._retry = _FIRST_RETRY
+        self._retries = 0
         self._problems.clear(_WHOLE_SOURCE, "", f"{self._source.name} answers again")
 
     def _expire(self, topic: Hashable) -> None:

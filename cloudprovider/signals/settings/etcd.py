@@ -11,7 +11,7 @@ from cloudprovider.signals.settings.metadata import (
     Proportional,
     Text,
     Variable,
-    doubled,
+    given_twice,
     written_as,
 )
 
@@ -92,7 +92,7 @@ class EtcdMetadata(Proportional):
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
-        yield from doubled(given, *_PEMS, "keyPassword", "username", "password")
+        yield from given_twice(given, *_PEMS, "keyPassword", "username", "password")
         for one, other in _NEEDS:
             if (key := written_as(given, one)) and not written_as(given, other):
                 yield (key,), f"needs {other}, {other}File or {other}FromEnv; add one"

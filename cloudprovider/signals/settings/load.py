@@ -16,7 +16,7 @@ from cloudprovider.signals.settings.metadata import (
     Switch,
     Text,
     Variable,
-    doubled,
+    given_twice,
     written_as,
 )
 
@@ -84,7 +84,7 @@ class MetricProvider(Keys):
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
-        yield from doubled(given, "token")
+        yield from given_twice(given, "token")
         kind = str(given.get("type", _METRICS_SERVER))
         if kind not in _KEYS_OF:
             return

@@ -107,7 +107,7 @@ def written_as(given: Mapping[str, Any], secret: str) -> str:
     return next((secret + form for form in _SECRET_FORMS if secret + form in given), "")
 
 
-def doubled(given: Mapping[str, Any], *secrets: str) -> Iterable[Mistake]:
+def given_twice(given: Mapping[str, Any], *secrets: str) -> Iterable[Mistake]:
     """A mistake for each secret that was given in more than one form."""
     for secret in secrets:
         keys = [secret + form for form in _SECRET_FORMS if secret + form in given]

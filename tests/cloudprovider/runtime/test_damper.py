@@ -1,5 +1,10 @@
-from cloudprovider.runtime.damper import Damper
+from cloudprovider.runtime.damper import Damper, doubled
 from tests.support.clock import FakeClock
+
+
+def test_a_wait_doubles_up_to_the_longest_however_often():
+    waits = [doubled(1.5, times, 10) for times in (0, 1, 2, 3, 5000, 10**30)]
+    assert waits == [1.5, 3, 6, 10, 10, 10]
 
 
 def test_repeats_come_less_and_less_often_and_hold_up_nothing_else():
