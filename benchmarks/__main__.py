@@ -6,7 +6,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import chart, cluster_view, expander, scenarios, stress, watchers
+from benchmarks import chart, cluster_view, expander, planner, scenarios, stress, watchers
 
 SIZES = {"small": (50, 1000), "medium": (500, 5000), "large": (1500, 15000)}
 SCENARIOS = {
@@ -19,6 +19,7 @@ SCENARIOS = {
     "ready": stress.ready,
     "view": cluster_view.view,
     "expander": expander.expander,
+    "planner": planner.planner,
     "watchers": watchers.watchers,
 }
 LINES = ("Loop of an empty server, threads", "Loop of an empty server, asyncio", "Idle loop")

@@ -1,21 +1,25 @@
-"""What has lately happened to one group. No I/O.
+"""What has lately happened to each group.
 
 The autoscaler clears a failed instance within a loop, so by the time someone looks, only this
 remembers it. Each kind of event has a bound of its own, so a busy kind cannot push out a rare one.
 """
 
 import enum
+import logging
+import threading
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from cloudprovider.model import CreationFailure, FailureCause, InstanceState, NodeGroup
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.words import counted
 
+log = logging.getLogger(__name__)
+
 MOST_OF_A_KIND = 12
-ORDERED = "ordered"
-"""What an increase does to VMs."""
 _MOST_NAMES = 3
 _LONGEST_DETAIL = 400
 _MERGED_WITHIN = timedelta(minutes=1)
@@ -56,12 +60,13 @@ class Event:
     names: tuple[str, ...] = ()
     """Of the first few."""
     detail: str = ""
-    cure: str = ""
+    failure: CreationFailure | None = None
+    hinders_growth: bool = False
+    """The autoscaler backs a group off for this."""
 
     @property
-    def hinders_growth(self) -> bool:
-        """The autoscaler backs a group off for this, and not for any other refusal."""
-        return self.kind is EventKind.FAILURE or self.summary == refusal_of(ORDERED)
+    def cure(self) -> str:
+        return FAILURE_CURES[self.failure.cause] if self.failure else ""
 
     def __str__(self) -> str:
         subject = f"{counted(self.vms, 'VM')} " if self.vms else ""
@@ -70,19 +75,86 @@ class Event:
         return subject + self.summary + names + (f": {self.detail}" if self.detail else "")
 
 
-class History:
-    """Not thread-safe: the fleet holds its lock. Methods return the events to be logged."""
+@dataclass(frozen=True, slots=True)
+class Past:
+    """One group's history at one moment."""
 
-    def __init__(self) -> None:
+    events: Sequence[Event] = ()
+    """The latest first."""
+    failures: Mapping[FailureCause, int] = field(default_factory=dict)
+    """How many of its instances have failed so far."""
+    first_seen: Mapping[str, datetime | None] = field(default_factory=dict)
+    """By instance name. None for those that were there when the group was first read."""
+
+
+class History:
+    """Any thread may call. A group that is not in the fleet has none."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._groups: dict[str, _GroupHistory] = {}
+
+    def by_group(self) -> dict[str, Past]:
+        with self._lock:
+            return {
+                key: Past(each.events(), dict(each.failures), each.first_seen)
+                for key, each in self._groups.items()
+            }
+
+    def group_put(self, group: NodeGroup) -> CreationFailure | None:
+        """Returns a failure that is new, if there is one."""
+        with self._lock:
+            history = self._groups.get(group.id) or self._groups.setdefault(
+                group.id, _GroupHistory(group)
+            )
+            events = history.group_put(group, self._clock.now())
+        _log(group, events)
+        return next((each.failure for each in events if each.failure), None)
+
+    def group_removed(self, group_id: str) -> None:
+        with self._lock:
+            self._groups.pop(group_id, None)
+
+    def record(self, group_id: str, kind: EventKind, summary: str, **details: Any) -> None:
+        """`details` are further fields of the event."""
+        with self._lock:
+            if history := self._groups.get(group_id):
+                history.add(Event(kind, self._clock.now(), summary, **details))
+
+    def change_began(self, group_id: str) -> None:
+        """Until `change_ended`, a new size is not taken for someone else's doing."""
+        with self._lock:
+            if history := self._groups.get(group_id):
+                history.change_began()
+
+    def change_ended(
+        self,
+        group_id: str,
+        added: int = 0,
+        deleted: Collection[str] = (),
+        *,
+        is_in_doubt: bool = False,
+    ) -> None:
+        """`added` is negative for a decrease, and `deleted` has provider ids."""
+        with self._lock:
+            if not (history := self._groups.get(group_id)):
+                return
+            events = history.change_ended(self._clock.now(), added, deleted, is_in_doubt)
+        _log(history.group, events)
+
+
+class _GroupHistory:
+    """Methods return the events to be logged."""
+
+    def __init__(self, group: NodeGroup) -> None:
+        self.group = group
         self.failures = Counter[FailureCause]()
-        """Of all its instances so far."""
-        self.first_seen: dict[str, datetime | None] = {}
-        """By instance name. None for those that were there when the group was first read."""
+        self.first_seen: dict[str, datetime | None] = dict.fromkeys(e.name for e in group.instances)
         self._events: dict[EventKind, deque[Event]] = {}
         self._in_order: Sequence[Event] | None = ()
-        self._group: NodeGroup | None = None
         self._failed: set[str] = set()
-        self._size = 0
+        self._size = group.target_size
         """What our own changes account for."""
         self._changes_under_way = 0
         self._deletable: set[str] = set()
@@ -109,29 +181,23 @@ class History:
             events.append(event)
 
     def group_put(self, group: NodeGroup, now: datetime) -> list[Event]:
-        before, self._group = self._group, group
-        seen = now if before else None
-        self.first_seen = {e.name: self.first_seen.get(e.name, seen) for e in group.instances}
-        events = [*self._new_failures(group, now)]
-        if before is None:
-            self._size = group.target_size
-        else:
-            events += _template_changes(before, group, now)
-            if (lost := group.preemptions - before.preemptions) > 0:
-                # The provider has logged each by its name.
-                self.add(Event(EventKind.PREEMPTION, now, "preempted", lost))
+        before, self.group = self.group, group
+        self.first_seen = {e.name: self.first_seen.get(e.name, now) for e in group.instances}
+        if (lost := group.preemptions - before.preemptions) > 0:
+            # The provider has logged each by its name.
+            self.add(Event(EventKind.PREEMPTION, now, "preempted", lost))
+        events = [*self._new_failures(group, now), *_template_changes(before, group, now)]
         return self._added([*events, *self._resizes(now)])
 
     def change_began(self) -> None:
-        if not self._changes_under_way and self._group:
-            instances = self._group.instances
+        if not self._changes_under_way:
+            instances = self.group.instances
             self._deletable = {e.id for e in instances if e.state is not InstanceState.DELETING}
         self._changes_under_way += 1
 
     def change_ended(
         self, now: datetime, added: int, deleted: Collection[str], is_in_doubt: bool
     ) -> list[Event]:
-        """`added` is negative for a decrease, and `deleted` has provider ids."""
         self._changes_under_way = max(self._changes_under_way - 1, 0)
         self._size += added - len(self._deletable.intersection(deleted))
         self._deletable.difference_update(deleted)
@@ -158,26 +224,29 @@ class History:
 
     def _resizes(self, now: datetime) -> Iterator[Event]:
         """While a change of ours is under way, it is not known how much of it the size shows."""
-        if self._changes_under_way or not self._group or self._group.target_size == self._size:
+        if self._changes_under_way or self.group.target_size == self._size:
             return
         is_in_doubt = self._doubt_began and now - self._doubt_began < _IN_DOUBT
         who = "perhaps by a change whose outcome was unknown" if is_in_doubt else "by someone else"
         yield Event(
-            EventKind.RESIZE, now, f"resized from {self._size} to {self._group.target_size} {who}"
+            EventKind.RESIZE, now, f"resized from {self._size} to {self.group.target_size} {who}"
         )
-        self._size = self._group.target_size
+        self._size = self.group.target_size
 
 
-def refusal_of(verb: str) -> str:
-    return f"VMs could not be {verb}"
+def _log(group: NodeGroup, events: Sequence[Event]) -> None:
+    for each in events:
+        level = logging.WARNING if each.cure else logging.INFO
+        log.log(level, "%s: %s%s", group.label, each, each.cure and f". {each.cure}")
 
 
 def _of_failures(failures: Sequence[CreationFailure], now: datetime) -> Event:
     first = failures[0]
-    meaning, cure = _MEANINGS[first.cause], FAILURE_CURES[first.cause]
-    summary = f"could not be created, since {meaning} ({first.code[:100]})"
+    summary = f"could not be created, since {_MEANINGS[first.cause]} ({first.code[:100]})"
     detail = first.message[:_LONGEST_DETAIL].rstrip(". ")
-    return Event(EventKind.FAILURE, now, summary, len(failures), detail=detail, cure=cure)
+    return Event(
+        EventKind.FAILURE, now, summary, len(failures), (), detail, first, hinders_growth=True
+    )
 
 
 def _template_changes(before: NodeGroup, after: NodeGroup, now: datetime) -> Iterator[Event]:

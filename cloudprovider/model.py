@@ -11,6 +11,10 @@ from decimal import Decimal
 
 Resources = Mapping[str, Decimal]
 """Amounts by Kubernetes resource name, in base units: cores, bytes or pieces."""
+PROVISION_TIME = 900.0
+"""Seconds for which the autoscaler waits for a new node, by default."""
+STARTUP_TIME = 900.0
+"""Likewise, for a registered node to become Ready."""
 
 
 class InstanceState(enum.Enum):
@@ -89,7 +93,7 @@ class Instance:
     is_current: bool = False
     """It was made from the content that the group's `declaration` describes."""
     node: NodeState = NodeState.UNKNOWN
-    """Set by the fleet, not by the provider."""
+    """From the cluster, not from the provider."""
     waiting_since: datetime | None = None
     """When it was first seen in the cloud's queue for capacity, while it is there."""
     cost: Cost | None = None
@@ -185,9 +189,15 @@ class Offering:
     """The region, for a group that may use several zones."""
     machine_type: str
     is_spot: bool = False
+    stock: str = ""
+    """A word for machines that have a stock of their own, such as reserved ones."""
+
+    @property
+    def product(self) -> str:
+        return f"{self.stock} {self.machine_type}".lstrip()
 
     def __str__(self) -> str:
-        return f"{'spot ' if self.is_spot else ''}{self.machine_type} in {self.zone}"
+        return f"{'spot ' if self.is_spot else ''}{self.product} in {self.zone}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,26 +214,23 @@ class Supply:
     """Why more may not come, or not last. Other groups are then tried first."""
     prepaid: int = 0
     """How many of its present machines may be in a reservation. Moving them would save nothing."""
-
-
-class ObstacleKind(enum.Enum):
-    STOCK_OUT = "stock_out"
-    FAILURE = "failure"
-    STALLED = "stalled"
-    """Nothing failed, but the autoscaler leaves the group below its minimum."""
+    budget: str = ""
+    """Equal for groups that share their `room`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Obstacle:
-    """Why a group is unlikely to grow for a while."""
+class Unread:
+    """Groups of a pool that may exist, and that cannot be put into the fleet yet."""
 
-    kind: ObstacleKind
-    reason: str
+    pool: str
+    name: str
+    most: int | None
+    """How many machines they may have. None if nothing bounds that."""
 
 
 @dataclass(frozen=True, slots=True)
 class NodeGroup:
-    """All that is known of one group at one moment."""
+    """One group as its cloud and its configuration have it. What is decided of it is its plan."""
 
     id: str
     name: str
@@ -238,13 +245,11 @@ class NodeGroup:
     hourly_price: float = 0.0
     """USD for one node."""
     notes: tuple[str, ...] = ()
-    """Why the limits differ from the configured ones, and any trouble."""
+    """Any trouble, for its debug string."""
     path: str = ""
     """A name that is unique like the id, and short enough for people and metric labels."""
     hold: str = ""
     """Why it cannot shrink now. Its size is then reported as its minimum, so no node is drained."""
-    set_aside: tuple[Instance, ...] = ()
-    """Left out of the size and the list: see `limits.unremovable`, and `left_alone`."""
     departed: tuple[str, ...] = ()
     """Ids of instances that have just left without ever becoming a node.
 
@@ -260,14 +265,15 @@ class NodeGroup:
     supply: Supply = Supply()
     preemptions: int = 0
     """How many of its machines the cloud has taken back so far."""
-    obstacle: Obstacle | None = None
-    """Set by the fleet, not by the provider, like those that follow."""
-    left_alone: bool = False
-    """Its running machines are not known to be this cluster's, so it neither grows nor shrinks."""
-    withheld: frozenset[str] = frozenset()
-    """Ids of instances that must stay, and that the autoscaler would ask for if it saw them."""
-    disowned: frozenset[str] = frozenset()
-    """Names of Nodes that have the id of one of its instances, and are not to be scaled down."""
+    unshown: int = 0
+    """How many machines it may have beyond its size, for as long as it cannot be read."""
+    maybe_leaving: frozenset[str] = frozenset()
+    """The names of instances that a deletion of unknown outcome may have taken."""
+
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return self.path or self.name
 
     @property
     def zone(self) -> str:
@@ -282,7 +288,7 @@ class NodeGroup:
         usual = Cost(self.hourly_price, bool(sold and sold.is_spot))
         return {
             each.id: cost
-            for each in (*self.instances, *self.set_aside)
+            for each in self.instances
             if (cost := each.cost or (None if each.failure or each.waiting_since else usual))
             and cost.hourly
         }
@@ -295,7 +301,7 @@ class NodeGroup:
     @property
     def provider_ids(self) -> tuple[str, ...]:
         """Every id for which this group is the answer to "whose node is this?"."""
-        return (*(each.id for each in (*self.instances, *self.set_aside)), *self.departed)
+        return (*(each.id for each in self.instances), *self.departed)
 
 
 @dataclass(frozen=True, slots=True)

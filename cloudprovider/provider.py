@@ -4,11 +4,11 @@ There are no read methods. A provider puts each group into a `Fleet` whenever it
 read is answered from there.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Protocol, runtime_checkable
 
-from cloudprovider.model import Machine, Node, Pod
+from cloudprovider.model import CreationFailure, Machine, Node, Pod, Supply
 
 
 class Provider(Protocol):
@@ -58,13 +58,29 @@ class QueuesDeletions(Protocol):
 
 @runtime_checkable
 class ReadsPools(Protocol):
-    """Optional. Without it, a pool's max is checked against the sizes last put into the fleet."""
+    """Optional. Without it, a pool's limits are checked against what is in the fleet."""
 
     def read_pool(self, pool: str, deadline: float) -> int:
         """Bring the pool's groups up to date in the fleet, as far as they can be read in time.
 
         Returns how many machines the pool may have beyond its groups' sizes there.
         """
+
+
+@runtime_checkable
+class SharesSupply(Protocol):
+    """Optional. Without it, increases that arrive at once are each held to their own `Supply`."""
+
+    def supply_after(self, group_id: str, growing: Mapping[str, int]) -> Supply:
+        """What would be left for a group if these, by id, grew by so many. It makes no call."""
+
+
+@runtime_checkable
+class ReadsFailures(Protocol):
+    """Optional. Without it, a replica knows only of the failed instances that it has seen."""
+
+    def read_failures(self, deadline: float) -> Mapping[str, tuple[CreationFailure, float]]:
+        """By group id, the latest recent one, with its time on `Clock.monotonic`."""
 
 
 @runtime_checkable

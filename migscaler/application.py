@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 from operator import attrgetter
 from pathlib import Path
 
@@ -78,14 +79,13 @@ class Application:
         self._cluster = controller_for(
             config.cluster, fleet, self._provider, self._membership, clock, dry_run=dry_run
         )
-        self._spending = Spending(clock)
+        self._spending: Spending | None = None
         with contextlib.ExitStack() as closing:
             if self._cluster:
                 closing.callback(self._cluster.close)
             self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
             self._pools = PoolController(fleet, clock)
-            closing.callback(self._pools.close)
             listen = str(config.server.listen)
             labels_nodes = config.cluster is not None and config.cluster.label_nodes is not False
             self._server = Server(
@@ -101,11 +101,11 @@ class Application:
             self._expander = None
             if (address := config.server.expander_listen) and self._identity:
                 self._expander = Expander(
-                    address.host, address.port, self._identity, self._provider, fleet
+                    address.host, address.port, self._identity, self._provider, fleet, self._pools
                 )
                 closing.callback(self._expander.close)
             if http := config.server.http_listen:
-                fleet.watch(self._spending)
+                self._spending = Spending(fleet, clock)
                 registry = metrics.registry_of(self._metrics)
                 http_server = HttpServer(
                     http.host,
@@ -152,11 +152,14 @@ class Application:
             _EXPANDER: not self._expander or self._expander.alive,
             _BACKGROUND: background.is_alive() and (not self._cluster or self._cluster.alive),
         }
+        alive |= {loop.name: not loop.has_died for loop in (self._pools.loop, self._demand.loop)}
         return next((part for part, is_alive in alive.items() if not is_alive), None)
 
     def _stuck_part(self) -> str | None:
         if self._provider.is_stuck():
             part = _BACKGROUND
+        elif stuck := [each for each in (self._pools.loop, self._demand.loop) if each.is_stuck]:
+            part = stuck[0].name
         elif not self._server.responds():
             part = _FRONT
         else:
@@ -166,10 +169,12 @@ class Application:
         return part
 
     def _status(self) -> Status[GceStatus]:
-        fleet = self._fleet.status()
+        plan = self._pools.latest
+        silence = self._clock.monotonic() - plan.facts.last_loop
         return Status(
-            fleet=fleet,
-            pools=self._pools.statuses(fleet),
+            plan=plan,
+            histories=self._fleet.history.by_group(),
+            last_loop=self._clock.now() - timedelta(seconds=silence) if plan.facts.loops else None,
             cloud=self._provider.status(),
             signals=self._demand.statuses(),
             calls=self._server.tallies(),
@@ -178,7 +183,7 @@ class Application:
             failed_handshakes=self._server.failed_handshakes,
             dropped_log_lines=log_queue.dropped_lines(),
             cluster=self._cluster.status() if self._cluster else None,
-            spent=self._spending.totals(),
+            spent=self._spending.totals() if self._spending else {},
             ties=self._membership.reports(),
         )
 
@@ -237,8 +242,6 @@ class Application:
     def _configure_demand(self) -> None:
         config = self._config
         self._pools.configure(config.pool_limits, config.backoff)
-        if config.pools or self._expander or any(config.signals.values()):
-            self._pools.start()
         self._demand.configure(config.signals, config.pool_limits)
 
     def _reload_prices(self) -> None:

@@ -18,8 +18,7 @@ from pydantic import (
 
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.config.schema import Count, Duration, Mistake, PoolName, Section, from_text
-from cloudprovider.pools.backoffs import FIRST_BACKOFF
-from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.planner.facts import FIRST_BACKOFF, Pool, pool_key
 from cloudprovider.signals.settings import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
 from providers.gce.config.settings import GceSettings, GroupEntry, entry_key

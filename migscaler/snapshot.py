@@ -31,19 +31,12 @@ def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[G
     if not fleet.is_provider_ready and not fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
     cluster, ties = read_cluster(loaded, fleet, provider)
-    pools = read_pools(loaded, fleet)
     signals = read_signals(loaded, fleet) if with_signals else []
-    groups = fleet.status()
-    statuses = pools.statuses(groups)
-    return Status(groups, provider.status(), signals, cluster=cluster, pools=statuses, ties=ties)
-
-
-def read_pools(loaded: LoadedConfig, fleet: Fleet) -> PoolController:
-    """Put the pools' limits on the fleet's groups. Only a server moves nodes back."""
+    fleet.mark_ready()
     pools = PoolController(fleet, Clock())
+    # Only a server moves nodes back.
     pools.configure(replace(pool, move_back=None) for pool in loaded.config.pool_limits)
-    pools.step(even_if_unready=True)
-    return pools
+    return Status(pools.current(), provider.status(), signals, cluster=cluster, ties=ties)
 
 
 def read_cluster(
@@ -60,7 +53,8 @@ def read_cluster(
 
 
 def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:
-    """Take one reading of each signal, and raise the fleet's minimums by them."""
+    """Take one reading of each signal, and put their requests into the fleet."""
+    fleet.mark_ready()  # A report is about whatever could be read.
     with contextlib.closing(Demand(fleet, Clock())) as demand:
         demand.configure(loaded.config.signals, loaded.config.pool_limits)
         demand.wait_for_readings(_SIGNAL_WAIT)

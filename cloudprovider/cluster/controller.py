@@ -18,7 +18,7 @@ from cloudprovider.cluster.store import Store
 from cloudprovider.cluster.view import NodeView
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus
-from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.model import InstanceState
 from cloudprovider.problems import Problem
 from cloudprovider.provider import Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
@@ -73,7 +73,7 @@ class ClusterController:
         return all(thread.is_alive() for thread in self._threads)
 
     def start(self) -> None:
-        self._fleet.watch(self)
+        self._fleet.watch(self._fleet_changed)
         for thread in self._threads:
             thread.start()
 
@@ -98,16 +98,9 @@ class ClusterController:
         problem = Problem.of_problem("cluster", self._view.problem) if self._view.problem else None
         return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
-    # The fleet's `Watcher`.
-
-    def group_changed(self, group: NodeGroup) -> None:
-        self._changed.set()
-
-    def group_removed(self, group_id: str) -> None:
-        self._changed.set()
-
-    def fleet_ready(self) -> None:
-        pass
+    def _fleet_changed(self, group_id: str | None) -> None:
+        if group_id:
+            self._changed.set()
 
     def _run(self) -> None:
         ready_by = self._clock.monotonic() + _WAIT_AT_START

@@ -15,12 +15,11 @@ from cloudprovider.cluster.proof import WAIT, Evidence
 from cloudprovider.cluster.purchases import Purchases
 from cloudprovider.cluster.sources import Sighting
 from cloudprovider.cluster.strays import Stray, Strays, first_unaccounted
-from cloudprovider.model import Instance, InstanceState, NodeGroup
+from cloudprovider.model import STARTUP_TIME, Instance, InstanceState, NodeGroup
 from cloudprovider.runtime.clock import Clock
 
 # In seconds, and all guesses.
 _SIBLING_HOLDS = 3600.0  # For how long a Node vouches for the machines that boot like its own.
-_STARTUP_TIME = 900.0
 _JOINS_WITHIN = 30.0  # Reading the address of every new machine would be a waste.
 _MEMBERS_LAG = 10.0  # A Node may show this much earlier than that its machine runs.
 
@@ -132,6 +131,10 @@ class Records:
 
     def lacks_node(self, instance: Instance) -> bool:
         return instance.state is InstanceState.RUNNING and self._records[instance.id].lacks_node
+
+    def is_absent(self, instance: Instance) -> bool:
+        """No Node even resembles it."""
+        return self._records[instance.id].absent_since is not None
 
     def has_twins(self, instance: Instance) -> bool:
         record = self._records[instance.id]
@@ -269,7 +272,7 @@ class Records:
             return not (has_moved and self._clues.differ(node, vm))
         is_newest = all(node.created >= each.created for each in own)
         age = (self._clock.now() - node.created).total_seconds()
-        return node.is_ready or (is_newest and age < _STARTUP_TIME)
+        return node.is_ready or (is_newest and age < STARTUP_TIME)
 
     def _unaccounted(self, group: NodeGroup, instance: Instance) -> ClusterNode | None:
         """A Node that is nobody's, and that may be that of a machine which has none."""
@@ -283,7 +286,7 @@ class Records:
         if node.is_ready is False:
             strays = self._strays.come_to_life(self._clock.instant(node.since), math.inf)
         elif (remade := self._records[instance.id].last_remade) is not None:
-            strays = self._strays.come_to_life(remade, remade + _STARTUP_TIME)
+            strays = self._strays.come_to_life(remade, remade + STARTUP_TIME)
         else:
             return None
         return self._first_unaccounted(group, instance, strays)

@@ -27,9 +27,7 @@ class Tier(NamedTuple):
 
     @classmethod
     def of(cls, group: NodeGroup) -> "Tier":
-        return cls(
-            group.pool, group.priority, group.offering.machine_type if group.offering else ""
-        )
+        return cls(group.pool, group.priority, group.offering.product if group.offering else "")
 
 
 @dataclass(frozen=True, slots=True)

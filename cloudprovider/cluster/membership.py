@@ -108,7 +108,7 @@ class Membership:
     def update(self) -> Roster:
         with self._lock:
             self._has_news = False
-            records, groups = self._records, self._fleet.provided_groups()
+            records, groups = self._records, self._fleet.groups()
             records.update(groups, self._sources.sighting(), self._bought)
             self._standings.update(groups)
             self._publish(groups)
@@ -148,7 +148,7 @@ class Membership:
             self._catch_up()
             if self._standings.of(group.id) is not Standing.OURS:
                 raise FailedPreconditionError(
-                    f"{group.path or group.name} is left alone, since its VMs are not known to be "
+                    f"{group.label} is left alone, since its VMs are not known to be "
                     "this cluster's; `migscaler check` says more"
                 )
 
@@ -161,7 +161,7 @@ class Membership:
         """Each request comes with the provider's id for its instance."""
         with self._lock:
             self._catch_up()
-            if not (group := self._fleet.provided(group_id)):
+            if not (group := self._fleet.get(group_id)):
                 return
             instances = self._instances(group)
             requests = [(key, each) for key, each in requests if not _is_going(instances.get(key))]
@@ -188,7 +188,7 @@ class Membership:
 
     def _confirm(self, group_id: str, instance_ids: Collection[str]) -> None:
         with self._lock:
-            if not (group := self._fleet.provided(group_id)):
+            if not (group := self._fleet.get(group_id)):
                 return
             self._catch_up()
             for instance in filter(None, map(self._instances(group).get, instance_ids)):
@@ -263,9 +263,9 @@ class Membership:
             elif with_id:
                 withheld.add(each.id)
                 disowned |= with_id
-        return Ties(
-            node_ids, self._standings.of(group.id), frozenset(withheld), frozenset(disowned)
-        )
+        absent = frozenset(each.id for each in group.instances if records.is_absent(each))
+        standing = self._standings.of(group.id)
+        return Ties(node_ids, standing, frozenset(withheld), frozenset(disowned), absent)
 
     # When it updates.
 

@@ -7,7 +7,7 @@ what to report of each group, and which Nodes need labels.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 from cloudprovider.cluster import findings
@@ -17,7 +17,9 @@ from cloudprovider.cluster.membership import Roster
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
 from cloudprovider.kubernetes.observation import NodeReport, Observation
+from cloudprovider.kubernetes.taints import DRAINING
 from cloudprovider.model import (
+    STARTUP_TIME,
     Declaration,
     Instance,
     InstanceState,
@@ -27,8 +29,6 @@ from cloudprovider.model import (
 )
 
 _T = TypeVar("_T")
-
-_STARTUP_TIME = timedelta(minutes=15)  # The autoscaler's own.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,13 @@ class Reconciler:
                 learned,
                 is_borrowed,
             )
-            observations[group.id] = Observation(states, group.template, correction.template)
+            cordoned = frozenset(key for key in states if key in nodes and nodes[key].is_cordoned)
+            draining = frozenset(
+                k for k in cordoned if any(t.key == DRAINING for t in nodes[k].taints)
+            )
+            observations[group.id] = Observation(
+                states, group.template, correction.template, cordoned, draining
+            )
             has_gpu = self._gpu_label in group.template.labels
             reports[group.id] = findings.report(
                 group,
@@ -170,7 +176,7 @@ def _state(instance: Instance, group: NodeGroup, roster: Roster, now: datetime) 
         return NodeState.UNMATCHED
     if node.is_ready is None:
         return NodeState.UNREAD
-    is_young = now - node.created < _STARTUP_TIME
+    is_young = (now - node.created).total_seconds() < STARTUP_TIME
     if is_young and (
         not node.is_ready or (instance.is_current and waits_for_gpu(node, group.template))
     ):

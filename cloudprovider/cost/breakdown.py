@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from cloudprovider.fleet import GroupStatus
-from cloudprovider.limits import Source
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.limits import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +19,12 @@ class Breakdown:
     saved_by_spot: float
 
 
-def of_group(status: GroupStatus, utilization: Mapping[str, float] | None) -> Breakdown:
+def of_group(plan: GroupPlan, utilization: Mapping[str, float] | None) -> Breakdown:
     """`utilization` is by instance id. Nothing is requested of an instance that it lacks."""
-    costs = status.group.costs
-    hourly = status.group.hourly_cost
+    costs = plan.group.costs
+    hourly = plan.group.hourly_cost
     # A group that cannot shrink reports its size as its minimum, but nobody asked for that.
-    floor = status.limits.minimum_without(Source.PROVIDER, Source.DRY_RUN)
+    floor = plan.limits.minimum_without(Source.PROVIDER, Source.DRY_RUN)
     unrequested = None
     if utilization is not None:
         unrequested = sum((c.hourly * (1 - utilization.get(k, 0)) for k, c in costs.items()), 0.0)

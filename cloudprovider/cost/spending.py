@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cloudprovider.model import NodeGroup
+from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
 
 _SECONDS_AN_HOUR = 3600
@@ -19,15 +19,17 @@ class _Rate:
 
 
 class Spending:
-    """A `Watcher` of the fleet. Any thread may call."""
+    """Any thread may call."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, fleet: Fleet, clock: Clock) -> None:
+        self._fleet = fleet
         self._clock = clock
         self._lock = threading.Lock()
         self._rates: dict[str, _Rate] = {}
         # Only ever added to. A sum made afresh could round down, which Prometheus would take for
         # a restart, and so count the whole total again.
         self._totals: dict[tuple[str, bool], float] = {}
+        fleet.watch(self._fleet_changed)
 
     def totals(self) -> Mapping[tuple[str, bool], float]:
         """USD so far, by pool and by whether it was for spot machines."""
@@ -37,23 +39,18 @@ class Spending:
                 self._count(rate, now)
             return dict(self._totals)
 
-    def group_changed(self, group: NodeGroup) -> None:
-        hourly = {False: 0.0, True: 0.0}
-        for cost in group.costs.values():
-            hourly[cost.is_spot] += cost.hourly
+    def _fleet_changed(self, group_id: str | None) -> None:
+        if group_id is None:
+            return
         with self._lock:
             now = self._clock.monotonic()
-            if before := self._rates.get(group.id):
-                self._count(before, now)
-            self._rates[group.id] = _Rate(group.pool, hourly, now)
-
-    def group_removed(self, group_id: str) -> None:
-        with self._lock:
             if before := self._rates.pop(group_id, None):
-                self._count(before, self._clock.monotonic())
-
-    def fleet_ready(self) -> None:
-        pass
+                self._count(before, now)
+            if group := self._fleet.get(group_id):
+                hourly = {False: 0.0, True: 0.0}
+                for cost in group.costs.values():
+                    hourly[cost.is_spot] += cost.hourly
+                self._rates[group_id] = _Rate(group.pool, hourly, now)
 
     def _count(self, rate: _Rate, now: float) -> None:
         hours = (now - rate.counted_until) / _SECONDS_AN_HOUR

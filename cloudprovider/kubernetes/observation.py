@@ -29,8 +29,11 @@ class Ties:
     """By instance id, its Node's provider id if that differs. It outlives the instance."""
     standing: Standing = Standing.OURS
     withheld: frozenset[str] = frozenset()
+    """Ids of instances that must stay, and that the autoscaler would ask for if it saw them."""
     disowned: frozenset[str] = frozenset()
-    """Both as in `NodeGroup`, but by the provider's ids."""
+    """Names of Nodes that have the id of one of its instances, and are not to be scaled down."""
+    absent: frozenset[str] = frozenset()
+    """Ids of running instances that have been shown to have no Node."""
 
     def instance_id(self, provider_id: str) -> str:
         """The provider's id for what the autoscaler calls `provider_id`."""
@@ -41,21 +44,10 @@ class Ties:
         return {node_id: instance_id for instance_id, node_id in self.node_ids.items()}
 
     def applied_to(self, group: NodeGroup) -> NodeGroup:
-        if not (self.node_ids or self.withheld or self.disowned):
+        if not (ids := self.node_ids):
             return group
-        ids = self.node_ids
-        notes = group.notes
-        if self.withheld:
-            notes += (f"{len(self.withheld)} VMs are kept, and hidden from the autoscaler",)
-        return replace(
-            group,
-            instances=tuple(
-                replace(e, id=ids[e.id]) if e.id in ids else e for e in group.instances
-            ),
-            withheld=frozenset(ids.get(each, each) for each in self.withheld),
-            disowned=self.disowned,
-            notes=notes,
-        )
+        renamed = (replace(e, id=ids[e.id]) if e.id in ids else e for e in group.instances)
+        return replace(group, instances=tuple(renamed))
 
 
 @dataclass(frozen=True)
@@ -67,6 +59,9 @@ class Observation:
     predicted: NodeTemplate | None = None
     """The template that `corrected` was made from."""
     corrected: NodeTemplate | None = None
+    cordoned: frozenset[str] = frozenset()
+    draining: frozenset[str] = frozenset()
+    """Those of the cordoned instances that the autoscaler is draining."""
 
     def applied_to(self, group: NodeGroup) -> NodeGroup:
         # The provider may have published a new template since this was worked out.

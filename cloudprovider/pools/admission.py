@@ -1,62 +1,92 @@
 """Checks a change against the limits that its group shares with others, before it is sent.
 
-Every group of a pool reports all the pool's room as its own, so that any one can use it. With
-balancing, the autoscaler then splits one scale-up over several of them, by the maximums that it
-listed at the start of its loop, and asks for more than there is. It backs a group off for five
+Several groups report the same room: a pool's, or a quota's. The autoscaler keeps the maximums that
+it listed for a whole loop, and so may ask for more than there is. It backs a group off for five
 minutes after any error, so refusing the surplus would punish groups for our own limit. An increase
 that fitted when it was listed is therefore cut down to what is left, and answered OK. The
 autoscaler reads the real size in its next loop. Any other increase is made whole, or refused.
 
-A group below its own min is listed with room even when the pool has none. It is refused then, since
+A group below its own min is listed with room even when there is none. It is refused then, since
 after an OK the autoscaler would ask again at once, without end.
 """
 
-import contextlib
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-
-from cachetools import LRUCache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.model import InstanceState, NodeGroup, Supply
+from cloudprovider.planner import budgets
+from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.health import Fault
 from cloudprovider.pools.controller import PoolController
-from cloudprovider.pools.pool import Pool
-from cloudprovider.provider import Provider, ReadsPools
+from cloudprovider.provider import Provider, ReadsPools, SharesSupply
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.workers import Workers
 
 _PAUSE = 0.4
 _TIME_TO_SEND = 2.0  # A guess, for the provider's read and its change.
 
 
-@dataclass(slots=True)
-class _Read:
-    """The latest read of one pool's groups."""
+class _Room(NamedTuple):
+    """What one shared limit leaves for a group."""
 
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    begun: int = 0
+    subject: str
+    most: int
+    offered: int
+    """As a listing would have it now."""
+    sure: int
+    """Whatever becomes of the changes that are under way or in doubt."""
+    refusal: str
+
+
+class _Deletion(NamedTuple):
+    provider_ids: Collection[str]
+    deadline: float
+    send: Callable[[], Future[None]]
+    result: Future[None]
+
+
+@dataclass(slots=True)
+class _Traffic:
+    """Of one pool."""
+
+    reading: threading.Lock = field(default_factory=threading.Lock)
+    reads: int = 0
     unshown: int = 0
+    """As of the last read."""
+    deletions: list[_Deletion] | None = None
+    """Those that wait for a check. None unless a thread serves them."""
+    leaving: Counter[str] = field(default_factory=Counter)
+    """The ids named by deletions that are with the provider."""
 
 
 class Admission:
-    """Thread-safe."""
+    """Any thread may call. It holds no lock while the provider calls its cloud for a change."""
 
     def __init__(
-        self, provider: Provider, fleet: Fleet, pools: PoolController, clock: Clock
+        self,
+        provider: Provider,
+        fleet: Fleet,
+        pools: PoolController,
+        clock: Clock,
+        workers: Workers | None = None,
     ) -> None:
         self._provider = provider
         self._fleet = fleet
         self._pools = pools
         self._clock = clock
+        self._workers = workers or Workers()
         self._lock = threading.Lock()
+        self._traffic = defaultdict[str, _Traffic](_Traffic)
+        self._admitting = threading.Lock()
         self._growing = Counter[str]()
-        """By pool, the machines of increases that are with the provider."""
-        self._leaving = Counter[str]()
-        """The ids named by deletions that are with the provider."""
-        self._running_ids = LRUCache[str, tuple[NodeGroup, frozenset[str]]](1000)
-        self._reads = defaultdict[str, _Read](_Read)
+        """By group id, the machines of increases that are with the provider."""
 
     def increase(self, group: NodeGroup, count: int, deadline: float, *, was_listed: bool) -> int:
         """Have the provider add machines, and return how many. Raises ProviderError.
@@ -64,111 +94,214 @@ class Admission:
         `was_listed` says that they fitted under the maximum listed in the autoscaler's loop.
         """
         is_divisible = was_listed and not group.options.zero_or_max_node_scaling
-        if is_divisible and group.supply.room is not None:
-            count = min(count, max(group.supply.room, group.min_size - group.target_size, 0))
-        pool = self._pools.pool_of(group)
-        with contextlib.ExitStack() as stack:
-            if pool:
-                stack.callback(self._pools.catch_up)
-            if pool and pool.max is not None and count:
-                count = self._admit(pool, group, count, deadline, is_divisible=is_divisible)
-                stack.callback(self._release, pool, count)
-            try:
-                if count:
-                    self._provider.increase(group.id, count, deadline)
-            except ProviderError:
-                if was_listed:
-                    self._pools.increase_failed(group.id)
-                raise
+        if not (count := self._admit(group, count, deadline, is_divisible=is_divisible)):
+            return 0
+        try:
+            self._provider.increase(group.id, count, deadline)
+        except ProviderError:
+            if was_listed:  # The autoscaler backs the group off for this.
+                self._fleet.note_failure(group.id, None, self._clock.monotonic())
+            raise
+        finally:
+            with self._admitting:
+                self._growing -= Counter({group.id: count})
         return count
 
-    def deletion(self, group: NodeGroup, provider_ids: Collection[str]) -> Callable[[], None]:
-        """Raises if it would take the pool below its min. Call the result once it has ended."""
-        if not (pool := self._pools.pool_of(group)):
-            return lambda: None
+    def delete(
+        self,
+        group: NodeGroup,
+        provider_ids: Collection[str],
+        deadline: float,
+        send: Callable[[], Future[None]],
+    ) -> Future[None]:
+        """Calls `send` unless that could take the pool below its min. Returns at once."""
+        pool = self._pools.pools.get(group.pool)
+        if not (pool and pool.min):
+            return send()
+        deletion = _Deletion(provider_ids, deadline, send, Future())
         with self._lock:
-            if pool.min:
-                self._guard_minimum(pool, group, provider_ids)
-            self._leaving.update(provider_ids)
+            traffic = self._traffic[pool.name]
+            if is_first := traffic.deletions is None:
+                traffic.deletions = []
+            assert traffic.deletions is not None
+            traffic.deletions.append(deletion)
+        if is_first:
+            self._workers.start(partial(self._serve, pool.name, traffic))
+        return deletion.result
 
-        def ended() -> None:
-            with self._lock:
-                for provider_id in provider_ids:
-                    self._leaving[provider_id] -= 1
-                    if not self._leaving[provider_id]:
-                        del self._leaving[provider_id]
-            self._pools.catch_up()
-
-        return ended
-
-    def _admit(
-        self, pool: Pool, group: NodeGroup, count: int, deadline: float, *, is_divisible: bool
-    ) -> int:
+    def _admit(self, group: NodeGroup, count: int, deadline: float, *, is_divisible: bool) -> int:
         """Sets room aside, and returns how much. It waits for changes that are in doubt."""
-        assert pool.max is not None
+        pool = self._pools.pools.get(group.pool)
         while True:
-            unshown = self._read(pool, deadline)
-            with self._lock:
-                groups = self._groups(pool)
-                size = sum(each.target_size for each in groups)
-                own_min = next((each.min_size for each in groups if each.id == group.id), 0)
-                lacking = max(own_min - group.target_size, 0)
-                free = pool.max - size
-                if count > free and (not is_divisible or (lacking and free <= 0)):
-                    raise FailedPreconditionError(
-                        f"pool {pool.name}: {count} more would make {size + count}, above its max "
-                        f"of {pool.max}; ask for fewer, or raise max in pools"
-                    )
-                if is_divisible:  # As in the listing, room is kept for the others' own min.
-                    free = min(free, (pool.room(groups) or 0) + lacking)
+            unshown = self._read(pool.name, deadline) if pool and pool.max is not None else 0
+            with self._admitting:
+                group = self._fleet.get(group.id) or group
+                rooms = [
+                    *self._in_pool(pool, group, count, unshown),
+                    *self._in_supply(group, count),
+                ]
+                for room in rooms:
+                    is_hopeless = budgets.lacking(group) and room.most <= 0
+                    if count > room.most and (not is_divisible or is_hopeless):
+                        raise FailedPreconditionError(f"{room.subject}: {room.refusal}")
+                wanted = max(min([count, *(each.offered for each in rooms if is_divisible)]), 0)
                 # An increase in flight may be in the size already, so this can be too little.
-                room = max(free - unshown - self._growing[pool.name], 0)
-                is_late = self._clock.monotonic() + _TIME_TO_SEND >= deadline
-                if room >= min(count, free) or (is_late and is_divisible):
-                    self._growing[pool.name] += min(count, room)
-                    return min(count, room)
+                sure = max(min([wanted, *(each.sure for each in rooms)]), 0)
+                is_late = self._is_late(deadline)
+                if sure == wanted or (is_late and is_divisible):
+                    self._growing += Counter({group.id: sure})
+                    return sure
             if is_late:
+                tightest = min(rooms, key=lambda each: each.sure)
                 raise UnavailableError(
-                    f"pool {pool.name}: an earlier change may have taken the room under its max; "
+                    f"{tightest.subject}: an earlier change may have taken its room; "
                     "nothing was changed, try again"
                 )
             self._clock.sleep(_PAUSE)
 
-    def _read(self, pool: Pool, deadline: float) -> int:
+    def _in_pool(
+        self, pool: Pool | None, group: NodeGroup, count: int, unshown: int
+    ) -> Iterator[_Room]:
+        if not pool or pool.max is None:
+            return
+        facts = self._fleet.facts()
+        groups = [each.group for each in facts.groups.values() if each.provided.pool == pool.name]
+        free = budgets.free_in(pool, groups, facts.unread)
+        yield _Room(
+            subject=f"pool {pool.name}",
+            most=free,
+            offered=min(free, budgets.room_in(pool, groups, facts.unread) + budgets.lacking(group)),
+            sure=free - unshown - sum(self._growing[each.id] for each in groups),
+            refusal=f"{count} more would make {pool.max - free + count}, above "
+            f"its max of {pool.max}{budgets.counting(pool, facts.unread)}; "
+            "ask for fewer, or raise max in pools",
+        )
+
+    def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:
+        now = self._supply_after(group, {})
+        later = self._supply_after(group, self._growing) if self._growing else now
+        # The group's own supply may be less, to steer the autoscaler.
+        steered = count if group.supply.room is None else group.supply.room
+        most, sure = (count if each.room is None else each.room for each in (now, later))
+        yield _Room(
+            subject=group.label,
+            most=most,
+            offered=min(most, max(steered, budgets.lacking(group))),
+            sure=sure,
+            refusal=f"has room for {most} more and not {count}, since "
+            f"{now.shortage}; ask for fewer, or have that limit raised",
+        )
+
+    def _supply_after(self, group: NodeGroup, growing: Mapping[str, int]) -> Supply:
+        if isinstance(self._provider, SharesSupply):
+            return self._provider.supply_after(group.id, growing)
+        room = group.supply.room
+        return replace(group.supply, room=room and room - growing.get(group.id, 0))
+
+    def _serve(self, name: str, traffic: _Traffic) -> None:
+        """One read of the pool serves all the deletions that wait, which may be a thousand."""
+        waiting: list[_Deletion] = []
+        while True:
+            with self._lock:
+                waiting += traffic.deletions or ()
+                traffic.deletions = [] if waiting else None
+            if not waiting:
+                return
+            try:
+                self._read(name, min(each.deadline for each in waiting))
+                waiting = list(self._send_allowed(name, traffic, waiting))
+            except Exception as error:
+                for each in (each for each in waiting if not each.result.running()):
+                    _fail(each, error)
+                waiting = []
+            if waiting:
+                self._clock.sleep(_PAUSE)
+
+    def _send_allowed(
+        self, name: str, traffic: _Traffic, deletions: list[_Deletion]
+    ) -> Iterator[_Deletion]:
+        """Yields those that must wait for an earlier one's outcome."""
+        with self._lock:  # Before the groups, since one that ends is in the fleet by then.
+            leaving = set(traffic.leaving)
+        working, doubtful, unusable = self._working(name)
+        working -= leaving
+        least = self._pools.pools.get(name, Pool(name)).min
+        for each in deletions:
+            going = working.intersection(each.provider_ids)
+            left = len(working) - len(going)
+            is_needed = not going <= unusable
+            if is_needed and left < least:
+                text = (
+                    f"pool {name}: that would leave {left} working VMs, below its min of "
+                    f"{least}; nothing was deleted. Lower min in pools to go further"
+                )
+                _fail(each, FailedPreconditionError(text))
+            elif not is_needed or left - len(doubtful & working - going) >= least:
+                working -= going
+                self._send(traffic, each)
+            elif self._is_late(each.deadline):
+                text = (
+                    f"pool {name}: an earlier deletion may have brought it to its min of {least}; "
+                    "nothing was deleted, try again"
+                )
+                _fail(each, UnavailableError(text))
+            else:
+                yield each
+
+    def _working(self, pool: str) -> tuple[set[str], set[str], set[str]]:
+        """The ids of the machines that count towards its min, may be going, and may always go.
+
+        A cordoned or unready node counts, since the plan may let the autoscaler drain another.
+        """
+        working, doubtful, unusable = set[str](), set[str](), set[str]()
+        plans = self._pools.current().groups.values()
+        for plan in (e for e in plans if e.group.pool == pool and not e.is_left_alone):
+            for each in plan.health.facts.provided.instances:
+                fault = plan.unusable.get(each.name)
+                if each.state is InstanceState.RUNNING and fault is not Fault.NO_NODE:
+                    working.add(each.id)
+                if each.name in plan.group.maybe_leaving:
+                    doubtful.add(each.id)
+                if fault:
+                    unusable.add(each.id)
+        return working, doubtful, unusable
+
+    def _send(self, traffic: _Traffic, deletion: _Deletion) -> None:
+        def end(sent: Future[None]) -> None:
+            with self._lock:
+                traffic.leaving -= Counter(deletion.provider_ids)
+            if error := sent.exception():
+                deletion.result.set_exception(error)
+            else:
+                deletion.result.set_result(None)
+
+        try:
+            sent = deletion.send()
+        except ProviderError as error:
+            _fail(deletion, error)
+            return
+        with self._lock:
+            traffic.leaving.update(deletion.provider_ids)
+        deletion.result.set_running_or_notify_cancel()
+        sent.add_done_callback(end)
+
+    def _read(self, pool: str, deadline: float) -> int:
         """Callers that wait for the same read share the next one."""
         if not isinstance(self._provider, ReadsPools):
             return 0
         with self._lock:
-            read = self._reads[pool.name]
-            begun = read.begun
-        with read.lock:
-            if read.begun == begun:
-                read.begun += 1
-                read.unshown = self._provider.read_pool(pool.name, deadline)
-            return read.unshown
+            traffic = self._traffic[pool]
+            reads = traffic.reads
+        with traffic.reading:
+            if traffic.reads == reads:
+                traffic.reads += 1
+                traffic.unshown = self._provider.read_pool(pool, deadline)
+            return traffic.unshown
 
-    def _release(self, pool: Pool, count: int) -> None:
-        with self._lock:
-            self._growing[pool.name] -= count
+    def _is_late(self, deadline: float) -> bool:
+        return self._clock.monotonic() + _TIME_TO_SEND >= deadline
 
-    def _guard_minimum(self, pool: Pool, group: NodeGroup, provider_ids: Collection[str]) -> None:
-        ours = (e for e in self._groups(pool) if not (self._fleet.get(e.id) or e).left_alone)
-        working = {each.id: self._running(each) for each in ours}
-        going = working.get(group.id, frozenset()).intersection(provider_ids) - self._leaving.keys()
-        left = sum(len(ids.difference(self._leaving)) for ids in working.values()) - len(going)
-        if going and left < pool.min:
-            raise FailedPreconditionError(
-                f"pool {pool.name}: that would leave {left} working VMs, below its min of "
-                f"{pool.min}; nothing was deleted. Lower min in pools to go further"
-            )
 
-    def _running(self, group: NodeGroup) -> frozenset[str]:
-        """Kept, since a thousand deletions may come at once."""
-        known = self._running_ids.get(group.id)
-        if known is None or known[0] is not group:
-            ids = (each.id for each in group.instances if each.state is InstanceState.RUNNING)
-            known = self._running_ids[group.id] = group, frozenset(ids)
-        return known[1]
-
-    def _groups(self, pool: Pool) -> list[NodeGroup]:
-        return [group for group in self._fleet.provided_groups() if group.pool == pool.name]
+def _fail(deletion: _Deletion, error: Exception) -> None:
+    if not deletion.result.done():
+        deletion.result.set_exception(error)

@@ -1,212 +1,96 @@
-"""Keeps the fleet's bounds, options and obstacles in step with the pools and with failures.
+"""The one caller of `plan`. It adds the pools' settings to the fleet's facts, and keeps the result.
 
-One thread does that whenever a group changes, and once a second while anything is timed.
-It is not started until something needs it.
+Its lock comes before the fleet's, and nothing that writes to the fleet ever waits for it.
 """
 
 import logging
+import queue
 import threading
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
-from cloudprovider.fleet import Fleet, FleetStatus, PoolStatus
-from cloudprovider.limits import Bound, Floor, Source
-from cloudprovider.limits.report import ceiling_for
-from cloudprovider.model import CreationFailure, GroupOptions, NodeGroup, Obstacle
-from cloudprovider.pools.backoffs import FIRST_BACKOFF, Backoffs
-from cloudprovider.pools.move_back import Moment, MoveBack, Result
-from cloudprovider.pools.placement import place
-from cloudprovider.pools.pool import Pool
-from cloudprovider.pools.unmet import UnmetFloors
+from cloudprovider.fleet import Fleet
+from cloudprovider.planner.facts import FIRST_BACKOFF, Pool
+from cloudprovider.planner.plan import Plan, plan
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.loop import Loop
 
 log = logging.getLogger(__name__)
 
-_IDLE_STEP = 1.0
-_LONGEST_SLEEP = 60.0
-_REST = 9  # Times as long as the last step, so that steps take a tenth of a core at most.
-
 
 class PoolController:
-    """Thread-safe."""
+    """Any thread may call."""
 
     def __init__(self, fleet: Fleet, clock: Clock) -> None:
         self._fleet = fleet
         self._clock = clock
         self._lock = threading.Lock()
-        self._pools: Mapping[str, Pool] = {}
-        self._moves: dict[str, MoveBack] = {}
-        self._backoffs = Backoffs()
-        self._unmet = UnmetFloors()
-        self._obstacles: Mapping[str, Obstacle] = {}
-        self._options: Mapping[str, GroupOptions] = {}
-        self._members: Mapping[str, Sequence[str]] = {}
-        """The ids of each pool's groups, as of the last step."""
-        self._failed: dict[str, set[str]] = {}
-        """By group id, its failed instances. Only the fleet's calls touch this."""
-        self._new_failures: deque[tuple[NodeGroup, CreationFailure]] = deque()
-        self._changed = threading.Event()
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="pools", daemon=True)
+        self._first_backoff = FIRST_BACKOFF
+        self._has_news = True
+        self._watchers: list[Callable[[Plan, Plan], None]] = []
+        self._waiting = queue.SimpleQueue[Callable[[], None]]()
+        self.pools: Mapping[str, Pool] = {}
+        self.latest = Plan()
+        """It may be a moment behind the fleet."""
+        self.loop = Loop("the planner", self._step)
+        fleet.watch(self._fleet_changed)
 
     def configure(self, pools: Iterable[Pool], first_backoff: float = FIRST_BACKOFF) -> None:
         """A move that is under way carries on, if its pool still moves back."""
-        with self._lock:
-            self._pools = {pool.name: pool for pool in pools}
-            self._backoffs.first = first_backoff
-            before, self._moves = self._moves, {}
-            for name, pool in self._pools.items():
-                if pool.move_back:
-                    self._moves[name] = before.get(name) or MoveBack(name, pool.move_back)
-                    self._moves[name].period = pool.move_back
-        self._changed.set()
-
-    def pool_of(self, group: NodeGroup) -> Pool | None:
-        return self._pools.get(group.pool)
+        self.pools, self._first_backoff = {pool.name: pool for pool in pools}, first_backoff
+        self._fleet_changed(None)
 
     def start(self) -> None:
         """It may be called again."""
-        if not self._thread.ident:
-            self._fleet.watch(self)
-            self._thread.start()
+        self.loop.start()
 
     def close(self) -> None:
-        self._closed.set()
-        self._changed.set()
+        self.loop.close()
 
-    def increase_failed(self, group_id: str) -> None:
-        """The autoscaler backs the group off for this, so its floors must move on."""
+    def watch(self, watcher: Callable[[Plan, Plan], None]) -> None:
+        """It gets each plan after the one before, from an empty one on. It must not wait."""
         with self._lock:
-            self._backoffs.increase_failed(group_id, self._clock.monotonic())
-        self._changed.set()
+            self._watchers.append(watcher)
+            watcher(Plan(), self.latest)
 
-    def catch_up(self) -> None:
-        """Returns once every change that the fleet has had shows in the pools' bounds."""
+    def current(self) -> Plan:
+        """The plan for all that the fleet has had so far. It may wait for a step."""
         with self._lock:
-            if self._changed.is_set():
-                self._step()
+            if self._has_news or self.latest.is_timed:
+                self._has_news = False
+                try:
+                    self._replan()
+                except Exception:
+                    self._has_news = True
+                    raise
+            return self.latest
 
-    def step(self, *, even_if_unready: bool = False) -> None:
-        with self._lock:
-            self._step(even_if_unready=even_if_unready)
+    def when_current(self, action: Callable[[], None]) -> None:
+        """Returns at once. `action` runs once the watchers have had such a plan."""
+        self._waiting.put(action)
+        self.loop.wake(at_once=True)
 
-    def statuses(self, fleet: FleetStatus) -> list[PoolStatus]:
-        with self._lock:
-            return [self._status(pool, fleet) for pool in self._pools.values()]
+    def _fleet_changed(self, _: str | None) -> None:
+        self._has_news = True
+        self.loop.wake()
 
-    # The fleet's `Watcher`. It calls under its lock, so these only take note.
+    def _step(self) -> None:
+        actions = [self._waiting.get() for _ in range(self._waiting.qsize())]
+        try:
+            self.current()
+        finally:
+            for action in actions:
+                action()
 
-    def group_changed(self, group: NodeGroup) -> None:
-        failures = {each.name: each.failure for each in group.instances if each.failure}
-        known = self._failed.pop(group.id, ())
-        self._new_failures.extend((group, failures[n]) for n in failures if n not in known)
-        if failures:
-            self._failed[group.id] = set(failures)
-        self._changed.set()
-
-    def group_removed(self, group_id: str) -> None:
-        self._failed.pop(group_id, None)
-        self._changed.set()
-
-    def fleet_ready(self) -> None:
-        self._changed.set()
-
-    def _run(self) -> None:
-        rest = 0.0
-        while not self._closed.wait(rest):
-            has_timers = self._obstacles or self._moves or self._unmet.is_waiting
-            self._changed.wait(_IDLE_STEP if has_timers else _LONGEST_SLEEP)
-            began = self._clock.monotonic()
-            try:
-                self.step()
-            except Exception:
-                log.exception("the pools hit a bug in migscaler; please report this line")
-            rest = min(_REST * (self._clock.monotonic() - began), _IDLE_STEP)
-
-    def _step(self, *, even_if_unready: bool = False) -> None:
-        self._changed.clear()
-        # Until all the groups are known, the first to appear would get the others' shares.
-        if not (self._fleet.is_provider_ready or even_if_unready):
-            return
-        now = Moment(self._clock.monotonic(), self._fleet.loops)
-        provided = self._fleet.provided_groups()
-        self._set_obstacles(provided, now)
-        by_pool = self._by_pool(provided)
-        members = {name: [group.id for group in groups] for name, groups in by_pool.items()}
-        for group_id in _all(self._members) - _all(members):
-            for source in (Source.POOL_MAX, Source.POOL_MIN, Source.MOVE_BACK):
-                self._fleet.set_bounds(group_id, source, ())
-        self._members = members
-        if members:
-            for name, groups in by_pool.items():
-                self._set_ceilings(self._pools[name], groups)
-            for name, groups in self._by_pool(self._fleet.groups_before_signals()).items():
-                self._set_floors(self._pools[name], groups)
-        self._move_back(now)
-
-    def _set_obstacles(self, groups: Sequence[NodeGroup], now: Moment) -> None:
-        while self._new_failures:
-            self._backoffs.creation_failed(*self._new_failures.popleft(), now.time)
-        for group_id in self._unmet.check(self._fleet.status(), now.time, now.loops):
-            self._backoffs.stalled(group_id, now.time)
-        before, self._obstacles = self._obstacles, self._backoffs.obstacles(groups, now.time)
-        for group_id in before.keys() | self._obstacles.keys():
-            self._fleet.set_obstacle(group_id, self._obstacles.get(group_id))
-
-    def _set_ceilings(self, pool: Pool, provided: Sequence[NodeGroup]) -> None:
-        room = pool.room(provided)
-        for group in provided:
-            bounds: Sequence[Bound] = ()
-            if room is not None:
-                own_room = room + max(group.min_size - group.target_size, 0)
-                reason = f"pool {pool.name} has room for {room} more under its max of {pool.max}"
-                bounds = ceiling_for(group, own_room, reason, Source.POOL_MAX)
-            self._fleet.set_bounds(group.id, Source.POOL_MAX, bounds)
-
-    def _set_floors(self, pool: Pool, groups: Sequence[NodeGroup]) -> None:
-        reason = f"pool {pool.name}: its share of the min of {pool.min}"
-        for group_id, share in place(pool.min, groups).items():
-            floors = [Floor(share, reason, Source.POOL_MIN)] if share else []
-            self._fleet.set_bounds(group_id, Source.POOL_MIN, floors)
-
-    def _move_back(self, now: Moment) -> None:
-        groups = self._fleet.status().groups if self._moves else {}
-        options: dict[str, GroupOptions] = {}
-        for name, ids in self._members.items():
-            floors: Mapping[str, Floor] = {}
-            if move := self._moves.get(name):
-                steering = move.step([groups[each] for each in ids if each in groups], now)
-                floors = steering.floors
-                options |= steering.options
-            for group_id in ids:
-                bounds = [floors[group_id]] if group_id in floors else []
-                self._fleet.set_bounds(group_id, Source.MOVE_BACK, bounds)
-        for group_id in self._options.keys() | options.keys():
-            self._fleet.set_options(group_id, options.get(group_id))
-        self._options = options
-
-    def _by_pool(self, groups: Iterable[NodeGroup]) -> dict[str, list[NodeGroup]]:
-        by_pool = defaultdict[str, list[NodeGroup]](list)
-        for group in groups:
-            if group.pool in self._pools:
-                by_pool[group.pool].append(group)
-        return by_pool
-
-    def _status(self, pool: Pool, fleet: FleetStatus) -> PoolStatus:
-        groups = [each.group for each in fleet.groups.values() if each.group.pool == pool.name]
-        move = self._moves.get(pool.name)
-        return PoolStatus(
-            name=pool.name,
-            group_ids=[group.id for group in groups],
-            size=sum(group.target_size for group in groups),
-            min=pool.min,
-            min_in_force=sum(group.min_size for group in groups),
-            max=pool.max,
-            moving=move.state if move else "",
-            moves={result: move.results[result] for result in Result} if move else {},
-            hourly_cost=sum(group.hourly_cost for group in groups),
-        )
-
-
-def _all(members: Mapping[str, Sequence[str]]) -> set[str]:
-    return {group_id for ids in members.values() for group_id in ids}
+    def _replan(self) -> None:
+        facts = replace(self._fleet.facts(), pools=self.pools, first_backoff=self._first_backoff)
+        before = self.latest
+        self.latest = after = plan(facts, before.memory, self._clock.monotonic())
+        for level, line in after.lines:
+            log.log(level, "%s", line)
+        for group_id, problems in after.problems.items():
+            known = {each.code for each in before.problems.get(group_id, ())}
+            for problem in (each for each in problems if each.code not in known):
+                log.warning("%s", problem)
+        for watcher in self._watchers:
+            watcher(before, after)

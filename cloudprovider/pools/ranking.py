@@ -7,7 +7,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
-from cloudprovider.model import NodeGroup, ObstacleKind, Resources
+from cloudprovider.model import NodeGroup, Resources
+from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.runtime.words import counted
 
 _NONE = Decimal(0)
@@ -56,7 +57,7 @@ class Rank(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    group: NodeGroup
+    plan: GroupPlan
     node_count: int
     pod_count: int
     hourly: float
@@ -80,13 +81,13 @@ class Choice:
         field = next(
             (f for f, a, b in zip(Rank._fields, first.rank, second.rank, strict=True) if a != b), ""
         )
-        other = second.group
+        other = second.plan.prospects
         return {
             "leaves_pods_out": "some pods would not fit the other's next machine",
             "wastes_accelerators": "the other has accelerators that the pods do not ask for",
-            "has_failed": f"for the other, {other.obstacle.reason if other.obstacle else ''}",
-            "is_risky": f"for the other, {other.supply.risk}",
-            "priority": f"priority {first.group.priority} is above {other.priority}",
+            "has_failed": f"for the other, {other.obstacle.text if other.obstacle else ''}",
+            "is_risky": f"for the other, {other.risk}",
+            "priority": f"priority {first.plan.prospects.priority} is above {other.priority}",
             "cost": f"it is cheaper: {_terms(first)}, against {_terms(second)}",
             "list_cost": "both are reserved, and it is cheaper otherwise",
             "nodes_in_zone": "they cost the same, and its zone has fewer nodes",
@@ -95,20 +96,20 @@ class Choice:
 
 
 def choose(
-    question: Question, groups: Sequence[NodeGroup], price_of: Callable[[Resources], float]
+    question: Question, groups: Mapping[str, GroupPlan], price_of: Callable[[Resources], float]
 ) -> Choice:
     """`groups` is the whole fleet. An option for any other group is left out."""
-    by_id = {group.id: group for group in groups}
-    offered = {each.group_id: each for each in question.options if each.group_id in by_id}
+    offered = {each.group_id: each for each in question.options if each.group_id in groups}
     worth = [price_of(requests) for requests in question.requests]
     # Zones are evened out within a pool. Groups in none count together if they are offered.
     in_zone = Counter[tuple[str, str]]()
-    for group in groups:
-        if group.pool or group.id in offered:
-            in_zone[group.pool, group.zone] += group.target_size
+    for key, plan in groups.items():
+        if plan.group.pool or key in offered:
+            in_zone[plan.group.pool, plan.group.zone] += plan.limits.size
     ranked, dropped = [], []
     for option in offered.values():
-        group = by_id[option.group_id]
+        plan = groups[option.group_id]
+        group, prospects = plan.group, plan.prospects
         room = _room_on_next_node(group, question.nodes.get(group.id))
         pods = {i: n for i, n in option.pods.items() if _fits(question.requests[i], room)}
         if option.pods and not pods:
@@ -116,20 +117,20 @@ def choose(
             continue
         count = max(option.node_count, 1)
         work = sum(worth[index] * number for index, number in pods.items()) or 1.0
-        hourly = max(count - group.supply.reserved, 0) * group.hourly_price
+        hourly = max(count - prospects.reserved, 0) * prospects.price
         rank = Rank(
             leaves_pods_out=len(pods) < len(option.pods),
             wastes_accelerators=_wastes_accelerators(group, count, pods, question.requests),
-            has_failed=bool(group.obstacle and group.obstacle.kind is not ObstacleKind.STALLED),
-            is_risky=bool(group.supply.risk),
-            priority=-group.priority,
+            has_failed=prospects.has_failed,
+            is_risky=bool(prospects.risk),
+            priority=-prospects.priority,
             cost=_rounded(hourly / work),
-            list_cost=_rounded(count * group.hourly_price / work),
+            list_cost=_rounded(count * prospects.price / work),
             nodes_in_zone=in_zone[group.pool, group.zone],
-            size=group.target_size,
+            size=plan.limits.size,
         )
-        ranked.append(Candidate(group, count, sum(pods.values()), hourly, rank))
-    return Choice(sorted(ranked, key=lambda each: (each.rank, each.group.id)), dropped)
+        ranked.append(Candidate(plan, count, sum(pods.values()), hourly, rank))
+    return Choice(sorted(ranked, key=lambda each: (each.rank, each.plan.group.id)), dropped)
 
 
 def _room_on_next_node(group: NodeGroup, theirs: NodeSize | None) -> Resources:

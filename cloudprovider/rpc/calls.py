@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from google.protobuf.message import DecodeError
 
@@ -18,10 +18,11 @@ from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.proof import Request
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
-from cloudprovider.history import ORDERED, EventKind, refusal_of
+from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
-from cloudprovider.model import NodeGroup
+from cloudprovider.model import Node, NodeGroup
 from cloudprovider.pools.admission import Admission
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
@@ -36,6 +37,7 @@ _MOST_NODES = 10_000
 _NODES_PER_LINE = 1000
 _RESERVED_SHARE = 0.001  # A reserved place costs nothing more, but a price must be above zero.
 
+_T = TypeVar("_T")
 _Result = Future[bytes] | Future[None]
 """A price request's reply. A change has none."""
 _Start = Callable[[], _Result]
@@ -59,21 +61,22 @@ class _Job:
     effect: _Effect | None = None
     """Set once a change has passed the checks here."""
     on_refusal: Action = lambda: None
-    on_end: Action = lambda: None
 
 
 class Calls:
-    """Gives each call's outcome to `answer`, after the provider has published the change."""
+    """Gives each call's outcome to `answer`, after the plan that shows the change."""
 
     def __init__(
         self,
         provider: Provider,
         fleet: Fleet,
+        pools: PoolController,
         admission: Admission,
         membership: Membership,
         answer: Callable[[Outcome], None],
     ) -> None:
         self._provider = provider
+        self._pools = pools
         self._admission = admission
         self._membership = membership
         self._queueing = provider if isinstance(provider, QueuesDeletions) else None
@@ -126,7 +129,6 @@ class Calls:
         outcome = _outcome_of(job, result)
         if job.effect:
             self._record(job.effect, outcome)
-        job.on_end()
         if job.change:
             reason = {"reason": outcome.message} if outcome.message else {}
             log.log(
@@ -137,26 +139,31 @@ class Calls:
                     **self._origin(job.call), **job.change, outcome=outcome.code, **reason
                 ),
             )
-        return partial(self._deliver, outcome)
+        deliver = partial(self._deliver, outcome)
+        return partial(self._pools.when_current, deliver) if job.change else deliver
 
     def _record(self, effect: _Effect, outcome: Outcome) -> None:
-        fleet, group_id = self._fleet, effect.group_id
+        history, group_id, verb = self._fleet.history, effect.group_id, effect.verb
+        added, deleted = effect.added, effect.deleted
         if outcome.code != "OK":
-            fleet.change_ended(group_id, is_in_doubt=outcome.code == UnavailableError.code)
-            summary = refusal_of(effect.verb)
-            fleet.record(group_id, EventKind.REFUSAL, summary, detail=outcome.message)
+            history.change_ended(group_id, is_in_doubt=outcome.code == UnavailableError.code)
+            details = {"detail": outcome.message, "hinders_growth": added > 0}
+            history.record(group_id, EventKind.REFUSAL, f"VMs could not be {verb}", **details)
             return
-        if count := abs(effect.added) or len(effect.deleted):
-            verb = f"would be {effect.verb}, but for the dry run" if fleet.dry_run else effect.verb
-            names = [each.rpartition("/")[2][:100] for each in effect.deleted[:3]]
-            fleet.record(group_id, EventKind.CHANGE, verb, count, names)
-        fleet.change_ended(group_id, effect.added, effect.deleted)
+        count = abs(added) or len(deleted)
+        names = tuple(each.rpartition("/")[2][:100] for each in deleted[:3])
+        if self._fleet.dry_run:
+            self._fleet.pretend(group_id, added)
+            verb, added, deleted = f"would be {verb}, but for the dry run", 0, ()
+        if count:
+            history.record(group_id, EventKind.CHANGE, verb, vms=count, names=names)
+        history.change_ended(group_id, added, deleted)
 
     def _request(self, job: _Job, effect: _Effect, *lines: Mapping[str, object]) -> _Effect:
         for line in lines or [job.change]:
             details = fields(**self._origin(job.call), **line)
             log.info("requested: %s", job.call.method, extra=details)
-        self._fleet.change_began(effect.group_id)
+        self._fleet.history.change_began(effect.group_id)
         job.effect = effect
         return effect
 
@@ -175,7 +182,7 @@ class Calls:
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
         group = self._require_group(request.id)
-        effect = self._request(job, _Effect(group.id, ORDERED, request.delta))
+        effect = self._request(job, _Effect(group.id, "ordered", request.delta))
         return self._threaded(self._grow, job, group, effect)
 
     def _grow(self, job: _Job, group: NodeGroup, effect: _Effect) -> None:
@@ -210,13 +217,16 @@ class Calls:
             (instance_id(each.providerID), _request_for(each, call)) for each in request.nodes
         ]
         self._membership.admit_deletion(group.id, requests)
-        job.on_end = self._admission.deletion(group, provider_ids)
         starts = range(0, len(shown), _NODES_PER_LINE)
         lines = ({"group": group.id, "nodes": shown[n : n + _NODES_PER_LINE]} for n in starts)
         self._request(job, _Effect(group.id, "deleted", deleted=provider_ids), *lines)
-        if self._queueing:
-            return partial(self._queueing.queue_deletion, group.id, provider_ids, call.deadline)
-        return self._threaded(self._provider.delete, group.id, provider_ids, call.deadline)
+        arguments = group.id, provider_ids, call.deadline
+        send = (
+            partial(self._queueing.queue_deletion, *arguments)
+            if self._queueing
+            else self._threaded(self._provider.delete, *arguments)
+        )
+        return partial(self._admission.delete, group, provider_ids, call.deadline, send)
 
     def _decrease(self, job: _Job) -> _Start:
         request = pb.NodeGroupDecreaseTargetSizeRequest.FromString(job.call.request)
@@ -227,19 +237,29 @@ class Calls:
         self._membership.admit_resize(group)
         job.on_refusal = partial(self._fleet.note_refusal, group.id, None)
         self._request(job, _Effect(group.id, "cancelled", request.delta))
-        if -request.delta <= self._fleet.pretended(group.id):
+        if self._fleet.dry_run and -request.delta <= self._fleet.facts().groups[group.id].pretended:
             return self._threaded(lambda: None)
         return self._threaded(self._provider.decrease, group.id, -request.delta, job.call.deadline)
 
     def _node_price(self, call: Call) -> bytes:
         request = pb.PricingNodePriceRequest.FromString(call.request)
         node = codec.decode_node(request.node)
-        group = self._fleet.group_like(node)
+        group = self._group_like(node)
         hourly = group.hourly_price if group else self._provider.node_price(node)
         if group and group.supply.reserved and node.name.startswith(SIMULATED_PREFIX):
             hourly *= _RESERVED_SHARE
         price = hourly * codec.decode_hours(request)
         return pb.PricingNodePriceResponse(price=price).SerializeToString()
+
+    def _group_like(self, node: Node) -> NodeGroup | None:
+        """The group that a node belongs to, or that the autoscaler simulates it in."""
+        # A simulated node is named after the group's id, followed by one or more suffixes.
+        if node.name.startswith(SIMULATED_PREFIX) and len(node.name) < 1000:
+            stem = node.name.removeprefix(SIMULATED_PREFIX)
+            while stem := stem.rpartition("-")[0]:
+                if found := self._fleet.get(stem):
+                    return found
+        return self._fleet.get(self._fleet.owner_of(node.provider_id) or "")
 
     def _pod_price(self, call: Call) -> bytes:
         request = pb.PricingPodPriceRequest.FromString(call.request)
@@ -253,7 +273,9 @@ class Calls:
             raise refusals.no_such_group(group_id, (group.id for group in self._fleet.groups()))
         return found
 
-    def _threaded(self, function: Callable[..., Any], *arguments: object) -> _Start:
+    def _threaded(
+        self, function: Callable[..., _T], *arguments: object
+    ) -> Callable[[], Future[_T]]:
         return lambda: self._workers.start(partial(function, *arguments))
 
 

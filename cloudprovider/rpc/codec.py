@@ -1,13 +1,13 @@
 """Converts between the model and protobuf. Reads either protocol generation, and writes both."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from decimal import Decimal
 
 from cloudprovider.errors import InvalidArgumentError
 from cloudprovider.kubernetes.manifest import node_manifest
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.model import (
+    PROVISION_TIME,
     Container,
     GroupOptions,
     Instance,
@@ -19,6 +19,7 @@ from cloudprovider.model import (
     Pod,
     Resources,
 )
+from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.rpc.messages import Replies
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
@@ -29,12 +30,13 @@ _STATES = {
     InstanceState.DELETING: pb.InstanceStatus.instanceDeleting,
 }
 _OUT_OF_RESOURCES, _OTHER_ERROR = 1, 99
+_GPU = "nvidia.com/gpu"
 
 # Our name, the old field, the new field, and the autoscaler's own default in seconds.
 _DURATIONS = (
     ("scale_down_unneeded_time", "scaleDownUnneededTime", "scaleDownUnneededDuration", 600),
     ("scale_down_unready_time", "scaleDownUnreadyTime", "scaleDownUnreadyDuration", 1200),
-    ("max_node_provision_time", "MaxNodeProvisionTime", "MaxNodeProvisionDuration", 900),
+    ("max_node_provision_time", "MaxNodeProvisionTime", "MaxNodeProvisionDuration", PROVISION_TIME),
 )
 _SCALARS = {
     "scale_down_utilization_threshold": "scaleDownUtilizationThreshold",
@@ -49,54 +51,61 @@ _MOST_CONTAINERS = 1000
 _MOST_RESOURCES = 100
 
 
-def encode_group(group: NodeGroup) -> Replies:
-    provider_ids, group = group.provider_ids, _without_withheld(group)
-    limits = f"{group.name} ({group.min_size}:{group.max_size})"
+def encode_group(plan: GroupPlan, gpu_label: str = "", *, labels_nodes: bool = False) -> Replies:
+    """With `labels_nodes`, the server gives nodes the GPU label, so they may come without it."""
+    group, ties, listed = plan.group, plan.ties, plan.instances
+    withheld = {ties.node_ids.get(each, each) for each in ties.withheld}
+    instances = [e for e in listed if e.id not in withheld or e.state is InstanceState.DELETING]
+    # The limits fall with the size, so that the group has the same room to grow and to shrink.
+    size, minimum, maximum = (max(n - len(listed) + len(instances), 0) for n in plan.limits[:3])
     described = pb.NodeGroup(
         id=group.id,
-        minSize=group.min_size,
-        maxSize=group.max_size,
-        debug="; ".join((limits, *group.notes)),
+        minSize=minimum,
+        maxSize=maximum,
+        debug="; ".join((f"{group.name} ({minimum}:{maximum})", *plan.notes)),
     )
-    nodes = pb.NodeGroupNodesResponse(instances=map(_instance, group.instances))
-    size = pb.NodeGroupTargetSizeResponse(targetSize=group.target_size)
-    has_options = group.options != GroupOptions()
+    nodes = pb.NodeGroupNodesResponse(instances=map(_instance, instances))
+    has_options = plan.options != GroupOptions()
     return Replies(
         group_id=group.id,
         group=pb.NodeGroupForNodeResponse(nodeGroup=described).SerializeToString(),
-        target_size=size.SerializeToString(),
+        target_size=pb.NodeGroupTargetSizeResponse(targetSize=size).SerializeToString(),
         nodes=nodes.SerializeToString(),
         template=_template(group.template),
-        size=group.target_size,
-        min_size=group.min_size,
-        max_size=group.max_size,
-        options=group.options if has_options else None,
-        provider_ids=provider_ids,
-        disowned=group.disowned,
-        node_states=_node_states(group) if has_options else frozenset(),
+        size=size,
+        min_size=minimum,
+        max_size=maximum,
+        options=plan.options if has_options else None,
+        provider_ids=group.provider_ids,
+        disowned=ties.disowned,
+        node_states=_node_states(instances, size) if has_options else frozenset(),
+        needing_gpu_label=ids_needing_label(group, gpu_label, labels_nodes=labels_nodes),
     )
 
 
-def _without_withheld(group: NodeGroup) -> NodeGroup:
-    """The limits fall with the size, so that the group has the same room to grow and to shrink."""
-    if not group.withheld:
-        return group
-    staying = (each for each in group.instances if each.state is not InstanceState.DELETING)
-    hidden = group.withheld.intersection(each.id for each in staying)
-    return replace(
-        group,
-        instances=tuple(each for each in group.instances if each.id not in hidden),
-        min_size=max(group.min_size - len(hidden), 0),
-        max_size=max(group.max_size - len(hidden), 0),
-        target_size=max(group.target_size - len(hidden), 0),
-    )
+def inputs_of(plan: GroupPlan) -> object:
+    """All that `encode_group` depends on. Comparing these is far cheaper than calling it."""
+    return plan.group, plan.limits, plan.options, plan.set_aside, plan.ties, plan.prospects.obstacle
 
 
-def _node_states(group: NodeGroup) -> frozenset[NodeState]:
-    staying = [each for each in group.instances if each.state is not InstanceState.DELETING]
+def ids_needing_label(group: NodeGroup, gpu_label: str, *, labels_nodes: bool) -> frozenset[str]:
+    """Only by that label does the autoscaler know that a Ready node still waits for its driver."""
+    is_predicted = gpu_label in group.template.labels
+    if not gpu_label or not (is_predicted or group.template.capacity.get(_GPU)):
+        return frozenset()
+    if group.declaration is None:
+        return frozenset(each.id for each in group.instances)
+    if labels_nodes and is_predicted:
+        return frozenset()
+    # A machine from an older template may have no GPU.
+    return frozenset(each.id for each in group.instances if each.is_current)
+
+
+def _node_states(instances: Iterable[Instance], size: int) -> frozenset[NodeState]:
+    staying = [each for each in instances if each.state is not InstanceState.DELETING]
     states = frozenset(each.node for each in staying)
     # The size may count machines that the cloud does not list yet.
-    return states | {NodeState.ABSENT} if group.target_size > len(staying) else states
+    return states | {NodeState.ABSENT} if size > len(staying) else states
 
 
 def _instance(instance: Instance) -> pb.Instance:
@@ -143,7 +152,7 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
         elif merged.HasField(old):
             nanos = getattr(merged, old).duration
         else:
-            nanos = default * 10**9
+            nanos = round(default * 1e9)
         getattr(merged, old).duration = nanos
         getattr(merged, new).FromNanoseconds(nanos)
     return reply.SerializeToString()
@@ -159,6 +168,15 @@ def decode_default_times(request: pb.NodeGroupAutoscalingOptionsRequest) -> Grou
     """The times of a caller that sends the new durations."""
     times = {ours: getattr(request.defaults, new).seconds for ours, _, new, _ in _DURATIONS}
     return GroupOptions(**times)
+
+
+def decode_provision_time(request: pb.NodeGroupAutoscalingOptionsRequest) -> float | None:
+    """The caller's own, in seconds."""
+    defaults = request.defaults
+    seconds = (
+        defaults.MaxNodeProvisionDuration.seconds or defaults.MaxNodeProvisionTime.duration / 1e9
+    )
+    return seconds if seconds > 0 else None
 
 
 def encode_gpu_types(names: Iterable[str]) -> bytes:

@@ -114,6 +114,9 @@ class Outcome:
 class LoopBegan:
     """The autoscaler called Refresh."""
 
+    provision_time: float | None = None
+    """Its own, as an earlier loop has shown it."""
+
 
 @dataclass(frozen=True, slots=True)
 class MissingGpuLabel:

@@ -6,20 +6,19 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from cloudprovider.cluster.membership import Membership
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.census import Census
-from cloudprovider.model import NodeGroup
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.plan import Plan
 from cloudprovider.pools.admission import Admission
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
 from cloudprovider.rpc.front_log import FrontLog
-from cloudprovider.rpc.gpu_labels import ids_needing_label
 from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.rpc.processes import credentials_of, spawn
@@ -65,9 +64,12 @@ class Server:
         self._link = Link(pipe, self._encode)
         clock = Clock()
         self._pools = pools or PoolController(fleet, clock)
+        self._pools.start()
         admission = Admission(provider, fleet, self._pools, clock)
         self._membership = membership or Membership(fleet, provider, clock)
-        self._calls = Calls(provider, fleet, admission, self._membership, self._link.send)
+        self._calls = Calls(
+            provider, fleet, self._pools, admission, self._membership, self._link.send
+        )
         assert self._process.stderr is not None
         self._front_log = FrontLog(self._process.stderr, clock, verbose=verbose)
         credentials = credentials_of(identity) if identity else None
@@ -84,7 +86,7 @@ class Server:
                 "choose a free port, on an address that this machine has"
             )
         self.port = started.port
-        fleet.watch(self)
+        self._pools.watch(self._plan_changed)
         if fleet.ready:
             self._ready.wait(_FRONT_WAIT)
 
@@ -129,32 +131,24 @@ class Server:
         self._reader.join()
         # If the front has died, nobody waits for these calls, but their outcomes must be logged.
         self._calls.close(deadline - time.monotonic())
+        self._pools.close()
         self._front_log.close()
         self._link.close()
 
-    # The fleet calls these three under its lock, so they only queue.
-
-    def group_changed(self, group: NodeGroup) -> None:
-        self._link.send(group, key=group.id)
-
-    def group_removed(self, group_id: str) -> None:
-        self._link.send(messages.Removed(group_id), key=group_id)
-
-    def fleet_ready(self) -> None:
-        threading.Thread(target=self._become_ready, daemon=True).start()
-
-    def _become_ready(self) -> None:
-        try:
-            self._pools.step()  # So that no listing ever shows a group without its pool's limits.
-        finally:
+    def _plan_changed(self, before: Plan, after: Plan) -> None:
+        for group_id, plan in after.groups.items():
+            last = before.groups.get(group_id)
+            if plan is not last and (not last or codec.inputs_of(plan) != codec.inputs_of(last)):
+                self._link.send(plan, key=group_id)
+        for group_id in before.groups.keys() - after.groups.keys():
+            self._link.send(messages.Removed(group_id), key=group_id)
+        if after.facts.is_ready and not before.facts.is_ready:
             self._link.send(messages.Ready())
 
     def _encode(self, message: object) -> object:
-        if not isinstance(message, NodeGroup):
-            return message
-        replies = codec.encode_group(message)
-        ids = ids_needing_label(message, self._gpu_label, labels_nodes=self._labels_nodes)
-        return replace(replies, needing_gpu_label=ids) if ids else replies
+        if isinstance(message, GroupPlan):
+            return codec.encode_group(message, self._gpu_label, labels_nodes=self._labels_nodes)
+        return message
 
     def _receive(self, incoming: Iterator[object]) -> None:
         for message in incoming:
@@ -163,7 +157,7 @@ class Server:
                     self._calls.submit(message)
                 case messages.LoopBegan():
                     self._provider.refresh()
-                    self._fleet.begin_loop()
+                    self._fleet.begin_loop(message.provision_time)
                 case messages.Ready():
                     self._ready.set()
                 case messages.Stats():

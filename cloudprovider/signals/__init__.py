@@ -3,8 +3,7 @@
     settings   the triggers of the configuration
     sources    the only code that does I/O; a `Feed` runs each and keeps its readings
     rules      turn a reading into a number of nodes
-    shares     split that among an entry's groups
-    demand     hands the fleet a floor for each request
+    demand     hands the fleet the requests, which the planner shares out among the groups
 
 Importing this package loads no client. A source is imported when a trigger first needs it.
 """

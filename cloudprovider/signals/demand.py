@@ -1,28 +1,24 @@
-"""Runs the configured signals, and hands the fleet their floors.
+"""Runs the configured signals, and hands the fleet their requests.
 
 Sources run on their own threads and only leave readings behind. One more thread turns those into
-floors, so nothing that calls this module ever waits for a source. With no signal it never starts.
+requests, so nothing that calls this module waits for a source. With no signal it never starts.
 """
 
-import logging
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from cloudprovider.fleet import Fleet
-from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
-from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.planner.facts import Pool, pool_key
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.loop import Loop
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.signals.signal import Signal, SignalStatus
 
-log = logging.getLogger(__name__)
-
-_IDLE_STEP = 1.0
 _SHORTEST_STEP = 0.2  # A key that is written without pause must not keep a core busy.
 _CLOSING_GRACE = 1.0
 
@@ -36,11 +32,8 @@ class Demand:
         self._lock = threading.Lock()
         self._signals: dict[tuple[str, Trigger], Signal] = {}
         self._feeds: dict[Hashable, Feed] = {}
-        self._floors: dict[str, list[Floor]] = {}
-        self._takes_any_fleet = False
-        self._reading_arrived = threading.Event()
-        self._closed = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._is_closed = False
+        self.loop = Loop("the signals' thread", self.step, _SHORTEST_STEP)
 
     def configure(
         self, triggers: Mapping[str, Sequence[Trigger]], pools: Iterable[Pool] = ()
@@ -50,7 +43,7 @@ class Demand:
         One that has not changed keeps its connection, its reading and its cooldown.
         """
         with self._lock:
-            if self._closed.is_set():
+            if self._is_closed:
                 return
             self._connect(trigger for each in triggers.values() for trigger in each)
             before, self._signals = self._signals, {}
@@ -64,27 +57,25 @@ class Demand:
                     signal.name = name  # A default name depends on its neighbours.
                     signal.pool = by_key.get(entry)
                     self._signals[entry, trigger] = signal
-            if self._signals and not self._thread:
-                self._thread = threading.Thread(target=self._run, name="demand", daemon=True)
-                self._thread.start()
+            if self._signals:
+                self.loop.start()
         self.step()
 
     def step(self) -> None:
         """Apply the readings, and whatever is due by the clock. It also happens by itself."""
         with self._lock:
-            if self._closed.is_set() or not (self._signals or self._floors):
+            if self._is_closed:
                 return
             for feed in self._feeds.values():
                 feed.step()
-            now = self._clock.monotonic()
-            # Until all the groups are known, the first to appear would get the others' shares.
-            is_complete = self._fleet.ready or self._takes_any_fleet
-            floors = self._floors_for(
-                self._fleet.groups_before_signals() if is_complete else [], now
-            )
-            for group_id in floors.keys() | self._floors.keys():
-                self._fleet.set_bounds(group_id, Source.SIGNAL, floors.get(group_id, ()))
-            self._floors = floors
+            by_key = defaultdict[str, list[NodeGroup]](list)
+            # A rule would take the nodes of a group that is read late for new ones.
+            for group in self._fleet.groups() if self._fleet.is_provider_ready else ():
+                by_key[group.entry].append(group)
+                by_key[pool_key(group.pool)].append(group)
+            for signal in self._signals.values():
+                signal.update(by_key[signal.entry], self._clock.monotonic())
+            self._fleet.set_requests([each for s in self._signals.values() for each in s.floors])
 
     def statuses(self) -> list[SignalStatus]:
         """One row for each signal, in the order of the configuration. Does no I/O."""
@@ -93,13 +84,9 @@ class Demand:
             return [signal.status(now) for signal in self._signals.values()]
 
     def wait_for_readings(self, timeout: float) -> bool:
-        """Wait until each signal has a reading or a failure. False if time ran out first.
-
-        Either way the floors are then applied to the groups in the fleet, even if it is not ready.
-        """
+        """Wait until each signal has a reading or a failure. False if time ran out first."""
         deadline = self._clock.monotonic() + timeout
         with self._lock:
-            self._takes_any_fleet = True
             feeds = list(self._feeds.values())
         heard = [feed.wait_for_readings(deadline - self._clock.monotonic()) for feed in feeds]
         self.step()
@@ -108,14 +95,14 @@ class Demand:
     def close(self) -> None:
         """Stop every source. The floors stay, for the calls that are still being answered."""
         with self._lock:
-            self._closed.set()
-            self._reading_arrived.set()
+            self._is_closed = True
+            self.loop.close()
             feeds, self._feeds = list(self._feeds.values()), {}
         for feed in feeds:
             feed.close()
         deadline = self._clock.monotonic() + _CLOSING_GRACE
-        for running in filter(None, (self._thread, *feeds)):
-            running.join(deadline - self._clock.monotonic())
+        for feed in feeds:
+            feed.join(deadline - self._clock.monotonic())
 
     def _connect(self, triggers: Iterable[Trigger]) -> None:
         topics: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
@@ -123,35 +110,11 @@ class Demand:
             key = trigger.metadata.source_key
             topics[key].add(trigger.metadata.topic)
             if key not in self._feeds:
-                self._feeds[key] = Feed(
-                    source_for(trigger.metadata), self._clock, self._reading_arrived.set
-                )
+                self._feeds[key] = Feed(source_for(trigger.metadata), self._clock, self.loop.wake)
         for key in self._feeds.keys() - topics.keys():
             self._feeds.pop(key).close()
         for key, feed in self._feeds.items():
             feed.set_topics(topics[key])
-
-    def _floors_for(self, groups: Iterable[NodeGroup], now: float) -> dict[str, list[Floor]]:
-        by_entry: defaultdict[str, list[NodeGroup]] = defaultdict(list)
-        for group in groups:
-            by_entry[group.entry].append(group)
-            if group.pool:
-                by_entry[pool_key(group.pool)].append(group)
-        floors: dict[str, list[Floor]] = {}
-        for signal in self._signals.values():
-            signal.update(by_entry[signal.entry], now)
-            for group_id, floor in signal.floors.items():
-                floors.setdefault(group_id, []).append(floor)
-        return floors
-
-    def _run(self) -> None:
-        while not self._closed.wait(_SHORTEST_STEP):
-            self._reading_arrived.wait(_IDLE_STEP - _SHORTEST_STEP)
-            self._reading_arrived.clear()
-            try:
-                self.step()
-            except Exception:
-                log.exception("the signals hit a bug in migscaler; please report this line")
 
 
 def _named(triggers: Sequence[Trigger]) -> Iterator[tuple[str, Trigger]]:

@@ -1,20 +1,17 @@
-"""One trigger at work: when its reading lapses, how long its requests last, and whose they are."""
+"""One trigger at work: when its reading lapses, and how long its requests last."""
 
 import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cloudprovider.limits import Floor, Source
 from cloudprovider.model import NodeGroup
-from cloudprovider.pools.placement import place
-from cloudprovider.pools.pool import Pool
+from cloudprovider.planner.facts import FloorRequest, Pool
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.signals.feed import Feed, Reading
 from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict
 from cloudprovider.signals.settings import Trigger
-from cloudprovider.signals.shares import EvenShares
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +49,8 @@ class Signal:
         self.name = name
         self.pool: Pool | None = None
         """If `entry` is the key of one."""
-        self.floors: dict[str, Floor] = {}
-        """By group id; only those above zero."""
+        self.floors: list[FloorRequest] = []
+        """Only those above zero."""
         self._trigger = trigger
         self._topic = trigger.metadata.topic
         self._feed = feed
@@ -61,7 +58,6 @@ class Signal:
         self._rule = new_rule()
         self._problems = ProblemLog(log)
         self._cooldowns: dict[str, Cooldown] = {}
-        self._even_shares = EvenShares()
         self._reading = _NO_READING
         self._verdict = Verdict()
         self._lapsed = False
@@ -127,27 +123,18 @@ class Signal:
 
     def _set_floors(self, groups: Sequence[NodeGroup], now: float) -> None:
         ids = {group.id for group in groups}
-        source = Source.POOL_MIN if self.pool else Source.SIGNAL
         requests = self._verdict.requests
         self._cooldowns = {
             scope: self._cooldowns.get(scope) or Cooldown(self._trigger.cooldown)
             for scope in (*self._cooldowns, *requests)
             if scope == SHARED or scope in ids
         }
-        self.floors = {}
+        self.floors = []
         for scope, cooldown in self._cooldowns.items():
             request = requests.get(scope, Request())
-            held = cooldown.hold(request, now)
-            shares = self._shares(held.nodes, groups) if scope == SHARED else {scope: held.nodes}
-            reason = self._reason(request, held, len(shares))
-            self.floors |= {
-                key: Floor(size, reason, source) for key, size in shares.items() if size
-            }
-
-    def _shares(self, nodes: int, groups: Sequence[NodeGroup]) -> dict[str, int]:
-        if self.pool:
-            return place(self.pool.capped(nodes), groups)
-        return self._even_shares.of(nodes, groups)
+            if (held := cooldown.hold(request, now)).nodes:
+                reason = self._reason(request, held, len(groups) if scope == SHARED else 1)
+                self.floors.append(FloorRequest(self.entry, held.nodes, reason, scope))
 
     def _reason(self, request: Request, held: Request, among: int) -> str:
         kind = "" if self.name == self._trigger.type else f" ({self._trigger.type})"

@@ -3,19 +3,40 @@
 Its fields are public: one may be added, but none changed or removed without a new version.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from cloudprovider.fleet import GroupStatus, PoolStatus
-from cloudprovider.history import EventKind
+from pydantic import TypeAdapter
+
+from cloudprovider.history import EventKind, Past
 from cloudprovider.kubernetes.units import format_resource
-from cloudprovider.limits import Bound
-from cloudprovider.model import Instance, InstanceState, NodeState, ObstacleKind, Taint
+from cloudprovider.model import PROVISION_TIME, Instance, InstanceState, NodeState, Taint
+from cloudprovider.planner.facts import FIRST_BACKOFF
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.limits import Bound, Source
+from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.snapshot import Status
+from cloudprovider.status.snapshot import PoolStatus, Status
+
+_LOWERING_MIN: dict[str, str] = {
+    Source.CONFIGURATION: "Lower min in node_groups",
+    Source.PROVIDER: "`migscaler check` has the cure",
+    Source.POOL_MIN: "Lower the pool's min, or wait for its signal to fall",
+    Source.SIGNAL: "Wait for the signal and its cooldown, or change the signal",
+    Source.MOVE_BACK: "Wait for the move to end",
+    Source.DRY_RUN: "End the dry run",
+    Source.MEMBERSHIP: "`migscaler check` has the cure",
+}
+_RAISING_MAX: dict[str, str] = {
+    Source.SUPPLY: "Have that limit raised, or add another kind of group",
+    Source.POOL_MAX: "Raise max in pools",
+    Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
+    Source.MEMBERSHIP: "`migscaler check` has the cure",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +48,7 @@ class Limit:
 
 
 @dataclass(frozen=True, slots=True)
-class Machine:
+class MachineStatus:
     name: str
     provider_id: str
     state: InstanceState
@@ -48,7 +69,7 @@ class NextNode:
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
+class GroupEvent:
     time: datetime
     kind: EventKind
     text: str
@@ -57,7 +78,7 @@ class Happening:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class GroupStatus:
     id: str
     name: str
     path: str
@@ -75,17 +96,22 @@ class Group:
     """USD an hour for one node."""
     hourly_cost: float = field(default=0.0, kw_only=True)
     """USD an hour for the machines that it has now."""
-    obstacle: ObstacleKind | None
+    obstacle: Obstacle | None
     obstacle_reason: str
     risk: str
     reserved: int
     next_node: NextNode
-    machines: Sequence[Machine]
+    machines: Sequence[MachineStatus]
     trouble: Sequence[Problem]
-    history: Sequence[Happening]
+    history: Sequence[GroupEvent]
     """The latest first."""
     is_left_alone: bool = False
     """Its VMs are not known to be this cluster's."""
+    obstacle_cure: str = ""
+    remarks: Sequence[str] = ()
+    """Its risk, and the notes that add something to the reasons for `min` and `max`."""
+    provision_time: float = PROVISION_TIME
+    """Seconds for which the autoscaler waits for one of its nodes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,16 +141,19 @@ class Document:
     trouble: Sequence[Problem]
     """That of no one group."""
     pools: Sequence[PoolStatus]
-    groups: Sequence[Group]
+    groups: Sequence[GroupStatus]
     quotas: Sequence[Quota]
     signals: Sequence[SignalStatus]
+    backoff: float = FIRST_BACKOFF
+    """Seconds for which a group that got no VM is passed over at first."""
 
 
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
-    cluster, groups = status.cluster, []
-    for group_id, each in status.fleet.groups.items():
-        own = (*cloud.trouble_by_group.get(group_id, ()), *status.node_warnings(group_id))
-        groups.append(_group(each, own))
+    cluster, plan, groups = status.cluster, status.plan, []
+    for key, each in plan.groups.items():
+        own = [*cloud.trouble_by_group.get(key, ()), *status.node_warnings(key)]
+        own += plan.problems.get(key, ())
+        groups.append(_group(each, status.histories.get(key, Past()), own))
     trouble = [*cloud.trouble, *(each for reload in status.reloads for each in reload.problems)]
     trouble += filter(None, (each.trouble for each in status.signals))
     if cluster:
@@ -132,53 +161,57 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
     return Document(
         version=1,
         time=now,
-        ready=status.fleet.ready,
-        dry_run=status.fleet.dry_run,
-        last_loop=status.fleet.last_loop,
+        ready=plan.facts.is_ready,
+        dry_run=plan.facts.dry_run,
+        last_loop=status.last_loop,
         trouble=trouble,
         pools=status.pools,
         groups=groups,
         quotas=cloud.quotas,
         signals=status.signals,
+        backoff=plan.facts.first_backoff,
     )
 
 
-def _group(status: GroupStatus, trouble: Sequence[Problem]) -> Group:
-    group, limits = status.group, status.limits
-    node, offering, obstacle = group.template, group.offering, group.obstacle
-    return Group(
+def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStatus:
+    group, limits, prospects = plan.group, plan.limits, plan.prospects
+    node, offering, obstacle = group.template, group.offering, prospects.obstacle
+    return GroupStatus(
         id=group.id,
         name=group.name,
-        path=group.path or group.name,
+        path=group.label,
         entry=group.entry,
         pool=group.pool,
         priority=group.priority,
         zone=group.zone,
         machine_type=offering.machine_type if offering else "",
         is_spot=bool(offering and offering.is_spot),
-        size=group.target_size,
+        size=limits.size,
         min=_limit(limits.minimum, limits.minimum_set_by, "min"),
         max=_limit(limits.maximum, limits.maximum_set_by, "max"),
-        notes=group.notes,
-        node_price=group.hourly_price,
+        notes=plan.notes,
+        node_price=prospects.price,
         hourly_cost=group.hourly_cost,
-        obstacle=obstacle.kind if obstacle else None,
-        obstacle_reason=obstacle.reason if obstacle else "",
-        risk=group.supply.risk,
-        reserved=group.supply.reserved,
+        obstacle=Obstacle(obstacle.code) if obstacle else None,
+        obstacle_reason=obstacle.text if obstacle else "",
+        risk=prospects.risk,
+        reserved=prospects.reserved,
         next_node=NextNode(
             labels=node.labels,
             taints=node.taints,
             allocatable={name: format_resource(name, n) for name, n in node.allocatable.items()},
             is_known=not node.unschedulable,
         ),
-        machines=[_machine(each, status) for each in (*group.instances, *group.set_aside)],
+        machines=[_machine(each, past) for each in group.instances],
         trouble=trouble,
         history=[
-            Happening(each.time, each.kind, str(each), each.cure, each.hinders_growth)
-            for each in status.events
+            GroupEvent(each.time, each.kind, str(each), each.cure, each.hinders_growth)
+            for each in past.events
         ],
-        is_left_alone=group.left_alone,
+        is_left_alone=plan.is_left_alone,
+        obstacle_cure=obstacle.cure if obstacle else "",
+        remarks=plan.remarks,
+        provision_time=plan.health.provision_time,
     )
 
 
@@ -188,13 +221,36 @@ def _limit(size: int, bound: Bound | None, key: str) -> Limit:
     return Limit(size, bound.source.value, bound.reason)
 
 
-def _machine(instance: Instance, status: GroupStatus) -> Machine:
-    return Machine(
+def _machine(instance: Instance, past: Past) -> MachineStatus:
+    return MachineStatus(
         name=instance.name,
         provider_id=instance.id,
         state=instance.state,
         node=instance.node,
-        since=instance.waiting_since or status.first_seen.get(instance.name),
+        since=instance.waiting_since or past.first_seen.get(instance.name),
         is_queued=instance.waiting_since is not None,
         failure=instance.failure.code if instance.failure else "",
     )
+
+
+def cure_for_min(limit: Limit) -> str:
+    return _LOWERING_MIN.get(limit.source, "")
+
+
+def cure_for_max(limit: Limit) -> str:
+    return _RAISING_MAX.get(limit.source, "Raise max in node_groups")
+
+
+def encode(document: Document) -> bytes:
+    """A number that JSON lacks, such as NaN, becomes null."""
+    return _adapter().dump_json(document)
+
+
+def decode(data: bytes) -> Document:
+    """Raises ValueError. Fields that a later release has added are left out."""
+    return _adapter().validate_json(data)
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Document]:
+    return TypeAdapter(Document)

@@ -14,12 +14,13 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from cloudprovider.config.reloader import ReloadStatus
-from cloudprovider.fleet import FleetStatus, PoolStatus
+from cloudprovider.history import Past
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import FailureCause, InstanceState
+from cloudprovider.planner.plan import Plan
 from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.snapshot import Status
+from cloudprovider.status.snapshot import PoolStatus, Status
 
 Samples = Iterable[tuple[Sequence[str], float]]
 
@@ -52,8 +53,8 @@ def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -
 
 def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_calls(status.calls)
-    yield from _of_fleet(status.fleet)
-    yield from _of_pools(status.pools, status.fleet)
+    yield from _of_groups(status.plan, status.histories)
+    yield from _of_pools(status.pools, status.plan)
     spent = (((pool, str(spot).lower()), usd) for (pool, spot), usd in status.spent.items())
     yield counter("spent_dollars", "What the machines have cost.", ["pool", "spot"], spent)
     yield from _of_signals(status.signals)
@@ -65,7 +66,7 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     )
     yield from _of_reloads(status.reloads)
     if status.cluster:
-        warnings = sum(len(status.node_warnings(each)) for each in status.fleet.groups)
+        warnings = sum(len(status.node_warnings(each)) for each in status.plan.groups)
         yield from _of_cluster(status.cluster, warnings)
     for name, meaning, count in (
         ("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes),
@@ -94,26 +95,27 @@ def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
     yield latency
 
 
-def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
-    yield gauge("ready", "1 once the node groups have been read.", [], [((), fleet.ready)])
-    groups = [each.group for each in fleet.groups.values()]
+def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
+    yield gauge("ready", "1 once the node groups have been read.", [], [((), plan.facts.is_ready)])
+    plans = plan.groups.values()
+    groups = [each.group for each in plans]
     for name, meaning, values in (
-        ("target_size", "The size asked for.", [g.target_size for g in groups]),
-        ("min_size", "The minimum in force, with signals.", [g.min_size for g in groups]),
-        ("max_size", "The maximum.", [g.max_size for g in groups]),
+        ("target_size", "The size asked for.", [p.limits.size for p in plans]),
+        ("min_size", "The minimum in force, with signals.", [p.limits.minimum for p in plans]),
+        ("max_size", "The maximum.", [p.limits.maximum for p in plans]),
         ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
-        ("left_alone", "1 while its VMs seem to be others'.", [g.left_alone for g in groups]),
-        ("withheld", "VMs that are hidden from the autoscaler.", [len(g.withheld) for g in groups]),
+        ("left_alone", "1 while its VMs seem to be others'.", [p.is_left_alone for p in plans]),
+        ("withheld", "VMs hidden from the autoscaler.", [len(p.ties.withheld) for p in plans]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, ["group"], samples)
     members, errors, failures, causes = [], [], [], []
     for group in groups:
-        instances = (*group.instances, *group.set_aside)
+        instances = group.instances
         states = Counter(each.state for each in instances)
         members += [((group.path, state.value), states[state]) for state in InstanceState]
         classes = Counter(each.failure.out_of_resources for each in instances if each.failure)
-        by_cause = fleet.groups[group.id].failures
+        by_cause = histories.get(group.id, Past()).failures
         causes += [((group.path, each.value), by_cause.get(each, 0)) for each in FailureCause]
         other = by_cause.get(FailureCause.OTHER, 0)
         so_far = {True: sum(by_cause.values()) - other, False: other}
@@ -126,7 +128,7 @@ def _of_fleet(fleet: FleetStatus) -> Iterator[Metric]:
     yield counter("group_creation_failures", "The same, by cause.", ["group", "cause"], causes)
 
 
-def _of_pools(pools: Sequence[PoolStatus], fleet: FleetStatus) -> Iterator[Metric]:
+def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
     for name, meaning, values in (
         ("target_size", "The sum of its groups' sizes.", [each.size for each in pools]),
         ("min_size", "The sum of its groups' minimums.", [each.min_in_force for each in pools]),
@@ -135,7 +137,7 @@ def _of_pools(pools: Sequence[PoolStatus], fleet: FleetStatus) -> Iterator[Metri
         pairs = zip(pools, values, strict=True)
         samples = (([pool.name], value) for pool, value in pairs if value is not None)
         yield gauge(f"pool_{name}", meaning, ["pool"], samples)
-    members = (((p.name, fleet.groups[i].group.path), 1) for p in pools for i in p.group_ids)
+    members = (((p.name, plan.groups[i].group.path), 1) for p in pools for i in p.group_ids)
     yield gauge("pool_group", "1 for each group of a pool.", ["pool", "group"], members)
     moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())
     yield counter("pool_moves", "Tries at moving back.", ["pool", "result"], moves)

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from cloudprovider.config.reloader import ReloadStatus
-from cloudprovider.fleet import FleetStatus, PoolStatus
+from cloudprovider.history import Past
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
+from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.plan import Plan
 from cloudprovider.problems import Problem
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.signals.signal import SignalStatus
@@ -15,11 +18,28 @@ from cloudprovider.signals.signal import SignalStatus
 CloudT_co = TypeVar("CloudT_co", covariant=True)
 
 
+@dataclass(frozen=True, slots=True)
+class PoolStatus:
+    name: str
+    group_ids: Sequence[str]
+    size: int
+    min: int
+    min_in_force: int
+    """The sum of its groups' minimums, whatever holds them."""
+    max: int | None
+    moving: str
+    """What moving back is doing, if anything."""
+    moves: Mapping[str, int]
+    """The tries at moving back so far, by result."""
+    hourly_cost: float = 0.0
+    """USD an hour for the machines that its groups have now."""
+
+
 @dataclass(frozen=True)
 class Status(Generic[CloudT_co]):
     """A command that runs without a server leaves the server's own parts empty."""
 
-    fleet: FleetStatus
+    plan: Plan
     cloud: CloudT_co
     """What the provider says of itself."""
     signals: Sequence[SignalStatus] = ()
@@ -29,12 +49,35 @@ class Status(Generic[CloudT_co]):
     failed_handshakes: int = 0
     dropped_log_lines: int = 0
     cluster: ClusterStatus | None = None
-    pools: Sequence[PoolStatus] = ()
+    histories: Mapping[str, Past] = field(default_factory=dict)
+    """By group id."""
+    last_loop: datetime | None = None
     spent: Mapping[tuple[str, bool], float] = field(default_factory=dict)
     """USD since the start, by pool and by whether it was for spot machines."""
     ties: Mapping[str, NodeReport] = field(default_factory=dict)
     """By group id, how its machines are tied to Nodes."""
 
+    @cached_property
+    def pools(self) -> list[PoolStatus]:
+        return [self._of_pool(pool) for pool in self.plan.facts.pools.values()]
+
     def node_warnings(self, group_id: str) -> list[Problem]:
         reports = (self.ties, self.cluster.groups if self.cluster else {})
         return [each for some in reports if group_id in some for each in some[group_id].warnings]
+
+    def _of_pool(self, pool: Pool) -> PoolStatus:
+        groups = [each for each in self.plan.groups.values() if each.group.pool == pool.name]
+        moving = self.plan.memory.moving.get(pool.name)
+        return PoolStatus(
+            name=pool.name,
+            group_ids=[each.group.id for each in groups],
+            size=sum(each.limits.size for each in groups),
+            min=pool.min,
+            min_in_force=sum(each.limits.minimum for each in groups),
+            max=pool.max,
+            moving=moving.state if moving else "",
+            moves={result.value: count for result, count in moving.results.items()}
+            if moving
+            else {},
+            hourly_cost=sum(each.group.hourly_cost for each in groups),
+        )

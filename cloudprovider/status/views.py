@@ -8,8 +8,7 @@ import threading
 from collections.abc import Callable, Hashable
 
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.status import document_json
-from cloudprovider.status.document import Document
+from cloudprovider.status.document import Document, encode
 
 _REST = 4  # Times the work, which thus takes a fifth of the time at most.
 _LONGEST_REST = 3.0  # Work that took long on a starved machine must not make watchers time out.
@@ -25,7 +24,7 @@ class Views:
         self._expiry = self._rested = clock.monotonic()
 
     def json(self) -> bytes:
-        return self._shared("json", document_json.encode)
+        return self._shared("json", encode)
 
     def page(self, search: str, number: int) -> tuple[bytes, str]:
         """With its Content-Security-Policy."""

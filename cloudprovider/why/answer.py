@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from cloudprovider.planner.prospects import LONGEST_BACKOFF
+from cloudprovider.status.document import Document
+
 
 @dataclass(frozen=True, slots=True)
 class Line:
@@ -32,3 +35,8 @@ def moment(time: datetime, now: datetime) -> str:
     else:
         age = f"{seconds // 60} min" if seconds < 7200 else f"{seconds // 3600} h"
     return f"{time:%H:%M:%S} UTC, {age} ago"
+
+
+def backoff_cure(document: Document) -> str:
+    first = document.backoff / 60
+    return f"It tries again after {first:.3g} to {first * LONGEST_BACKOFF:.3g} minutes"

@@ -10,7 +10,7 @@ from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 CONFIG_MAP = "cluster-autoscaler-status"
 
 
-class _Group(BaseModel):
+class _GroupReport(BaseModel):
     name: str
     scale_up: str = Field("", validation_alias=AliasPath("scaleUp", "status"))
     error: str = Field("", validation_alias=AliasPath("scaleUp", "backoffInfo", "errorCode"))
@@ -22,7 +22,7 @@ class _Status(BaseModel):
     time: AwareDatetime = Field(
         validation_alias=AliasPath("clusterWide", "health", "lastProbeTime")
     )
-    groups: list[_Group] = Field([], validation_alias="nodeGroups")
+    groups: list[_GroupReport] = Field([], validation_alias="nodeGroups")
 
 
 @dataclass(frozen=True, slots=True)

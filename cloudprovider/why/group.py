@@ -1,13 +1,14 @@
 """A group's limits with their reasons, and its history."""
 
 from cloudprovider.runtime.words import counted
-from cloudprovider.status.cures import cure_for_max, cure_for_min
-from cloudprovider.status.document import Document, Group
-from cloudprovider.why.answer import Answer, Line
+from cloudprovider.status.document import Document, GroupStatus, cure_for_max, cure_for_min
+from cloudprovider.why.answer import Answer, Line, backoff_cure
 from cloudprovider.why.autoscaler import AutoscalerStatus
 
 
-def why_group(group: Group, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
+def why_group(
+    group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
+) -> Answer:
     low, high = group.min, group.max
     at_min, at_max = 0 < low.size >= group.size, group.size >= high.size
     lines = [
@@ -20,13 +21,8 @@ def why_group(group: Group, document: Document, autoscaler: AutoscalerStatus | N
         lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
     if autoscaler and group.id in autoscaler.backoffs:
         text = f"has backed it off: {autoscaler.backoffs[group.id]}"
-        lines.append(Line("autoscaler", "backoff", text, "It tries again after 5 to 30 minutes"))
-    notes = (each for each in (*group.notes, group.risk) if each)
-    lines += [
-        Line("note", "note", each)
-        for each in notes
-        if low.reason not in each and high.reason not in each
-    ]
+        lines.append(Line("autoscaler", "backoff", text, backoff_cure(document)))
+    lines += [Line("note", "note", each) for each in group.remarks]
     lines += [Line("trouble", "trouble", each.text, each.cure) for each in group.trouble]
     history = [
         Line(f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.kind, each.text, each.cure)

@@ -5,8 +5,7 @@ from cloudprovider.kubernetes.node_names import machine_names
 from cloudprovider.kubernetes.taints import DRAINING, UNNEEDED
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.runtime.words import counted
-from cloudprovider.status.cures import cure_for_min
-from cloudprovider.status.document import Document, Group, Machine
+from cloudprovider.status.document import Document, GroupStatus, MachineStatus, cure_for_min
 from cloudprovider.why.answer import Answer, Line
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -29,14 +28,16 @@ def why_node(name: str, node: Node | None, document: Document) -> Answer:
     return Answer(*_verdict(group, machine, node), lines, not_judged=_UNJUDGED)
 
 
-def _find(name: str, provider_id: str, document: Document) -> tuple[Group, Machine] | None:
+def _find(
+    name: str, provider_id: str, document: Document
+) -> tuple[GroupStatus, MachineStatus] | None:
     pairs = [(group, machine) for group in document.groups for machine in group.machines]
     by_id = (pair for pair in pairs if pair[1].provider_id == provider_id)
     by_name = (pair for each in machine_names(name) for pair in pairs if pair[1].name == each)
     return next(by_id, None) or next(by_name, None)
 
 
-def _verdict(group: Group, machine: Machine, node: Node | None) -> tuple[str, str, str]:
+def _verdict(group: GroupStatus, machine: MachineStatus, node: Node | None) -> tuple[str, str, str]:
     taints = {each.key for each in node.taints} if node else set()
     if machine.state is InstanceState.DELETING:
         return "deleting", "Its VM is being deleted", "Wait"

@@ -5,18 +5,22 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from cloudprovider.cluster.objects import Pod, PodSpec
-from cloudprovider.model import InstanceState, NodeState, ObstacleKind
-from cloudprovider.status.cures import cure_for_max
-from cloudprovider.status.document import Document, Group, Happening, Machine
-from cloudprovider.why.answer import Answer, Line, moment
+from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.planner.prospects import LONGEST_BACKOFF, Obstacle
+from cloudprovider.status.document import (
+    Document,
+    GroupEvent,
+    GroupStatus,
+    MachineStatus,
+    cure_for_max,
+)
+from cloudprovider.why.answer import Answer, Line, backoff_cure, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
 from cloudprovider.why.scheduling import misses
 
 _EXPENDABLE_BELOW = -10  # The autoscaler's default.
 _SILENT = timedelta(minutes=2)
-_FIRST_BACKOFF, _LONGEST_BACKOFF = timedelta(minutes=5), timedelta(minutes=30)
 _REGISTERING = timedelta(minutes=2)  # A guess, for a server that does not see the Nodes.
-_PROVISION_TIME = timedelta(minutes=15)  # The autoscaler's default.
 _ALWAYS_UNJUDGED = (
     "the room that DaemonSets take",
     "the autoscaler's limits for the whole cluster",
@@ -35,9 +39,7 @@ class Status(enum.StrEnum):
 def why_pod(pod: Pod, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
     if answer := _needs_no_new_node(pod):
         return answer
-    judged = [
-        (*_judge(pod.spec, group, document.time, autoscaler), group) for group in document.groups
-    ]
+    judged = [(*_judge(pod.spec, group, document, autoscaler), group) for group in document.groups]
     judged.sort(
         key=lambda each: (
             list(Status).index(Status(each[1].status)),
@@ -67,7 +69,7 @@ def _needs_no_new_node(pod: Pod) -> Answer | None:
 
 
 def _judge(
-    spec: PodSpec, group: Group, now: datetime, autoscaler: AutoscalerStatus | None
+    spec: PodSpec, group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
 ) -> tuple[float, Line]:
     """With how far the group is from fitting."""
     if not group.next_node.is_known:
@@ -77,41 +79,39 @@ def _judge(
         text = "; also, ".join(each.text for each in found)
         cure = max(found).cure
         return sum(each.distance for each in found), Line(group.path, Status.RULED_OUT, text, cure)
-    status, text, cure = _outlook(group, now, autoscaler)
-    if overdue := next((each for each in group.machines if _is_overdue(each, now)), None):
-        text += f"; also, {overdue.name} has no Node after more than 15 minutes"
+    status, text, cure = _chance(group, document, autoscaler)
+    if overdue := next((e for e in group.machines if _is_overdue(e, group, document.time)), None):
+        minutes = group.provision_time / 60
+        text += f"; also, {overdue.name} has no Node after more than {minutes:.3g} minutes"
         cure = ". ".join(filter(None, (cure, "Read that VM's serial console")))
     return 0, Line(group.path, status, text, cure)
 
 
-def _outlook(
-    group: Group, now: datetime, autoscaler: AutoscalerStatus | None
+def _chance(
+    group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
 ) -> tuple[Status, str, str]:
     """For a group that the pod fits."""
-    if coming := [each for each in group.machines if _is_coming(each, now)]:
+    now, backoff = document.time, timedelta(seconds=document.backoff)
+    if coming := [each for each in group.machines if _is_coming(each, group, now)]:
         cure = "Wait. If a VM runs and gets no Ready node, read its serial console"
         return Status.ON_ITS_WAY, _on_their_way(coming, now), cure
     if group.size >= group.max.size:
         text = f"it is at its max of {group.max.size}: {group.max.reason}"
         return Status.HELD, text, cure_for_max(group.max)
     setbacks = (each for each in group.history if each.hinders_growth)
-    last = next((each for each in setbacks if now - each.time < _LONGEST_BACKOFF), None)
+    last = next((each for each in setbacks if now - each.time < backoff * LONGEST_BACKOFF), None)
     if autoscaler and group.id in autoscaler.backoffs:
         cause = _told(last, now) if last else autoscaler.backoffs[group.id] or "no cause is given"
-        cure = last.cure if last and last.cure else "It tries again after 5 to 30 minutes"
+        cure = last.cure if last and last.cure else backoff_cure(document)
         return Status.HELD, f"the autoscaler has backed it off: {cause}", cure
     if autoscaler and group.id in autoscaler.unhealthy:
         text = "the autoscaler calls it unhealthy, since too many of its nodes are not Ready"
         return Status.HELD, text, "Mend or delete those nodes"
     is_failing = any(each.failure for each in group.machines)
-    if last and (is_failing or (not autoscaler and now - last.time < _FIRST_BACKOFF)):
+    if last and (is_failing or (not autoscaler and now - last.time < backoff)):
         return Status.HELD, _told(last, now), last.cure
-    if group.obstacle and group.obstacle is not ObstacleKind.STALLED:
-        return (
-            Status.HELD,
-            f"it is tried last, since {group.obstacle_reason}",
-            "Wait, or add another kind of group",
-        )
+    if group.obstacle and group.obstacle is not Obstacle.STALLED:
+        return Status.HELD, f"it is tried last, since {group.obstacle_reason}", group.obstacle_cure
     risk = f", but is tried late, since {group.risk}" if group.risk else ""
     return (
         Status.CAN_GROW,
@@ -120,8 +120,12 @@ def _outlook(
     )
 
 
-def _is_coming(machine: Machine, now: datetime) -> bool:
-    if machine.failure or machine.state is InstanceState.DELETING or _is_overdue(machine, now):
+def _is_coming(machine: MachineStatus, group: GroupStatus, now: datetime) -> bool:
+    if (
+        machine.failure
+        or machine.state is InstanceState.DELETING
+        or _is_overdue(machine, group, now)
+    ):
         return False
     if machine.node in (NodeState.UNKNOWN, NodeState.UNREAD):
         is_new = machine.since is not None and now - machine.since < _REGISTERING
@@ -129,13 +133,13 @@ def _is_coming(machine: Machine, now: datetime) -> bool:
     return machine.node in (NodeState.ABSENT, NodeState.STARTING)
 
 
-def _is_overdue(machine: Machine, now: datetime) -> bool:
+def _is_overdue(machine: MachineStatus, group: GroupStatus, now: datetime) -> bool:
     """The autoscaler no longer waits for such a VM, and keeps it if the group is at its min."""
     is_unregistered = machine.state is InstanceState.RUNNING and machine.node is NodeState.ABSENT
-    return is_unregistered and now - (machine.since or now) > _PROVISION_TIME
+    return is_unregistered and (now - (machine.since or now)).total_seconds() > group.provision_time
 
 
-def _on_their_way(machines: list[Machine], now: datetime) -> str:
+def _on_their_way(machines: list[MachineStatus], now: datetime) -> str:
     first = min(machines, key=lambda each: each.since or now)
     if first.is_queued:
         stage = "is queued for capacity"
@@ -152,7 +156,7 @@ def _on_their_way(machines: list[Machine], now: datetime) -> str:
     return f"{count}{since}: {first.name} {stage}"
 
 
-def _told(event: Happening, now: datetime) -> str:
+def _told(event: GroupEvent, now: datetime) -> str:
     return f"at {moment(event.time, now)}, {event.text}"
 
 

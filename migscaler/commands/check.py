@@ -144,7 +144,7 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         if not cluster or cluster.problem:
             yield from _left_alone_by_server(loaded.config.server)
     signals = read_signals(loaded, fleet)
-    yield from check_pools.of_groups(loaded.config, fleet.provided_groups(), signals)
+    yield from check_pools.of_groups(loaded.config, fleet.groups(), signals)
     for status, block in zip(signals, _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cloudprovider.model import NodeGroup
-from cloudprovider.pools.moves import is_better
-from cloudprovider.pools.pool import Pool, pool_key
+from cloudprovider.planner.facts import Pool, pool_key
+from cloudprovider.planner.moves import Kind
 from cloudprovider.problems import Problem, fine
 from cloudprovider.runtime.words import counted
 from cloudprovider.signals.settings.cron import CronMetadata
@@ -74,6 +74,7 @@ def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Pro
     if size > pool.capped(size):
         text = f"has more nodes than its max of {pool.max}, so it will not grow"
         yield Problem(subject, text, "Raise max in pools, or wait for it to shrink")
-    if pool.move_back and not any(is_better(a, b) for a in groups for b in groups):
+    kinds = set(map(Kind.of, groups))
+    if pool.move_back and not any(a.is_better(b) for a in kinds for b in kinds):
         text = "has move_back, but no group is better than another"
         yield Problem(subject, text, "Add a cheaper group, set a priority, or remove move_back")

@@ -27,14 +27,12 @@ _FIGURES = ("VMS", "USD/HOUR", "UNREQUESTED", "HELD BY FLOORS", "SAVED BY SPOT")
 
 def cost(loaded: LoadedConfig, kubeconfig: Path | None, *, as_json: bool) -> None:
     status = read_status(loaded, with_signals=True)
-    groups = [each.group for each in status.fleet.groups.values()]
+    groups = [each.group for each in status.plan.groups.values()]
     caveats = list(_caveats(status))
     own = loaded.config.cluster.kubeconfig if loaded.config.cluster else None
     utilization = _read_utilization(kubeconfig or own, groups, caveats)
     has_pods = utilization is not None
-    by_id = {
-        key: breakdown.of_group(each, utilization) for key, each in status.fleet.groups.items()
-    }
+    by_id = {key: breakdown.of_group(each, utilization) for key, each in status.plan.groups.items()}
     by_pool = {
         pool.name: breakdown.total_of([by_id[key] for key in pool.group_ids], has_pods=has_pods)
         for pool in status.pools
@@ -80,7 +78,7 @@ def _read_utilization(
 
 def _caveats(status: Status[GceStatus]) -> Iterator[str]:
     for state in status.cloud.groups:
-        if not (listed := status.fleet.groups.get(state.ref.id)):
+        if not (listed := status.plan.groups.get(state.ref.id)):
             yield f"{state.ref} is left out, as it cannot be read; `migscaler check` says why"
         elif guessed := sum(each.is_guess for each in listed.group.costs.values()):
             yield (

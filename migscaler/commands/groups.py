@@ -1,13 +1,14 @@
 """`migscaler groups`."""
 
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from cloudprovider.fleet import FleetStatus, PoolStatus
-from cloudprovider.model import NodeGroup
-from cloudprovider.pools.placement import preference
-from cloudprovider.pools.pool import pool_key
+from cloudprovider.planner.facts import pool_key
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.plan import Plan
+from cloudprovider.status.snapshot import PoolStatus
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
@@ -32,8 +33,7 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
     silent = [each for each in status.signals if not each.up]
     reports = []
     for group in status.cloud.groups:
-        reported = status.fleet.groups.get(group.ref.id)
-        report = _report(group, reported.group if reported else None, loaded)
+        report = _report(group, status.plan.groups.get(group.ref.id), loaded)
         report["trouble"] += [
             f"signal {each.name}: {each.problem}"
             for each in silent
@@ -49,10 +49,10 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
     if status.pools and not as_json:
         print()
-        print_table(_POOL_HEADINGS, (_pool_row(pool, status.fleet) for pool in status.pools))
+        print_table(_POOL_HEADINGS, (_pool_row(pool, status.plan) for pool in status.pools))
 
 
-def _report(group: GroupState, reported: NodeGroup | None, loaded: LoadedConfig) -> dict[str, Any]:
+def _report(group: GroupState, reported: GroupPlan | None, loaded: LoadedConfig) -> dict[str, Any]:
     """`reported` is None for a group whose members cannot be read, which is not yet offered."""
     prediction = group.prediction
     return {
@@ -63,7 +63,7 @@ def _report(group: GroupState, reported: NodeGroup | None, loaded: LoadedConfig)
         "size": group.size,
         "min": group.entry.min,
         "max": group.entry.max,
-        "min_in_force": reported.min_size if reported else group.entry.min,
+        "min_in_force": reported.limits.minimum if reported else group.entry.min,
         "notes": reported.notes if reported else (),
         "machine": prediction.hardware.machine.name if prediction else None,
         "spot": prediction.hardware.spot if prediction else None,
@@ -87,10 +87,11 @@ def _row(report: dict[str, Any]) -> list[object]:
     ]
 
 
-def _pool_row(pool: PoolStatus, fleet: FleetStatus) -> list[object]:
-    groups = sorted((fleet.groups[each].group for each in pool.group_ids), key=preference)
+def _pool_row(pool: PoolStatus, plan: Plan) -> list[object]:
+    preference = attrgetter("prospects.preference")
+    groups = sorted((plan.groups[each] for each in pool.group_ids), key=preference)
     names = " > ".join(
-        ", ".join(group.name for group in equals) for _, equals in groupby(groups, preference)
+        ", ".join(each.group.name for each in equals) for _, equals in groupby(groups, preference)
     )
     most = "-" if pool.max is None else pool.max
     return [pool.name, pool.size, pool.min, most, pool.min_in_force, names or "-"]

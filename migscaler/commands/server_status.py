@@ -5,8 +5,7 @@ import requests
 from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.status import document_json
-from cloudprovider.status.document import Document
+from cloudprovider.status.document import Document, decode
 
 _SERVER_WAIT = 10.0
 
@@ -22,7 +21,7 @@ def read_document(url: str) -> Document:
     if reply.status_code != 200:
         raise RequestError(f"answered {reply.status_code}; check its address and its version")
     with replies.parsing():
-        document = document_json.decode(reply.content)
+        document = decode(reply.content)
     if not document.ready:
         raise RequestError("has not read its groups yet; its log says why")
     return document

@@ -22,7 +22,7 @@ def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
     prediction = group.prediction
     if prediction is None:
         raise UnavailableError(f"{group.ref}: its node cannot be predicted; see the warning above")
-    reported = status.fleet.groups.get(group.ref.id)
+    reported = status.plan.groups.get(group.ref.id)
     node = reported.group.template if reported else prediction.node
     if explain:
         rows = [(step.subject, step.value, step.source) for step in prediction.explanation]

@@ -17,7 +17,7 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import Machine, Node, Pod
+from cloudprovider.model import Machine, Node, Pod, Supply
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -139,11 +139,12 @@ class GceProvider:
         )
         sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
-        self._pools = PoolReader(sender, workers, clock)
+        self._pools = PoolReader(compute, sender, workers, clock)
         self._deletions = DeletionBatcher(sender, fleet, workers, clock)
         self._operations = OperationPoller(compute, sender, fleet, workers, clock)
         self._readiness = Readiness()
         self._loop_began = threading.Event()
+        self._publishing_unread = threading.Lock()
         self._stepped_at = clock.monotonic()
 
     @classmethod
@@ -191,7 +192,13 @@ class GceProvider:
 
     def read_pool(self, pool: str, deadline: float) -> int:
         groups = [each for each in self._discovery.groups() if each.state.entry.pool == pool]
-        return self._pools.read(groups, deadline)
+        unshown = self._pools.read(groups, deadline)
+        self._publish_unread()
+        return unshown
+
+    def supply_after(self, group_id: str, growing: Mapping[str, int]) -> Supply:
+        refs = {MigRef.parse(key): count for key, count in growing.items()}
+        return self._capacity.supply_after(self._group(group_id), refs)
 
     def node_price(self, node: Node) -> float:
         region = self._selector.default_region
@@ -261,6 +268,7 @@ class GceProvider:
         self._config, self._selector = config, selector
         self._capacity.reconfigure(config.settings)
         self._discovery.reselect(selector)
+        self._publish_unread()
 
     def reload_prices(self) -> None:
         """Read the price file again. Raises InputError, and then nothing has changed."""
@@ -293,10 +301,17 @@ class GceProvider:
         self._loop_began.clear()
         self._refresher.step(is_ready=self._fleet.is_provider_ready)
         self._capacity.step(is_ready=self._fleet.is_provider_ready)
-        if not self._fleet.is_provider_ready and self._readiness.is_reached(
+        is_reached = not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()
-        ):
+        )
+        self._publish_unread()
+        if is_reached:
             self._fleet.mark_ready()
+
+    def _publish_unread(self) -> None:
+        with self._publishing_unread:  # So that an older list never lands last.
+            has_pools = any(entry.pool for entry in self._selector.entries)
+            self._fleet.set_unread([*self._discovery.inventory().unread()] if has_pools else ())
 
     def _group(self, group_id: str) -> Group:
         group = self._discovery.group(MigRef.parse(group_id))

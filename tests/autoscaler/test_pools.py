@@ -46,13 +46,14 @@ def keep_running(scene, count, evictable=True, requests=MOST_OF_A_NODE):
     return reconcile
 
 
-def test_nine_balanced_pods_under_a_max_of_five_get_five_vms_and_no_backoff(scene):
+@pytest.mark.parametrize("pods", [9, 20])
+def test_balanced_pods_under_a_max_of_five_get_five_vms_in_three_zones(scene, pods):
     serve(scene, in_zones("spot", "abc", spot=True), max=5)
-    keep_running(scene, 9)
+    keep_running(scene, pods)
     start_autoscaler(scene, "--balance-similar-node-groups")
     scene.until(lambda: bought(scene) >= 5)
     scene.pass_loops(8)
-    assert (sum(scene.sizes(*ZONES)), bought(scene)) == (5, 5)
+    assert (sorted(scene.sizes(*ZONES)), bought(scene)) == ([1, 2, 2], 5)
     assert "Backoff" not in autoscalers_status(scene)
     assert scene.deployment.log.count("audit:") == scene.deployment.log.count('outcome="OK"')
 
@@ -81,6 +82,29 @@ def test_a_floor_of_six_with_one_zone_out_of_stock_ends_at_six(scene, holder):
     scene.until(lambda: scene.sizes(*ZONES) == [3, 3, 0])
     scene.pass_loops(10)
     assert (scene.sizes(*ZONES), len(scene.emulator.vms())) == ([3, 3, 0], 7)
+
+
+@pytest.mark.parametrize("view", [VIEW, None], ids=["view", "no view"])
+def test_a_floor_leaves_a_group_whose_vms_never_join(scene, view):
+    migs = [{"name": "spot-a", "node": {"joins": False}}, {"name": "steady-a"}]
+    scene.serve(migs, SPOT_AND_STEADY, view=view, sections={"pools": {"ci": {"min": 2}}})
+    start_autoscaler(scene, "--max-node-provision-time=15s")
+    scene.until(lambda: scene.sizes("spot-a", "steady-a") == [0, 2])
+    scene.pass_loops(15)
+    assert (scene.sizes("spot-a", "steady-a"), bought(scene)) == ([0, 2], 4)
+    assert "which has no Node. Read that VM's serial console" in scene.deployment.log
+
+
+def test_a_floor_makes_up_for_a_cordoned_node_and_then_settles(scene):
+    serve(scene, [{"name": "spot-a", "size": 2}], min=2)
+    start_autoscaler(scene)
+    cordoned = scene.emulator.members("spot-a")[0].name
+    scene.until(lambda: cordoned in names(scene, "/api/v1/nodes"))
+    scene.cluster.request("PATCH", f"/api/v1/nodes/{cordoned}", {"spec": {"unschedulable": True}})
+    scene.until(lambda: bought(scene))
+    scene.pass_loops(45)
+    assert len([e for e in scene.emulator.members("spot-a") if e.name != cordoned]) == 2
+    assert bought(scene) <= 2
 
 
 def test_one_small_pod_gets_the_cheaper_machine_although_it_is_larger_and_no_gpu(scene):

@@ -17,7 +17,7 @@ def bench(caplog):
 
 
 def told(bench, kind):
-    return [str(each) for each in bench.fleet.status().groups["a"].events if each.kind is kind]
+    return [str(each) for each in bench.fleet.history.by_group()["a"].events if each.kind is kind]
 
 
 @pytest.mark.parametrize(
@@ -40,22 +40,22 @@ def test_a_failure_is_logged_once_with_its_cure_and_outlives_its_instances(
     (line,) = (each for each in caplog.messages if "could not" in each)
     assert all(part in line for part in ("a: 2 VMs", words, failure.code, "none left", cure))
     assert len(told(bench, EventKind.FAILURE)) == 1
-    assert bench.fleet.status().groups["a"].failures == {failure.cause: 2}
+    assert bench.fleet.history.by_group()["a"].failures == {failure.cause: 2}
 
 
 def test_only_what_our_changes_do_not_explain_is_someone_elses_resize(bench):
     fleet, first = bench.fleet, bench.provided("a").instances[0].id
     for _ in range(3):
-        fleet.change_began("a")
+        fleet.history.change_began("a")
     bench.add("a", 2)
-    fleet.change_ended("a", added=2)
+    fleet.history.change_ended("a", added=2)
     bench.remove("a", 1)
-    fleet.change_ended("a", deleted=[first, "gone-before"])
-    fleet.change_ended("a", deleted=[first])
+    fleet.history.change_ended("a", deleted=[first, "gone-before"])
+    fleet.history.change_ended("a", deleted=[first])
     assert told(bench, EventKind.RESIZE) == []
-    fleet.change_began("a")
+    fleet.history.change_began("a")
     bench.add("a", 4)
-    fleet.change_ended("a", added=1)
+    fleet.history.change_ended("a", added=1)
     bench.remove("a", 8)
     assert told(bench, EventKind.RESIZE) == [
         "resized from 8 to 0 by someone else",
@@ -64,9 +64,9 @@ def test_only_what_our_changes_do_not_explain_is_someone_elses_resize(bench):
 
 
 def test_a_change_of_unknown_outcome_is_not_blamed_on_others(bench):
-    bench.fleet.change_began("a")
+    bench.fleet.history.change_began("a")
     bench.add("a", 1)
-    bench.fleet.change_ended("a", is_in_doubt=True)
+    bench.fleet.history.change_ended("a", is_in_doubt=True)
     assert "outcome was unknown" in told(bench, EventKind.RESIZE)[0]
 
 
@@ -79,8 +79,10 @@ def test_a_new_template_and_preemptions_are_remembered(bench):
 def test_a_busy_kind_is_bounded_and_pushes_out_no_other(bench):
     bench.fail("a")
     for number in range(1000):
-        bench.fleet.record("a", EventKind.CHANGE, "deleted", 1, [f"vm{number}"])
-        bench.fleet.record("a", EventKind.CHOICE, f"chosen for {number} pods", detail="x" * 9999)
+        bench.fleet.history.record("a", EventKind.CHANGE, "deleted", vms=1, names=(f"vm{number}",))
+        bench.fleet.history.record(
+            "a", EventKind.CHOICE, f"chosen for {number} pods", detail="x" * 9999
+        )
     assert told(bench, EventKind.CHANGE) == ["1000 VMs deleted (vm0, vm1, vm2, ...)"]
     choices = told(bench, EventKind.CHOICE)
     assert (len(choices), choices[0][:19]) == (MOST_OF_A_KIND, "chosen for 999 pods")

@@ -12,11 +12,15 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from cloudprovider.pools import controller
+from cloudprovider.runtime import loop
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.signals import demand
 from cloudprovider.tls import pki
 from migscaler import application
 from migscaler.config_loader import ConfigLoader
@@ -127,6 +131,35 @@ def test_the_probes_fail_while_the_background_work_is_stuck(deployment, monkeypa
             eventually(lambda: probes(deployment) == [200, 200])
         finally:
             release.set()
+            stop.set()
+
+
+@pytest.mark.parametrize(("part", "name"), [(controller, "planner"), (demand, "signals' thread")])
+def test_the_probes_fail_while_a_loop_does_and_the_server_stops_if_it_dies(
+    deployment, monkeypatch, part, name
+):
+    failure = None
+
+    class Failing(loop.Loop):
+        def __init__(self, name, step, *rest):
+            super().__init__(name, lambda: failure() if failure else step(), *rest)
+
+    window = {"timezone": "UTC", "start": "0 1 * * *", "end": "0 2 * * *", "desiredReplicas": 1}
+    signals = [{"type": "cron", "metadata": window}]
+    deployment.save(node_groups=[{"mig": "web", "max": 9, "signals": signals}])
+    monkeypatch.setattr(part, "Loop", Failing)
+    monkeypatch.setattr(threading, "excepthook", lambda _: None)
+    server, stop = application.Application(ConfigLoader(deployment.file)), threading.Event()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(server.run, stop)
+        try:
+            eventually(lambda: probes(deployment) == [200, 200])
+            failure = partial(divmod, 1, 0)
+            monkeypatch.setattr(loop, "_STUCK_AFTER", 3)
+            eventually(lambda: deployment.get("/healthz").text == f"the {name} is stuck\n")
+            failure = sys.exit
+            assert "a part of the server died" in str(running.exception(30))
+        finally:
             stop.set()
 
 

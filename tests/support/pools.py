@@ -13,8 +13,8 @@ from cloudprovider.model import (
     NodeTemplate,
     Offering,
 )
+from cloudprovider.planner.facts import Pool
 from cloudprovider.pools.controller import PoolController
-from cloudprovider.pools.pool import Pool
 from tests.support.clock import FakeClock
 
 STOCK_OUT = CreationFailure("ZONE_RESOURCE_POOL_EXHAUSTED", "none left", out_of_resources=True)
@@ -43,31 +43,32 @@ class Bench:
     """Stands in for the provider, and for the autoscaler's loops."""
 
     def __init__(self, *groups, **limits):
-        self.clock, self.fleet = FakeClock(), Fleet()
+        self.clock, self.pool = FakeClock(), Pool("ci", **limits)
+        self._start(groups)
+
+    def restart(self):
+        self._start(self.fleet.groups())
+
+    def _start(self, groups):
+        self.fleet = Fleet(clock=self.clock)
+        self.pools = PoolController(self.fleet, self.clock)
+        self.pools.configure([self.pool])
         for each in groups:
             self.fleet.put(each)
         self.fleet.mark_ready()
-        self.pool = Pool("ci", **limits)
-        self.restart()
-
-    def restart(self):
-        before, self.fleet = self.fleet, Fleet(clock=self.clock)
-        self.pools = PoolController(self.fleet, self.clock)
-        self.pools.configure([self.pool])
-        self.fleet.watch(self.pools)
-        for each in before.provided_groups():
-            self.fleet.put(each)
-        self.fleet.mark_ready()
-        self.pools.step()
+        self.pools.current()
 
     def provided(self, name):
-        return next(each for each in self.fleet.provided_groups() if each.id == name)
+        return self.fleet.get(name)
+
+    def plan(self, name):
+        return self.pools.current().groups[name]
 
     def set(self, name, instances):
         self.fleet.put(
             replace(self.provided(name), instances=instances, target_size=len(instances))
         )
-        self.pools.step()
+        self.pools.current()
 
     def add(self, name, count, state=InstanceState.RUNNING, failure=None):
         self.set(name, (*self.provided(name).instances, *machines(count, state, failure)))
@@ -86,10 +87,10 @@ class Bench:
             self.clock.sleep(10)
             if loops:
                 self.fleet.begin_loop()
-            self.pools.step()
+            self.pools.current()
 
     def minimums(self):
-        return [each.min_size for each in self.fleet.groups()]
+        return [each.limits.minimum for each in self.pools.current().groups.values()]
 
     def maximums(self):
-        return [each.max_size for each in self.fleet.groups()]
+        return [each.limits.maximum for each in self.pools.current().groups.values()]

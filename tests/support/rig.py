@@ -9,7 +9,7 @@ import json
 
 from cloudprovider.config.documents import Document
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import InstanceState, Node
+from cloudprovider.model import InstanceState
 from cloudprovider.pools.admission import Admission
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.workers import Workers
@@ -19,6 +19,7 @@ from providers.gce.config.gce_conf import GceConf
 from providers.gce.provider import GceProvider, connect
 from tests.support.clock import FakeClock
 from tests.support.fleets import emulator_for, gce_block
+from tests.support.plans import heard
 
 
 class InlineWorkers(Workers):
@@ -54,7 +55,7 @@ class Rig:
 
     def restart(self):
         """A new provider, which knows nothing of the last one."""
-        self.fleet = Fleet(dry_run=self._dry_run)
+        self.fleet = Fleet(dry_run=self._dry_run, clock=self.clock)
         self.provider = GceProvider(
             self.config,
             self.fleet,
@@ -63,9 +64,11 @@ class Rig:
             self.clock,
             dry_run=self._dry_run,
         )
-        controller = PoolController(self.fleet, self.clock)
-        controller.configure(self.pools)
-        self._admission = Admission(self.provider, self.fleet, controller, self.clock)
+        self.controller = PoolController(self.fleet, self.clock)
+        self.controller.configure(self.pools)
+        self.admission = Admission(
+            self.provider, self.fleet, self.controller, self.clock, InlineWorkers()
+        )
         self.provider.step()
 
     def reconfigure(self, entries):
@@ -82,9 +85,12 @@ class Rig:
     def names(self):
         return sorted(group.name for group in self.fleet.groups())
 
+    def plan(self, name):
+        (plan,) = [e for e in self.controller.current().groups.values() if e.group.name == name]
+        return plan
+
     def group(self, name):
-        (group,) = [group for group in self.fleet.groups() if group.name == name]
-        return group
+        return heard(self.plan(name))
 
     def size(self, name):
         return self.group(name).target_size
@@ -96,10 +102,10 @@ class Rig:
         return {each.id: each.failure for each in self.group(name).instances if each.failure}
 
     def owns(self, provider_id):
-        return self.fleet.group_like(Node(provider_id)) is not None
+        return self.fleet.owner_of(provider_id) is not None
 
     def increase(self, name, count):
-        self._admission.increase(self.group(name), count, self._deadline(), was_listed=False)
+        self.admission.increase(self.group(name), count, self._deadline(), was_listed=False)
 
     def delete(self, name, *provider_ids):
         self.provider.delete(self.group(name).id, provider_ids, self._deadline())

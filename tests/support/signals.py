@@ -4,6 +4,7 @@ import contextlib
 
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Instance, InstanceState, NodeGroup, NodeTemplate
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.signals import Demand, Trigger
 from tests.support.clock import FakeClock
 from tests.support.programs import eventually
@@ -35,6 +36,7 @@ class Bench:
         self.fleet = Fleet()
         self.fleet.put(group("web"))
         self.fleet.mark_ready()
+        self.pools = PoolController(self.fleet, self.clock)
         self.demand = Demand(self.fleet, self.clock)
 
     def close(self):
@@ -61,10 +63,10 @@ class Bench:
         self.until(lambda: self.minimum(name) == minimum, tick)
 
     def minimum(self, name="web"):
-        return self.fleet.get(name).min_size
+        return self.pools.current().groups[name].limits.minimum
 
     def note(self, name="web"):
-        return "; ".join(self.fleet.get(name).notes)
+        return "; ".join(self.pools.current().groups[name].notes)
 
     @property
     def status(self):

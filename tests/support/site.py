@@ -66,7 +66,7 @@ class Site:
 
     def reported(self):
         """The size and the limits that the autoscaler hears."""
-        replies = codec.encode_group(self.rig.group("web"))
+        replies = codec.encode_group(self.rig.plan("web"))
         return replies.min_size, replies.size, replies.max_size
 
     def address(self, vm):

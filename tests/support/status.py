@@ -8,7 +8,14 @@ from prometheus_client import CollectorRegistry
 
 from cloudprovider.history import EventKind
 from cloudprovider.model import InstanceState, NodeState
-from cloudprovider.status.document import Document, Group, Happening, Limit, Machine, NextNode
+from cloudprovider.status.document import (
+    Document,
+    GroupEvent,
+    GroupStatus,
+    Limit,
+    MachineStatus,
+    NextNode,
+)
 from cloudprovider.status.http_server import HttpServer
 from cloudprovider.status.views import Views
 from tests.support.clock import FakeClock
@@ -17,16 +24,16 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def machine(name, **fields):
-    plain = Machine(name, name, InstanceState.RUNNING, NodeState.READY, None, False, "")
+    plain = MachineStatus(name, name, InstanceState.RUNNING, NodeState.READY, None, False, "")
     return replace(plain, **fields)
 
 
 def event(text, minutes_ago=1, kind=EventKind.FAILURE, cure="Wait"):
-    return Happening(NOW - timedelta(minutes=minutes_ago), kind, text, cure)
+    return GroupEvent(NOW - timedelta(minutes=minutes_ago), kind, text, cure)
 
 
 def group(name, size=2, low=0, high=10, **fields):
-    plain = Group(
+    plain = GroupStatus(
         id=name,
         name=name,
         path=f"demo/us-east1-b/{name}",

@@ -8,29 +8,40 @@ from cloudprovider.errors import InputError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.history import EventKind
 from cloudprovider.model import Container, Pod, Resources
+from cloudprovider.pools.controller import PoolController
 from cloudprovider.pools.ranking import Choice, choose
-from cloudprovider.provider import Provider
+from cloudprovider.provider import Provider, ReadsFailures
 from cloudprovider.rpc import refusals
 from cloudprovider.rpc.expander import messages
 from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import Credentials, Outcome, Started
 from cloudprovider.rpc.processes import credentials_of, spawn
 from cloudprovider.rpc.wire import expander_pb2 as pb
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog, fields
 from cloudprovider.runtime.words import counted
 from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)
 
+_TIME_TO_READ = 1.5  # Of the 5 s that the autoscaler waits.
+
 
 class Expander:
-    """Listens from the moment it is made. It only reads the fleet, and notes its choices there."""
+    """Listens from the moment it is made. It changes nothing in the cloud."""
 
     def __init__(
-        self, host: str, port: int, identity: Identity, provider: Provider, fleet: Fleet
+        self,
+        host: str,
+        port: int,
+        identity: Identity,
+        provider: Provider,
+        fleet: Fleet,
+        pools: PoolController,
     ) -> None:
         self._provider = provider
         self._fleet = fleet
+        self._pools = pools
         self._problems = ProblemLog(log)
         self._process, pipe = spawn("cloudprovider.rpc.expander")
         self._link = Link(pipe)
@@ -76,13 +87,19 @@ class Expander:
     def _answer(self, call: messages.Call) -> bytes:
         if not self._fleet.ready:
             raise refusals.not_ready()
-        choice = choose(call.question, self._fleet.groups(), self._price_of)
+        # The autoscaler's other connection may have gone to another replica.
+        if isinstance(self._provider, ReadsFailures) and len(call.question.options) > 1:
+            missed = self._provider.read_failures(Clock().monotonic() + _TIME_TO_READ)
+            for group_id, (failure, time) in missed.items():
+                self._fleet.note_failure(group_id, failure, time)
+        choice = choose(call.question, self._pools.current().groups, self._price_of)
         if call.question.options and not (choice.ranked or choice.dropped):
             # An empty reply would stop the scale-up. After an error the next expander decides.
             raise UnavailableError("no option names a node group; NodeGroups lists their ids")
         self._log(choice, call.caller)
         best = [
-            pb.Option(nodeGroupId=c.group.id, nodeCount=c.node_count) for c in choice.ranked[:1]
+            pb.Option(nodeGroupId=c.plan.group.id, nodeCount=c.node_count)
+            for c in choice.ranked[:1]
         ]
         return pb.BestOptionsResponse(options=best).SerializeToString()
 
@@ -98,16 +115,17 @@ class Expander:
             self._problems.report(group.id, "too small", message, cause=group.template.capacity)
         if not choice.ranked:
             return
-        best, runner_up = choice.ranked[0], choice.ranked[1:2]
-        other = f" over {runner_up[0].group.name}" if runner_up else ""
+        best, *others = choice.ranked
+        group, runner_up = best.plan.group, others[0].plan.group.name if others else None
+        other = f" over {runner_up}" if runner_up else ""
         summary = f"chosen{other} for {counted(best.pod_count, 'pod')}"
-        self._fleet.record(best.group.id, EventKind.CHOICE, summary, detail=choice.reason)
+        self._fleet.history.record(group.id, EventKind.CHOICE, summary, detail=choice.reason)
         details = fields(
             caller=caller,
-            group=best.group.id,
+            group=group.id,
             nodes=best.node_count,
             pods=best.pod_count,
-            runner_up=runner_up[0].group.name if runner_up else None,
+            runner_up=runner_up,
             reason=choice.reason,
         )
-        log.info("expander: chose %s", best.group.name, extra=details)
+        log.info("expander: chose %s", group.name, extra=details)

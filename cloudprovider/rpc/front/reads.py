@@ -42,6 +42,9 @@ class Reads:
         self._call_order = CallOrder()
         """Kept only for groups that have options."""
         self._groups_lacking_gpu_label: set[str] = set()
+        self._looping_peer = ""
+        """It has begun a loop, and has not yet asked for any group's options."""
+        self._provision_time: float | None = None
 
     def handlers(self) -> dict[str, Handler]:
         label = pb.GPULabelResponse(label=self._start.gpu_label).SerializeToString()
@@ -70,7 +73,8 @@ class Reads:
         if census := self._census.begin_loop(context.peer()):
             self._send(census)
         self._call_order.begin_loop(context.peer())
-        self._send(messages.LoopBegan())
+        self._send(messages.LoopBegan(self._provision_time))
+        self._looping_peer = context.peer()
         return b""
 
     def _target_size(self, request: bytes, context: grpc.ServicerContext) -> bytes:
@@ -111,7 +115,10 @@ class Reads:
             self._send(messages.MissingGpuLabel(owner.group_id, node.name))
 
     def _options(self, request: bytes, context: grpc.ServicerContext) -> bytes:
-        group = self._table.group(pb.NodeGroupAutoscalingOptionsRequest.FromString(request).id)
+        parsed = pb.NodeGroupAutoscalingOptionsRequest.FromString(request)
+        group = self._table.group(parsed.id)
+        if self._looping_peer and self._looping_peer == context.peer():
+            self._looping_peer, self._provision_time = "", codec.decode_provision_time(parsed)
         if group.options is None:
             return _USE_YOUR_DEFAULTS
         merge = _merged_options if len(request) > _LARGEST_CACHED_REQUEST else _cached_options

@@ -3,7 +3,6 @@
 It has no lock of its own: the caller, `Service`, holds one.
 """
 
-from cloudprovider.limits.decision import keeps_listed_size
 from cloudprovider.rpc import refusals
 from cloudprovider.rpc.messages import Replies
 from cloudprovider.runtime.owners import OwnerIndex
@@ -55,15 +54,13 @@ class Table:
     def target_size(self, group_id: str) -> bytes:
         now = self.group(group_id)
         listed = self._last_listed.get(group_id) if self._last_listed else None
+        # The autoscaler keeps each minimum for a whole loop, and grows a group that is below it.
+        # Under a hold the minimum follows the size. If someone shrinks such a group in mid-loop,
+        # the new size beside the old minimum would make the autoscaler buy the machines back.
         if (
             listed
             and group_id not in self._changed_in_loop
-            and keeps_listed_size(
-                listed_size=listed.size,
-                listed_minimum=listed.min_size,
-                size=now.size,
-                minimum=now.min_size,
-            )
+            and max(now.size, now.min_size) < listed.min_size <= listed.size
         ):
             return listed.target_size
         return now.target_size

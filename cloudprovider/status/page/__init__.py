@@ -14,7 +14,7 @@ from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.document import Document
 from cloudprovider.status.page import formats
 from cloudprovider.status.page.selection import select
-from cloudprovider.status.page.trouble import concerns_of, topics_of
+from cloudprovider.status.page.trouble import cards_of, topics_of
 
 _STYLE = resources.files(__name__).joinpath("page.css").read_text("utf-8")
 _SCRIPT = resources.files(__name__).joinpath("refresh.js").read_text("utf-8")
@@ -57,7 +57,7 @@ def render(document: Document, search: str = "", number: int = 1) -> bytes:
         document=document,
         selection=selection,
         topics=topics_of(document, selection.matches),
-        concerns_of=concerns_of,
+        cards_of=cards_of,
         style=_STYLE,
         script=_SCRIPT,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from cloudprovider.model import InstanceState, NodeState
-from cloudprovider.status.document import Machine
+from cloudprovider.status.document import MachineStatus
 
 _NODES = {
     NodeState.ABSENT: "without a Node",
@@ -47,14 +47,14 @@ def pairs(mapping: Mapping[str, str], between: str) -> list[str]:
     return [f"{key}{between}{value}" for key, value in mapping.items()]
 
 
-def names_by_state(machines: Iterable[Machine]) -> list[tuple[str, list[str]]]:
+def names_by_state(machines: Iterable[MachineStatus]) -> list[tuple[str, list[str]]]:
     names: dict[str, list[str]] = {}
     for each in machines:
         names.setdefault(_state(each), []).append(each.name)
     return sorted(names.items())
 
 
-def _state(machine: Machine) -> str:
+def _state(machine: MachineStatus) -> str:
     if machine.failure:
         return f"failed with {machine.failure}"
     if machine.is_queued:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cloudprovider.fleet import PoolStatus
-from cloudprovider.pools.pool import pool_key
+from cloudprovider.planner.facts import pool_key
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.document import Document, Group, Happening, Quota
+from cloudprovider.status.document import Document, GroupEvent, GroupStatus, Quota
+from cloudprovider.status.snapshot import PoolStatus
 
 GROUPS_ON_A_PAGE = 100
 _MOST_EVENTS = 20
@@ -19,16 +19,16 @@ _MOST_WORDS = 8
 @dataclass(frozen=True, slots=True)
 class Selection:
     search: str
-    matches: Sequence[Group]
+    matches: Sequence[GroupStatus]
     """On all the pages."""
     number: int
     pages: int
-    sections: Sequence[tuple[PoolStatus | None, Sequence[Group]]]
+    sections: Sequence[tuple[PoolStatus | None, Sequence[GroupStatus]]]
     """This page's groups by pool. Those of no pool come last."""
     signals: Sequence[SignalStatus]
     quotas: Sequence[Quota]
     """The fullest first."""
-    events: Sequence[tuple[Group, Happening]]
+    events: Sequence[tuple[GroupStatus, GroupEvent]]
     """The latest first."""
 
 
@@ -53,7 +53,7 @@ def select(document: Document, search: str, number: int) -> Selection:
     return Selection(search, matches, number, pages, sections, signals, quotas, latest)
 
 
-def _matches(groups: Sequence[Group], search: str) -> Sequence[Group]:
+def _matches(groups: Sequence[GroupStatus], search: str) -> Sequence[GroupStatus]:
     """Links name a group by its path, which may be the start of others'."""
     if named := [group for group in groups if group.path == search]:
         return named
@@ -61,11 +61,11 @@ def _matches(groups: Sequence[Group], search: str) -> Sequence[Group]:
     return [group for group in groups if all(map(_text(group).__contains__, words))]
 
 
-def _text(group: Group) -> str:
+def _text(group: GroupStatus) -> str:
     kind = "spot" if group.is_spot else "on-demand"
     return " ".join((group.path, group.zone, group.pool, group.machine_type, kind)).casefold()
 
 
-def _order(group: Group) -> tuple[bool, str, int, str, str]:
+def _order(group: GroupStatus) -> tuple[bool, str, int, str, str]:
     """Nothing in it changes with a group's state, so rows stay put while someone reads them."""
     return not group.pool, group.pool, -group.priority, group.name, group.path

@@ -16,7 +16,7 @@ Nothing here locks or does I/O.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from providers.gce.capacity import matching
 from providers.gce.capacity.counts import Count, History
@@ -66,7 +66,7 @@ class _Share:
 
 
 @dataclass(slots=True)
-class _Group:
+class _Consumer:
     profile: Profile
     history: History
 
@@ -79,7 +79,7 @@ class Accounts:
     """By project."""
     _quotas: dict[tuple[str, str], Mapping[str, Quota]] = field(default_factory=dict)
     """As read, by project and location."""
-    _groups: dict[MigRef, _Group] = field(default_factory=dict)
+    _groups: dict[MigRef, _Consumer] = field(default_factory=dict)
     _matches: dict[Profile, Match] = field(default_factory=dict)
     _choices: dict[Meter, Meter] = field(default_factory=dict)
     """By `Need.rival`: which of the two has been seen to apply."""
@@ -112,18 +112,27 @@ class Accounts:
     def group_counted(self, ref: MigRef, profile: Profile, count: Count, now: float) -> None:
         if not (group := self._groups.get(ref)):
             # The VMs of a group that is new to us are in the readings already.
-            group = self._groups[ref] = _Group(profile, History(Count(count.vms)))
+            group = self._groups[ref] = _Consumer(profile, History(Count(count.vms)))
             self._choose_among_rivals(profile, has_vms=count.vms > 0)
         change = count.total - group.history.count.total
         group.profile = profile
         if change:
-            self._charge(profile, change)
+            self.charge(profile, change)
         group.history.advance(count, now)
 
     def group_removed(self, ref: MigRef) -> None:
         self._matches.pop(self._groups.pop(ref).profile, None)
 
-    def _charge(self, profile: Profile, change: int) -> None:
+    def after(self, growing: Mapping[MigRef, int]) -> "Accounts":
+        """A copy, in which these groups have grown by so many."""
+        tallies = {meter: replace(each) for meter, each in self.tallies.items()}
+        refusals = {meter: replace(each) for meter, each in self.refusals.items()}
+        accounts = replace(self, tallies=tallies, refusals=refusals)
+        for ref in growing.keys() & self._groups.keys():
+            accounts.charge(self._groups[ref].profile, growing[ref])
+        return accounts
+
+    def charge(self, profile: Profile, change: int) -> None:
         unreserved = change - self._move_places(profile, change)
         for need in profile.needs:
             amount = need.amount * (unreserved if need.is_reservable else change)

@@ -60,6 +60,7 @@ def outlook_of(
         reserved=int(min(forecast.reserved, room)),
         risk=risk or losses.risk or waiting.queue_risk(state, now),
         prepaid=min(forecast.places_in_use, state.size),
+        budget=repr(forecast.cap.meter) if binds and room == forecast.cap.most else "",
     )
     is_full = not room and forecast.cap.meter and forecast.cap.meter.is_reservation
     return Outlook(

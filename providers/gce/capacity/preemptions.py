@@ -33,7 +33,7 @@ _SAME_EVENT = 120.0  # A VM that is seen down this near to an operation went dow
 
 
 @dataclass(slots=True)
-class _Group:
+class _SpotGroup:
     ledger: LedgerView
     total: int = 0
     recent: deque[float] = field(default_factory=deque)
@@ -73,7 +73,7 @@ class Preemptions:
         self._clock = clock
         self._started = clock.monotonic()
         self._lock = threading.Lock()
-        self._groups: dict[MigRef, _Group] = {}
+        self._groups: dict[MigRef, _SpotGroup] = {}
         self._zones: dict[tuple[str, str], _Zone] = {}
         self._looked_at = self._next_turn = -math.inf
 
@@ -81,7 +81,7 @@ class Preemptions:
         """Of a spot group."""
         now = self._clock.monotonic()
         with self._lock:
-            group = self._groups.setdefault(ledger.mig.ref, _Group(ledger))
+            group = self._groups.setdefault(ledger.mig.ref, _SpotGroup(ledger))
             before, group.ledger = group.ledger.members, ledger
             for name, member in ledger.members.items():
                 was_running = name in before and members.is_running(before[name])
@@ -158,17 +158,17 @@ class Preemptions:
                         if operations is None:
                             self._presume(group, name, seen_at)
 
-    def _confirm(self, group: _Group, event: Operation) -> None:
+    def _confirm(self, group: _SpotGroup, event: Operation) -> None:
         group.confirmed.add(event.vm)
         # It may have been counted on suspicion, while the operations could not be listed.
         if abs(group.presumed.pop(event.vm, -math.inf) - event.began) > _SAME_EVENT:
             self._count(group, event.vm, event.began, "was preempted")
 
-    def _presume(self, group: _Group, name: str, seen_at: float) -> None:
+    def _presume(self, group: _SpotGroup, name: str, seen_at: float) -> None:
         group.presumed[name] = seen_at
         self._count(group, name, seen_at, "has gone down, and was probably preempted")
 
-    def _count(self, group: _Group, name: str, when: float, words: str) -> None:
+    def _count(self, group: _SpotGroup, name: str, when: float, words: str) -> None:
         group.recent.append(when)
         self._on_loss()
         if when >= self._started:  # An earlier one still tells of the risk.
@@ -176,7 +176,7 @@ class Preemptions:
             log.info("%s: %s %s", group.ledger.mig.ref, name, words)
 
 
-def _owner(event: Operation, groups: list[_Group]) -> _Group | None:
+def _owner(event: Operation, groups: list[_SpotGroup]) -> _SpotGroup | None:
     """An operation names no MIG, and the autoscaler may have deleted the member already."""
     having = (group for group in groups if event.vm in group.ledger.members)
     former = (group for group in groups if group.ledger.may_have_had(event.vm))

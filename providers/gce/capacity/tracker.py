@@ -3,10 +3,10 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from cloudprovider.model import CreationFailure
+from cloudprovider.model import CreationFailure, Supply
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
@@ -29,7 +29,7 @@ from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.state import GroupState, Outlook
 from providers.gce.model import members
 from providers.gce.model.capacity import ReservationList
-from providers.gce.model.names import region_of
+from providers.gce.model.names import MigRef, region_of
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +104,22 @@ class CapacityTracker:
                 self._has_news = False
                 self._sources = set(self._wanted_sources())
                 self._publish(now)
+
+    def supply_after(self, group: Group, growing: Mapping[MigRef, int]) -> Supply:
+        """What the quotas and reservations leave a group, once these have grown by so many."""
+        self.update()
+        with self._lock:
+            if not (tracked := self._tracked.get(group)):
+                return Supply()
+            trusts = self._trials.trusts(tracked.profile)
+            cap = forecast(
+                self._accounts.after(growing), tracked.profile, trusts_readings=trusts
+            ).cap
+            room, others = cap.most, self._tracked.values()
+            if tracked.trial:  # One between all the groups that its meter stops.
+                is_taken = any(e.trial == tracked.trial and e.state.ref in growing for e in others)
+                room = 0 if is_taken else least_increase(tracked.state)
+            return Supply(None if room == math.inf else int(room), cap.reason)
 
     def increase_refused(self, group: Group, cause: BaseException | None) -> None:
         """A quota error usually comes later, on a member, but may answer the call itself."""

@@ -9,7 +9,7 @@ import itertools
 import logging
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -65,6 +65,8 @@ class Discovery:
         self._rounds = itertools.count(1)
         self._warned_of: set[str] = set()
         self._has_idle_news = False
+        self._searched: set[str] = set()
+        self._selector = selector
         self.reselect(selector)
 
     def groups(self) -> list[Group]:
@@ -84,11 +86,14 @@ class Discovery:
     def inventory(self) -> Inventory:
         with self._lock:
             groups = [each.state for each in self._groups.values() if each.state.is_selected]
-            return Inventory(self._selector, dict(self._projects), groups, dict(self._unreadable))
+            projects, unreadable = dict(self._projects), dict(self._unreadable)
+            return Inventory(self._selector, projects, groups, unreadable, self._searched)
 
     def reselect(self, selector: Selector) -> None:
         """Switch to new entries. Groups that stay keep their state, and the next poll adds more."""
         with self._lock:
+            kept = selector.entries if selector.scope == self._selector.scope else ()
+            self._searched = self._searched.intersection(entry.key for entry in kept)
             self._selector = selector
             for name in self._projects.keys() - selector.projects:
                 self._problems.clear(name, "listing")
@@ -119,7 +124,8 @@ class Discovery:
         self._workers.submit(("read", ref), partial(self._read_one, ref), queue=Queue.RETRY)
 
     def _list(self, name: str, lister: Lister) -> None:
-        listing = lister.read(self._selector)
+        selector = self._selector
+        listing = lister.read(selector)
         project = listing.project
         with self._lock:
             if self._listers.get(name) is not lister:
@@ -136,6 +142,8 @@ class Discovery:
                 return
             self._projects[name] = replace(project, existing=self._projects[name].existing)
             absent = self._absent(name, listing)
+            if project.is_complete and selector is self._selector:
+                self._searched = self._searched.union(_settled(selector, name, listing))
         self._report_listing(name, project)
         for ref in absent:
             self.confirm(ref)
@@ -263,3 +271,14 @@ class Discovery:
             self._warned_of.update(entry.key for entry in news)
         for entry in news:
             log.warning("%s", inventory.why_nothing(entry))
+
+
+def _settled(selector: Selector, project: str, listing: Listing) -> Iterator[str]:
+    """The keys of the entries whose MIGs a complete listing has all shown."""
+    for entry in selector.entries:
+        if isinstance(entry.mig, MigRef):
+            is_shown = entry.mig in listing.migs
+        else:
+            is_shown = project == selector.scope.project
+        if is_shown:
+            yield entry.key

@@ -1,8 +1,9 @@
 """What discovery knows at one moment: of each project's listing, and of each entry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from cloudprovider.model import Unread
 from cloudprovider.problems import Problem
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config.settings import GroupEntry
@@ -33,6 +34,27 @@ class Inventory:
     groups: Sequence[GroupState]
     unreadable: Mapping[MigRef, ComputeError]
     """Why the last read of each MIG by itself failed."""
+    searched: Collection[str]
+    """The keys of the entries for which a listing has covered every location."""
+
+    def unread(self) -> Iterator[Unread]:
+        """What the pools have, or may have, beside their listed groups."""
+        for group in self.groups:
+            if group.entry.pool and not group.is_listed:
+                yield Unread(group.entry.pool, str(group.ref), group.ledger.most)
+        idle = {entry.key for entry in self.idle_entries()}
+        for entry in self.selector.entries:
+            is_searched = entry.key in self.searched
+            if not entry.pool or (entry.mig and entry.key not in idle):
+                continue
+            if isinstance(entry.mig, MigRef):
+                # It may be a group under its project's other spelling.
+                is_seen = is_searched and entry.mig not in self.unreadable
+                if not (is_seen or self.selects_nothing(entry)):
+                    yield Unread(entry.pool, str(entry.mig), entry.max)
+            elif not is_searched:
+                name = f"some locations of {entry.key}"
+                yield Unread(entry.pool, name, entry.max if entry.mig else None)
 
     def idle_entries(self) -> list[GroupEntry]:
         """The entries that have no group."""

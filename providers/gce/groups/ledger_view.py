@@ -81,6 +81,20 @@ class LedgerView:
         """The same, with the deletions whose outcome is unknown."""
         return frozenset().union(*(change.unseen for change in self.changes if not change.grows))
 
+    @property
+    def unsure_to_stay(self) -> frozenset[str]:
+        """With every member, if someone else's deletion may not show yet."""
+        is_unlisted = not self.changes and len(self.counted) > self.mig.target_size
+        if is_unlisted or self.has_unseen_change or Kind.DELETE in self.foreign:
+            return frozenset(self.members)
+        return self.maybe_leaving
+
+    @property
+    def most(self) -> int:
+        """The largest that the size may turn out to be. A deletion may yet fail."""
+        pending = sum(change.failure is None for change in self.arriving.values())
+        return max(len(self.counted), self.mig.target_size) + pending
+
     @cached_property
     def target_size(self) -> int:
         if not self.changes:

@@ -105,6 +105,12 @@ class GroupState:
         return self.ledger.target_size
 
     @property
+    def unshown(self) -> int:
+        """A doubt that the next read will settle is waited for, and takes no room from a pool."""
+        is_lasting = self.stale_since or Part.MEMBERS in self.unreadable
+        return max(self.ledger.most - self.size, 0) if is_lasting else 0
+
+    @property
     def prediction(self) -> Prediction | None:
         return self.next_node.prediction if self.next_node else None
 
@@ -190,6 +196,8 @@ class GroupState:
             offering=self._offering(),
             supply=self.outlook.supply,
             preemptions=self.outlook.preemptions,
+            unshown=self.unshown,
+            maybe_leaving=self.ledger.unsure_to_stay,
         )
 
     def _offering(self) -> Offering | None:
@@ -198,9 +206,9 @@ class GroupState:
         zones, hardware = self.ledger.mig.zones, self.prediction.hardware
         zone = zones[0] if len(zones) == 1 else self.ref.location
         # These two have a stock of their own, and are the ways round an ordinary stock-out.
-        kind = "reserved " if self.outlook.supply.reserved else ""
-        kind = "flex-start " if hardware.flex_start else kind
-        return Offering(zone, kind + hardware.machine.name, hardware.spot)
+        stock = "reserved" if self.outlook.supply.reserved else ""
+        stock = "flex-start" if hardware.flex_start else stock
+        return Offering(zone, hardware.machine.name, hardware.spot, stock)
 
     def _declaration(self) -> Declaration | None:
         if self.prediction is None:

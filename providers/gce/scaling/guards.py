@@ -51,9 +51,7 @@ def growth(ledger: LedgerView, count: int, maximum: int, *, by_name: bool) -> Ch
             f"{mig.ref}: {count} more cannot be added, since no MIG holds over {_LARGEST_MIG}; "
             "ask for fewer"
         )
-    # Deletions free no room until they show, since they may yet fail.
-    pending = sum(change.failure is None for change in ledger.arriving.values())
-    if max(listed, mig.target_size) + pending + count > maximum:
+    if ledger.most + count > maximum:
         raise NotYetError(mig.ref)
     # Someone else's increase is of unknown size, so it may have taken all the room.
     if ledger.has_unseen_change or ledger.foreign - {Kind.DELETE}:
@@ -62,7 +60,7 @@ def growth(ledger: LedgerView, count: int, maximum: int, *, by_name: bool) -> Ch
         return Change(Kind.CREATE, _new_names(ledger, count, 4))
     # A size is absolute. Worked out from a read that misses a change, it could be a decrease,
     # and Compute Engine would choose which VMs to delete.
-    if pending or ledger.maybe_leaving or ledger.foreign or listed > mig.target_size:
+    if ledger.most > mig.target_size or ledger.maybe_leaving or ledger.foreign:
         raise NotYetError(mig.ref)
     # From a size that was read just before a deletion showed, it would buy those VMs back.
     is_shrinking = any(not change.grows for change in ledger.changes) or any(

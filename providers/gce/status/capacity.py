@@ -7,6 +7,8 @@ from datetime import datetime
 from prometheus_client.metrics_core import Metric
 
 from cloudprovider.history import FAILURE_CURES
+from cloudprovider.model import PROVISION_TIME
+from cloudprovider.planner.limits import Source
 from cloudprovider.problems import Problem, fine
 from cloudprovider.status.metrics import counter, gauge
 from providers.gce.capacity import matching
@@ -20,7 +22,6 @@ from providers.gce.model.names import region_of
 
 LIKELY_WAIT = 3600.0
 """A guess: Google gives no figure for the flex-start queue, and a MIG waits in it without end."""
-_DEFAULT_PROVISION_TIME = 900.0
 # A reservation that some group uses is not meant for those that differ from it in one of these.
 _BROAD_FIELDS = ("zone", "provisioning model", "machine type")
 _RAISE_QUOTA = "Ask Google for more, under IAM & Admin, Quotas; or lower max"
@@ -101,7 +102,7 @@ def about_outlook(group: GroupState) -> Iterator[Problem]:
     subject, prediction, supply = str(group.ref), group.prediction, group.outlook.supply
     if supply.room == 0:
         text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
-        yield Problem(subject, text, FAILURE_CURES[group.outlook.shortage_of])
+        yield Problem(subject, text, FAILURE_CURES[group.outlook.shortage_of], code=Source.SUPPLY)
     elif supply.risk and group.size < group.entry.max:
         cure = "If it is the only group for its pods, add one of another kind"
         yield Problem(subject, f"is tried after other groups, since {supply.risk}", cure)
@@ -110,7 +111,7 @@ def about_outlook(group: GroupState) -> Iterator[Problem]:
         yield Problem(subject, f"{len(group.queued_since)} of its members are queued", cure)
     if prediction and prediction.hardware.flex_start:
         own = prediction.options.max_node_provision_time
-        if (seconds := own or _DEFAULT_PROVISION_TIME) < LIKELY_WAIT:
+        if (seconds := own or PROVISION_TIME) < LIKELY_WAIT:
             text = (
                 "its flex-start VMs may be queued for hours, but the autoscaler gives up after "
                 f"{seconds / 60:g} minutes{'' if own else ' by default'}, and their place is lost"

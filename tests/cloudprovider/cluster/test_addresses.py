@@ -98,7 +98,7 @@ def test_a_vm_that_comes_back_under_an_unrelated_name_is_not_deleted_with_its_ol
     site.register("worker", address=site.address(vm))
     site.wait(2 * WAIT)
     assert "also has the node worker" in site.objection(vm, request=Request(vm.name))
-    assert site.rig.group("web").disowned == {vm.name}
+    assert site.rig.plan("web").ties.disowned == {vm.name}
 
 
 def test_addresses_tell_twins_with_one_id_apart_without_the_view(start):
@@ -107,7 +107,7 @@ def test_addresses_tell_twins_with_one_id_apart_without_the_view(start):
     site.register("live", provider_id(vm), address=site.address(vm))
     site.register("old", provider_id(vm), address="10.9.9.9")
     site.wait(90)
-    assert (site.rig.group("web").disowned, site.reported()) == ({"old"}, (0, 1, 9))
+    assert (site.rig.plan("web").ties.disowned, site.reported()) == ({"old"}, (0, 1, 9))
 
 
 def test_the_node_of_a_vm_that_has_just_gone_is_not_the_next_one_at_its_address(start):

@@ -124,7 +124,7 @@ def test_a_dead_twin_is_disowned_and_stale_and_the_live_one_scales_down(start):
     site.wait(10)
     with pytest.raises(FailedPreconditionError, match="also has the node new"):
         site.admit(vm, request=Request("old"))
-    assert (site.rig.group("web").disowned, site.reported()) == ({"old"}, (0, 1, 9))
+    assert (site.rig.plan("web").ties.disowned, site.reported()) == ({"old"}, (0, 1, 9))
     assert [(e.node.name, e.successor.name) for e in site.roster.stale] == [("old", "new")]
     assert site.objection(vm, request=Request("new")) == site.objection(vm, request=Request()) == ""
 

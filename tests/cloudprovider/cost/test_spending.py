@@ -15,8 +15,7 @@ HOUR = 3600
 @pytest.fixture
 def watched():
     clock, fleet = FakeClock(), Fleet()
-    fleet.watch(spending := Spending(clock))
-    return clock, fleet, spending
+    return clock, fleet, Spending(fleet, clock)
 
 
 def test_each_rate_counts_for_as_long_as_it_held_though_nobody_looked(watched):

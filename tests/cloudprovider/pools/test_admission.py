@@ -18,7 +18,7 @@ class Cloud(Bench):
 
 
 def test_a_split_scale_up_leaves_the_room_for_another_groups_min():
-    cloud = Cloud(group("a"), group("b"), group("c", low=2), max=5)
+    cloud = Cloud(group("a"), group("b", cpus=4), group("c", cpus=8, low=2), max=5)
     assert cloud.maximums() == [3, 3, 5]
     assert [cloud.ask("a", 2), cloud.ask("b", 2), cloud.ask("c", 2)] == [2, 1, 2]
 

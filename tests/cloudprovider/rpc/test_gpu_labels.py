@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cloudprovider.model import Declaration
-from cloudprovider.rpc.gpu_labels import ids_needing_label
+from cloudprovider.rpc.codec import ids_needing_label
 from tests.support.signals import group
 
 LABEL, GPU = {"gpu": "l4"}, {"nvidia.com/gpu": 1}

@@ -65,7 +65,7 @@ def size(client):
 
 def test_a_change_is_published_before_it_is_answered(cloud, client, monkeypatch):
     release, encode = threading.Event(), codec.encode_group
-    monkeypatch.setattr(codec, "encode_group", lambda each: release.wait(10) and encode(each))
+    monkeypatch.setattr(codec, "encode_group", lambda *a, **k: release.wait(10) and encode(*a, **k))
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(client.NodeGroupIncreaseSize, id="web", delta=3, timeout=20)
         try:

@@ -8,6 +8,7 @@ import pytest
 from cloudprovider.fleet import Fleet
 from cloudprovider.signals import Demand, demand
 from cloudprovider.signals.feed import SourceError
+from tests.support.plans import plan_of
 from tests.support.programs import eventually
 from tests.support.signals import group, trigger
 
@@ -158,7 +159,9 @@ def test_a_bug_in_a_source_is_an_outage_that_quotes_nothing(bench, puppets, capl
 def test_a_discovery_entry_splits_its_request(bench, say):
     def minimums():
         bench.demand.step()
-        return {each.id: each.min_size for each in bench.fleet.groups() if each.entry == "ci"}
+        return {
+            each.id: bench.minimum(each.id) for each in bench.fleet.groups() if each.entry == "ci"
+        }
 
     for name in "cab":
         bench.fleet.put(group(name, entry="ci", high=4))
@@ -181,9 +184,10 @@ def test_nothing_is_split_until_every_group_is_known(bench, puppets):
     early.configure({"ci": [jobs()]})
     puppets[0].orders.put(6)
     eventually(lambda: early.statuses()[0].up)
-    assert fleet.get("a").min_size == 0
-    assert early.wait_for_readings(0)
-    assert fleet.get("a").min_size == 6, "a report wants the floors of whatever could be read"
+    assert plan_of(fleet).groups["a"].limits.minimum == 0
+    fleet.mark_ready()
+    early.step()
+    assert plan_of(fleet).groups["a"].limits.minimum == 6
     early.close()
 
 

@@ -1,6 +1,5 @@
 """The arithmetic, against slow and obvious versions of itself."""
 
-import itertools
 import math
 
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 
 from cloudprovider.signals.kinds import rule_for
 from cloudprovider.signals.rules import SHARED, Cooldown, Request
-from cloudprovider.signals.shares import split
 from tests.support.signals import trigger
 
 
@@ -44,12 +42,3 @@ def test_a_cooldown_gives_the_largest_request_of_its_period(steps, period):
         last = nodes
         expected = max([nodes, *(level for level, end in ended if now < end + period)])
         assert cooldown.hold(Request(nodes), now).nodes == expected
-
-
-@given(st.integers(0, 60), st.dictionaries(st.sampled_from("abcdef"), st.integers(0, 12)))
-def test_a_split_deals_one_node_at_a_time_in_order_of_id(nodes, limits):
-    turns = (name for lap in range(12) for name in sorted(limits) if lap < limits[name])
-    dealt = list(itertools.islice(turns, nodes))
-    shares = split(nodes, limits)
-    assert shares == {name: dealt.count(name) for name in limits}
-    assert sum(shares.values()) == min(nodes, sum(limits.values()))

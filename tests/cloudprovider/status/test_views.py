@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from cloudprovider.status import document_json
+from cloudprovider.status.document import decode
 from cloudprovider.status.views import Views
 from tests.support.clock import FakeClock
 from tests.support.status import document, group
@@ -21,7 +21,7 @@ def views_that_take(seconds):
 
 
 def size(views):
-    return document_json.decode(views.json()).groups[0].size
+    return decode(views.json()).groups[0].size
 
 
 def test_all_views_share_one_document_until_it_is_old():

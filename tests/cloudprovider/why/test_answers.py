@@ -1,6 +1,7 @@
 """The answers for a pod, a node and a group, from a hand-made fleet."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -8,8 +9,7 @@ from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import InstanceState, NodeState, Supply, Taint
-from cloudprovider.status import document_json
-from cloudprovider.status.document import CloudSummary, document_of
+from cloudprovider.status.document import CloudSummary, decode, document_of, encode
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
 from cloudprovider.why.group import why_group
@@ -29,10 +29,12 @@ def web(name="web", **fields):
 
 
 def document(bench):
-    fleet = bench.fleet.status()
-    status = Status(fleet, None, pools=bench.pools.statuses(fleet))
-    written = document_json.encode(document_of(status, CloudSummary(), bench.clock.now()))
-    return document_json.decode(written)
+    plan, histories = bench.pools.current(), bench.fleet.history.by_group()
+    silence = timedelta(seconds=bench.clock.monotonic() - max(plan.facts.last_loop, 0))
+    last_loop = bench.clock.now() - silence if plan.facts.loops else None
+    status = Status(plan, None, histories=histories, last_loop=last_loop)
+    written = encode(document_of(status, CloudSummary(), bench.clock.now()))
+    return decode(written)
 
 
 def ask(bench, status=None, requests=None, **spec):
@@ -161,12 +163,10 @@ def test_a_vm_that_never_gets_a_node_is_not_on_its_way_for_ever():
     assert "serial console" in answer.cure
 
 
-@pytest.mark.parametrize(
-    ("verb", "status"), [("ordered", "held"), ("deleted", "can_grow"), ("cancelled", "can_grow")]
-)
-def test_only_a_refused_increase_holds_a_group_back(verb, status):
+@pytest.mark.parametrize(("is_increase", "status"), [(True, "held"), (False, "can_grow")])
+def test_only_a_refused_increase_holds_a_group_back(is_increase, status):
     bench = Bench(web())
-    bench.fleet.record("web", EventKind.REFUSAL, f"VMs could not be {verb}")
+    bench.fleet.history.record("web", EventKind.REFUSAL, "refused", hinders_growth=is_increase)
     bench.run(10)
     assert ask(bench).status == status
 

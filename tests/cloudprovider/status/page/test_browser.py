@@ -8,11 +8,12 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from cloudprovider.fleet import PoolStatus
-from cloudprovider.model import ObstacleKind, Taint
+from cloudprovider.model import Taint
+from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, NextNode, Quota
+from cloudprovider.status.snapshot import PoolStatus
 from tests.support.browser import chromium
 from tests.support.clock import FakeClock
 from tests.support.programs import free_port
@@ -66,7 +67,7 @@ def with_every_text(text):
         min=limit,
         max=limit,
         notes=["note"],
-        obstacle=ObstacleKind.STALLED,
+        obstacle=Obstacle.STALLED,
         next_node=NextNode({text: text}, [Taint(text, text, text)], {text: text}, True),
         machines=[machine(text, failure=text)],
         trouble=[finding],

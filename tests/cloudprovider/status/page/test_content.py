@@ -6,17 +6,22 @@ from datetime import timedelta
 import pytest
 from bs4 import BeautifulSoup
 
-from cloudprovider.fleet import PoolStatus
 from cloudprovider.history import EventKind
-from cloudprovider.model import NodeState, ObstacleKind
-from cloudprovider.pools.pool import pool_key
+from cloudprovider.model import NodeState
+from cloudprovider.planner.facts import pool_key
+from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, Quota
 from cloudprovider.status.page import render
+from cloudprovider.status.snapshot import PoolStatus
 from tests.support.status import NOW, document, event, group, machine
 
-OUT_OF_STOCK = {"obstacle": ObstacleKind.STOCK_OUT, "obstacle_reason": "n2 is out of stock"}
+OUT_OF_STOCK = {
+    "obstacle": Obstacle.STOCK_OUT,
+    "obstacle_reason": "n2 is out of stock",
+    "obstacle_cure": "Wait",
+}
 BY_QUOTA = Limit(2, "supply", "CPUS has 8 of 8 used")
 
 
@@ -63,7 +68,11 @@ def pool(name, *groups, high=None):
             "At its max a cannot grow past 2: the configured max. What to do Raise max in node_",
         ),
         (
-            document(group("a", max=BY_QUOTA, trouble=[Problem("a", BY_QUOTA.reason, "Ask")])),
+            document(
+                group(
+                    "a", max=BY_QUOTA, trouble=[Problem("a", BY_QUOTA.reason, "Ask", code="supply")]
+                )
+            ),
             "At its max a CPUS has 8 of 8 used. What to do Ask.",
         ),
     ],

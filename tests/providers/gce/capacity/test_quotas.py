@@ -7,6 +7,7 @@ import pytest
 import yaml
 from google.cloud import compute_v1
 
+from cloudprovider.errors import FailedPreconditionError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState
 from cloudprovider.runtime.workers import Workers
@@ -102,7 +103,9 @@ def test_the_cap_is_exactly_what_can_be_made(keys, quotas, room):
     with rigged([{"name": "web", **keys}], quotas=quotas) as rig:
         assert rooms(rig) == [room]
 
-        rig.increase("web", room + 1)  # A reading never refuses an increase.
+        with pytest.raises(FailedPreconditionError, match=f"has room for {room} more"):
+            rig.increase("web", room + 1)
+        rig.provider.increase(rig.group("web").id, room + 1, rig.clock.monotonic() + 5)
 
         assert rig.emulator.failed_creations == {"QUOTA_EXCEEDED": 1}
 

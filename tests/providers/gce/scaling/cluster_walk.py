@@ -274,8 +274,8 @@ class Walk:
 
     def _read(self, method, request):
         if method == "NodeGroups":
-            for group in self.rig.fleet.groups():
-                self._table.put(codec.encode_group(group))
+            for plan in self.rig.controller.current().groups.values():
+                self._table.put(codec.encode_group(plan))
         return self._reads[method](request.SerializeToString(), CONNECTION)
 
     def _group_for(self, name, provider_id, annotations=None):

@@ -13,7 +13,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from cloudprovider.errors import ProviderError
-from cloudprovider.pools.pool import Pool
+from cloudprovider.planner.facts import Pool
 from providers.gce.emulator import Fault
 from tests.support.rig import rigged
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cloudprovider.errors import FailedPreconditionError, UnavailableError
-from cloudprovider.pools.pool import Pool
+from cloudprovider.planner.facts import Pool
 from providers.gce.emulator import Fault
 from providers.gce.groups.changes import LAG
 from tests.support.rig import rigged

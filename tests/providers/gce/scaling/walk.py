@@ -12,6 +12,7 @@ from cloudprovider.model import InstanceState
 from providers.gce.emulator import Behaviour, Fault
 from providers.gce.groups.refresher import RESYNC
 from tests.support.fleets import provider_id
+from tests.support.plans import heard
 from tests.support.rig import rigged
 
 EPISODE = 100
@@ -108,7 +109,7 @@ class Walk:
         self._check_record()
         assert self._listed <= set(self.rig.names()), "a group was dropped"
         self._listed = set(self.rig.names())
-        for group in self.rig.fleet.groups():
+        for group in map(heard, self.rig.controller.current().groups.values()):
             assert group.min_size <= group.max_size
             assert SECRET not in repr(group)
             if self._is_calm and not self._can_skip:

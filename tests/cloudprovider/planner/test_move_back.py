@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import InstanceState, NodeState, Supply
-from cloudprovider.pools.moves import Movable, possible_moves
+from cloudprovider.planner.moves import Kind
 from tests.support.pools import Bench, group, machines
 
 PERIOD = 600
@@ -23,8 +23,8 @@ def fallen_back(nodes=2, **limits):
 
 def told(bench):
     """The better group's minimum, and the worse group's threshold."""
-    threshold = bench.fleet.get("steady-a").options.scale_down_utilization_threshold
-    return bench.fleet.get("spot-a").min_size, threshold
+    threshold = bench.plan("steady-a").options.scale_down_utilization_threshold
+    return bench.plan("spot-a").limits.minimum, threshold
 
 
 def seconds_until_a_try(bench):
@@ -57,7 +57,7 @@ def test_new_nodes_come_first_and_a_few_at_a_time():
     bench.remove("steady-a", 2)
     bench.run(10 * PERIOD)
     assert told(bench) == (0, None)
-    assert bench.pools.statuses(bench.fleet.status())[0].moves["moved"] == 2
+    assert bench.pools.current().memory.moving["ci"].results["moved"] == 2
 
 
 def test_with_the_view_the_drain_begins_when_the_nodes_are_ready():
@@ -94,7 +94,7 @@ def test_old_nodes_that_leave_before_a_new_one_is_bought_end_the_try_and_are_no_
     bench.run(10)
     bench.remove("steady-a", 2)
     assert told(bench) == (0, None)
-    assert not any(bench.pools.statuses(bench.fleet.status())[0].moves.values())
+    assert not any(bench.pools.current().memory.moving["ci"].results.values())
 
 
 def test_a_remembered_stock_out_does_not_stop_a_try_and_a_failed_one_tries_another_zone():
@@ -203,9 +203,10 @@ def test_a_replica_that_the_autoscaler_does_not_use_begins_no_move():
     ],
 )
 def test_a_better_group_has_a_higher_priority_or_holds_as_much_for_clearly_less(target, move):
-    groups = [group("old", 4), group("new", **target)]
-    moves = possible_moves(groups, {"old": Movable(4, 4), "new": Movable(0, 0)}, 3)
-    assert [(each.leaving, each.arriving) for each in moves] == ([move] if move else [])
+    bench = Bench(group("old", 4), group("new", **target), move_back=60)
+    bench.run(60)
+    attempt = bench.pools.current().memory.moving["ci"].attempt
+    assert (attempt and (attempt.move.leaving, attempt.move.arriving)) == move
 
 
 KINDS = st.tuples(st.sampled_from([1, 2, 3, 8]), st.integers(1, 40), st.integers(0, 1))
@@ -217,8 +218,52 @@ def test_no_chain_of_moves_leads_back_to_its_start(kinds):
         group(f"g{n}", 5, cpus=cpus, price=cents / 100, priority=priority)
         for n, (cpus, cents, priority) in enumerate(kinds)
     ]
-    moves = possible_moves(groups, {each.id: Movable(5, 5) for each in groups}, 3)
-    reached = {(each.source.id, each.target.id) for each in moves}
+    reached = {(a.id, b.id) for a in groups for b in groups if Kind.of(b).is_better(Kind.of(a))}
     for _ in groups:
         reached |= {(a, d) for a, b in reached for c, d in reached if b == c}
     assert not [start for start, end in reached if start == end]
+
+
+def test_nothing_moves_into_a_group_that_cannot_shrink():
+    stuck = group("spot-a", price=0.03, hold="it redistributes")
+    bench = Bench(stuck, group("steady-a", 3), move_back=60)
+    bench.run(600)
+    assert told(bench) == (0, None)
+
+
+def test_a_failed_try_is_undone_although_the_pools_floor_had_followed_it():
+    bench = fallen_back(min=2)
+    bench.run(10)
+    bench.add("spot-a", 2)
+    bench.run(700)
+    assert bench.minimums() == [0, 2]
+
+
+def test_a_try_does_not_buy_again_what_its_target_loses():
+    groups = [group("spot-a", 4, price=0.03), group("steady-a", 2)]
+    bench = Bench(*groups, move_back=PERIOD)
+    bench.run(PERIOD)
+    assert told(bench) == (6, None)
+    bench.remove("spot-a", 3)
+    assert told(bench) == (3, None)
+    bench.add("spot-a", 2, InstanceState.CREATING)
+    bench.remove("spot-a", 2)
+    assert told(bench) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("spot-a", {"hourly_price": 0.2}),
+        ("spot-a", {"priority": -1}),
+        ("spot-a", {"supply": Supply(risk="preempted")}),
+        ("spot-a", {"hold": "it redistributes"}),
+        ("steady-a", {"min_size": 2}),
+    ],
+    ids=str,
+)
+def test_a_try_ends_with_its_reason(name, change):
+    bench = fallen_back()
+    bench.run(10)
+    bench.fleet.put(replace(bench.provided(name), **change))
+    assert told(bench) == (0, None)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from cloudprovider.limits.unremovable import REFUSALS
-from cloudprovider.model import CreationFailure, GroupOptions, InstanceState, ObstacleKind, Supply
-from cloudprovider.pools.pool import Pool
+from cloudprovider.model import CreationFailure, GroupOptions, InstanceState, Supply
+from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.groups import REFUSALS
+from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.signals import Demand
 from tests.support.pools import STOCK_OUT, Bench, group
 from tests.support.signals import trigger
@@ -19,21 +20,20 @@ def zones(**limits):
     return Bench(group("a"), group("b"), group("c"), **limits)
 
 
-def test_each_group_may_use_all_the_room_that_the_pool_has():
-    bench = zones(max=5)
+def test_each_unlike_group_may_use_all_the_room_that_the_pool_has():
+    bench = Bench(group("a"), group("b", cpus=4), group("c", price=0.2), max=5)
     assert bench.maximums() == [5, 5, 5]
     bench.add("a", 3)
     assert bench.maximums() == [5, 2, 2]
-    assert bench.fleet.get("b").notes == ("pool ci has room for 2 more under its max of 5",)
+    assert bench.plan("b").notes == ["pool ci has room for 2 more under its max of 5"]
     bench.add("b", 4)
     assert bench.maximums() == [3, 4, 0]
     bench.pools.configure([])
-    bench.pools.step()
     assert bench.maximums() == [10, 10, 10]
 
 
 def test_room_is_kept_for_a_groups_own_min():
-    assert Bench(group("a", low=2), group("b"), max=5).maximums() == [5, 3]
+    assert Bench(group("a", low=2), group("b", cpus=4), max=5).maximums() == [5, 3]
 
 
 def test_a_group_that_grows_all_at_once_is_offered_all_of_its_max_or_none():
@@ -55,8 +55,7 @@ def test_instances_that_are_left_out_of_the_size_make_no_room(supply, pool):
     bench.add("a", 3, InstanceState.CREATING, STOCK_OUT)
     for _ in range(REFUSALS):
         bench.fleet.note_refusal("a", None)
-    bench.pools.step()
-    assert (bench.fleet.get("a").target_size, bench.maximums()) == (2, [3])
+    assert (bench.plan("a").limits.size, bench.maximums()) == (2, [3])
 
 
 @pytest.mark.parametrize("failure", [STOCK_OUT, CreationFailure("IMAGE_GONE", "")])
@@ -85,7 +84,7 @@ def test_a_stock_out_holds_for_its_zone_machine_and_provisioning(failure, affect
     others = [group("web-spot-a", pool=""), group("ci-spot-b"), group("ci-a")]
     bench = Bench(group("ci-spot-a"), group("big-spot-a", cpus=8), *others)
     bench.fail("ci-spot-a", 1, failure)
-    assert [each.id for each in bench.fleet.groups() if each.obstacle] == affected
+    assert [k for k, e in bench.pools.current().groups.items() if e.prospects.obstacle] == affected
 
 
 def test_a_backoff_lasts_as_long_as_the_autoscalers_and_ends_with_a_new_machine():
@@ -93,12 +92,12 @@ def test_a_backoff_lasts_as_long_as_the_autoscalers_and_ends_with_a_new_machine(
     for seconds in (300, 600, 1200, 1800, 1800):
         bench.fail("one-a")
         bench.run(seconds - 10)
-        assert bench.fleet.get("one-a").obstacle
+        assert bench.plan("one-a").prospects.obstacle
         bench.run(10)
-        assert not bench.fleet.get("one-a").obstacle
+        assert not bench.plan("one-a").prospects.obstacle
     bench.fail("one-a")
     bench.add("two-a", 1)
-    assert not bench.fleet.get("one-a").obstacle
+    assert not bench.plan("one-a").prospects.obstacle
 
 
 def test_a_share_leaves_a_group_that_a_running_autoscaler_passes_over(caplog):
@@ -114,7 +113,7 @@ def test_a_share_leaves_a_group_that_a_running_autoscaler_passes_over(caplog):
     assert bench.minimums() == [3, 0]
     bench.run(60)
     assert bench.minimums() == [1, 2]
-    assert bench.fleet.get("a").obstacle.kind is ObstacleKind.STALLED
+    assert bench.plan("a").prospects.obstacle.code is Obstacle.STALLED
 
 
 def test_a_floor_that_a_stock_out_keeps_short_is_not_blamed_on_a_flag(caplog):
@@ -141,7 +140,7 @@ def test_a_pools_signal_counts_its_nodes_and_keeps_to_its_max():
     bench = Bench(group("a"), group("b"), group("steady-c", 3, price=0.2), min=4, max=7)
     with asking(bench, "pool=ci", 30):
         assert bench.minimums() == [2, 2, 3]
-        assert "30 for pool ci" in bench.fleet.get("a").notes[0]
+        assert "30 for pool ci" in bench.plan("a").notes[0]
 
 
 def test_an_entrys_signal_moves_its_shares_too():
@@ -164,3 +163,25 @@ def test_an_entrys_signal_moves_its_shares_too():
             bench.fail(name)
         step()
         assert sum(bench.minimums()) == 6
+
+
+@pytest.mark.parametrize(("most", "shares"), [(5, [2, 2, 1]), (4, [2, 1, 1]), (1, [1, 1, 1])])
+def test_groups_that_a_scale_up_may_be_split_over_share_the_room(most, shares):
+    assert zones(max=most).maximums() == shares
+
+
+def test_they_share_a_quota_too():
+    supply = Supply(3, "a quota", budget="CPUS")
+    assert Bench(*(group(zone, supply=supply) for zone in "abc")).maximums() == [1, 1, 1]
+
+
+def test_one_that_has_taken_its_share_alone_is_offered_all_the_room():
+    bench = zones(max=9)
+    bench.add("b", 3, InstanceState.CREATING)
+    assert bench.maximums() == [2, 9, 2]
+
+
+def test_an_entrys_signal_is_split_evenly_within_its_pools_max():
+    bench = zones(max=6)
+    with asking(bench, "entry", 30):
+        assert bench.minimums() == [2, 2, 2]

@@ -6,12 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudprovider.model import GroupOptions, InstanceState, Obstacle, ObstacleKind, Supply
-from cloudprovider.pools.placement import place
-from tests.support.pools import group, machines
+from cloudprovider.model import GroupOptions, InstanceState, Supply
+from tests.support.pools import Bench, group, machines
 
-OUT = Obstacle(ObstacleKind.STOCK_OUT, "none left")
 WHOLE = GroupOptions(zero_or_max_node_scaling=True)
+
+
+def place(floor, groups):
+    """A group has just failed if its name says so."""
+    bench = Bench(*groups, min=floor)
+    for each in (each for each in groups if "failed" in each.id):
+        bench.fleet.note_failure(each.id, None, 0)
+    return {each.id: bench.plan(each.id).share for each in groups}
 
 
 @pytest.mark.parametrize(
@@ -26,9 +32,9 @@ WHOLE = GroupOptions(zero_or_max_node_scaling=True)
         (6, [group("a", 4), group("b"), group("c")], [4, 1, 1]),
         (2, [group("a", 2), group("b", 2, price=0.2)], [2, 0]),
         (3, [group("a"), group("b", price=0.2, low=2)], [1, 2]),
-        (6, [group("a"), group("b"), group("c", 1, obstacle=OUT)], [3, 2, 1]),
-        (2, [group("a", low=2, obstacle=OUT), group("b")], [0, 2]),
-        (2, [group("a", obstacle=OUT), group("b", price=0.2, obstacle=OUT)], [2, 0]),
+        (6, [group("a"), group("b"), group("failed-c", 1)], [3, 2, 1]),
+        (2, [group("failed-a", low=2), group("b")], [0, 2]),
+        (2, [group("failed-a"), group("failed-b", price=0.2)], [2, 0]),
         (2, [group("a", supply=Supply(risk="preempted")), group("b", price=0.2)], [0, 2]),
         (3, [group("a"), group("b", price=0.2, supply=Supply(reserved=2))], [1, 2]),
         (2, [group("a", options=WHOLE), group("b", price=0.2)], [0, 2]),

@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 
 from cloudprovider.fleet import Fleet
-from cloudprovider.limits import Floor
 from cloudprovider.model import CreationFailure, Instance, InstanceState
+from cloudprovider.planner.facts import FloorRequest
+from tests.support.plans import heard, plan_of
 from tests.support.signals import group
 
 HOLD = "it cannot shrink"
+PASSED_OVER = "passed over for now: its last new machine failed with QUOTA_EXCEEDED"
 DRY_RUN = "dry run: its size is its minimum"
 
 
@@ -39,10 +41,11 @@ def reported(
         )
     )
     if signal:
-        fleet.set_bounds("web", "signals", [Floor(signal, "a signal")])
+        fleet.set_requests([FloorRequest("web", signal, "a signal")])
     for _ in range(3 if stuck else 0):
         fleet.note_refusal("web", [each.id for each in broken[:stuck]])
-    return fleet.get("web")
+    fleet.mark_ready()
+    return heard(plan_of(fleet).groups["web"])
 
 
 @pytest.mark.parametrize(
@@ -91,7 +94,7 @@ def test_the_numbers(given, minimum, maximum, size):
         ({"dry_run": True, "signal": 3}, [held_by_signal(3), "its own", DRY_RUN]),
         (
             {"failed": 2, "stuck": 2, "hold": True, "signal": 9, "dry_run": True},
-            [held_by_signal(8), "its own", not_counted(2), HOLD, DRY_RUN],
+            [held_by_signal(8), "its own", PASSED_OVER, not_counted(2), HOLD, DRY_RUN],
         ),
     ],
     ids=str,

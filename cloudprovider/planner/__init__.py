@@ -1,0 +1,16 @@
+"""Decides what the autoscaler is told. It does no I/O, takes no lock and reads no clock.
+
+    facts       what is known: of the cloud, the cluster, the signals and the configuration
+    health      which of a group's machines are usable
+    prospects   whether a group can grow, by how much, at what price, and if not, why
+    limits      from floors and ceilings to a minimum and a maximum, with their reasons
+    groups      one group's plan
+    budgets     a pool's max
+    floors      a pool's min, and the signals' requests
+    unmet       floors that are not met, and groups that have stalled
+    moves       nodes that would be better off in another group
+    move_back   carries one such move out
+    plan        puts those in order
+
+The autoscaler does all the growing and draining. Each change is checked again before it is sent.
+"""

@@ -1,0 +1,117 @@
+"""All that a plan is made from. The values are immutable, and none comes from an earlier plan."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from cloudprovider.kubernetes.observation import Observation, Ties
+from cloudprovider.model import PROVISION_TIME, CreationFailure, NodeGroup, Unread
+
+FIRST_BACKOFF = 300.0
+"""Seconds. The autoscaler's default."""
+_SILENCE = 300.0  # With no loop for this long, the autoscaler is using another replica.
+_REFUSALS_REMEMBERED = 300  # Loops. Well past the next try, so that one refusal is enough then.
+
+
+@dataclass(frozen=True, slots=True)
+class Pool:
+    name: str
+    min: int = 0
+    max: int | None = None
+    move_back: float | None = None
+    """Seconds between tries."""
+
+    def capped(self, nodes: int) -> int:
+        return nodes if self.max is None else min(nodes, self.max)
+
+
+def pool_key(name: str) -> str:
+    """Stands for a pool where an entry's key stands for an entry."""
+    return f"pool={name}"
+
+
+class FloorRequest(NamedTuple):
+    """The fewest usable nodes that some groups should have together."""
+
+    owner: str
+    """The key of an entry, or of a pool."""
+    nodes: int
+    reason: str
+    group_id: str = ""
+    """If it is for just one of the entry's groups."""
+
+
+class Failure(NamedTuple):
+    """A group got no machine."""
+
+    time: float
+    creation: CreationFailure | None
+    """None if the increase itself failed."""
+
+
+class Refusals(NamedTuple):
+    """The refused attempts to remove one group's failed instances."""
+
+    names: frozenset[str] = frozenset()
+    times: int = 0
+    loop: int = 0
+    """Of the last."""
+
+    def and_another(self, group: NodeGroup, names: Iterable[str], loop: int) -> "Refusals":
+        failed = {each.name for each in group.instances if each.failure}
+        is_over = loop - self.loop >= _REFUSALS_REMEMBERED
+        if is_over or (self.names and self.names.isdisjoint(failed)):
+            return Refusals(frozenset(names), 1, loop)
+        return Refusals(self.names.union(names) & failed, self.times + 1, loop)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupFacts:
+    provided: NodeGroup
+    observation: Observation | None = None
+    """None if the server does not look at the cluster."""
+    ties: Ties = field(default_factory=Ties)
+    failure: Failure | None = None
+    """The latest."""
+    refusals: Refusals = field(default_factory=Refusals)
+    pretended: int = 0
+    """Machines that a dry run has said it would add."""
+
+    @cached_property
+    def group(self) -> NodeGroup:
+        """As the cloud and the cluster show it together."""
+        group = self.provided
+        if self.pretended:
+            group = replace(group, target_size=group.target_size + self.pretended)
+        if self.observation:
+            group = self.observation.applied_to(group)
+        return self.ties.applied_to(group)
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """Times are on `Clock.monotonic`."""
+
+    groups: Mapping[str, GroupFacts] = field(default_factory=dict)
+    """By id, in order."""
+    is_ready: bool = False
+    """Until then, a group that is missing may yet appear."""
+    unread: Sequence[Unread] = ()
+    requests: Sequence[FloorRequest] = ()
+    pools: Mapping[str, Pool] = field(default_factory=dict)
+    first_backoff: float = FIRST_BACKOFF
+    dry_run: bool = False
+    loops: int = 0
+    """How many the autoscaler has begun."""
+    last_loop: float = -math.inf
+    provision_time: float = PROVISION_TIME
+    """The autoscaler's own, for the groups that set none."""
+
+    def is_called(self, now: float) -> bool:
+        """Whether the autoscaler is using this replica."""
+        return now - self.last_loop <= _SILENCE
+
+    def provision_time_of(self, group: NodeGroup) -> float:
+        return group.options.max_node_provision_time or self.provision_time

@@ -1,0 +1,171 @@
+"""Shares floors out among groups, since the autoscaler knows only the groups' minimums.
+
+The obvious way, an even split over the best groups, buys machines that a pool already has: one that
+fell back to on-demand would get its whole floor again on spot. So a pool's floor first covers the
+usable nodes that exist, wherever they are, and only the rest goes to the best groups that can grow.
+
+The shares add up to the floor and no more. Letting each group keep just what the others lack would
+hold fewer idle nodes, but the autoscaler could then shrink them all in one loop.
+
+While a group lacks usable nodes, its minimum is its share plus its unusable ones. Then it is the
+share again, so that the autoscaler can remove those. If it removes a usable node in their place,
+they are kept from then on, or the same node would be bought and removed without end.
+"""
+
+import enum
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cloudprovider.planner.budgets import deal
+from cloudprovider.planner.facts import FloorRequest
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.health import Fault
+from cloudprovider.planner.limits import Floor, Source
+from cloudprovider.planner.prospects import Odds
+
+
+class _Stage(enum.IntEnum):
+    """The nodes that a pool's floor covers, in order."""
+
+    KEPT_ANYWAY = enum.auto()
+    RUNNING = enum.auto()
+    ON_THEIR_WAY = enum.auto()
+    NEW = enum.auto()
+
+
+class Slot(NamedTuple):
+    """Slots are filled in the order of their ranks, and equal ones evenly."""
+
+    rank: tuple[float, ...]
+    plan: GroupPlan
+    most: int
+    """What the group's share may become at this rank."""
+    zone: str = ""
+
+
+def pool_slots(groups: Iterable[GroupPlan], nodes: int, spare: Collection[str]) -> Iterator[Slot]:
+    """`spare` names the machines that a move has bought in vain, and that are to go again."""
+    for plan in groups:
+        prospects, zone, has = plan.prospects, plan.group.zone, plan.expected
+        most, preference = _most(plan, nodes), prospects.preference
+        own = plan.limits.minimum_without(Source.POOL_MIN) - len(plan.unusable)
+        unwanted = sum(each.name in spare for each in plan.group.instances) if spare else 0
+        stages = (
+            (_Stage.KEPT_ANYWAY, min(own, has) if prospects.obstacle else own),
+            (_Stage.RUNNING, plan.running - unwanted),
+            (_Stage.ON_THEIR_WAY, has),
+        )
+        covered = 0
+        for stage, count in stages:
+            if count > covered:
+                covered = count
+                yield Slot((stage, Odds.GOOD, *preference), plan, min(count, most), zone)
+        if most > covered and not plan.options.zero_or_max_node_scaling:
+            rank = _Stage.NEW, prospects.odds, preference[0]
+            if prospects.reserved and prospects.price:
+                yield Slot((*rank, 0), plan, min(has + prospects.reserved, most), zone)
+            yield Slot((*rank, prospects.price), plan, most, zone)
+
+
+def entry_slots(
+    groups: Sequence[GroupPlan], nodes: int, passed_over: Collection[str]
+) -> tuple[list[Slot], frozenset[str]]:
+    """An even split, except that a group which cannot grow passes the rest of its share on.
+
+    It does not take that back while the others hold the nodes, which would buy them twice. So this
+    also returns the ids that are passed over now.
+    """
+    mosts = [_most(each, nodes) for each in groups]
+    has = [min(each.expected, most) for each, most in zip(groups, mosts, strict=True)]
+    even, is_met = deal(nodes, [(0, most) for most in mosts]), sum(has) >= nodes
+    slots, still = [], set()
+    for plan, most, own, share in zip(groups, mosts, has, even, strict=True):
+        if plan.prospects.obstacle or (is_met and own < share and plan.group.id in passed_over):
+            still.add(plan.group.id)
+            slots += [Slot((0,), plan, own), Slot((1,), plan, most)]
+        else:
+            slots.append(Slot((0,), plan, most))
+    return slots, frozenset(still)
+
+
+def place(nodes: int, slots: Iterable[Slot], room: float = math.inf) -> Counter[str]:
+    """Each group's share, by id. They take `room` more machines at most."""
+    shares, in_zone = Counter[str](), Counter[str]()
+    in_order = sorted(slots, key=lambda slot: slot.rank)
+    for _, same_rank in itertools.groupby(in_order, key=lambda slot: slot.rank):
+        if not nodes:
+            break
+        equals = list(same_rank)
+        added = _spread(nodes, equals, shares, in_zone)
+        paid = [max(shares[each.plan.group.id], _paid_for(each.plan)) for each in equals]
+        spans = [
+            (least, shares[each.plan.group.id] + count)
+            for each, least, count in zip(equals, paid, added, strict=True)
+        ]
+        bought = deal(int(min(room, nodes)), spans)
+        room -= sum(bought)
+        for slot, (least, wanted), more in zip(equals, spans, bought, strict=True):
+            count = min(wanted, least + more) - shares[slot.plan.group.id]
+            shares[slot.plan.group.id] += count
+            in_zone[slot.zone] += count
+            nodes -= count
+    return shares
+
+
+def with_share(
+    plan: GroupPlan, share: int, request: FloorRequest, source: Source, kept: Collection[str]
+) -> GroupPlan:
+    extra = len(plan.unusable if share > plan.expected else kept)
+    reason = request.reason + (f", beside {extra} that cannot be used" if extra else "")
+    plan = plan.bounded(Floor(share + extra, reason, source))
+    return plan._replace(share=max(plan.share, share))
+
+
+def claimed(plan: GroupPlan) -> int:
+    """How much of its pool's room a group takes by growing to its floors."""
+    return max(plan.limits.minimum - max(plan.limits.size, plan.group.min_size), 0)
+
+
+def to_keep(plan: GroupPlan, before: GroupPlan | None, kept: frozenset[str]) -> frozenset[str]:
+    """The unusable nodes that the group's minimum must go on holding."""
+    # The autoscaler removes a machine without a Node by itself, and never another in its place.
+    registered = frozenset(
+        name for name, fault in plan.unusable.items() if fault is not Fault.NO_NODE
+    )
+    if before and plan.limits.size < before.limits.size:
+        has_lost_one = plan.expected < before.share <= before.expected
+        kept = kept.union(before.unusable) if has_lost_one else kept
+    return kept & registered
+
+
+def _most(plan: GroupPlan, floor: int) -> int:
+    """A broken template must not grow a group without end, so duds are made up for only once."""
+    most = plan.limits.maximum - len(plan.unusable)
+    return min(most, plan.expected) if plan.unusable and len(plan.health.duds) > floor else most
+
+
+def _paid_for(plan: GroupPlan) -> int:
+    """The largest share that takes none of the pool's room."""
+    return max(plan.limits.size, plan.limits.minimum) - len(plan.unusable)
+
+
+def _spread(
+    nodes: int, slots: Sequence[Slot], shares: Counter[str], in_zone: Counter[str]
+) -> list[int]:
+    """How many each slot gets: evenly over zones, and then over the groups of each."""
+    spans = [(shares[each.plan.group.id], each.most) for each in slots]
+    by_zone = defaultdict[str, list[int]](list)
+    for index, slot in enumerate(slots):
+        by_zone[slot.zone].append(index)
+    zones = [
+        (in_zone[zone], in_zone[zone] + sum(max(spans[i][1] - spans[i][0], 0) for i in some))
+        for zone, some in by_zone.items()
+    ]
+    added = [0] * len(slots)
+    for some, count in zip(by_zone.values(), deal(nodes, zones), strict=True):
+        for index, own in zip(some, deal(count, [spans[i] for i in some]), strict=True):
+            added[index] = own
+    return added

@@ -1,0 +1,106 @@
+"""Turns the floors and ceilings on a group into its minimum and its maximum.
+
+The result names the bound that set each, so it also answers "why is this group's minimum 5?".
+"""
+
+import enum
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_UNBOUNDED = 2**31 - 1
+
+
+class Source(enum.StrEnum):
+    """Who asks for a bound. Bounds apply in this order."""
+
+    CONFIGURATION = "configuration"
+    UNREMOVABLE = "unremovable"
+    """Failed instances that cannot be deleted."""
+    SUPPLY = "supply"
+    """A quota or a reservation."""
+    POOL_MAX = "pool_max"
+    PROVIDER = "provider"
+    POOL_MIN = "pool_min"
+    SIGNAL = "signal"
+    MOVE_BACK = "move_back"
+    BALANCING = "balancing"
+    DRY_RUN = "dry_run"
+    MEMBERSHIP = "membership"
+    """The group is left alone. No other bound then applies."""
+
+
+_ORDER = {source: position for position, source in enumerate(Source)}
+
+
+class Floor(NamedTuple):
+    """Raises the minimum, but never above the maximum."""
+
+    size: int
+    reason: str
+    source: Source
+
+
+class Ceiling(NamedTuple):
+    """Lowers the maximum, but never below the minimum."""
+
+    size: int
+    reason: str
+    source: Source
+
+
+class Hold(NamedTuple):
+    """A floor at or near the group's own size, even where that is above the maximum.
+
+    The autoscaler drains a node before it asks for the deletion. So a group that cannot shrink
+    reports its size as its minimum, and no node is drained for nothing.
+    """
+
+    size: int
+    reason: str
+    source: Source
+
+
+Bound = Floor | Ceiling | Hold
+
+
+class Limits(NamedTuple):
+    size: int
+    minimum: int
+    maximum: int
+    minimum_set_by: Bound | None
+    """None for a minimum of zero."""
+    maximum_set_by: Bound | None
+    bounds: tuple[Bound, ...]
+    """In order, with those that changed nothing."""
+
+    def minimum_without(self, *sources: Source) -> int:
+        if not self.minimum:
+            return 0
+        return decide(self.size, (e for e in self.bounds if e.source not in sources)).minimum
+
+
+def decide(size: int, bounds: Iterable[Bound]) -> Limits:
+    """Apply the bounds to a group of this size, in the order of their sources.
+
+    The minimum never passes the maximum, since the autoscaler grows a group to its minimum without
+    looking at its maximum. So where a floor and a ceiling conflict, the earlier one wins.
+    """
+    minimum, maximum = 0, _UNBOUNDED
+    minimum_set_by: Bound | None = None
+    maximum_set_by: Bound | None = None
+    in_order = tuple(sorted(bounds, key=_precedence))
+    for bound in in_order:
+        if isinstance(bound, Ceiling):
+            if (lowered := max(bound.size, minimum)) < maximum:
+                maximum, maximum_set_by = lowered, bound
+            continue
+        if isinstance(bound, Hold) and size > maximum:
+            maximum, maximum_set_by = size, bound
+        if (raised := min(bound.size, maximum)) > minimum:
+            minimum, minimum_set_by = raised, bound
+    return Limits(size, minimum, maximum, minimum_set_by, maximum_set_by, in_order)
+
+
+def _precedence(bound: Bound) -> tuple[int, int]:
+    # Of one source's floors the highest goes first, so that it is the one named as the reason.
+    return _ORDER[bound.source], -bound.size if isinstance(bound, Floor) else 1

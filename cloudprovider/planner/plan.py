@@ -1,0 +1,206 @@
+"""The one function that decides what the autoscaler is told of every group."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cloudprovider.planner import budgets, floors, move_back, unmet
+from cloudprovider.planner.facts import Facts, FloorRequest, pool_key
+from cloudprovider.planner.groups import GroupPlan, plan_alone
+from cloudprovider.planner.health import assess
+from cloudprovider.planner.limits import Source
+from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
+from cloudprovider.problems import Problem
+
+_MOST_PASSES = 3
+_NONE = frozenset[str]()
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What one step hands to the next, by group id unless it says otherwise. It may be lost."""
+
+    groups: Mapping[str, GroupPlan] = field(default_factory=dict)
+    alone: Mapping[str, GroupPlan] = field(default_factory=dict)
+    """Each group's plan before pools and floors, so that one which is unchanged costs little."""
+    backoffs: Backoffs = field(default_factory=dict)
+    waits: Mapping[str, unmet.Wait] = field(default_factory=dict)
+    stalled: Mapping[str, int] = field(default_factory=dict)
+    kept: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    passed_over: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By entry."""
+    moving: Mapping[str, move_back.Moving] = field(default_factory=dict)
+    """By pool."""
+
+    @property
+    def spare(self) -> set[str]:
+        return {name for each in self.moving.values() for name in each.spare}
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    facts: Facts = field(default_factory=Facts)
+    memory: Memory = field(default_factory=Memory)
+    problems: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
+    """By group id."""
+    lines: Sequence[tuple[int, str]] = ()
+    """What has just happened, for the log. Each has its level."""
+    is_timed: bool = False
+    """It may change although the facts do not."""
+
+    @property
+    def groups(self) -> Mapping[str, GroupPlan]:
+        """By id, in order."""
+        return self.memory.groups
+
+
+def plan(facts: Facts, memory: Memory, now: float) -> Plan:
+    """The same arguments give the same plan, and its memory fed back changes nothing."""
+    lines: list[tuple[int, str]] = []
+    # Floors depend on two things that are known only after them. Those seldom change.
+    for _ in range(_MOST_PASSES):
+        result = _Pass(facts, memory, now).run(lines)
+        before, memory = memory, result.memory
+        if (memory.stalled, memory.spare) == (before.stalled, before.spare):
+            break
+    return result
+
+
+class _Pass:
+    """Each stage replaces the plans of the groups that it has a say in."""
+
+    def __init__(self, facts: Facts, memory: Memory, now: float) -> None:
+        self._facts, self._before, self._now = facts, memory, now
+        self._groups: dict[str, GroupPlan] = {}
+        self._members = defaultdict[str, list[str]](list)
+        """By the key of their entry or pool."""
+        self._room = defaultdict[str, float](lambda: math.inf)
+        """By pool, what its max leaves."""
+        self._floored: set[str] = set()
+
+    def run(self, lines: list[tuple[int, str]]) -> Plan:
+        facts, before, now = self._facts, self._before, self._now
+        backoffs = self._prospects()
+        alone = dict(self._groups)
+        rooms = self._budgets()
+        kept = {
+            key: names
+            for key, each in alone.items()
+            if each.health.unusable
+            if (names := floors.to_keep(each, before.groups.get(key), before.kept.get(key, _NONE)))
+        }
+        # Until all the groups are known, the first to appear would get the others' shares.
+        passed_over = self._floors(kept) if facts.is_ready else {}
+        moving = self._moves(lines) if facts.is_ready else {}
+        for name in facts.pools:
+            self._update(budgets.balanced(self._of(pool_key(name)), rooms.get(name)))
+
+        floored = {key: self._groups[key] for key in sorted(self._floored)}
+        waits = unmet.waits_of(floored, before.waits, now, facts.loops)
+        stalled = unmet.stalled_of(floored, waits, before.stalled, now, facts.loops)
+        problems = {k: [*e.problems] for k, e in alone.items() if e.health.facts.refusals.times}
+        for key in (key for key, each in floored.items() if key in waits or each.health.unusable):
+            problems.setdefault(key, []).extend(
+                unmet.problems_of(floored[key], waits.get(key), now)
+            )
+        memory = Memory(self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving)
+        is_timed = bool(waits or moving) or any(
+            each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
+        )
+        return Plan(facts, memory, problems, lines, is_timed)
+
+    def _prospects(self) -> Backoffs:
+        facts, before, now = self._facts, self._before, self._now
+        is_called, healths, changed = facts.is_called(now), {}, []
+        for key, own in facts.groups.items():
+            old = last.health if (last := before.alone.get(key)) else None
+            time = facts.provision_time_of(own.provided)
+            healths[key] = health = assess(own, old, time, now, is_called=is_called)
+            if health is not old:
+                changed.append((health, old))
+        backoffs, obstacles = back_off(
+            before.backoffs, list(healths.values()), changed, facts.first_backoff, now
+        )
+        obstacles = dict.fromkeys(before.stalled, STALLED) | obstacles
+        for key, health in healths.items():
+            last, obstacle = before.alone.get(key), obstacles.get(key)
+            is_same = last and last.health is health and last.prospects.obstacle == obstacle
+            if not (last and is_same) or health.facts.refusals.times:
+                last = plan_alone(health, obstacle, facts)
+            self._groups[key] = last
+            if facts.requests:
+                self._members[last.group.entry].append(key)
+            if last.group.pool in facts.pools:
+                self._members[pool_key(last.group.pool)].append(key)
+        return backoffs
+
+    def _budgets(self) -> dict[str, int]:
+        rooms = {}
+        for name, pool in self._facts.pools.items():
+            if pool.max is not None:
+                groups, room = budgets.under_max(pool, self._of(pool_key(name)), self._facts.unread)
+                self._update(groups)
+                rooms[name] = self._room[name] = room
+        return rooms
+
+    def _floors(self, kept: Mapping[str, frozenset[str]]) -> dict[str, frozenset[str]]:
+        """Each is placed by itself, and a group's highest share counts."""
+        passed_over: dict[str, frozenset[str]] = {}
+        pools = {pool_key(name): pool for name, pool in self._facts.pools.items()}
+        for request in self._requests():
+            nodes, owner = request.nodes, request.owner
+            if request.group_id:
+                groups = [each for each in [self._groups.get(request.group_id)] if each]
+            else:
+                groups = self._of(owner)
+            if not groups:
+                continue
+            if pool := pools.get(owner):
+                slots = list(floors.pool_slots(groups, nodes, self._before.spare))
+                nodes = pool.capped(nodes)
+            else:
+                slots, ids = floors.entry_slots(
+                    groups, nodes, self._before.passed_over.get(owner, _NONE)
+                )
+                passed_over[owner] = passed_over.get(owner, _NONE) | ids
+            source = Source.POOL_MIN if pool else Source.SIGNAL
+            shares = floors.place(nodes, slots, self._room[groups[0].group.pool])
+            for each in groups:
+                key = each.group.id
+                self._floored.add(key)
+                if share := shares[key]:
+                    raised = floors.with_share(each, share, request, source, kept.get(key, _NONE))
+                    self._room[each.group.pool] -= floors.claimed(raised) - floors.claimed(each)
+                    self._groups[key] = raised
+        return passed_over
+
+    def _requests(self) -> Iterator[FloorRequest]:
+        """Entries' come first, since a pool's floor can be met by the nodes that those hold."""
+        keys = {pool_key(name) for name in self._facts.pools}
+        yield from (each for each in self._facts.requests if each.owner not in keys)
+        for name, pool in self._facts.pools.items():
+            if pool.min:
+                reason = f"pool {name}: its share of the min of {pool.min}"
+                yield FloorRequest(pool_key(name), pool.min, reason)
+        yield from (each for each in self._facts.requests if each.owner in keys)
+
+    def _moves(self, lines: list[tuple[int, str]]) -> dict[str, move_back.Moving]:
+        moving = {}
+        for name, pool in self._facts.pools.items():
+            if pool.move_back:
+                groups = self._of(pool_key(name))
+                before = self._before.moving.get(name) or move_back.Moving()
+                step = move_back.Step(
+                    pool, groups, self._room[name], before, self._facts, self._now
+                )
+                self._update(step.run())
+                moving[name] = step.moving
+                lines += step.lines
+        return moving
+
+    def _of(self, key: str) -> list[GroupPlan]:
+        return [self._groups[each] for each in self._members[key]]
+
+    def _update(self, groups: Iterable[GroupPlan]) -> None:
+        self._groups |= {each.group.id: each for each in groups}
