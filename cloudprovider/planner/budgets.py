@@ -56,7 +56,7 @@ def balanced(groups: Sequence[GroupPlan], room: int | None) -> Iterator[GroupPla
         is_divisible = not each.options.zero_or_max_node_scaling
         if sold and prospects.room and is_divisible and not prospects.has_failed:
             alike[prospects.preference, sold.machine_type, sold.is_spot].append(each)
-    for some in alike.values():
+    for some in (each for each in alike.values() if len(each) > 1):
         supply = some[0].group.supply
         is_shared = supply.budget and all(e.group.supply.budget == supply.budget for e in some)
         rooms = [each for each in (room, supply.room if is_shared else None) if each is not None]
@@ -86,10 +86,10 @@ def deal(nodes: int, spans: Sequence[tuple[int, int]]) -> list[int]:
     def up_to(level: int) -> list[int]:
         return [max(min(level, most) - has, 0) for has, most in spans]
 
-    top = max((most for _, most in spans), default=0)
-    if sum(counts := up_to(top)) <= nodes:
+    if sum(counts := [max(most - has, 0) for has, most in spans]) <= nodes:
         return counts
-    levels = range(min(top, max(has for has, _ in spans) + nodes) + 1)
+    starts, ends = zip(*spans, strict=True)
+    levels = range(min(max(ends), max(starts) + nodes) + 1)
     level = bisect.bisect_right(levels, nodes, key=lambda each: sum(up_to(each))) - 1
     counts = up_to(level)
     next_in_turn = [index for index, (has, most) in enumerate(spans) if has <= level < most]

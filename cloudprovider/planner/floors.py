@@ -15,7 +15,7 @@ they are kept from then on, or the same node would be bought and removed without
 import enum
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -91,24 +91,27 @@ def entry_slots(
     return slots, frozenset(still)
 
 
-def place(nodes: int, slots: Iterable[Slot], room: float = math.inf) -> Counter[str]:
+def place(nodes: int, slots: Iterable[Slot], room: float = math.inf) -> defaultdict[str, int]:
     """Each group's share, by id. They take `room` more machines at most."""
-    shares, in_zone = Counter[str](), Counter[str]()
+    shares, in_zone = defaultdict[str, int](int), defaultdict[str, int](int)
     in_order = sorted(slots, key=lambda slot: slot.rank)
     for _, same_rank in itertools.groupby(in_order, key=lambda slot: slot.rank):
         if not nodes:
             break
         equals = list(same_rank)
-        added = _spread(nodes, equals, shares, in_zone)
-        paid = [max(shares[each.plan.group.id], _paid_for(each.plan)) for each in equals]
+        has = [shares[each.plan.group.id] for each in equals]
+        added = [max(each.most - start, 0) for each, start in zip(equals, has, strict=True)]
+        if sum(added) > nodes:
+            added = _spread(nodes, equals, shares, in_zone)
+        # Of those, each group's last few may take room.
         spans = [
-            (least, shares[each.plan.group.id] + count)
-            for each, least, count in zip(equals, paid, added, strict=True)
+            (max(start, _paid_for(each.plan)), start + count)
+            for each, start, count in zip(equals, has, added, strict=True)
         ]
         bought = deal(int(min(room, nodes)), spans)
         room -= sum(bought)
-        for slot, (least, wanted), more in zip(equals, spans, bought, strict=True):
-            count = min(wanted, least + more) - shares[slot.plan.group.id]
+        for slot, (paid, wanted), more in zip(equals, spans, bought, strict=True):
+            count = min(wanted, paid + more) - shares[slot.plan.group.id]
             shares[slot.plan.group.id] += count
             in_zone[slot.zone] += count
             nodes -= count
@@ -120,8 +123,7 @@ def with_share(
 ) -> GroupPlan:
     extra = len(plan.unusable if share > plan.expected else kept)
     reason = request.reason + (f", beside {extra} that cannot be used" if extra else "")
-    plan = plan.bounded(Floor(share + extra, reason, source))
-    return plan._replace(share=max(plan.share, share))
+    return plan.bounded(Floor(share + extra, reason, source), share)
 
 
 def claimed(plan: GroupPlan) -> int:
@@ -153,7 +155,7 @@ def _paid_for(plan: GroupPlan) -> int:
 
 
 def _spread(
-    nodes: int, slots: Sequence[Slot], shares: Counter[str], in_zone: Counter[str]
+    nodes: int, slots: Sequence[Slot], shares: defaultdict[str, int], in_zone: defaultdict[str, int]
 ) -> list[int]:
     """How many each slot gets: evenly over zones, and then over the groups of each."""
     spans = [(shares[each.plan.group.id], each.most) for each in slots]

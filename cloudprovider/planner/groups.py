@@ -17,44 +17,32 @@ LOOPS_HIDDEN = 60
 
 
 class GroupPlan(NamedTuple):
-    group: NodeGroup
-    """As the cloud and the cluster show it, with its configured limits."""
-    health: Health
     limits: Limits
     prospects: Prospects
-    options: GroupOptions
-    set_aside: frozenset[str] = frozenset()
-    """The names of the instances that are left out of its size and its list."""
-    share: int = 0
+    share: int
     """The most usable nodes that any floor asks of it."""
+    group: NodeGroup
+    """As the cloud and the cluster show it, with its configured limits."""
+    options: GroupOptions
+    health: Health
+    is_left_alone: bool
+    """Its machines are not known to be this cluster's, so it neither grows nor shrinks."""
+    set_aside: frozenset[str]
+    """The names of the instances that are left out of its size and its list."""
+    unusable: Mapping[str, Fault]
+    expected: int
+    """The usable machines that it has, or is about to have."""
+    running: int
+    """Of those."""
 
     @property
     def ties(self) -> Ties:
         return self.health.facts.ties
 
     @property
-    def is_left_alone(self) -> bool:
-        """Its machines are not known to be this cluster's, so it neither grows nor shrinks."""
-        return self.ties.standing is not Standing.OURS
-
-    @property
     def instances(self) -> tuple[Instance, ...]:
         """Those that are listed."""
         return tuple(each for each in self.group.instances if each.name not in self.set_aside)
-
-    @property
-    def unusable(self) -> Mapping[str, Fault]:
-        return {} if self.is_left_alone else self.health.unusable
-
-    @property
-    def expected(self) -> int:
-        """The usable machines that it has, or is about to have."""
-        failed = max(self.health.failed - len(self.set_aside), 0)
-        return max(self.limits.size - failed - len(self.unusable), 0)
-
-    @property
-    def running(self) -> int:
-        return min(self.health.running, self.expected)
 
     @property
     def notes(self) -> list[str]:
@@ -77,21 +65,18 @@ class GroupPlan(NamedTuple):
             )
             yield Problem(self.group.label, text, "The audit lines say why", code="unremovable")
 
-    def bounded(self, bound: Bound) -> "GroupPlan":
-        if self.is_left_alone:
-            return self
-        limits = decide(self.limits.size, (*self.limits.bounds, bound))
-        return GroupPlan(self.group, self.health, limits, *self[3:])
+    def bounded(self, bound: Bound, share: int = 0) -> "GroupPlan":
+        limits = self.limits if self.is_left_alone else self.limits.with_bound(bound)
+        return GroupPlan(limits, self.prospects, max(self.share, share), *self[3:])
 
     def with_room(self, room: int, reason: str, source: Source) -> "GroupPlan":
         """It may grow by `room` at most."""
-        if self.group.target_size + room >= self.group.max_size:
+        if self.is_left_alone or self.group.target_size + room >= self.group.max_size:
             return self
         # The autoscaler takes such a group straight to its maximum, and part of it is of no use.
         room = 0 if self.options.zero_or_max_node_scaling else room
-        plan = self.bounded(Ceiling(self.limits.size + room, reason, source))
-        prospects = Prospects(_room(plan.limits), *self.prospects[1:])
-        return GroupPlan(self.group, self.health, plan.limits, prospects, *self[4:])
+        limits = self.limits.with_bound(Ceiling(self.limits.size + room, reason, source))
+        return GroupPlan(limits, Prospects(_room(limits), *self.prospects[1:]), *self[2:])
 
     def _notes(self) -> Iterator[tuple[Bound | None, str]]:
         size, bounds = self.limits.size, self.limits.bounds
@@ -111,15 +96,29 @@ class GroupPlan(NamedTuple):
 def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupPlan:
     """With the bounds that owe nothing to another group."""
     own, group = health.facts, health.facts.group
-    if own.ties.standing is Standing.OURS:
-        limits, set_aside = _own_limits(health, facts)
-    else:
+    if is_left_alone := own.ties.standing is not Standing.OURS:
         limits, set_aside = _left_alone(group, is_shown=own.ties.standing is not Standing.FOREIGN)
+    else:
+        limits, set_aside = _own_limits(health, facts)
+    unusable = {} if is_left_alone else health.unusable
+    expected = max(limits.size - max(health.failed - len(set_aside), 0) - len(unusable), 0)
     supply = group.supply
     prospects = Prospects(
         _room(limits), group.hourly_price, supply.reserved, group.priority, obstacle, supply.risk
     )
-    plan = GroupPlan(group, health, limits, prospects, group.options, set_aside)
+    plan = GroupPlan(
+        limits=limits,
+        prospects=prospects,
+        share=0,
+        group=group,
+        options=group.options,
+        health=health,
+        is_left_alone=is_left_alone,
+        set_aside=set_aside,
+        unusable=unusable,
+        expected=expected,
+        running=min(health.running, expected),
+    )
     if supply.room is None:
         return plan
     return plan.with_room(max(supply.room, 0), supply.shortage, Source.SUPPLY)

@@ -4,7 +4,7 @@ The result names the bound that set each, so it also answers "why is this group'
 """
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 _UNBOUNDED = 2**31 - 1
@@ -20,8 +20,8 @@ class Source(enum.StrEnum):
     """A quota or a reservation."""
     POOL_MAX = "pool_max"
     PROVIDER = "provider"
-    POOL_MIN = "pool_min"
     SIGNAL = "signal"
+    POOL_MIN = "pool_min"
     MOVE_BACK = "move_back"
     BALANCING = "balancing"
     DRY_RUN = "dry_run"
@@ -65,18 +65,25 @@ Bound = Floor | Ceiling | Hold
 
 class Limits(NamedTuple):
     size: int
-    minimum: int
-    maximum: int
-    minimum_set_by: Bound | None
+    minimum: int = 0
+    maximum: int = _UNBOUNDED
+    minimum_set_by: Bound | None = None
     """None for a minimum of zero."""
-    maximum_set_by: Bound | None
-    bounds: tuple[Bound, ...]
+    maximum_set_by: Bound | None = None
+    bounds: tuple[Bound, ...] = ()
     """In order, with those that changed nothing."""
 
     def minimum_without(self, *sources: Source) -> int:
-        if not self.minimum:
-            return 0
-        return decide(self.size, (e for e in self.bounds if e.source not in sources)).minimum
+        if not self.minimum_set_by or self.minimum_set_by.source not in sources:
+            return self.minimum
+        return _apply(
+            Limits(self.size), [e for e in self.bounds if e.source not in sources]
+        ).minimum
+
+    def with_bound(self, bound: Bound) -> "Limits":
+        if self.bounds and _precedence(bound) < _precedence(self.bounds[-1]):
+            return decide(self.size, (*self.bounds, bound))
+        return _apply(self, (bound,))
 
 
 def decide(size: int, bounds: Iterable[Bound]) -> Limits:
@@ -85,11 +92,12 @@ def decide(size: int, bounds: Iterable[Bound]) -> Limits:
     The minimum never passes the maximum, since the autoscaler grows a group to its minimum without
     looking at its maximum. So where a floor and a ceiling conflict, the earlier one wins.
     """
-    minimum, maximum = 0, _UNBOUNDED
-    minimum_set_by: Bound | None = None
-    maximum_set_by: Bound | None = None
-    in_order = tuple(sorted(bounds, key=_precedence))
-    for bound in in_order:
+    return _apply(Limits(size), sorted(bounds, key=_precedence))
+
+
+def _apply(limits: Limits, bounds: Sequence[Bound]) -> Limits:
+    size, minimum, maximum, minimum_set_by, maximum_set_by, earlier = limits
+    for bound in bounds:
         if isinstance(bound, Ceiling):
             if (lowered := max(bound.size, minimum)) < maximum:
                 maximum, maximum_set_by = lowered, bound
@@ -98,7 +106,7 @@ def decide(size: int, bounds: Iterable[Bound]) -> Limits:
             maximum, maximum_set_by = size, bound
         if (raised := min(bound.size, maximum)) > minimum:
             minimum, minimum_set_by = raised, bound
-    return Limits(size, minimum, maximum, minimum_set_by, maximum_set_by, in_order)
+    return Limits(size, minimum, maximum, minimum_set_by, maximum_set_by, (*earlier, *bounds))
 
 
 def _precedence(bound: Bound) -> tuple[int, int]:

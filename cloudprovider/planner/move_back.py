@@ -14,17 +14,26 @@ come between the two halves, a pool begins with it.
 """
 
 import enum
+import functools
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.model import GroupOptions, InstanceState, NodeState
 from cloudprovider.planner.facts import Facts, Failure, Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Floor, Source
-from cloudprovider.planner.moves import Kind, Movable, Move, best_move, can_receive, worse_than
+from cloudprovider.planner.moves import (
+    Kind,
+    Movable,
+    Move,
+    best_move,
+    better_than,
+    can_receive,
+    worse_than,
+)
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.words import counted
 
@@ -151,13 +160,12 @@ class Step:
 
     def _fill(self, fill: _Fill) -> list[GroupPlan]:
         groups, kinds = self._groups, self._kinds
-        sources = [key for key, plan in groups.items() if self._movable(plan, math.inf)]
+        sources = [key for key, plan in groups.items() if self._movable(plan)]
         targets = [key for key, plan in groups.items() if plan.expected]
         worst_first = sorted({kinds[key] for key in sources}, reverse=True)
         best_first = sorted({kinds[key] for key in targets})
         better = {new for new in best_first if any(worse_than(new, worst_first))}
-        best_first = [new for new in best_first if new in better]
-        worse = {old for old in worst_first if any(new.is_better(old) for new in best_first)}
+        worse = {old for old in worst_first if any(better_than(old, best_first))}
         sources = [key for key in sources if kinds[key] in worse]
         if self._is_called:
             left = sum(groups[key].running for key in sources)
@@ -242,7 +250,7 @@ class Step:
 
     def _has_reason(self, attempt: _Try, source: GroupPlan, target: GroupPlan) -> bool:
         """Until something is bought, all the nodes that it is for must still be there to move."""
-        move, movable = attempt.move, self._movable(source, math.inf)
+        move, movable = attempt.move, self._movable(source)
         least = 1 if attempt.bought else move.leaving
         is_better = self._kinds[move.target].is_better(self._kinds[move.source])
         has_nodes = movable is not None and movable.with_the_floor >= least
@@ -276,14 +284,15 @@ class Step:
         if self._now.time >= attempt.ready_at:
             yield self._draining(self._groups[move.source])
 
-    def _movable(self, plan: GroupPlan, seen_by: float) -> Movable | None:
+    def _movable(self, plan: GroupPlan, seen_by: float = math.inf) -> Movable | None:
         if not (running := plan.running):
             return None
-        first_seen = self.moving.first_seen
-        old = sum(
-            each.state is InstanceState.RUNNING and first_seen[each.name] <= seen_by
-            for each in plan.group.instances
-        )
+        old, first_seen = running, self.moving.first_seen
+        if seen_by < math.inf:
+            old = sum(
+                each.state is InstanceState.RUNNING and first_seen[each.name] <= seen_by
+                for each in plan.group.instances
+            )
         own = max(plan.limits.minimum_without(Source.POOL_MIN), plan.group.supply.prepaid)
         if (with_the_floor := min(old, running - own)) <= 0:
             return None
@@ -294,15 +303,7 @@ class Step:
         return plan.bounded(Floor(size, reason, Source.MOVE_BACK))
 
     def _draining(self, plan: GroupPlan) -> GroupPlan:
-        # Both sets of nodes are paid for meanwhile, so the usual ten minutes are too long.
-        # A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
-        options = replace(
-            plan.options,
-            scale_down_utilization_threshold=2.0,
-            scale_down_gpu_utilization_threshold=2.0,
-            scale_down_unneeded_time=self._pause,
-        )
-        return plan._replace(options=options)
+        return plan._replace(options=_draining(plan.options, self._pause))
 
     def _is_over(self, patience: _Patience, since: _Moment) -> bool:
         elapsed, loops = self._now.time - since.time, self._now.loops - since.loops
@@ -328,4 +329,16 @@ def _staying(plan: GroupPlan) -> frozenset[str]:
     instances = plan.group.instances
     return frozenset(
         e.name for e in instances if e.state is not InstanceState.DELETING and not e.failure
+    )
+
+
+@functools.lru_cache
+def _draining(options: GroupOptions, pause: float) -> GroupOptions:
+    # Both sets of nodes are paid for meanwhile, so the usual ten minutes are too long.
+    # A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
+    return replace(
+        options,
+        scale_down_utilization_threshold=2.0,
+        scale_down_gpu_utilization_threshold=2.0,
+        scale_down_unneeded_time=pause,
     )

@@ -48,6 +48,10 @@ class Kind(NamedTuple):
             return self.negated_priority < old.negated_priority
         return 0 < self.price * arriving <= old.price * leaving * (1 - _LEAST_SAVING)
 
+    def may_be_better(self, old: "Kind") -> bool:
+        """A quick test that follows the order of kinds, so a search can stop where it fails."""
+        return (self[0], self.price_per_cpu * _NEARLY / (1 - _LEAST_SAVING)) <= old[:2]
+
     def is_better(self, old: "Kind") -> bool:
         """Whether any number of nodes could move this way."""
         ratio = self.nodes_for_one(old)
@@ -70,8 +74,12 @@ class Move(NamedTuple):
 
 
 def worse_than(new: Kind, worst_first: Iterable[Kind]) -> Iterator[Kind]:
-    least = new.negated_priority, new.price_per_cpu * _NEARLY / (1 - _LEAST_SAVING)
-    return filter(new.is_better, itertools.takewhile(lambda old: old[:2] >= least, worst_first))
+    return filter(new.is_better, itertools.takewhile(new.may_be_better, worst_first))
+
+
+def better_than(old: Kind, best_first: Iterable[Kind]) -> Iterator[Kind]:
+    likely = itertools.takewhile(lambda new: new.may_be_better(old), best_first)
+    return (new for new in likely if new.is_better(old))
 
 
 def can_receive(plan: GroupPlan) -> bool:
