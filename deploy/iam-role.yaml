@@ -11,8 +11,8 @@ includedPermissions:
   - compute.machineTypes.get
   - compute.regionOperations.get
   - compute.zoneOperations.get
-  # Optional: to wait for changes from another replica or from before a restart, and to count
-  # preemptions.
+  # Optional: to wait for changes from another replica or from before a restart, to learn which
+  # of them failed, and to count preemptions.
   - compute.regionOperations.list
   - compute.zoneOperations.list
   # Optional: to know the quotas and the free places in reservations.

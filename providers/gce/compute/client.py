@@ -94,6 +94,15 @@ class Compute:
         )
         return tuple(member for page in pages for member in page)
 
+    def list_errors(self, ref: MigRef) -> list[resources.MemberError]:
+        """Its last 500 within 8 days, with repeats and in no promised order."""
+
+        def read(page: Any) -> list[resources.MemberError]:
+            return [translate.member_error(each, self._clock) for each in page.items]
+
+        pages = self._transport.pages(_mig_client(ref), "list_errors", _mig_request(ref), read)
+        return [error for page in pages for error in page]
+
     def create_members(
         self, ref: MigRef, names: Sequence[str], attempts: Attempts
     ) -> resources.Operation:

@@ -141,12 +141,24 @@ def operation(message: Any) -> resources.Operation:
 
 
 def listed_operation(message: Any, clock: Clock) -> resources.Operation:
-    def instant(timestamp: str) -> float:
-        age = clock.now() - datetime.fromisoformat(timestamp)
-        return clock.monotonic() - max(age.total_seconds(), 0)
-
     began, ended = message.insert_time, message.end_time or message.insert_time
-    return replace(operation(message), began=instant(began), ended=instant(ended))
+    return replace(operation(message), began=_instant(began, clock), ended=_instant(ended, clock))
+
+
+def member_error(message: Any, clock: Clock) -> resources.MemberError:
+    return resources.MemberError(
+        code=message.error.code,
+        message=message.error.message[:500],
+        time=_instant(message.timestamp, clock),
+        action=message.instance_action_details.action,
+        member=last_part(message.instance_action_details.instance),
+    )
+
+
+def _instant(timestamp: str, clock: Clock) -> float:
+    """Never in the future, although Google's clock may be ahead of ours."""
+    age = clock.now() - datetime.fromisoformat(timestamp)
+    return clock.monotonic() - max(age.total_seconds(), 0)
 
 
 def template(message: Any) -> resources.InstanceTemplate:

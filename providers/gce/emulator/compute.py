@@ -1,5 +1,6 @@
 """The Compute Engine REST API: which path is which call, and the calls that only read."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -36,6 +37,7 @@ _ROUTES = [
         ("list", "GET", rf"{_SCOPE}/instanceGroupManagers", ""),
         ("aggregatedList", "GET", "aggregated/instanceGroupManagers", ""),
         ("listManagedInstances", "POST", _MIG, "/listManagedInstances"),
+        ("listErrors", "GET", _MIG, "/listErrors"),
         ("resize", "POST", _MIG, "/resize"),
         ("createInstances", "POST", _MIG, "/createInstances"),
         ("deleteInstances", "POST", _MIG, "/deleteInstances"),
@@ -73,6 +75,7 @@ class Compute:
             "list": self._list,
             "aggregatedList": self._aggregated_list,
             "listManagedInstances": self._members,
+            "listErrors": self._errors,
             "testIamPermissions": self._held_permissions,
             "operations.list": self._list_operations,
             "operations.get": self._operation,
@@ -183,6 +186,15 @@ class Compute:
         elif text := request.query.get("filter"):
             members = list(filter(filters.parse(text), members))
         return present(managedInstances=behaviour.array(members), nextPageToken=token)
+
+    def _errors(self, request: Request, target: Target) -> Json:
+        def shuffled(error: Json) -> str:
+            """No order is promised, and this one catches a client that assumes any."""
+            return hashlib.sha256(repr(error).encode()).hexdigest()
+
+        errors, behaviour = render.errors(self._group(target)), self._world.behaviour
+        served, token = paging.listing(request, errors, shuffled, lambda each: each, behaviour)
+        return present(items=behaviour.array(served), nextPageToken=token)
 
     def _held_permissions(self, request: Request, target: Target) -> Json:
         behaviour = self._world.behaviour

@@ -34,7 +34,8 @@ _MESSAGES = {
 _PERMISSIONS = {
     "get": "instanceGroupManagers.get",
     **dict.fromkeys(
-        ("list", "aggregatedList", "listManagedInstances"), "instanceGroupManagers.list"
+        ("list", "aggregatedList", "listManagedInstances", "listErrors"),
+        "instanceGroupManagers.list",
     ),
     **dict.fromkeys(compute.MUTATIONS, "instanceGroupManagers.update"),
     **dict.fromkeys(("operations.get", "operations.wait"), "zoneOperations.get"),

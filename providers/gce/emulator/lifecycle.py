@@ -2,8 +2,9 @@
 
 import abc
 import functools
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from providers.gce.emulator.fleet import MigSpec
@@ -13,6 +14,7 @@ from providers.gce.emulator.supply import Consumer, Failure, Supply
 from providers.gce.emulator.world import World
 
 _RETRY_SECONDS = 30  # A guess at how often a group tries a failed creation again.
+_MOST_ERRORS = 500
 _QUEUED_ERROR = Failure("ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS")
 PARKED = {"STOPPED": "TERMINATED", "SUSPENDED": "SUSPENDED"}
 
@@ -29,6 +31,8 @@ class Lifecycle(abc.ABC):
     zones: tuple[str, ...]
     rendered: dict[str, Any] = field(default_factory=dict, kw_only=True)
     """Replies made from the present state. Emptied by every change."""
+    errors: deque[tuple[float, Instance]] = field(default_factory=deque, kw_only=True)
+    """The time of each attempt that met an error, and the member as it then was."""
 
     @abc.abstractmethod
     def end_run(self, member: Instance) -> None:
@@ -77,8 +81,8 @@ class Lifecycle(abc.ABC):
             if member.error in (None, _QUEUED_ERROR):
                 self.world.failed_creations[failure.code] += 1
             member.id, member.status, member.error = None, None, failure
-            if roams or failure.message:  # Otherwise a retry changes nothing that can be seen.
-                self._try_again(member, self.world.now + _RETRY_SECONDS)
+            self._note_error(member)
+            self._try_again(member, self.world.now + _RETRY_SECONDS)
             return
         member.id = member.id or self.world.new_id()
         if member.queued_until is None:
@@ -87,6 +91,7 @@ class Lifecycle(abc.ABC):
                 self._step(member.queued_until, self._attempt, member)
         if self.spec.queued or self.world.is_before(member.queued_until):
             member.status, member.error = "PENDING", _QUEUED_ERROR
+            self._note_error(member)  # A guess, and the harder case for a client.
             return
         member.status = "STAGING"
         former, member.address = member.address, self.world.new_address()
@@ -104,6 +109,11 @@ class Lifecycle(abc.ABC):
             if not is_spared:
                 return Failure(code)
         return self.supply.refusal(vm)
+
+    def _note_error(self, member: Instance) -> None:
+        self.errors.append((self.world.now, replace(member)))
+        if len(self.errors) > _MOST_ERRORS:
+            self.errors.popleft()
 
     def _try_again(self, member: Instance, when: float) -> None:
         if not self.world.is_before(member.next_attempt):

@@ -16,6 +16,7 @@ from providers.gce.emulator.supply import Failure
 from providers.gce.emulator.wire import LINK, Document, Json, present
 from providers.gce.emulator.world import World
 
+_ERROR_LIFETIME = 8 * 86_400
 _ACTIONS = {
     "none": "NONE",
     "creating": "CREATING",
@@ -46,6 +47,18 @@ def members(mig: Group) -> list[Document]:
         mig.rendered["members"] = [Document(_member(mig, member)) for member in listed]
     documents: list[Document] = mig.rendered["members"]
     return documents
+
+
+def errors(mig: Group) -> list[Json]:
+    return [
+        {
+            "error": {"code": member.error.code, "message": _message(member, member.error)},
+            "timestamp": mig.world.timestamp(when),
+            "instanceActionDetails": {"action": member.action, "instance": _url(mig, member)},
+        }
+        for when, member in mig.errors
+        if member.error and mig.world.now <= when + _ERROR_LIFETIME
+    ]
 
 
 def instance(vm: Instance, project: str, world: World) -> Json:
@@ -185,8 +198,11 @@ def _fingerprint(mig: Group) -> str:
     return base64.urlsafe_b64encode(digest).decode()
 
 
+def _url(mig: Group, member: Instance) -> str:
+    return f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
+
+
 def _member(mig: Group, member: Instance) -> Json:
-    url = f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
     target = "DELETED" if member.shown_deleting else member.standby or "RUNNING"
     flexible = {"machineType": member.machine_type} if mig.spec.instance_flexibility else None
     is_lost = member.action == "RECREATING" and not member.has_vm
@@ -195,7 +211,7 @@ def _member(mig: Group, member: Instance) -> Json:
     ends = member.run_ends
     return present(
         name=member.name,
-        instance=url if mig.has_url(member) else None,
+        instance=_url(mig, member) if mig.has_url(member) else None,
         id=member.id,
         instanceStatus="TERMINATED" if look == "terminated" else _vm_status(member),
         currentAction=_action(member),
@@ -220,6 +236,15 @@ def _action(member: Instance) -> str:
 
 
 def _failure(mig: Group, member: Instance, failure: Failure) -> Json:
+    has_details = failure.quota_info and mig.world.behaviour.quota_error_details
+    return present(
+        code=failure.code,
+        message=_message(member, failure),
+        errorDetails=[{"quotaInfo": failure.quota_info}] if has_details else None,
+    )
+
+
+def _message(member: Instance, failure: Failure) -> str:
     code = failure.code
     if failure.message:
         why = failure.message
@@ -229,9 +254,4 @@ def _failure(mig: Group, member: Instance, failure: Failure) -> Json:
         why = "Quota 'CPUS' exceeded."
     else:
         why = f"{code.replace('_', ' ').capitalize()}."
-    has_details = failure.quota_info and mig.world.behaviour.quota_error_details
-    return present(
-        code=code,
-        message=f"Instance '{member.name}' creation failed: {why}",
-        errorDetails=[{"quotaInfo": failure.quota_info}] if has_details else None,
-    )
+    return f"Instance '{member.name}' creation failed: {why}"

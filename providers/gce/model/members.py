@@ -3,9 +3,10 @@
 import re
 
 from cloudprovider.model import CreationFailure, InstanceState
-from providers.gce.model.resources import Member, Mig
+from providers.gce.model.resources import Member, MemberError, Mig
 
 _CREATING = ("CREATING", "CREATING_WITHOUT_RETRIES")
+_MAKING_VM = (*_CREATING, "RECREATING")
 _STOPPED_OR_SUSPENDED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED")
 _DOWN = (*_STOPPED_OR_SUSPENDED, "DEPROVISIONING")
 _NO_VM = ("", "PENDING")
@@ -69,7 +70,7 @@ def is_down_unasked(member: Member, mig: Mig) -> bool:
 def state_of(member: Member) -> InstanceState:
     if is_leaving(member):
         return InstanceState.DELETING
-    if member.action in (*_CREATING, "RECREATING"):
+    if member.action in _MAKING_VM:
         return InstanceState.CREATING
     return InstanceState.RUNNING
 
@@ -87,6 +88,13 @@ def failure_of(member: Member) -> CreationFailure | None:
         return None
     failures = [failure_from(code, message) for code, message in member.errors]
     return next((each for each in failures if each.out_of_resources), failures[0])
+
+
+def failure_in(error: MemberError) -> CreationFailure | None:
+    """None unless it is about making a VM. Where no action is named, only a shortage must be."""
+    failure = failure_from(error.code, error.message)
+    counts = error.action in _MAKING_VM if error.action else failure.out_of_resources
+    return failure if counts else None
 
 
 def deletion_error(member: Member) -> str:

@@ -192,6 +192,19 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
+class MemberError:
+    """One entry in a MIG's history of errors. Its member may be long gone."""
+
+    code: str
+    message: str
+    time: float
+    """On `Clock.monotonic`."""
+    action: str
+    """What the MIG was doing. This and the member's name may be empty."""
+    member: str
+
+
+@dataclass(frozen=True, slots=True)
 class Operation:
     name: str
     done: bool = False

@@ -267,3 +267,38 @@ def test_operations_are_listed_newest_first_with_those_of_outside_changes(start)
     assert [each["status"] for each in rig.get(path, orderBy=order)["items"]] == ["DONE", "RUNNING"]
     assert rig.send("GET", path, orderBy=order, filter="status = DONE").status_code == 400
     assert "items" not in rig.get("regions/us-central1/operations")
+
+
+@pytest.mark.parametrize("place", [{}, {"region": "us-central1"}], ids=["zonal", "regional"])
+def test_errors_are_a_history_with_repeats_and_members_long_gone(start, place):
+    rig = start({"size": 0, "creation_error": "QUOTA_EXCEEDED", **place})
+    assert rig.get(f"{rig.web}/listErrors") == {}
+    rig.emulator.resize("web", 1)
+    (member,) = rig.emulator.members("web")
+    rig.clock.sleep(299)
+    rig.emulator.resize("web", 0)
+    rig.clock.sleep(3600)
+
+    kind = "RegionInstanceGroupManagersClient" if place else "InstanceGroupManagersClient"
+    request = {"project": "demo", "instance_group_manager": "web", "max_results": 3}
+    errors = list(rig.client(getattr(compute_v1, kind)).list_errors(request | (place or HERE)))
+
+    times = [each.timestamp for each in errors]
+    assert len(set(times)) == len(times) == 10
+    assert times not in (sorted(times), sorted(times, reverse=True))
+    for each in errors:
+        assert each.error.code == "QUOTA_EXCEEDED"
+        assert each.instance_action_details.action == "CREATING"
+        assert each.instance_action_details.instance.endswith(f"/instances/{member.name}")
+
+
+def test_the_last_500_errors_are_kept_for_8_days(start):
+    rig = start({"size": 0, "creation_error": "QUOTA_EXCEEDED"})
+    rig.emulator.resize("web", 501)
+    assert len(rig.listed()) == 501
+    rig.emulator.resize("web", 0)
+    rig.clock.sleep(8 * 86_400 - 1)
+    reply = rig.get(f"{rig.web}/listErrors")
+    assert (len(reply["items"]), reply.get("nextPageToken")) == (500, None)
+    rig.clock.sleep(2)
+    assert rig.get(f"{rig.web}/listErrors") == {}
