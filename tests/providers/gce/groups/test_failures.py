@@ -1,10 +1,12 @@
 """A server learns of the failed creations that another replica has met and cleared."""
 
+import time
 from concurrent.futures import Future
 
 import pytest
 
 from cloudprovider.model import FailureCause
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
 from providers.gce.emulator import Fault
@@ -21,12 +23,13 @@ WEB = {"name": "web", "creation_error": STOCK_OUT}
 ELSEWHERE = {**WEB, "name": "db", "zone": "us-central1-b"}
 
 
-def reader_of(rig, workers=None):
+def reader_of(rig, workers=None, clock=None):
+    clock = clock or rig.clock
     lister = OperationLister(rig.compute, ProblemLog(failures.log), rig.clock)
-    reader = FailureReader(rig.compute, lister, workers or InlineWorkers(), rig.clock)
+    reader = FailureReader(rig.compute, lister, workers or InlineWorkers(), clock)
 
     def read(seconds=4):
-        return reader.read(rig.provider._discovery.groups(), rig.clock.monotonic() + seconds)
+        return reader.read(rig.provider._discovery.groups(), clock.monotonic() + seconds)
 
     return read
 
@@ -52,10 +55,10 @@ def test_the_latest_failure_is_found_after_its_member_has_gone(keys):
         fail_unseen(rig, seconds=100)
         rig.run(30)
         assert not rig.emulator.members("web")
-        ((found, (failure, time)),) = reader_of(rig)().items()
+        ((found, (failure, when)),) = reader_of(rig)().items()
         assert found == group_id("web", keys.get("region", ZONE))
         assert (failure.code, failure.cause) == (STOCK_OUT, FailureCause.STOCK_OUT)
-        assert time == pytest.approx(began + 90, abs=1)
+        assert when == pytest.approx(began + 90, abs=1)
 
 
 def test_a_restarted_server_finds_its_own_failure_and_a_running_one_does_not_ask():
@@ -155,6 +158,16 @@ def test_a_fault_gives_nothing_and_is_logged_once_at_most(method, fault, caplog)
         assert len(caplog.records) == (fault == {"status": 403})
 
 
+class RunningClock(Clock):
+    """Starts where the rig's does, but moves while a call hangs."""
+
+    def __init__(self):
+        self._start = time.monotonic()
+
+    def monotonic(self):
+        return time.monotonic() - self._start
+
+
 class WatchedWorkers(Workers):
     def __init__(self):
         super().__init__()
@@ -172,7 +185,7 @@ def test_a_call_that_hangs_costs_only_its_own_answer(method):
         rig.emulator.resize("db", 1)
         rig.emulator.add_fault(Fault("hang", method=method, times=1))
         workers = WatchedWorkers()
-        assert len(reader_of(rig, workers)(3)) == 1
+        assert len(reader_of(rig, workers, RunningClock())(4)) == 1
         assert rig.emulator.hanging == 1
         rig.emulator.release_hangs()
         eventually(lambda: all(each.done() for each in workers.started))
