@@ -7,6 +7,7 @@ Time is real here, not injected, because so is the socket's.
 """
 
 import contextlib
+import math
 import socket
 import threading
 import time
@@ -32,20 +33,18 @@ class Exchange:
         """Bytes so far, after decompression."""
         self._largest = largest
         self._end = time.monotonic() + seconds
-        self._timer = threading.Timer(seconds, self.cancel)
-        self._timer.daemon = True
         self._lock = threading.Lock()
         self._socket: socket.socket | None = None
         self._is_over = self._was_cut = False
 
     def __enter__(self) -> Self:
-        self._timer.start()
+        _timer.add(self, self._end)
         self._token = current.set(self)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         current.reset(self._token)
-        self._timer.cancel()
+        _timer.remove(self)
         self._release()
         if isinstance(error, Exception):
             self.raise_if_cut()  # The library's own error would blame the server for hanging up.
@@ -90,3 +89,38 @@ class Exchange:
             if self._socket:
                 self._socket.close()
                 self._socket = None
+
+
+class _Timer:
+    """Cancels every exchange that is late, from one thread, which starts with the first."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._ends: dict[Exchange, float] = {}
+        self._wakes_at = math.inf
+        self._thread = threading.Thread(target=self._run, name="deadlines", daemon=True)
+
+    def add(self, exchange: Exchange, end: float) -> None:
+        with self._changed:
+            if not self._thread.is_alive():
+                self._thread.start()
+            self._ends[exchange] = end
+            if end < self._wakes_at:
+                self._changed.notify()
+
+    def remove(self, exchange: Exchange) -> None:
+        with self._changed:
+            self._ends.pop(exchange, None)
+
+    def _run(self) -> None:
+        with self._changed:
+            while True:
+                now = time.monotonic()
+                for late in [each for each, end in self._ends.items() if end <= now]:
+                    del self._ends[late]
+                    late.cancel()
+                self._wakes_at = min(self._ends.values(), default=math.inf)
+                self._changed.wait(min(self._wakes_at - now, threading.TIMEOUT_MAX))
+
+
+_timer = _Timer()

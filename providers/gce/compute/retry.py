@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
+from functools import partial
 from typing import TypeVar
 
 import requests
@@ -26,9 +27,8 @@ _ATTEMPTS_FOR_CHANGE = 8
 _ATTEMPTS_FOR_READ = 3  # The next poll is another try.
 _READ_SECONDS = 30.0
 _LEAST_USEFUL_TIME = 0.05
-_SLOWEST_HEALTHY = (
-    2.5  # A guess at the slowest healthy reply. Only past it is another attempt made.
-)
+_SLOWEST_HEALTHY = 2.5  # A guess at the slowest healthy reply. Only past it is another try made.
+_MOST_THREADS = 256  # Past this many, an attempt runs in its caller's thread.
 _TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
 
@@ -38,6 +38,7 @@ class Retrier:
         self._limiter = limiter
         self._clock = clock
         self._workers = Workers()
+        self._threads = threading.Semaphore(_MOST_THREADS)
         self._lock = threading.Lock()
         self._counts: Counter[tuple[str, str]] = Counter()
 
@@ -79,9 +80,7 @@ class Retrier:
                 timeout = min(left, max(_SLOWEST_HEALTHY, left / 2))
                 if not for_change:
                     return self._once(method, send, timeout)
-                # One that is merely slow would not finish if it began again, so it stays open.
-                sent.append(self._workers.start(lambda: self._once(method, send, left)))
-                return _first_reply(sent, timeout)
+                return self._overlapping(partial(self._once, method, send, left), sent, timeout)
             except ComputeError as error:
                 if error.cause in (Cause.BROKEN, Cause.TIMEOUT):
                     uncertain.append(error)
@@ -112,6 +111,21 @@ class Retrier:
                 raise OutcomeUnknownError(worst.cause, str(worst)) from error
             raise
 
+    def _overlapping(self, attempt: Callable[[], _T], sent: list[Future[_T]], timeout: float) -> _T:
+        """The first reply to this attempt or an earlier one. Raises this one's error.
+
+        One that is merely slow would not finish if it began again, so each stays open in a thread.
+        """
+        if not self._threads.acquire(blocking=False):
+            return attempt()
+        sent.append(last := self._workers.start(attempt))
+        last.add_done_callback(lambda _: self._threads.release())
+        try:
+            done = as_completed(sent, timeout)
+            return next(each for each in done if each is last or not each.exception()).result()
+        except TimeoutError:
+            raise ComputeError(Cause.TIMEOUT, _TOO_SLOW) from None
+
     def _once(self, method: str, send: Callable[[float], _T], timeout: float) -> _T:
         result = "ok"
         try:
@@ -125,15 +139,6 @@ class Retrier:
         finally:
             with self._lock:
                 self._counts[method, result] += 1
-
-
-def _first_reply(attempts: list[Future[_T]], timeout: float) -> _T:
-    """From any of the attempts. Raises the last one's error."""
-    try:
-        done = as_completed(attempts, timeout)
-        return next(each for each in done if each is attempts[-1] or not each.exception()).result()
-    except TimeoutError:
-        raise ComputeError(Cause.TIMEOUT, _TOO_SLOW) from None
 
 
 _FAILURES = (

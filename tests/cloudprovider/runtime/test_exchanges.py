@@ -1,26 +1,27 @@
+import contextlib
+import math
+import select
 import socket
 import threading
+import weakref
 from datetime import UTC, datetime
 
 import pytest
 import requests
 
 from cloudprovider.runtime.connections import bounded
+from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.replies import MIB, RequestError, TooSlowError
 from cloudprovider.tls import pki
 from tests.support.bad_replies import TRICKLES, bad_server, bomb, whole
 from tests.support.programs import eventually, free_port
 
 
-def timers():
-    return {each for each in threading.enumerate() if isinstance(each, threading.Timer)}
-
-
 @pytest.mark.parametrize("secure", [False, True])
 @pytest.mark.parametrize("trickle", TRICKLES)
 def test_a_trickle_on_a_reused_connection_ends_and_leaves_nothing(trickle, secure, tmp_path):
     pki.write_set(tmp_path, datetime.now(UTC))
-    before, ca = timers(), str(tmp_path / "ca.crt")
+    ca = str(tmp_path / "ca.crt")
     replies = whole(b"first"), TRICKLES[trickle]
     with bad_server(*replies, tls=secure and tmp_path) as server, requests.Session() as session:
         with bounded(30, MIB):
@@ -28,7 +29,7 @@ def test_a_trickle_on_a_reused_connection_ends_and_leaves_nothing(trickle, secur
         with pytest.raises(TooSlowError), bounded(0.1, MIB):
             session.get(server.url, verify=ca, timeout=30)
         assert server.accepted == 1
-        eventually(lambda: not server.open and timers() <= before, timeout=5)
+        eventually(lambda: not server.open, timeout=5)
 
 
 def test_a_tls_handshake_that_stalls_ends():
@@ -91,3 +92,30 @@ def test_the_next_address_is_tried_when_one_refuses(monkeypatch):
         monkeypatch.setattr(socket.socket, "connect", first_refuses)
         assert requests.get(server.url.replace("127.0.0.1", "localhost")).content == b"ok"
     assert len(attempts) == 2
+
+
+def test_any_number_of_exchanges_share_one_thread():
+    before = set(threading.enumerate())
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            stack.enter_context(Exchange(600, MIB))
+        assert len(set(threading.enumerate()) - before) <= 1
+
+
+def test_each_exchange_is_cut_at_its_own_deadline_in_whatever_order_they_began():
+    with contextlib.ExitStack() as stack:
+        peers = {}
+        for seconds in (600, 0.4, 0.2, math.inf):
+            ours, peers[seconds] = map(stack.enter_context, socket.socketpair())
+            exchange = Exchange(seconds, MIB)
+            exchange.watch(ours)
+            stack.enter_context(exchange)
+        assert all(select.select([peers[each]], [], [], 30)[0] for each in (0.2, 0.4))
+        assert not select.select([peers[600], peers[math.inf]], [], [], 0)[0]
+
+
+def test_an_exchange_that_has_ended_is_not_kept_until_its_deadline():
+    with Exchange(600, MIB) as exchange:
+        kept = weakref.ref(exchange)
+    del exchange
+    assert kept() is None

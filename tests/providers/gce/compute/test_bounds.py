@@ -2,7 +2,9 @@
 
 import contextlib
 import logging
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from google.oauth2.credentials import Credentials
@@ -11,6 +13,7 @@ from providers.gce.compute import credentials, retry
 from providers.gce.compute.client import Attempts, Compute
 from providers.gce.compute.credentials import Access, find_access, from_metadata
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
+from providers.gce.compute.rate_limit import RateLimiter
 from providers.gce.emulator import Fault
 from providers.gce.model.names import MigRef
 from tests.support.bad_replies import TRICKLES, bad_server, bomb, whole
@@ -162,3 +165,27 @@ def test_a_change_whose_reply_trickles_is_unknown_and_leaves_no_socket():
             compute.resize(WEB, 2, Attempts("id", 0.15, lambda: None))
         assert caught.value.cause is Cause.TIMEOUT
         eventually(lambda: not server.open, timeout=5)
+
+
+def test_past_a_bound_the_attempts_for_changes_start_no_more_threads(monkeypatch):
+    monkeypatch.setattr(retry, "_MOST_THREADS", 3)
+    clock, release, senders = FakeClock(), threading.Event(), []
+    retrier = retry.Retrier(RateLimiter(6000, clock), clock)
+
+    def send(timeout):
+        senders.append(threading.current_thread().name)
+        return release.wait(timeout)
+
+    with ThreadPoolExecutor(10, "caller") as callers:
+        for _ in ("at first", "when the threads have ended"):
+            calls = [callers.submit(retrier.call, "get", send, 600) for _ in range(10)]
+            eventually(lambda: len(senders) == 10)
+            started = [each for each in threading.enumerate() if each.name in senders]
+            started = [each for each in started if not each.name.startswith("caller")]
+            release.set()
+            assert all(call.result() for call in calls)
+            assert len(started) == 3
+            for each in started:
+                each.join()
+            release.clear()
+            senders.clear()
