@@ -3,6 +3,9 @@
 An adapter would bound only the sessions that we make. google-auth makes its own, to renew a token
 after a 401 or to impersonate an account, and replaces adapters for mutual TLS. So this sets the
 connection classes of urllib3's pools. Outside an Exchange they behave as urllib3's own do.
+
+This is the one place that leans on urllib3's insides. It has no public hook between connecting and
+the TLS handshake, so `_new_conn` and `_tunnel` are overridden, and none for a response's class.
 """
 
 import socket
@@ -39,6 +42,10 @@ class _Response(urllib3.HTTPResponse):
 
 
 class HTTPConnection(connection.HTTPConnection):
+    def __init__(self, host: str, *args: Any, **options: Any) -> None:
+        super().__init__(host, *args, **options)
+        self._name_to_resolve = host.strip("[]")  # `host` loses a final dot, which DNS needs.
+
     def request(self, *args: Any, **options: Any) -> None:
         if self.sock and (exchange := exchanges.current.get()):
             exchange.watch(self.sock)
@@ -52,14 +59,14 @@ class HTTPConnection(connection.HTTPConnection):
         except Exception:
             exchange.raise_if_cut()  # google-auth would retry an error that it knows.
             raise
-        # urllib3 has no setting for the class of a response.
         response.__class__, response.exchange = _Response, exchange
         return response  # type: ignore[no-any-return]
 
     def _tunnel(self) -> None:
         super()._tunnel()
+        # A proxy's headers look whole wherever they are cut, and ssl would leak the dead socket.
         if exchange := exchanges.current.get():
-            exchange.raise_if_cut()  # A proxy's headers look whole wherever they are cut.
+            exchange.raise_if_cut()
 
     def _new_conn(self) -> socket.socket:
         if not (exchange := exchanges.current.get()):
@@ -76,9 +83,7 @@ class HTTPConnection(connection.HTTPConnection):
     def _connect_within(self, exchange: Exchange) -> socket.socket:
         """Shares the time among a name's addresses. urllib3 would give all of it to each."""
         family = urllib3.util.connection.allowed_gai_family()
-        found = socket.getaddrinfo(
-            self._dns_host.strip("[]"), self.port, family, socket.SOCK_STREAM
-        )
+        found = socket.getaddrinfo(self._name_to_resolve, self.port, family, socket.SOCK_STREAM)
         failure: OSError = TimeoutError()
         for tried, (*_, address) in enumerate(found):
             if not (left := exchange.time_left()):

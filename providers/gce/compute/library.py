@@ -3,6 +3,8 @@
 Before Python 3.15, importing any part of `compute_v1` runs the package's `__init__`, which loads
 over a hundred clients. That doubles the time of the import and adds 40 MB. So the `__init__` is
 put off until something asks for a name that only it defines, and other code sees no difference.
+
+This is the one place that leans on the library's insides.
 """
 
 import importlib
@@ -31,7 +33,12 @@ def _put_off_init(name: str) -> None:
     vars(package)["__getattr__"] = find
 
 
-def client(service: str) -> type:
+def session_of(client: Any) -> Any:
+    """The library offers no public way to the requests session that a client sends through."""
+    return client.transport._session  # noqa: SLF001
+
+
+def _client(service: str) -> type:
     module = importlib.import_module(f"{_PACKAGE}.services.{service}")
     kind: type = getattr(module, service.title().replace("_", "") + "Client")
     return kind
@@ -40,13 +47,13 @@ def client(service: str) -> type:
 if _PACKAGE not in sys.modules:
     _put_off_init(_PACKAGE)
 
-ZONAL_MIGS = client("instance_group_managers")
-REGIONAL_MIGS = client("region_instance_group_managers")
-ZONAL_OPERATIONS = client("zone_operations")
-REGIONAL_OPERATIONS = client("region_operations")
-GLOBAL_TEMPLATES = client("instance_templates")
-REGIONAL_TEMPLATES = client("region_instance_templates")
-MACHINE_TYPES = client("machine_types")
-IMAGES = client("images")
+ZONAL_MIGS = _client("instance_group_managers")
+REGIONAL_MIGS = _client("region_instance_group_managers")
+ZONAL_OPERATIONS = _client("zone_operations")
+REGIONAL_OPERATIONS = _client("region_operations")
+GLOBAL_TEMPLATES = _client("instance_templates")
+REGIONAL_TEMPLATES = _client("region_instance_templates")
+MACHINE_TYPES = _client("machine_types")
+IMAGES = _client("images")
 MIG = importlib.import_module(f"{_PACKAGE}.types").InstanceGroupManager.pb()
 OPERATION_DONE = importlib.import_module(f"{_PACKAGE}.types").Operation.Status.DONE

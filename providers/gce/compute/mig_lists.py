@@ -23,8 +23,8 @@ class MigList:
     def __init__(self, project: str, region: str | None, last: "MigList | None") -> None:
         self._project = project
         self._region = region
-        self._known: dict[bytes, Mig] = last._parsed if last else {}
-        self._parsed: dict[bytes, Mig] = {}
+        self._known: dict[bytes, Mig] = last.parsed if last else {}
+        self.parsed: dict[bytes, Mig] = {}
         self._taken: list[Mig] = []
         self.was_empty = last is not None and not self._known
         """The last pass found no MIG."""
@@ -58,5 +58,5 @@ class MigList:
         if not (mig := self._known.get(digest)):
             message = json_format.ParseDict(used, library.MIG(), ignore_unknown_fields=True)
             mig = translate.mig(message, self._project, location)
-        self._parsed[digest] = mig
+        self.parsed[digest] = mig
         return mig

@@ -101,7 +101,7 @@ class Transport:
     def json(self, verb: str, path: str, timeout: float, **content: Any) -> Mapping[str, Any]:
         """One attempt at a call to Compute Engine that borrows only the library's connection."""
         with self._exchange(timeout), self._client(library.ZONAL_MIGS) as client:
-            session = _session(client.transport)
+            session = library.session_of(client)
             session.hooks["response"] = []
             return _request(session, verb, f"{client.transport.host}/{path}", timeout, **content)
 
@@ -152,7 +152,7 @@ class Transport:
         """`edit` may change the reply's JSON before the library parses it."""
         headers = (*_HEADERS, ("x-goog-fieldmask", mask)) if mask else _HEADERS
         with self._client(kind) as client:
-            _session(client.transport).hooks["response"] = [partial(_edited, edit)] if edit else []
+            library.session_of(client).hooks["response"] = [partial(_edited, edit)] if edit else []
             reply = getattr(client, method)(
                 request=request, retry=None, timeout=timeout, metadata=headers
             )
@@ -167,7 +167,7 @@ class Transport:
             client = idle.pop()
         except IndexError:
             client = kind(credentials=self._access.credentials, client_options=self._options)
-            _read_environment_once(client.transport)
+            _read_environment_once(client)
         try:
             yield client
         finally:
@@ -190,10 +190,6 @@ def _check(paging: Paging, token: str, size: int) -> None:
         raise ComputeError(Cause.BROKEN, f"the API {error}") from error
 
 
-def _session(transport: Any) -> Any:
-    return transport._session  # The library offers no public way to its session.
-
-
 def _edited(edit: Callable[[Any], None], reply: requests.Response, **_: Any) -> requests.Response:
     if reply.status_code != 200:
         return reply
@@ -204,10 +200,10 @@ def _edited(edit: Callable[[Any], None], reply: requests.Response, **_: Any) -> 
     return edited
 
 
-def _read_environment_once(transport: Any) -> None:
+def _read_environment_once(client: Any) -> None:
     """Left alone, requests searches the environment for proxies each call: a fifth of its CPU."""
-    session = _session(transport)
-    found = session.merge_environment_settings(transport.host, {}, None, None, None)
+    session = library.session_of(client)
+    found = session.merge_environment_settings(client.transport.host, {}, None, None, None)
     session.proxies, session.verify, session.trust_env = found["proxies"], found["verify"], False
 
 

@@ -119,3 +119,16 @@ def test_an_exchange_that_has_ended_is_not_kept_until_its_deadline():
         kept = weakref.ref(exchange)
     del exchange
     assert kept() is None
+
+
+def test_a_name_keeps_its_final_dot_so_that_no_search_domain_is_tried(monkeypatch):
+    resolve, asked = socket.getaddrinfo, []
+
+    def loopback(host, *args):
+        asked.append(host)
+        return resolve("127.0.0.1", *args)
+
+    with bad_server(whole(b"ok")) as server, bounded(30, MIB):
+        monkeypatch.setattr(socket, "getaddrinfo", loopback)
+        requests.get(server.url.replace("127.0.0.1", "localhost."))
+    assert asked[0] == "localhost."
