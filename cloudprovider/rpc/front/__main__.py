@@ -10,14 +10,14 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
+from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cloudprovider.rpc import messages
 from cloudprovider.rpc.front.admission import PLACES
-from cloudprovider.rpc.front.health import Health
 from cloudprovider.rpc.front.service import LARGEST_DELETION, LONGEST_CALL, SERVICE, Service
 from cloudprovider.rpc.front.threads import ThreadGuard
 from cloudprovider.rpc.link import Link
@@ -25,6 +25,7 @@ from cloudprovider.rpc.link import Link
 _CALLS = PLACES + 100  # Reads find a thread even when forwarded calls take every place.
 _THREADS = _CALLS + 50  # A new call needs a thread before it can cancel a silent one.
 _SILENT_CALL_GRACE = 1.0  # Seconds that a stop leaves for a request that is on its way.
+_HEALTH_NAMES = ("", SERVICE)
 
 _OPTIONS = [
     # gRPC shares ports by default, so a second server would silently take half of the calls.
@@ -37,13 +38,37 @@ _OPTIONS = [
 ]
 
 
+class Health(health.HealthServicer):
+    """For the server as a whole and for its one service. Says NOT_SERVING until `set_serving`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        for name in _HEALTH_NAMES:
+            self.set(name, health_pb2.HealthCheckResponse.NOT_SERVING)
+
+    def set_serving(self) -> None:
+        for name in _HEALTH_NAMES:
+            self.set(name, health_pb2.HealthCheckResponse.SERVING)
+
+    def Watch(  # noqa: N802  # The name is gRPC's.
+        self,
+        request: health_pb2.HealthCheckRequest,
+        context: grpc.ServicerContext,
+        send_response_callback: Any = None,
+    ) -> Any:
+        # The library keeps every name that was ever watched, so all unknown ones share one.
+        if request.service not in _HEALTH_NAMES:
+            request = health_pb2.HealthCheckRequest(service="unknown")
+        return super().Watch(request, context, send_response_callback)
+
+
 def serve(main: Link) -> None:
     """Serve until `Stop`, or until the main process exits and the replies would go stale."""
     incoming = main.receive()
     start = next(incoming, None)
     if not isinstance(start, messages.Start):
         return
-    service, status = Service(start, main.send), Health(SERVICE)
+    service, status = Service(start, main.send), Health()
     pool, guard = ThreadPoolExecutor(_THREADS), ThreadGuard(_CALLS)
     server = grpc.server(pool, interceptors=[guard], options=_OPTIONS)
     server.add_generic_rpc_handlers(

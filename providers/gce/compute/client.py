@@ -14,9 +14,7 @@ from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import fields, library, supply, translate
 from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.compute.mig_lists import MigList
-from providers.gce.compute.rate_limit import RateLimiter
-from providers.gce.compute.retry import Retrier
+from providers.gce.compute.retry import RateLimiter, Retrier
 from providers.gce.compute.transport import Transport, label
 from providers.gce.model import resources
 from providers.gce.model.capacity import Quota, ReservationList
@@ -50,7 +48,7 @@ class Compute:
         self._access = access
         self._clock = clock
         self._transport = Transport(access, endpoint, self._retrier, clock)
-        self._mig_lists: dict[tuple[str, str | None], MigList] = {}
+        self._mig_lists: dict[tuple[str, str | None], fields.MigList] = {}
 
     @property
     def credentials_project(self) -> str | None:
@@ -227,7 +225,7 @@ class Compute:
         )
 
     def _list_migs(self, project: str, region: str | None) -> Iterator[resources.MigPage]:
-        migs = MigList(project, region, self._mig_lists.get((project, region)))
+        migs = fields.MigList(project, region, self._mig_lists.get((project, region)))
         self._mig_lists[project, region] = migs
         kind, method, mask = library.ZONAL_MIGS, "aggregated_list", fields.ALL_MIGS
         request = {"project": project}

@@ -1,8 +1,8 @@
-"""The one retry policy, and the one place where the libraries' errors become ours."""
+"""When a call is made and made again, and the one place where the libraries' errors become ours."""
 
 import json
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
 from functools import partial
@@ -19,10 +19,11 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.replies import RequestError, TooSlowError
 from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
-from providers.gce.compute.rate_limit import RateLimiter
 
 _T = TypeVar("_T")
 
+_WINDOW = 60.0
+_READ_SHARE = 0.8
 _ATTEMPTS_FOR_CHANGE = 8
 _ATTEMPTS_FOR_READ = 3  # The next poll is another try.
 _READ_SECONDS = 30.0
@@ -31,6 +32,41 @@ _SLOWEST_HEALTHY = 2.5  # A guess at the slowest healthy reply. Only past it is 
 _MOST_THREADS = 256  # Past this many, an attempt runs in its caller's thread.
 _TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
+
+
+class RateLimiter:
+    """No 60 s ever hold more than `per_minute` calls. The last fifth is kept for changes.
+
+    Google's own rate limits are shared with all else in the user's project.
+    """
+
+    def __init__(self, per_minute: int, clock: Clock) -> None:
+        self._per_minute = per_minute
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._calls: deque[float] = deque()
+        self.delays = 0
+
+    def acquire(self, deadline: float, *, for_change: bool) -> None:
+        """Wait for room for one call, or raise if there will be none before the deadline."""
+        limit = self._per_minute if for_change else int(self._per_minute * _READ_SHARE)
+        while True:
+            with self._lock:
+                now = self._clock.monotonic()
+                while self._calls and self._calls[0] + _WINDOW <= now:
+                    self._calls.popleft()
+                if len(self._calls) < limit:
+                    self._calls.append(now)
+                    return
+                free_at = self._calls[-limit] + _WINDOW
+                self.delays += 1
+            if free_at >= deadline:
+                raise ComputeError(
+                    Cause.THROTTLED,
+                    f"the budget of {self._per_minute} calls a minute is spent; "
+                    "raise gce.calls_per_minute",
+                )
+            self._clock.sleep(max(free_at - now, 0.001))
 
 
 class Retrier:

@@ -11,8 +11,9 @@ from providers.gce.emulator.behaviour import Behaviour
 from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet, MigSpec
-from providers.gce.emulator.records import Change, Deletion, Member
+from providers.gce.emulator.instance import Member
 from providers.gce.emulator.registrar import NodeRegistrar
+from providers.gce.emulator.world import Change, Deletion
 
 SAMPLE_FLEET = Path(__file__).with_name("sample_fleet.yaml")
 

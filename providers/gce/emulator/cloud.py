@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-from providers.gce.emulator import scaling
 from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec
-from providers.gce.emulator.group import Group, Schedule
-from providers.gce.emulator.instance import Instance
+from providers.gce.emulator.group import ManagedGroup, Schedule
+from providers.gce.emulator.instance import Instance, Vm
 from providers.gce.emulator.operations import Operations
-from providers.gce.emulator.records import Vm
 from providers.gce.emulator.supply import Supply
 from providers.gce.emulator.templates import Template, Templates
 from providers.gce.emulator.values import region_of
@@ -30,27 +28,27 @@ class Cloud:
         self.unreachable: frozenset[str] = frozenset()
         self.zones = {fleet.zone}
         """Every zone that a group has used."""
-        self._scopes: dict[tuple[str, str], dict[str, Group]] = {}
-        self._by_name: dict[str, list[Group]] = {}
+        self._scopes: dict[tuple[str, str], dict[str, ManagedGroup]] = {}
+        self._by_name: dict[str, list[ManagedGroup]] = {}
         self._abandoned: dict[tuple[str, str], Instance] = {}
         """By project and name."""
         for spec in fleet.migs:
             self.add(spec)
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ManagedGroup]:
         return [group for groups in self._by_name.values() for group in groups]
 
     def scopes(self, project: str) -> list[str]:
         return [scope for owner, scope in self._scopes if owner == project]
 
-    def groups_in(self, project: str, scope: str) -> dict[str, Group]:
+    def groups_in(self, project: str, scope: str) -> dict[str, ManagedGroup]:
         return self._scopes.get((project, scope), {})
 
     def zones_of(self, region: str) -> list[str]:
         used = {zone for zone in self.zones if region_of(zone) == region}
         return sorted(used.union(_usual_zones(region)))
 
-    def named(self, name: str) -> Group:
+    def named(self, name: str) -> ManagedGroup:
         """The group `NAME`, or where that is ambiguous `[PROJECT/]LOCATION/NAME`."""
         *place, bare = name.split("/")
         found = [
@@ -74,7 +72,7 @@ class Cloud:
         template = self._template(spec, TemplateSpec(**spec.template_keys()), redefine=False)
         canary = self._canary(spec, template)
         world = self.world
-        group = Group(
+        group = ManagedGroup(
             world,
             self.supply,
             spec,
@@ -91,7 +89,7 @@ class Cloud:
         self._scopes.setdefault((project, scope), {})[spec.name] = group
         self._by_name.setdefault(spec.name, []).append(group)
 
-    def delete(self, group: Group) -> None:
+    def delete(self, group: ManagedGroup) -> None:
         """The group goes at once, and its VMs with it."""
         for member in group.members.values():
             if not member.deleting:
@@ -101,21 +99,21 @@ class Cloud:
         self._by_name[group.spec.name].remove(group)
         group.touch()
 
-    def resize(self, group: Group, size: int) -> None:
+    def resize(self, group: ManagedGroup, size: int) -> None:
         if not 0 <= size <= group.spec.size_limit:
             raise ValueError(f"the size must be from 0 to {group.spec.size_limit}")
         self.operations.record(group, "resize")
         with group.change() as when:
-            scaling.resize(group, size, "outside", when)
+            group.resize(size, "outside", when)
 
-    def delete_member(self, group: Group, name: str) -> None:
+    def delete_member(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if not member.deleting:
             self.operations.record(group, "deleteInstances")
             with group.change() as when:
-                scaling.delete(group, [member], "outside", when)
+                group.delete_members([member], "outside", when)
 
-    def abandon_member(self, group: Group, name: str) -> None:
+    def abandon_member(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if member.deleting or not member.has_vm:
             raise ValueError(f"{name} has no VM that could live on; choose another member")
@@ -124,7 +122,7 @@ class Cloud:
             group.abandon(member, when)
         self._abandoned[group.project, name] = member
 
-    def stop_member(self, group: Group, name: str) -> None:
+    def stop_member(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if not member.running:
             raise ValueError(f"{name} is not running; choose another member")
@@ -132,7 +130,7 @@ class Cloud:
         group.recount(member)
         group.touch()
 
-    def preempt_member(self, group: Group, name: str) -> None:
+    def preempt_member(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if not member.running or not (
             member.template.spec.spot or member.template.spec.preemptible
@@ -143,20 +141,20 @@ class Cloud:
             self.operations.record_event(group, member, "repair.recreateInstance")
         group.shut_down(member, recreates=group.spec.repairs)
 
-    def recreate_member(self, group: Group, name: str) -> None:
+    def recreate_member(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if not member.running:
             raise ValueError(f"{name} is not running; choose another member")
         self.operations.record_event(group, member, "repair.recreateInstance")
         group.shut_down(member, recreates=True)
 
-    def end_run(self, group: Group, name: str) -> None:
+    def end_run(self, group: ManagedGroup, name: str) -> None:
         member = _member(group, name)
         if member.run_ends is None or member.deleting:
             raise ValueError(f"{name} is not a flex-start VM; choose another member")
         group.end_run(member)
 
-    def update(self, group: Group, changes: dict[str, Any]) -> None:
+    def update(self, group: ManagedGroup, changes: dict[str, Any]) -> None:
         """Edit a group. Existing members keep the template and the Node they were made with."""
         if fixed := sorted(changes.keys() & _FIXED_KEYS):
             raise ValueError(f"{', '.join(fixed)} cannot be updated; resize or replace the group")
@@ -216,7 +214,7 @@ class Cloud:
         return template
 
 
-def _member(group: Group, name: str) -> Instance:
+def _member(group: ManagedGroup, name: str) -> Instance:
     if name not in group.members:
         raise LookupError(f"{group.spec.name} has no member {name}")
     return group.members[name]

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from providers.gce.emulator import filters, machines, mutations, paging, render, supply_reads
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.group import Group
+from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.values import REGION, ZONE
 from providers.gce.emulator.wire import (
     LINK,
@@ -125,7 +125,7 @@ class Compute:
         if name in self._cloud.unreachable:
             raise ApiError(503, "backendError", f"The {kind[:-1]} '{name}' is unavailable.")
 
-    def _group(self, target: Target) -> Group:
+    def _group(self, target: Target) -> ManagedGroup:
         group = self._cloud.groups_in(target["project"], target["scope"]).get(target["mig"])
         if group is None:
             raise not_found(target["path"])
@@ -265,7 +265,9 @@ class Compute:
         zone = target.get("scope", "").removeprefix("zones/")
         return supply_reads.reservations(self._cloud, request, target["project"], zone or None)
 
-    def _page(self, request: Request, groups: list[Group]) -> tuple[Sequence[Group], str | None]:
+    def _page(
+        self, request: Request, groups: list[ManagedGroup]
+    ) -> tuple[Sequence[ManagedGroup], str | None]:
         return paging.listing(
             request, groups, lambda group: group.path, render.group, self._world.behaviour
         )

@@ -9,8 +9,9 @@ from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec
 from providers.gce.emulator.gateway import Gateway
-from providers.gce.emulator.records import Change, Deletion, Member, Vm
+from providers.gce.emulator.instance import Member, Vm
 from providers.gce.emulator.wire import Json
+from providers.gce.emulator.world import Change, Deletion
 
 
 class Controls:

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from providers.gce.emulator import machines, metrics
+from providers.gce.emulator import machines
 from providers.gce.emulator.behaviour import Behaviour, Settings
 from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text
 from providers.gce.emulator.values import (
+    FAMILY_METRICS,
+    GLOBAL_METRICS,
     LONGEST_RUN,
     BaseName,
     Image,
@@ -236,11 +238,11 @@ class QuotaSpec(Block):
     region: Region | None = None
 
     def mistakes(self) -> Iterator[Mistake]:
-        if self.metric in metrics.BY_FAMILY and not self.family:
+        if self.metric in FAMILY_METRICS and not self.family:
             yield ("metric",), "is kept for each family; add one, such as C4 or NVIDIA_H100"
-        if self.family and self.metric not in metrics.BY_FAMILY:
+        if self.family and self.metric not in FAMILY_METRICS:
             yield ("family",), f"is not a dimension of {self.metric}; leave it out"
-        if self.region and self.metric in metrics.GLOBAL:
+        if self.region and self.metric in GLOBAL_METRICS:
             yield ("region",), f"is not a dimension of {self.metric}; leave it out"
 
     def identity(self, fleet: "Fleet") -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from providers.gce.emulator import billing, compute, masks, paging
+from providers.gce.emulator import billing, compute, paging, wire
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.faults import Fault, Faults, permission_for
 from providers.gce.emulator.identity import Identity
@@ -103,13 +103,13 @@ class Gateway:
                 if mask and self._world.behaviour.field_mask_header == "refuse":
                     return invalid("fields", mask, "Invalid field selection.").reply()
             try:
-                paths = masks.parse(mask) if mask else None
+                paths = wire.parse_mask(mask) if mask else None
                 result = call.run(sabotage or Sabotage())
             except ApiError as error:
                 return error.reply()
             if isinstance(result, Reply):
                 return result
-            return Reply.of(masks.select(result, paths) if paths else result)
+            return Reply.of(wire.select(result, paths) if paths else result)
 
     def _spoil(self, request: Request, call: Call, fault: Fault) -> Reply | None:
         error = fault.error(call.method, request.path.removeprefix(compute.PREFIX))

@@ -4,6 +4,9 @@ A group has two faces. `members` is the truth, which a change alters the moment 
 `listed` and `shown` are what the API reports, and they catch up at the times in the change's
 `Schedule`. Changes are validated against the truth, so a client that acts on a stale read meets
 the same trouble as it would in production.
+
+The group also chooses for itself whom to wake, whom to delete and how to rebalance. These are the
+ways in which a careless client loses a VM that it never named.
 """
 
 import contextlib
@@ -17,9 +20,9 @@ from typing import NamedTuple
 
 from providers.gce.emulator.instance import Instance, Standby
 from providers.gce.emulator.lifecycle import PARKED, Lifecycle
-from providers.gce.emulator.records import Cause, Deletion
 from providers.gce.emulator.templates import Template
 from providers.gce.emulator.values import NUMBERED
+from providers.gce.emulator.world import Cause, Deletion
 
 _DAY = 86_400
 
@@ -38,7 +41,7 @@ class Schedule(NamedTuple):
 
 
 @dataclass(eq=False)
-class Group(Lifecycle):
+class ManagedGroup(Lifecycle):
     template: Template
     canary: Template | None
     id: str
@@ -135,11 +138,19 @@ class Group(Lifecycle):
         for member in added:
             self._step(when.start + self.world.settings.boot_time / 2, self._attempt, member)
 
-    def wake(self, member: Instance, when: Schedule) -> None:
-        """Put a standby member to work."""
-        action = "RESUMING" if member.standby == "SUSPENDED" else "STARTING"
-        member.standby, member.action = None, action
-        self._step(when.start + self.world.settings.boot_time / 2, self._boot, member)
+    def resize(self, size: int, cause: Cause, when: Schedule) -> None:
+        active = self.active()
+        if size > len(active):
+            self._grow(size - len(active), when)
+        else:
+            for victim in self._victims(active, len(active) - size):
+                self.remove(victim, cause, when)
+
+    def delete_members(self, members: list[Instance], cause: Cause, when: Schedule) -> None:
+        for member in members:
+            self.remove(member, cause, when)
+        if members and self.spec.redistributes and self.spec.target_shape != "ANY_SINGLE_ZONE":
+            self._redistribute(when)
 
     def remove(self, member: Instance, cause: Cause, when: Schedule) -> None:
         log = self.world.deletions
@@ -182,6 +193,42 @@ class Group(Lifecycle):
             self.remove(member, "run_limit", when)
             if not self.world.behaviour.run_limit_lowers_size:
                 self.add([None], when)
+
+    def _grow(self, count: int, when: Schedule) -> None:
+        pool = []
+        if self.spec.standby_mode == "SCALE_OUT_POOL":
+            parked = [m for m in self.members.values() if m.action == "NONE" and not m.deleting]
+            pool = [m for kind in ("SUSPENDED", "STOPPED") for m in parked if m.standby == kind][
+                :count
+            ]
+        for member in pool:
+            self.add([None], when, member.standby)
+            self._wake(member, when)
+        self.add([None] * (count - len(pool)), when)
+
+    def _wake(self, member: Instance, when: Schedule) -> None:
+        """Put a standby member to work."""
+        action = "RESUMING" if member.standby == "SUSPENDED" else "STARTING"
+        member.standby, member.action = None, action
+        self._step(when.start + self.world.settings.boot_time / 2, self._boot, member)
+
+    def _victims(self, active: list[Instance], count: int) -> list[Instance]:
+        """Zone balance and template version outweigh health, so a working VM can be chosen."""
+        current = (self.template, self.canary)
+        self.world.random.shuffle(active)
+        by_zone: dict[str, list[Instance]] = {}
+        for member in sorted(active, key=lambda m: (m.template not in current, not m.running)):
+            by_zone.setdefault(member.zone, []).append(member)
+        return [max(by_zone.values(), key=len).pop() for _ in range(count)]
+
+    def _redistribute(self, when: Schedule) -> None:
+        while True:
+            active = self.active()
+            load = Counter(member.zone for member in active)
+            if max(load.values(), default=0) - min(load[zone] for zone in self.zones) <= 1:
+                return
+            self.remove(self._victims(active, 1)[0], "redistribution", when)
+            self.add([None], when)
 
     def _admit(self, names: list[str | None], standby: Standby | None) -> list[Instance]:
         peers = [m for m in self.members.values() if not m.deleting and m.standby == standby]

@@ -1,12 +1,42 @@
-"""One member of a group, with or without a VM."""
+"""One member of a group, with or without a VM, and the true records of it that tests are given."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from providers.gce.emulator.fleet import NodeSpec
-from providers.gce.emulator.records import Member, Stage, Vm
+from providers.gce.emulator.fleet import NodeSpec, TemplateSpec
 from providers.gce.emulator.supply import Consumer, Failure
 from providers.gce.emulator.templates import Template
+
+Stage = Literal["ready", "gpu_driver", "initialized"]
+"""Something that a Node reaches a while after it has registered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    zone: str
+    has_vm: bool
+    running: bool
+    """Its VM has booted, and no deletion of it has been accepted."""
+    deleting: bool
+    standby: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Vm:
+    """A VM that is powered on, with all that decides what its Node looks like."""
+
+    project: str
+    zone: str
+    name: str
+    running: bool
+    machine_type: str
+    template: TemplateSpec
+    node: NodeSpec
+    id: str
+    address: str
+    awaited: frozenset[Stage]
+
 
 Standby = Literal["STOPPED", "SUSPENDED"]
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from providers.gce.emulator.fleet import MigSpec
-from providers.gce.emulator.instance import Instance
-from providers.gce.emulator.records import Stage
+from providers.gce.emulator.instance import Instance, Stage
 from providers.gce.emulator.supply import Consumer, Failure, Supply
 from providers.gce.emulator.world import World
 

@@ -9,13 +9,12 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from providers.gce.emulator import scaling
-from providers.gce.emulator.group import Group, Schedule
+from providers.gce.emulator.group import ManagedGroup, Schedule
 from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.operations import Operation, Operations
-from providers.gce.emulator.records import Change
 from providers.gce.emulator.values import NAME, region_of
 from providers.gce.emulator.wire import ApiError, Json, Request, Sabotage, invalid
+from providers.gce.emulator.world import Change
 
 _MAX_INSTANCES = 1000
 _INSTANCE_URL = re.compile(
@@ -32,7 +31,7 @@ class _Plan:
 
 
 def mutate(
-    operations: Operations, group: Group, method: str, request: Request, sabotage: Sabotage
+    operations: Operations, group: ManagedGroup, method: str, request: Request, sabotage: Sabotage
 ) -> Operation:
     """Accept a change, or raise ApiError."""
     world = group.world
@@ -58,7 +57,7 @@ def mutate(
     return operation
 
 
-def _apply(group: Group, plan: _Plan, operation: Operation, when: Schedule) -> None:
+def _apply(group: ManagedGroup, plan: _Plan, operation: Operation, when: Schedule) -> None:
     world = group.world
     before = group.active()
     running_before = sum(member.running for member in before)
@@ -82,14 +81,14 @@ def _apply(group: Group, plan: _Plan, operation: Operation, when: Schedule) -> N
         world.at(operation.done + world.behaviour.lag, lambda: _override(group, len(before)))
 
 
-def _override(group: Group, size: int) -> None:
+def _override(group: ManagedGroup, size: int) -> None:
     """GCE's own autoscaler puts the size back."""
     if group.spec.autoscaler and group.exists:
         with group.change() as when:
-            scaling.resize(group, size, "outside", when)
+            group.resize(size, "outside", when)
 
 
-def _resize(group: Group, request: Request, _: Sabotage) -> _Plan | ApiError:
+def _resize(group: ManagedGroup, request: Request, _: Sabotage) -> _Plan | ApiError:
     if "size" not in request.query:
         raise ApiError(400, "required", "Required parameter 'size' is missing")
     size = request.number("size", 0)
@@ -98,10 +97,10 @@ def _resize(group: Group, request: Request, _: Sabotage) -> _Plan | ApiError:
         group.spec.region or not group.world.behaviour.autoscaler_overrides
     ):
         raise ApiError(412, "conditionNotMet", "A group with an autoscaler cannot be resized.")
-    return _Plan(lambda when: scaling.resize(group, size, "resize", when), size=size)
+    return _Plan(lambda when: group.resize(size, "resize", when), size=size)
 
 
-def _create(group: Group, request: Request, _: Sabotage) -> _Plan | ApiError:
+def _create(group: ManagedGroup, request: Request, _: Sabotage) -> _Plan | ApiError:
     behaviour = group.world.behaviour
     names = []
     for entry in _instances(request):
@@ -122,7 +121,7 @@ def _create(group: Group, request: Request, _: Sabotage) -> _Plan | ApiError:
     return _Plan(lambda when: group.add([*names], when), tuple(names))
 
 
-def _obstacle_to_creating(group: Group) -> str | None:
+def _obstacle_to_creating(group: ManagedGroup) -> str | None:
     spec, strict = group.spec, group.world.behaviour.create_precondition == "strict"
     if spec.update_type == "PROACTIVE" and (strict or spec.replacement_method == "SUBSTITUTE"):
         return "while the update policy is PROACTIVE"
@@ -133,7 +132,7 @@ def _obstacle_to_creating(group: Group) -> str | None:
     return None
 
 
-def _delete(group: Group, request: Request, sabotage: Sabotage) -> _Plan | ApiError:
+def _delete(group: ManagedGroup, request: Request, sabotage: Sabotage) -> _Plan | ApiError:
     may_skip = request.json().get("skipInstancesOnValidationError") is True
     form = group.world.behaviour.invalid_member_error
     doomed: dict[str, Instance] = {}
@@ -153,13 +152,13 @@ def _delete(group: Group, request: Request, sabotage: Sabotage) -> _Plan | ApiEr
             return _refuse(ApiError(status, reason, f"The instance '{path}' {why}."), form)
         warnings.append(_skipped(path, "validation_outcome" if member else "validation_error", why))
     return _Plan(
-        lambda when: scaling.delete(group, [*doomed.values()], "named", when),
+        lambda when: group.delete_members([*doomed.values()], "named", when),
         names=tuple(doomed),
         warnings=warnings,
     )
 
 
-def _locate(group: Group, url: object) -> tuple[str, str]:
+def _locate(group: ManagedGroup, url: object) -> tuple[str, str]:
     """The zone and name in an instance's URL, which must lie in the group's zone or region."""
     match = _INSTANCE_URL.fullmatch(url) if isinstance(url, str) else None
     if match is None:
@@ -171,7 +170,7 @@ def _locate(group: Group, url: object) -> tuple[str, str]:
     return zone, name
 
 
-def _member_at(group: Group, zone: str, name: str) -> Instance | None:
+def _member_at(group: ManagedGroup, zone: str, name: str) -> Instance | None:
     member = group.members.get(name)
     if member is None:
         return None
@@ -207,7 +206,7 @@ def _request_id(request: Request) -> str | None:
     raise invalid("requestId", text, "Must be a UUID other than all zeros.")
 
 
-def _check_limit(group: Group, size: int) -> None:
+def _check_limit(group: ManagedGroup, size: int) -> None:
     if size > group.spec.size_limit:
         limit = f"Exceeded limit 'MAX_INSTANCES_IN_INSTANCE_GROUP' on resource '{group.spec.name}'"
         raise ApiError(400, "limitExceeded", f"{limit}. Limit: {group.spec.size_limit}")

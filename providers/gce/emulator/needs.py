@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from providers.gce.emulator import machines, metrics
+from providers.gce.emulator import machines, values
 from providers.gce.emulator.behaviour import Behaviour
 from providers.gce.emulator.fleet import Shape, TemplateSpec
 
@@ -29,7 +29,7 @@ def of_machine(
     machine, series = machines.get(shape.machine_type), _series(shape.machine_type)
     gpu_type, gpus = shape.gpus
     gpu = re.sub(r"^nvidia-(tesla-)?|-vws$", "", gpu_type).upper().replace("-", "_")
-    if gpu not in metrics.GPUS:  # Known of the H100, and a guess for later ones.
+    if gpu not in values.METERED_GPUS:  # Known of the H100, and a guess for later ones.
         gpu = re.sub(r"_\d+GB$", "", gpu)
     # Each resource's standard metric, its preemptible one, and the amount.
     resources = [
@@ -70,13 +70,13 @@ def _cpu_metric(series: str, behaviour: Behaviour) -> Metric | None:
         return None
     if series in ("N1", "E2"):
         return Metric(behaviour.e2_quota if series == "E2" else "CPUS")
-    if series in metrics.SERIES:
+    if series in values.METERED_SERIES:
         return Metric(f"{series}_CPUS")
     return Metric("CPUS_PER_VM_FAMILY", series)
 
 
 def _gpu_metric(gpu: str, behaviour: Behaviour) -> Metric:
-    if gpu in metrics.GPUS and (gpu != "L4" or behaviour.l4_quota == "NVIDIA_L4_GPUS"):
+    if gpu in values.METERED_GPUS and (gpu != "L4" or behaviour.l4_quota == "NVIDIA_L4_GPUS"):
         return Metric(f"NVIDIA_{gpu}_GPUS")
     return Metric("GPUS_PER_GPU_FAMILY", f"NVIDIA_{gpu}")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from providers.gce.emulator import machines
-from providers.gce.emulator.records import Vm
+from providers.gce.emulator.instance import Vm
 from providers.gce.emulator.values import TAINT, region_of
 from providers.gce.emulator.wire import Json, present
 

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from providers.gce.emulator.group import Group
+from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.wire import LINK, ApiError, Json, present
 from providers.gce.emulator.world import HISTORY, World
@@ -37,7 +37,7 @@ class Operations:
         self._by_path: OrderedDict[str, Operation] = OrderedDict()
         self._by_request: dict[tuple[str, str | None], Operation] = {}
 
-    def start(self, group: Group, method: str, request_id: str | None) -> Operation:
+    def start(self, group: ManagedGroup, method: str, request_id: str | None) -> Operation:
         world, number = self._world, self._world.new_id()
         done = world.now + world.settings.operation_time
         path = f"projects/{group.project}/{group.scope}/operations/operation-{int(number):016x}"
@@ -58,7 +58,7 @@ class Operations:
         self._keep(operation)
         return operation
 
-    def record_event(self, group: Group, member: Instance, method: str) -> None:
+    def record_event(self, group: ManagedGroup, member: Instance, method: str) -> None:
         """What Compute Engine does to a VM. It is in the VM's zone, and names no group."""
         now, number = self._world.now, self._world.new_id()
         zone = f"projects/{group.project}/zones/{member.zone}"
@@ -73,7 +73,7 @@ class Operations:
             _, oldest = self._by_path.popitem(last=False)
             self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
 
-    def record(self, group: Group, method: str) -> None:
+    def record(self, group: ManagedGroup, method: str) -> None:
         """An outside change, which is done at once."""
         self.start(group, method, None).done = self._world.now
 

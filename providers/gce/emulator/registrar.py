@@ -18,7 +18,7 @@ from lightkube.types import PatchType
 
 from providers.gce.emulator import manifests, nodes
 from providers.gce.emulator.emulator import Emulator
-from providers.gce.emulator.records import Vm
+from providers.gce.emulator.instance import Vm
 from providers.gce.emulator.wire import Json
 
 log = logging.getLogger(__name__)

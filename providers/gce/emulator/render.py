@@ -9,7 +9,7 @@ import hashlib
 import zlib
 from collections import Counter
 
-from providers.gce.emulator.group import Group
+from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.machines import LOCAL_SSD_GIB, Machine
 from providers.gce.emulator.supply import Failure
@@ -34,14 +34,14 @@ _ACTIONS = {
 }
 
 
-def group(mig: Group) -> Document:
+def group(mig: ManagedGroup) -> Document:
     if "group" not in mig.rendered:
         mig.rendered["group"] = Document(_group(mig))
     document: Document = mig.rendered["group"]
     return document
 
 
-def members(mig: Group) -> list[Document]:
+def members(mig: ManagedGroup) -> list[Document]:
     if "members" not in mig.rendered:
         listed = (mig.listed[name] for name in sorted(mig.listed))
         mig.rendered["members"] = [Document(_member(mig, member)) for member in listed]
@@ -49,7 +49,7 @@ def members(mig: Group) -> list[Document]:
     return documents
 
 
-def errors(mig: Group) -> list[Json]:
+def errors(mig: ManagedGroup) -> list[Json]:
     return [
         {
             "error": {"code": member.error.code, "message": _message(member, member.error)},
@@ -104,7 +104,7 @@ def machine_type(machine: Machine, zone_path: str, world: World) -> Json:
     )
 
 
-def _group(mig: Group) -> Json:
+def _group(mig: ManagedGroup) -> Json:
     spec, home = mig.spec, f"{LINK}projects/{mig.project}"
     actions = Counter(_action(member) for member in mig.listed.values())
     selections = {
@@ -146,7 +146,7 @@ def _group(mig: Group) -> Json:
     )
 
 
-def _versions(mig: Group) -> list[Json]:
+def _versions(mig: ManagedGroup) -> list[Json]:
     canaries = mig.canary_size(mig.shown.target)
     main = {
         "instanceTemplate": LINK + mig.template.path,
@@ -164,7 +164,7 @@ def _versions(mig: Group) -> list[Json]:
     return [canary, main]  # No order is promised, and this one catches a client that assumes it.
 
 
-def _status(mig: Group, *, idle: bool) -> Json:
+def _status(mig: ManagedGroup, *, idle: bool) -> Json:
     stateful = mig.world.behaviour.names_are_stateful and any(m.named for m in mig.listed.values())
     autoscaler = f"{LINK}projects/{mig.project}/{mig.scope}/autoscalers/{mig.spec.name}"
     metadata = mig.spec.all_instances_metadata
@@ -181,7 +181,7 @@ def _status(mig: Group, *, idle: bool) -> Json:
     )
 
 
-def _update_policy(mig: Group) -> Json:
+def _update_policy(mig: ManagedGroup) -> Json:
     spec = mig.spec
     implied = spec.redistributes and mig.world.behaviour.omit_default_redistribution
     return present(
@@ -192,17 +192,17 @@ def _update_policy(mig: Group) -> Json:
     )
 
 
-def _fingerprint(mig: Group) -> str:
+def _fingerprint(mig: ManagedGroup) -> str:
     sizes = mig.shown if mig.world.behaviour.fingerprint_follows_size else None
     digest = hashlib.blake2b(repr((mig.id, mig.edits, sizes)).encode(), digest_size=8).digest()
     return base64.urlsafe_b64encode(digest).decode()
 
 
-def _url(mig: Group, member: Instance) -> str:
+def _url(mig: ManagedGroup, member: Instance) -> str:
     return f"{LINK}projects/{mig.project}/zones/{member.zone}/instances/{member.name}"
 
 
-def _member(mig: Group, member: Instance) -> Json:
+def _member(mig: ManagedGroup, member: Instance) -> Json:
     target = "DELETED" if member.shown_deleting else member.standby or "RUNNING"
     flexible = {"machineType": member.machine_type} if mig.spec.instance_flexibility else None
     is_lost = member.action == "RECREATING" and not member.has_vm
@@ -235,7 +235,7 @@ def _action(member: Instance) -> str:
     return "DELETING" if member.shown_deleting else member.action
 
 
-def _failure(mig: Group, member: Instance, failure: Failure) -> Json:
+def _failure(mig: ManagedGroup, member: Instance, failure: Failure) -> Json:
     has_details = failure.quota_info and mig.world.behaviour.quota_error_details
     return present(
         code=failure.code,

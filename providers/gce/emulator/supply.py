@@ -9,11 +9,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from providers.gce.emulator import metrics, needs
+from providers.gce.emulator import needs
 from providers.gce.emulator.fleet import Fleet, QuotaSpec, ReservationSpec, TemplateSpec
 from providers.gce.emulator.needs import Metric
 from providers.gce.emulator.templates import Template
-from providers.gce.emulator.values import region_of
+from providers.gce.emulator.values import (
+    FAMILY_METRICS,
+    GLOBAL_METRICS,
+    METRICS_IN_ERRORS,
+    region_of,
+)
 from providers.gce.emulator.wire import Json
 from providers.gce.emulator.world import World
 
@@ -203,7 +208,7 @@ class Supply:
 
 
 def _quota(project: str, region: str, metric: Metric) -> Quota:
-    return Quota(project, GLOBAL if metric.name in metrics.GLOBAL else region, metric)
+    return Quota(project, GLOBAL if metric.name in GLOBAL_METRICS else region, metric)
 
 
 def _named(vm: Consumer, reservation: str) -> Place:
@@ -216,9 +221,9 @@ def _quota_exceeded(quota: Quota, limit: int) -> Failure:
     is_global = quota.region == GLOBAL
     dimensions = {"global": GLOBAL} if is_global else {"region": quota.region}
     if family:
-        dimensions[metrics.BY_FAMILY[name]] = family
+        dimensions[FAMILY_METRICS[name]] = family
     info = {
-        "metricName": f"compute.googleapis.com/{metrics.IN_ERRORS.get(name, name.lower())}",
+        "metricName": f"compute.googleapis.com/{METRICS_IN_ERRORS.get(name, name.lower())}",
         "limitName": f"{name.replace('_', '-')}-per-project{'' if is_global else '-region'}",
         "dimensions": dimensions,
         "limit": limit,

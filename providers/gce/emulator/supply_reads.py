@@ -2,12 +2,12 @@
 
 import zlib
 
-from providers.gce.emulator import machines, metrics, paging
+from providers.gce.emulator import machines, paging
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.fleet import ReservationSpec
 from providers.gce.emulator.needs import Metric
 from providers.gce.emulator.supply import GLOBAL, Place, Quota
-from providers.gce.emulator.values import region_of
+from providers.gce.emulator.values import GLOBAL_METRICS, LISTED_METRICS, region_of
 from providers.gce.emulator.wire import LINK, ApiError, Json, Request, present
 
 _UNLIMITED = 9.223372036854776e18
@@ -18,7 +18,7 @@ def region(cloud: Cloud, project: str, name: str) -> Json:
     if shown == "error":
         raise ApiError(412, "conditionNotMet", "Quota information is currently unavailable.")
     warning = {"code": "QUOTA_INFO_UNAVAILABLE", "message": "Quota information is unavailable."}
-    quotas = [Quota(project, name, Metric(metric)) for metric in metrics.LISTED]
+    quotas = [Quota(project, name, Metric(metric)) for metric in LISTED_METRICS]
     return present(
         kind="compute#region",
         name=name,
@@ -31,7 +31,7 @@ def region(cloud: Cloud, project: str, name: str) -> Json:
 
 
 def project(cloud: Cloud, name: str) -> Json:
-    quotas = [Quota(name, GLOBAL, Metric(metric)) for metric in metrics.GLOBAL]
+    quotas = [Quota(name, GLOBAL, Metric(metric)) for metric in GLOBAL_METRICS]
     listed = cloud.supply.quotas if cloud.world.behaviour.global_quotas_listed else ()
     networks = {"metric": "NETWORKS", "limit": 5, "usage": 1}
     return {

@@ -1,11 +1,11 @@
-"""The kinds of value in a fleet file, and the patterns of Compute Engine's names."""
+"""The kinds of value in a fleet file, the patterns of Compute Engine's names, and its quotas."""
 
 import re
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from providers.gce.emulator import machines, metrics
+from providers.gce.emulator import machines
 from providers.gce.emulator.schema import Seconds, suggestion
 
 NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
@@ -17,6 +17,29 @@ PROVIDER_ID = r"(?:[^{}]|\{(?:project|zone|name|node)\})*"
 NODE_NAME = r"(?:[-a-z0-9.]|\{(?:name|address)\})+"
 NUMBERED = r"([a-z][-a-z0-9]{0,51})-(#{1,10})(?:\[(\d{1,10})\])?"
 _SHORTEST_RUN, LONGEST_RUN = 600.0, 604_800.0
+
+METERED_SERIES = ("N2", "N2D", "T2A", "T2D", "C2", "C2D", "C3", "M1", "M2", "M3")
+METERED_GPUS = ("T4", "P4", "P100", "V100", "A100", "A100_80GB", "L4")
+"""These and the series above have a metric of their own."""
+
+GLOBAL_METRICS = ("CPUS_ALL_REGIONS", "GPUS_ALL_REGIONS")
+FAMILY_METRICS = {
+    "CPUS_PER_VM_FAMILY": "vm_family",
+    "GPUS_PER_GPU_FAMILY": "gpu_family",
+    "LOCAL_SSD_TOTAL_GB_PER_VM_FAMILY": "vm_family",
+}
+"""With the name of each one's dimension."""
+LISTED_METRICS = (
+    *("CPUS", "E2_CPUS", "PREEMPTIBLE_CPUS", "INSTANCES", "IN_USE_ADDRESSES"),
+    *("DISKS_TOTAL_GB", "SSD_TOTAL_GB", "LOCAL_SSD_TOTAL_GB", "PREEMPTIBLE_LOCAL_SSD_GB"),
+    *(f"{series}_CPUS" for series in METERED_SERIES),
+    *(f"{kind}NVIDIA_{gpu}_GPUS" for gpu in METERED_GPUS for kind in ("", "PREEMPTIBLE_")),
+    "PREEMPTIBLE_NVIDIA_H100_GPUS",
+)
+"""Those that regions.get shows."""
+_METRICS = (*LISTED_METRICS, *GLOBAL_METRICS, *FAMILY_METRICS, "HDB_TOTAL_GB")
+METRICS_IN_ERRORS = {"SSD_TOTAL_GB": "ssd_total_storage", "DISKS_TOTAL_GB": "disks_total_storage"}
+"""An error's `metricName`, where it is known not to be the name in lower case."""
 
 
 def _like(pattern: str, what: str) -> AfterValidator:
@@ -35,8 +58,8 @@ def _known_machine(name: str) -> str:
 
 
 def _known_metric(name: str) -> str:
-    if name not in metrics.ALL:
-        raise ValueError(f"unknown metric; {suggestion(name, metrics.ALL)}")
+    if name not in _METRICS:
+        raise ValueError(f"unknown metric; {suggestion(name, _METRICS)}")
     return name
 
 

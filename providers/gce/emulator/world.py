@@ -11,18 +11,50 @@ import itertools
 import random
 from collections import Counter, deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.fleet import Fleet
-from providers.gce.emulator.records import Change, Deletion
+
+Cause = Literal["named", "resize", "redistribution", "outside", "run_limit"]
 
 HISTORY = 20_000
 """How many changes, deletions, operations and request ids are kept."""
 
 _ROUNDING = 1e-9  # So that two half steps are over when a fake clock has made the whole one.
 _PACIFIC = ZoneInfo("America/Los_Angeles")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A call to the API that was applied. Repeats, refusals and outside changes are not."""
+
+    serial: int
+    """Counts from 1, so that a reader keeps its place when old entries are dropped."""
+    mig: str
+    method: str
+    request_id: str | None
+    names: tuple[str, ...]
+    """The members that the call added or deleted by name, without those it skipped."""
+    size: int | None
+    """The size that a resize asked for."""
+    size_before: int
+    size_after: int
+    running_before: int
+    running_after: int
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    serial: int
+    mig: str
+    name: str
+    had_vm: bool
+    """At the moment when the deletion was accepted."""
+    cause: Cause
 
 
 class World:

@@ -1,7 +1,7 @@
 import pytest
 
 from providers.gce.compute.errors import ComputeError
-from providers.gce.compute.rate_limit import RateLimiter
+from providers.gce.compute.retry import RateLimiter
 from tests.support.clock import FakeClock
 from tests.support.rig import rigged
 
