@@ -1,4 +1,4 @@
-"""All the groups there are, and the changes that someone other than the client makes to them."""
+"""All the groups there are, and how they are found, added, edited and deleted."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -30,7 +30,7 @@ class Cloud:
         """Every zone that a group has used."""
         self._scopes: dict[tuple[str, str], dict[str, ManagedGroup]] = {}
         self._by_name: dict[str, list[ManagedGroup]] = {}
-        self._abandoned: dict[tuple[str, str], Instance] = {}
+        self.abandoned: dict[tuple[str, str], Instance] = {}
         """By project and name."""
         for spec in fleet.migs:
             self.add(spec)
@@ -71,20 +71,7 @@ class Cloud:
             zones = spec.zones or _usual_zones(spec.region)
         template = self._template(spec, TemplateSpec(**spec.template_keys()), redefine=False)
         canary = self._canary(spec, template)
-        world = self.world
-        group = ManagedGroup(
-            world,
-            self.supply,
-            spec,
-            project,
-            scope,
-            zones,
-            template,
-            canary,
-            world.new_id(),
-            world.now,
-        )
-        group.populate()
+        group = ManagedGroup(self.world, self.supply, spec, project, scope, zones, template, canary)
         self.zones.update(zones)
         self._scopes.setdefault((project, scope), {})[spec.name] = group
         self._by_name.setdefault(spec.name, []).append(group)
@@ -98,61 +85,6 @@ class Cloud:
         del self._scopes[group.project, group.scope][group.spec.name]
         self._by_name[group.spec.name].remove(group)
         group.touch()
-
-    def resize(self, group: ManagedGroup, size: int) -> None:
-        if not 0 <= size <= group.spec.size_limit:
-            raise ValueError(f"the size must be from 0 to {group.spec.size_limit}")
-        self.operations.record(group, "resize")
-        with group.change() as when:
-            group.resize(size, "outside", when)
-
-    def delete_member(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if not member.deleting:
-            self.operations.record(group, "deleteInstances")
-            with group.change() as when:
-                group.delete_members([member], "outside", when)
-
-    def abandon_member(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if member.deleting or not member.has_vm:
-            raise ValueError(f"{name} has no VM that could live on; choose another member")
-        self.operations.record(group, "abandonInstances")
-        with group.change() as when:
-            group.abandon(member, when)
-        self._abandoned[group.project, name] = member
-
-    def stop_member(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if not member.running:
-            raise ValueError(f"{name} is not running; choose another member")
-        member.status = "TERMINATED"
-        group.recount(member)
-        group.touch()
-
-    def preempt_member(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if not member.running or not (
-            member.template.spec.spot or member.template.spec.preemptible
-        ):
-            raise ValueError(f"{name} is not a running spot VM; choose another member")
-        self.operations.record_event(group, member, "preempted")
-        if group.spec.repairs:
-            self.operations.record_event(group, member, "repair.recreateInstance")
-        group.shut_down(member, recreates=group.spec.repairs)
-
-    def recreate_member(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if not member.running:
-            raise ValueError(f"{name} is not running; choose another member")
-        self.operations.record_event(group, member, "repair.recreateInstance")
-        group.shut_down(member, recreates=True)
-
-    def end_run(self, group: ManagedGroup, name: str) -> None:
-        member = _member(group, name)
-        if member.run_ends is None or member.deleting:
-            raise ValueError(f"{name} is not a flex-start VM; choose another member")
-        group.end_run(member)
 
     def update(self, group: ManagedGroup, changes: dict[str, Any]) -> None:
         """Edit a group. Existing members keep the template and the Node they were made with."""
@@ -190,7 +122,7 @@ class Cloud:
         for group in self.groups():
             for member in group.members.values():
                 yield group.project, member
-        for (project, _), abandoned in self._abandoned.items():
+        for (project, _), abandoned in self.abandoned.items():
             yield project, abandoned
 
     def _template(self, spec: MigSpec, shape: TemplateSpec, *, redefine: bool) -> Template:
@@ -212,12 +144,6 @@ class Cloud:
         template = self.templates.add(home, name, main.spec.updated(**spec.canary.template_keys()))
         template.users.add(spec.name)
         return template
-
-
-def _member(group: ManagedGroup, name: str) -> Instance:
-    if name not in group.members:
-        raise LookupError(f"{group.spec.name} has no member {name}")
-    return group.members[name]
 
 
 def _usual_zones(region: str) -> tuple[str, ...]:

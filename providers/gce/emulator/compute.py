@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
+from typing import TypeVar
 
 from providers.gce.emulator import filters, machines, mutations, paging, render, supply_reads
 from providers.gce.emulator.cloud import Cloud
@@ -21,41 +22,14 @@ from providers.gce.emulator.wire import (
     present,
 )
 
+_T = TypeVar("_T")
+
 PREFIX = "/compute/v1/"
 BETA_PREFIX = "/compute/beta/"
 
 _SCOPE = r"(?P<scope>(?:zones|regions)/[^/]+)"
+_ZONE = "(?P<scope>zones/[^/]+)"
 _MIG = rf"{_SCOPE}/instanceGroupManagers/(?P<mig>[^/]+)"
-_ROUTES = [
-    (
-        method,
-        verb,
-        re.compile(rf"(?P<path>projects/(?P<project>[^/]+){'/' * bool(path)}{path}){action}"),
-    )
-    for method, verb, path, action in [
-        ("get", "GET", _MIG, ""),
-        ("list", "GET", rf"{_SCOPE}/instanceGroupManagers", ""),
-        ("aggregatedList", "GET", "aggregated/instanceGroupManagers", ""),
-        ("listManagedInstances", "POST", _MIG, "/listManagedInstances"),
-        ("listErrors", "GET", _MIG, "/listErrors"),
-        ("resize", "POST", _MIG, "/resize"),
-        ("createInstances", "POST", _MIG, "/createInstances"),
-        ("deleteInstances", "POST", _MIG, "/deleteInstances"),
-        ("testIamPermissions", "POST", _MIG, "/testIamPermissions"),
-        ("operations.list", "GET", rf"{_SCOPE}/operations", ""),
-        ("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+", ""),
-        ("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait"),
-        ("instances.get", "GET", "(?P<scope>zones/[^/]+)/instances/[^/]+", ""),
-        ("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+", ""),
-        ("machineTypes.get", "GET", "(?P<scope>zones/[^/]+)/machineTypes/[^/]+", ""),
-        ("images.get", "GET", "global/images/(?:family/)?[^/]+", ""),
-        ("regions.get", "GET", "(?P<scope>regions/[^/]+)", ""),
-        ("projects.get", "GET", "", ""),
-        ("reservations.list", "GET", "(?P<scope>zones/[^/]+)/reservations", ""),
-        ("reservations.aggregatedList", "GET", "aggregated/reservations", ""),
-    ]
-]
-METHODS = frozenset(method for method, _, _ in _ROUTES)
 MUTATIONS = frozenset({"resize", "createInstances", "deleteInstances"})
 
 _BETA_ONLY = frozenset({"testIamPermissions"})
@@ -65,33 +39,28 @@ Target = dict[str, str]
 """The parts of a request's path: `path` and `project`, and where it has them `scope` and `mig`."""
 
 
+def _pattern(path: str, action: str) -> re.Pattern[str]:
+    return re.compile(rf"(?P<path>projects/(?P<project>[^/]+){'/' * bool(path)}{path}){action}")
+
+
+_Read = Callable[["Compute", Request, Target], Json]
+_ROUTES = {method: ("POST", _pattern(_MIG, f"/{method}")) for method in MUTATIONS}
+_READS: dict[str, _Read] = {}
+
+
+def _serves(method: str, verb: str, path: str, action: str = "") -> Callable[[_Read], _Read]:
+    _ROUTES[method] = verb, _pattern(path, action)
+    return lambda read: _READS.setdefault(method, read)
+
+
 class Compute:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self._world = cloud.world
         self._operations = cloud.operations
-        self._reads: dict[str, Callable[[Request, Target], Json]] = {
-            "get": lambda _, target: render.group(self._group(target)),
-            "list": self._list,
-            "aggregatedList": self._aggregated_list,
-            "listManagedInstances": self._members,
-            "listErrors": self._errors,
-            "testIamPermissions": self._held_permissions,
-            "operations.list": self._list_operations,
-            "operations.get": self._operation,
-            "operations.wait": self._operation,
-            "instances.get": self._instance,
-            "instanceTemplates.get": self._template,
-            "machineTypes.get": self._machine_type,
-            "images.get": self._image,
-            "regions.get": self._region,
-            "projects.get": lambda _, target: supply_reads.project(cloud, target["project"]),
-            "reservations.list": self._reservations,
-            "reservations.aggregatedList": self._reservations,
-        }
 
     def route(self, request: Request) -> Call | None:
-        for method, verb, pattern in _ROUTES:
+        for method, (verb, pattern) in _ROUTES.items():
             prefix = BETA_PREFIX if method in _BETA_ONLY else PREFIX
             if verb != request.verb or not request.path.startswith(prefix):
                 continue
@@ -103,7 +72,7 @@ class Compute:
         def run(sabotage: Sabotage) -> Json:
             self._check_scope(target)
             if method not in MUTATIONS:
-                return self._reads[method](request, target)
+                return _READS[method](self, request, target)
             group = self._group(target)
             started = mutations.mutate(self._operations, group, method, request, sabotage)
             return self._operations.render(started)
@@ -126,24 +95,25 @@ class Compute:
             raise ApiError(503, "backendError", f"The {kind[:-1]} '{name}' is unavailable.")
 
     def _group(self, target: Target) -> ManagedGroup:
-        group = self._cloud.groups_in(target["project"], target["scope"]).get(target["mig"])
-        if group is None:
-            raise not_found(target["path"])
-        return group
+        groups = self._cloud.groups_in(target["project"], target["scope"])
+        return _found(groups.get(target["mig"]), target)
 
+    @_serves("get", "GET", _MIG)
+    def _get(self, _: Request, target: Target) -> Json:
+        return render.group(self._group(target))
+
+    @_serves("list", "GET", rf"{_SCOPE}/instanceGroupManagers")
     def _list(self, request: Request, target: Target) -> Json:
         _refuse_filter_with_order(request)
-        groups = self._cloud.groups_in(target["project"], target["scope"]).values()
-        served, token = self._page(request, list(groups))
-        regional = target["scope"].startswith("regions/")
-        return present(
-            kind=f"compute#{'regionInstance' if regional else 'instance'}GroupManagerList",
-            id=target["path"],
-            items=self._world.behaviour.array([render.group(group) for group in served]),
-            nextPageToken=token,
-            selfLink=LINK + target["path"],
+        groups = [*self._cloud.groups_in(target["project"], target["scope"]).values()]
+        served, token = paging.listing(
+            request, groups, attrgetter("path"), render.group, self._world.behaviour
         )
+        regional = target["scope"].startswith("regions/")
+        kind = "regionInstanceGroupManagerList" if regional else "instanceGroupManagerList"
+        return _page(kind, target, self._world.behaviour.array([*map(render.group, served)]), token)
 
+    @_serves("aggregatedList", "GET", "aggregated/instanceGroupManagers")
     def _aggregated_list(self, request: Request, target: Target) -> Json:
         cloud, behaviour, project = self._cloud, self._world.behaviour, target["project"]
         lost = sorted(
@@ -154,27 +124,21 @@ class Compute:
         if not behaviour.regional_in_aggregated:
             scopes = {scope for scope in scopes if scope.startswith("zones/")}
         groups = [g for s in scopes.difference(lost) for g in cloud.groups_in(project, s).values()]
-        served, token = self._page(request, groups)
+        served, token = paging.listing(request, groups, attrgetter("path"), render.group, behaviour)
 
         found: dict[str, list[Json]] = {}
         for group in served:
             found.setdefault(group.scope, []).append(render.group(group))
         warned = lost if behaviour.unreachable_signs in ("both", "warning") else []
         named = lost if behaviour.unreachable_signs in ("both", "unreachables") else []
-        return present(
-            kind="compute#instanceGroupManagerAggregatedList",
-            id=target["path"],
-            items={
-                scope: {"instanceGroupManagers": found[scope]}
-                if scope in found
-                else _empty_scope(scope, unreachable=scope in warned)
-                for scope in sorted(scopes)
-            },
-            nextPageToken=token,
-            selfLink=LINK + target["path"],
-            unreachables=behaviour.array(named),
-        )
+        items = {
+            scope: _empty_scope(scope, unreachable=scope in warned) for scope in sorted(scopes)
+        }
+        items |= {scope: {"instanceGroupManagers": each} for scope, each in found.items()}
+        page = _page("instanceGroupManagerAggregatedList", target, items, token)
+        return page | present(unreachables=behaviour.array(named))
 
+    @_serves("listManagedInstances", "POST", _MIG, "/listManagedInstances")
     def _members(self, request: Request, target: Target) -> Json:
         group, behaviour = self._group(target), self._world.behaviour
         members: Sequence[Json] = render.members(group)
@@ -187,6 +151,7 @@ class Compute:
             members = list(filter(filters.parse(text), members))
         return present(managedInstances=behaviour.array(members), nextPageToken=token)
 
+    @_serves("listErrors", "GET", _MIG, "/listErrors")
     def _errors(self, request: Request, target: Target) -> Json:
         def shuffled(error: Json) -> str:
             """No order is promised, and this one catches a client that assumes any."""
@@ -196,6 +161,7 @@ class Compute:
         served, token = paging.listing(request, errors, shuffled, lambda each: each, behaviour)
         return present(items=behaviour.array(served), nextPageToken=token)
 
+    @_serves("testIamPermissions", "POST", _MIG, "/testIamPermissions")
     def _held_permissions(self, request: Request, target: Target) -> Json:
         behaviour = self._world.behaviour
         if behaviour.permission_test == "absent":
@@ -209,6 +175,7 @@ class Compute:
         held = [each for each in asked if each not in self._world.settings.denied_permissions]
         return present(permissions=behaviour.array(held))
 
+    @_serves("operations.list", "GET", rf"{_SCOPE}/operations")
     def _list_operations(self, request: Request, target: Target) -> Json:
         _refuse_filter_with_order(request)
         is_newest_first = request.query.get("orderBy") == "creationTimestamp desc"
@@ -219,63 +186,66 @@ class Compute:
             self._operations.render,
             self._world.behaviour,
         )
-        return present(
-            kind="compute#operationList",
-            id=target["path"],
-            items=self._world.behaviour.array([self._operations.render(each) for each in served]),
-            nextPageToken=token,
-            selfLink=LINK + target["path"],
-        )
+        items = self._world.behaviour.array([self._operations.render(each) for each in served])
+        return _page("operationList", target, items, token)
 
+    @_serves("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+")
+    @_serves("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait")
     def _operation(self, _: Request, target: Target) -> Json:
-        operation = self._operations.find(target["path"])
-        if operation is None:
-            raise not_found(target["path"])
-        return self._operations.render(operation)
+        return self._operations.render(_found(self._operations.find(target["path"]), target))
 
+    @_serves("instances.get", "GET", f"{_ZONE}/instances/[^/]+")
     def _instance(self, _: Request, target: Target) -> Json:
         found = self._cloud.instance(target["project"], target["path"].rpartition("/")[2])
         if found is None or f"zones/{found.zone}" != target["scope"]:
             raise not_found(target["path"])
         return render.instance(found, target["project"], self._world)
 
+    @_serves("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+")
     def _template(self, _: Request, target: Target) -> Json:
-        template = self._cloud.templates.by_path.get(target["path"])
-        if template is None:
-            raise not_found(target["path"])
-        return template.document
+        return _found(self._cloud.templates.by_path.get(target["path"]), target).document
 
+    @_serves("images.get", "GET", "global/images/(?:family/)?[^/]+")
     def _image(self, _: Request, target: Target) -> Json:
-        image = self._cloud.templates.images.get(target["path"])
-        if image is None:
-            raise not_found(target["path"])
-        return image
+        return _found(self._cloud.templates.images.get(target["path"]), target)
 
+    @_serves("machineTypes.get", "GET", f"{_ZONE}/machineTypes/[^/]+")
     def _machine_type(self, _: Request, target: Target) -> Json:
         zone_path, _sep, name = target["path"].partition("/machineTypes/")
-        machine = machines.find(name)
-        if machine is None:
-            raise not_found(target["path"])
-        return render.machine_type(machine, zone_path, self._world)
+        return render.machine_type(_found(machines.find(name), target), zone_path, self._world)
 
+    @_serves("regions.get", "GET", "(?P<scope>regions/[^/]+)")
     def _region(self, _: Request, target: Target) -> Json:
         return supply_reads.region(self._cloud, target["project"], target["scope"].split("/")[1])
 
+    @_serves("projects.get", "GET", "")
+    def _project(self, _: Request, target: Target) -> Json:
+        return supply_reads.project(self._cloud, target["project"])
+
+    @_serves("reservations.list", "GET", f"{_ZONE}/reservations")
+    @_serves("reservations.aggregatedList", "GET", "aggregated/reservations")
     def _reservations(self, request: Request, target: Target) -> Json:
         zone = target.get("scope", "").removeprefix("zones/")
         return supply_reads.reservations(self._cloud, request, target["project"], zone or None)
 
-    def _page(
-        self, request: Request, groups: list[ManagedGroup]
-    ) -> tuple[Sequence[ManagedGroup], str | None]:
-        return paging.listing(
-            request, groups, lambda group: group.path, render.group, self._world.behaviour
-        )
+
+METHODS = frozenset(_ROUTES)
 
 
 def _refuse_filter_with_order(request: Request) -> None:
     if request.query.get("filter") and request.query.get("orderBy"):
         raise invalid("orderBy", request.query["orderBy"], "Cannot be used with a filter.")
+
+
+def _found(resource: _T | None, target: Target) -> _T:
+    if resource is None:
+        raise not_found(target["path"])
+    return resource
+
+
+def _page(kind: str, target: Target, items: object, token: str | None) -> Json:
+    about = {"kind": f"compute#{kind}", "id": target["path"], "selfLink": LINK + target["path"]}
+    return about | present(items=items, nextPageToken=token)
 
 
 def _empty_scope(scope: str, *, unreachable: bool) -> Json:

@@ -1,15 +1,18 @@
 """What a test or an operator can do to the emulator from outside the API: meddle and inspect."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from providers.gce.emulator.behaviour import Settings
+from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec
 from providers.gce.emulator.gateway import Gateway
-from providers.gce.emulator.instance import Member, Vm
+from providers.gce.emulator.group import ManagedGroup
+from providers.gce.emulator.instance import Instance, Member, Vm
 from providers.gce.emulator.wire import Json
 from providers.gce.emulator.world import Change, Deletion
 
@@ -87,36 +90,60 @@ class Controls:
 
     def resize(self, name: str, size: int) -> None:
         with self._state() as cloud:
-            cloud.resize(cloud.named(name), size)
+            group = cloud.named(name)
+            if not 0 <= size <= group.spec.size_limit:
+                raise ValueError(f"the size must be from 0 to {group.spec.size_limit}")
+            cloud.operations.record(group, "resize")
+            with group.change() as when:
+                group.resize(size, "outside", when)
 
     def delete_member(self, name: str, member: str) -> None:
-        with self._state() as cloud:
-            cloud.delete_member(cloud.named(name), member)
+        with self._member(name, member) as (cloud, group, found):
+            if not found.deleting:
+                cloud.operations.record(group, "deleteInstances")
+                with group.change() as when:
+                    group.delete_members([found], "outside", when)
 
     def abandon_member(self, name: str, member: str) -> None:
         """Take a member out of its group, which shrinks by one. Its VM and its Node live on."""
-        with self._state() as cloud:
-            cloud.abandon_member(cloud.named(name), member)
+        with self._member(name, member) as (cloud, group, found):
+            _require(found.has_vm and not found.deleting, f"{member} has no VM that could live on")
+            cloud.operations.record(group, "abandonInstances")
+            with group.change() as when:
+                group.abandon(found, when)
+            cloud.abandoned[group.project, member] = found
 
     def stop_member(self, name: str, member: str) -> None:
         """Power a member's VM off. It stays in the group, and is not repaired."""
-        with self._state() as cloud:
-            cloud.stop_member(cloud.named(name), member)
+        with self._member(name, member) as (_, group, found):
+            _require(found.running, f"{member} is not running")
+            found.status = "TERMINATED"
+            group.recount(found)
+            group.touch()
 
     def preempt_member(self, name: str, member: str) -> None:
         """Take a spot VM away. Its group brings it back, unless it has a `creation_error`."""
-        with self._state() as cloud:
-            cloud.preempt_member(cloud.named(name), member)
+        with self._member(name, member) as (cloud, group, found):
+            is_spot = found.template.spec.spot or found.template.spec.preemptible
+            _require(found.running and is_spot, f"{member} is not a running spot VM")
+            cloud.operations.record_event(group, found, "preempted")
+            if group.spec.repairs:
+                cloud.operations.record_event(group, found, "repair.recreateInstance")
+            group.shut_down(found, recreates=group.spec.repairs)
 
     def recreate_member(self, name: str, member: str) -> None:
         """Replace a member's VM with a new one of the same name, as a repair does."""
-        with self._state() as cloud:
-            cloud.recreate_member(cloud.named(name), member)
+        with self._member(name, member) as (cloud, group, found):
+            _require(found.running, f"{member} is not running")
+            cloud.operations.record_event(group, found, "repair.recreateInstance")
+            group.shut_down(found, recreates=True)
 
     def end_run(self, name: str, member: str) -> None:
         """Let a flex-start VM reach its run limit now."""
-        with self._state() as cloud:
-            cloud.end_run(cloud.named(name), member)
+        with self._member(name, member) as (_, group, found):
+            has_limit = found.run_ends is not None and not found.deleting
+            _require(has_limit, f"{member} is not a flex-start VM")
+            group.end_run(found)
 
     def set_quota(self, /, **keys: Any) -> None:
         """Add or replace a quota. Members that wait for it get their VMs at their next attempt."""
@@ -196,3 +223,16 @@ class Controls:
                     for group in cloud.groups()
                 },
             }
+
+    @contextlib.contextmanager
+    def _member(self, name: str, member: str) -> Iterator[tuple[Cloud, ManagedGroup, Instance]]:
+        with self._state() as cloud:
+            group = cloud.named(name)
+            if member not in group.members:
+                raise LookupError(f"{group.spec.name} has no member {member}")
+            yield cloud, group, group.members[member]
+
+
+def _require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(f"{otherwise}; choose another member")

@@ -44,8 +44,6 @@ class Schedule(NamedTuple):
 class ManagedGroup(Lifecycle):
     template: Template
     canary: Template | None
-    id: str
-    created: float
     members: dict[str, Instance] = field(default_factory=dict)
     listed: dict[str, Instance] = field(default_factory=dict)
     shown: Sizes = field(default_factory=lambda: Sizes(0, 0, 0))
@@ -56,6 +54,10 @@ class ManagedGroup(Lifecycle):
     busy_until: float = float("-inf")
     _sizes_due: float = float("-inf")
     _list_due: float = float("-inf")
+
+    def __post_init__(self) -> None:
+        self.id, self.created = self.world.new_id(), self.world.now
+        self._populate()
 
     @property
     def path(self) -> str:
@@ -111,24 +113,6 @@ class ManagedGroup(Lifecycle):
         self.unfinished += 1
         self._at(self._sizes_due, show)
         self._at(max(self._list_due, now if done is None else done), finish)
-        self.touch()
-
-    def populate(self) -> None:
-        """Give a new group its first members, as if they had booted a day ago."""
-        pools: dict[Standby | None, int] = {
-            None: self.spec.size,
-            "STOPPED": self.spec.stopped,
-            "SUSPENDED": self.spec.suspended,
-        }
-        for standby, count in pools.items():
-            for member in self._admit([None] * count, standby):
-                member.id, member.action = self.world.new_id(), "NONE"
-                member.status = PARKED[standby] if standby else "RUNNING"
-                member.address, member.created = self.world.new_address(), self.world.now - _DAY
-                self.listed[member.name] = member
-                self.recount(member, lags=False)
-                self._limit_run(member)
-        self.shown = self.sizes()
         self.touch()
 
     def add(self, names: list[str | None], when: Schedule, standby: Standby | None = None) -> None:
@@ -193,6 +177,24 @@ class ManagedGroup(Lifecycle):
             self.remove(member, "run_limit", when)
             if not self.world.behaviour.run_limit_lowers_size:
                 self.add([None], when)
+
+    def _populate(self) -> None:
+        """Give a new group its first members, as if they had booted a day ago."""
+        pools: dict[Standby | None, int] = {
+            None: self.spec.size,
+            "STOPPED": self.spec.stopped,
+            "SUSPENDED": self.spec.suspended,
+        }
+        for standby, count in pools.items():
+            for member in self._admit([None] * count, standby):
+                member.id, member.action = self.world.new_id(), "NONE"
+                member.status = PARKED[standby] if standby else "RUNNING"
+                member.address, member.created = self.world.new_address(), self.world.now - _DAY
+                self.listed[member.name] = member
+                self.recount(member, lags=False)
+                self._limit_run(member)
+        self.shown = self.sizes()
+        self.touch()
 
     def _grow(self, count: int, when: Schedule) -> None:
         pool = []

@@ -18,14 +18,14 @@ class Operation:
     path: str
     id: str
     method: str
-    mig: str
-    target: str
-    target_id: str
-    request_id: str | None
     started: float
     done: float
     serial: int
-    is_system_event: bool = False
+    mig: str = ""
+    """Empty for a system event, whose target is a VM."""
+    target: str = ""
+    target_id: str = ""
+    request_id: str | None = None
     error: ApiError | None = None
     warnings: list[Json] = field(default_factory=list)
 
@@ -38,40 +38,28 @@ class Operations:
         self._by_request: dict[tuple[str, str | None], Operation] = {}
 
     def start(self, group: ManagedGroup, method: str, request_id: str | None) -> Operation:
-        world, number = self._world, self._world.new_id()
-        done = world.now + world.settings.operation_time
-        path = f"projects/{group.project}/{group.scope}/operations/operation-{int(number):016x}"
-        operation = Operation(
-            path,
-            number,
-            method,
-            group.spec.name,
-            group.path,
-            group.id,
-            request_id,
-            world.now,
-            done,
-            next(self._serials),
-        )
+        operation = self._add(f"projects/{group.project}/{group.scope}", "operation", method)
+        operation.mig, operation.target, operation.target_id = group.spec.name, group.path, group.id
+        operation.done += self._world.settings.operation_time
         if request_id:
+            operation.request_id = request_id
             self._by_request.setdefault((group.project, request_id), operation)
-        self._keep(operation)
         return operation
 
     def record_event(self, group: ManagedGroup, member: Instance, method: str) -> None:
         """What Compute Engine does to a VM. It is in the VM's zone, and names no group."""
-        now, number = self._world.now, self._world.new_id()
         zone = f"projects/{group.project}/zones/{member.zone}"
-        path = f"{zone}/operations/systemevent-{int(number):016x}"
-        vm = f"{zone}/instances/{member.name}", member.id or ""
-        serial = next(self._serials)
-        self._keep(Operation(path, number, method, "", *vm, None, now, now, serial, True))
+        event = self._add(zone, "systemevent", method)
+        event.target, event.target_id = f"{zone}/instances/{member.name}", member.id or ""
 
-    def _keep(self, operation: Operation) -> None:
-        self._by_path[operation.path] = operation
+    def _add(self, scope: str, prefix: str, method: str) -> Operation:
+        now, number = self._world.now, self._world.new_id()
+        path = f"{scope}/operations/{prefix}-{int(number):016x}"
+        self._by_path[path] = Operation(path, number, method, now, now, next(self._serials))
         if len(self._by_path) > HISTORY:
             _, oldest = self._by_path.popitem(last=False)
             self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
+        return self._by_path[path]
 
     def record(self, group: ManagedGroup, method: str) -> None:
         """An outside change, which is done at once."""
@@ -94,14 +82,14 @@ class Operations:
     def render(self, operation: Operation) -> Json:
         world = self._world
         scope, _, name = operation.path.partition("/operations/")
-        resource = "instances" if operation.is_system_event else "instanceGroupManagers"
+        resource = "instanceGroupManagers" if operation.mig else "instances"
         document = present(
             kind="compute#operation",
             id=operation.id,
             name=name,
             clientOperationId=operation.request_id,
             operationType=f"compute.{resource}.{operation.method}",
-            user="system" if operation.is_system_event else None,
+            user=None if operation.mig else "system",
             targetLink=LINK + operation.target,
             targetId=operation.target_id,
             status="RUNNING",
