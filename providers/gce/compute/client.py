@@ -5,8 +5,9 @@ A `deadline` marks a call as part of a change; without one it is a background re
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from cloudprovider.model import Machine
@@ -15,7 +16,7 @@ from providers.gce.compute import fields, library, supply, translate
 from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.compute.retry import RateLimiter, Retrier
-from providers.gce.compute.transport import Transport, label
+from providers.gce.compute.transport import Call, Transport
 from providers.gce.model import resources
 from providers.gce.model.capacity import Quota, ReservationList
 from providers.gce.model.names import MigRef
@@ -67,18 +68,28 @@ class Compute:
     def authenticate(self) -> None:
         self._retrier.call("token", self._access.renew, None)
 
-    def list_migs(self, project: str) -> Iterator[resources.MigPage]:
-        """Every MIG in a project, a page at a time, so that a break costs only the rest."""
-        return self._list_migs(project, None)
+    def list_migs(self, project: str, region: str | None = None) -> Iterator[resources.MigPage]:
+        """A project's MIGs or a region's, a page at a time, so that a break costs only the rest."""
+        migs = fields.MigList(project, region, self._mig_lists.get((project, region)))
+        self._mig_lists[project, region] = migs
+        kind, method, mask = library.ZONAL_MIGS, "aggregated_list", fields.ALL_MIGS
+        request = {"project": project}
+        if region:
+            kind, method, mask = library.REGIONAL_MIGS, "list", fields.REGIONAL_MIGS
+            request["region"] = region
+        # The mask's syntax for a map of zones is a guess. Misread, it could select no MIG at all,
+        # so an empty page is read again without it. A list that was empty needs no mask.
+        call = Call(kind, method, request, "" if migs.was_empty else mask, migs.take_migs)
+        return self._transport.pages(
+            call, migs.read, is_suspect=lambda page: not region and not page.migs
+        )
 
     def list_regional_migs(self, project: str, region: str) -> Iterator[resources.MigPage]:
-        return self._list_migs(project, region)
+        return self.list_migs(project, region)
 
     def get_mig(self, ref: MigRef, deadline: float | None = None) -> resources.Mig:
-        def read(message: Any) -> resources.Mig:
-            return translate.mig(message, ref.project, ref.location)
-
-        return self._transport.read(_mig_client(ref), "get", _mig_request(ref), read, deadline)
+        read = partial(translate.mig, project=ref.project, location=ref.location)
+        return self._transport.read(_on_mig(ref, "get"), read, deadline)
 
     def list_members(
         self, ref: MigRef, deadline: float | None = None
@@ -86,11 +97,8 @@ class Compute:
         def read(page: Any) -> list[resources.Member]:
             return [translate.member(each) for each in page.managed_instances]
 
-        request = _mig_request(ref)
-        pages = self._transport.pages(
-            _mig_client(ref), "list_managed_instances", request, read, deadline, mask=fields.MEMBERS
-        )
-        return tuple(member for page in pages for member in page)
+        call = replace(_on_mig(ref, "list_managed_instances"), mask=fields.MEMBERS)
+        return tuple(chain.from_iterable(self._transport.pages(call, read, deadline)))
 
     def list_errors(self, ref: MigRef) -> list[resources.MemberError]:
         """Its last 500 within 8 days, with repeats and in no promised order."""
@@ -98,8 +106,7 @@ class Compute:
         def read(page: Any) -> list[resources.MemberError]:
             return [translate.member_error(each, self._clock) for each in page.items]
 
-        pages = self._transport.pages(_mig_client(ref), "list_errors", _mig_request(ref), read)
-        return [error for page in pages for error in page]
+        return list(chain.from_iterable(self._transport.pages(_on_mig(ref, "list_errors"), read)))
 
     def create_members(
         self, ref: MigRef, names: Sequence[str], attempts: Attempts
@@ -121,8 +128,7 @@ class Compute:
         return self._change(ref, "resize", {"size": size}, attempts)
 
     def get_operation(self, ref: MigRef, name: str) -> resources.Operation:
-        request = {**_place(ref), "operation": name}
-        return self._transport.read(_operations_client(ref), "get", request, translate.operation)
+        return self._transport.read(_on_operations(ref, "get", operation=name), translate.operation)
 
     def list_operations(
         self, ref: MigRef, seconds: float, deadline: float | None = None
@@ -137,8 +143,8 @@ class Compute:
             return [translate.listed_operation(each, self._clock) for each in page.items]
 
         since, found = self._clock.monotonic() - seconds, []
-        request = {**_place(ref), "order_by": "creationTimestamp desc", "max_results": 200}
-        for page in self._transport.pages(_operations_client(ref), "list", request, read, deadline):
+        call = _on_operations(ref, "list", order_by="creationTimestamp desc", max_results=200)
+        for page in self._transport.pages(call, read, deadline):
             found += page
             if len(found) >= _MOST_OPERATIONS or (page and page[-1].began < since):
                 break
@@ -155,7 +161,7 @@ class Compute:
         kind = library.GLOBAL_TEMPLATES
         if match[2]:
             kind, request["region"] = library.REGIONAL_TEMPLATES, match[2]
-        return self._transport.read(kind, "get", request, read)
+        return self._transport.read(Call(kind, "get", request), read)
 
     def get_vm(self, project: str, zone: str, name: str) -> Machine:
         """Without the library, whose client is large and would fetch the VM's metadata too."""
@@ -165,14 +171,15 @@ class Compute:
 
     def get_machine_type(self, project: str, zone: str, name: str) -> resources.MachineType:
         request = {"project": project, "zone": zone, "machine_type": name}
-        return self._transport.read(library.MACHINE_TYPES, "get", request, translate.machine_type)
+        call = Call(library.MACHINE_TYPES, "get", request)
+        return self._transport.read(call, translate.machine_type)
 
     def get_image(self, url: str, project: str) -> resources.Image:
         match = _IMAGE_URL.fullmatch(url)
         owner, family, name = (match[1] or match[2], match[3], match[4]) if match else ("", "", url)
         request = {"project": owner or project, "family" if family else "image": name}
         method = "get_from_family" if family else "get"
-        return self._transport.read(library.IMAGES, method, request, translate.image)
+        return self._transport.read(Call(library.IMAGES, method, request), translate.image)
 
     def get_quotas(self, project: str, region: str | None) -> Mapping[str, Quota]:
         """By metric: a region's, or with None the project's own."""
@@ -198,7 +205,7 @@ class Compute:
             reply = self._transport.json("POST", f"{mig}/testIamPermissions", timeout, json=body)
             return frozenset(reply.get("permissions", ()))
 
-        return self._retrier.call(label(_mig_client(ref), "test_iam_permissions"), send, None)
+        return self._retrier.call(_on_mig(ref, "test_iam_permissions").label, send, None)
 
     def get_json(self, url: str, parameters: Mapping[str, str]) -> Mapping[str, Any]:
         """One page from another Google API, such as the Cloud Billing Catalog."""
@@ -210,55 +217,30 @@ class Compute:
     def _change(
         self, ref: MigRef, method: str, content: Mapping[str, object], attempts: Attempts
     ) -> resources.Operation:
-        kind = _mig_client(ref)
-        request = {**_mig_request(ref), **content, "request_id": attempts.request_id}
+        call = _on_mig(ref, method, **content, request_id=attempts.request_id)
 
         def send(timeout: float) -> resources.Operation:
-            return translate.operation(self._transport.write(kind, method, request, timeout))
+            return translate.operation(
+                self._transport.write(call.kind, method, call.request, timeout)
+            )
 
         return self._retrier.call(
-            label(kind, method),
-            send,
-            attempts.deadline,
-            mutates=True,
-            before_retry=attempts.recheck,
-        )
-
-    def _list_migs(self, project: str, region: str | None) -> Iterator[resources.MigPage]:
-        migs = fields.MigList(project, region, self._mig_lists.get((project, region)))
-        self._mig_lists[project, region] = migs
-        kind, method, mask = library.ZONAL_MIGS, "aggregated_list", fields.ALL_MIGS
-        request = {"project": project}
-        if region:
-            kind, method, mask = library.REGIONAL_MIGS, "list", fields.REGIONAL_MIGS
-            request["region"] = region
-        # The mask's syntax for a map of zones is a guess. Misread, it could select no MIG at all,
-        # so an empty page is read again without it. A list that was empty needs no mask.
-        return self._transport.pages(
-            kind,
-            method,
-            request,
-            migs.read,
-            mask="" if migs.was_empty else mask,
-            is_suspect=lambda page: not region and not page.migs,
-            edit=migs.take_migs,
+            call.label, send, attempts.deadline, mutates=True, before_retry=attempts.recheck
         )
 
 
-def _mig_client(ref: MigRef) -> type:
-    return library.REGIONAL_MIGS if ref.regional else library.ZONAL_MIGS
+def _on_mig(ref: MigRef, method: str, **more: object) -> Call:
+    kind = library.REGIONAL_MIGS if ref.regional else library.ZONAL_MIGS
+    return Call(kind, method, {**_place(ref), "instance_group_manager": ref.name, **more})
 
 
-def _operations_client(ref: MigRef) -> type:
-    return library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
+def _on_operations(ref: MigRef, method: str, **more: object) -> Call:
+    kind = library.REGIONAL_OPERATIONS if ref.regional else library.ZONAL_OPERATIONS
+    return Call(kind, method, {**_place(ref), **more})
 
 
 def _place(ref: MigRef) -> dict[str, str]:
     return {"project": ref.project, "region" if ref.regional else "zone": ref.location}
-
-
-def _mig_request(ref: MigRef) -> dict[str, str]:
-    return {**_place(ref), "instance_group_manager": ref.name}
 
 
 def _body_field(ref: MigRef, verb: str) -> str:

@@ -157,8 +157,7 @@ def member_error(message: Any, clock: Clock) -> resources.MemberError:
 
 def _instant(timestamp: str, clock: Clock) -> float:
     """Never in the future, although Google's clock may be ahead of ours."""
-    age = clock.now() - datetime.fromisoformat(timestamp)
-    return clock.monotonic() - max(age.total_seconds(), 0)
+    return min(clock.instant(datetime.fromisoformat(timestamp)), clock.monotonic())
 
 
 def template(message: Any) -> resources.InstanceTemplate:

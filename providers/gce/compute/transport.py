@@ -5,6 +5,7 @@ import io
 import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -31,6 +32,22 @@ _LARGEST_REPLY = 32 * MIB
 _LARGEST_LISTING = 256 * MIB
 
 
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A method of one of the library's clients, and its request."""
+
+    kind: type
+    method: str
+    request: Mapping[str, object]
+    mask: str = ""
+    edit: Callable[[Any], None] | None = None
+    """May change the reply's JSON before the library parses it."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind.__name__.removesuffix('Client')}.{self.method}"
+
+
 class Transport:
     def __init__(
         self, access: Access, endpoint: str | None, retrier: Retrier, clock: Clock
@@ -49,54 +66,39 @@ class Transport:
 
     def pages(
         self,
-        kind: type,
-        method: str,
-        request: Mapping[str, object],
+        call: Call,
         read: Callable[[Any], _T],
         deadline: float | None = None,
         *,
-        mask: str = "",
         is_suspect: Callable[[_T], bool] = lambda page: False,
-        edit: Callable[[Any], None] | None = None,
     ) -> Iterator[_T]:
-        # Paged by hand, so that each page is retried, rate-limited and timed by itself.
-        paging = Paging(self._clock, _LARGEST_LISTING)
+        def fetch(token: str) -> tuple[_T, str, int]:
+            request = {**call.request, "page_token": token} if token else call.request
 
-        def send(mask: str, timeout: float) -> tuple[_T, str, int]:
-            with self._exchange(timeout) as exchange:
-                page = self._send(kind, method, request, timeout, mask=mask, edit=edit)
-            return read(page), page.next_page_token, exchange.received
+            def send(mask: str, timeout: float) -> tuple[_T, str, int]:
+                with self._exchange(timeout) as exchange:
+                    page = self._send(replace(call, request=request, mask=mask), timeout)
+                return read(page), page.next_page_token, exchange.received
 
-        def call(mask: str) -> tuple[_T, str, int]:
-            return self._retrier.call(label(kind, method), partial(send, mask), deadline)
+            def retried(mask: str) -> tuple[_T, str, int]:
+                return self._retrier.call(call.label, partial(send, mask), deadline)
 
-        while True:
-            value, token, size = self._masks.read(mask, call, lambda reply: is_suspect(reply[0]))
-            yield value
-            if not token:
-                return
-            _check(paging, token, size)
-            request = {**request, "page_token": token}
+            return self._masks.read(call.mask, retried, lambda reply: is_suspect(reply[0]))
 
-    def read(
-        self,
-        kind: type,
-        method: str,
-        request: Mapping[str, object],
-        read: Callable[[Any], _T],
-        deadline: float | None = None,
-    ) -> _T:
+        return self._follow(fetch)
+
+    def read(self, call: Call, read: Callable[[Any], _T], deadline: float | None = None) -> _T:
         def send(timeout: float) -> _T:
             with self._exchange(timeout):
-                return read(self._send(kind, method, request, timeout))
+                return read(self._send(call, timeout))
 
-        return self._retrier.call(label(kind, method), send, deadline)
+        return self._retrier.call(call.label, send, deadline)
 
     def write(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
         """One attempt at a change."""
         # The plain methods start a poller that ignores the endpoint and every deadline.
         with self._exchange(timeout):
-            return self._send(kind, f"{method}_unary", request, timeout)
+            return self._send(Call(kind, f"{method}_unary", request), timeout)
 
     def json(self, verb: str, path: str, timeout: float, **content: Any) -> Mapping[str, Any]:
         """One attempt at a call to Compute Engine that borrows only the library's connection."""
@@ -116,19 +118,28 @@ class Transport:
         self, name: str, path: str, query: Mapping[str, str], read: Callable[[Any], _T]
     ) -> Iterator[_T]:
         """A background read without the library. What `read` cannot parse is a broken reply."""
-        paging = Paging(self._clock, _LARGEST_LISTING)
 
-        def send(timeout: float) -> tuple[_T, str, int]:
-            page = self.json("GET", path, timeout, params=query)
+        def send(token: str, timeout: float) -> tuple[_T, str, int]:
+            page = self.json("GET", path, timeout, params={**query, "pageToken": token or None})
             return read(page), str(page.get("nextPageToken", "")), len(json.dumps(page))
 
+        return self._follow(lambda token: self._retrier.call(name, partial(send, token), None))
+
+    def _follow(self, fetch: Callable[[str], tuple[_T, str, int]]) -> Iterator[_T]:
+        """Pages by hand, so that each page is retried, rate-limited and timed by itself.
+
+        `fetch` goes from a page's token to its value, the next token, and its size.
+        """
+        paging, token = Paging(self._clock, _LARGEST_LISTING), ""
         while True:
-            value, token, size = self._retrier.call(name, send, None)
+            value, token, size = fetch(token)
             yield value
             if not token:
                 return
-            _check(paging, token, size)
-            query = {**query, "pageToken": token}
+            try:
+                paging.check(token, size)
+            except RequestError as error:
+                raise ComputeError(Cause.BROKEN, f"the API {error}") from error
 
     def _exchange(self, timeout: float, access: Access | None = None) -> Exchange:
         """Gets a token, and bounds the call by the time that is then left. Every call needs one."""
@@ -139,22 +150,13 @@ class Transport:
             raise ComputeError(Cause.NOT_TAKEN, "getting an access token took too long")
         return bounded(timeout, _LARGEST_REPLY)
 
-    def _send(
-        self,
-        kind: type,
-        method: str,
-        request: Mapping[str, object],
-        timeout: float,
-        *,
-        mask: str = "",
-        edit: Callable[[Any], None] | None = None,
-    ) -> Any:
-        """`edit` may change the reply's JSON before the library parses it."""
-        headers = (*_HEADERS, ("x-goog-fieldmask", mask)) if mask else _HEADERS
-        with self._client(kind) as client:
-            library.session_of(client).hooks["response"] = [partial(_edited, edit)] if edit else []
-            reply = getattr(client, method)(
-                request=request, retry=None, timeout=timeout, metadata=headers
+    def _send(self, call: Call, timeout: float) -> Any:
+        headers = (*_HEADERS, ("x-goog-fieldmask", call.mask)) if call.mask else _HEADERS
+        with self._client(call.kind) as client:
+            hooks = library.session_of(client).hooks
+            hooks["response"] = [partial(_edited, call.edit)] if call.edit else []
+            reply = getattr(client, call.method)(
+                request=call.request, retry=None, timeout=timeout, metadata=headers
             )
         message = next(reply.pages) if hasattr(type(reply), "pages") else reply
         return type(message).pb(message)
@@ -183,13 +185,6 @@ def _request(
     return {**reply.json()}
 
 
-def _check(paging: Paging, token: str, size: int) -> None:
-    try:
-        paging.check(token, size)
-    except RequestError as error:
-        raise ComputeError(Cause.BROKEN, f"the API {error}") from error
-
-
 def _edited(edit: Callable[[Any], None], reply: requests.Response, **_: Any) -> requests.Response:
     if reply.status_code != 200:
         return reply
@@ -205,7 +200,3 @@ def _read_environment_once(client: Any) -> None:
     session = library.session_of(client)
     found = session.merge_environment_settings(client.transport.host, {}, None, None, None)
     session.proxies, session.verify, session.trust_env = found["proxies"], found["verify"], False
-
-
-def label(kind: type, method: str) -> str:
-    return f"{kind.__name__.removesuffix('Client')}.{method}"
