@@ -11,21 +11,8 @@ from providers.gce.emulator.behaviour import Behaviour
 from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet, MigSpec
-from providers.gce.emulator.instance import Member
 from providers.gce.emulator.registrar import NodeRegistrar
-from providers.gce.emulator.world import Change, Deletion
 
 SAMPLE_FLEET = Path(__file__).with_name("sample_fleet.yaml")
 
-__all__ = [
-    "SAMPLE_FLEET",
-    "Behaviour",
-    "Change",
-    "Deletion",
-    "Emulator",
-    "Fault",
-    "Fleet",
-    "Member",
-    "MigSpec",
-    "NodeRegistrar",
-]
+__all__ = ["SAMPLE_FLEET", "Behaviour", "Emulator", "Fault", "Fleet", "MigSpec", "NodeRegistrar"]

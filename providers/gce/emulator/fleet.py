@@ -5,42 +5,22 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from providers.gce.emulator import machines
+from providers.gce.emulator import machines, values
 from providers.gce.emulator.behaviour import Behaviour, Settings
 from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text
-from providers.gce.emulator.values import (
-    FAMILY_METRICS,
-    GLOBAL_METRICS,
-    LONGEST_RUN,
-    BaseName,
-    Image,
-    MachineType,
-    Name,
-    NodeName,
-    Project,
-    ProviderId,
-    Quantity,
-    QuotaMetric,
-    Region,
-    Reservation,
-    RunDuration,
-    Taint,
-    Zone,
-    region_of,
-)
 
 
 class Shape(Block):
     """The keys that a template and a reservation share, and in which they must agree."""
 
-    machine_type: MachineType = "e2-standard-2"
+    machine_type: values.MachineType = "e2-standard-2"
     gpu_type: str | None = None
     gpu_count: Count = 1
     """Counts only with `gpu_type`. Some tools declare a type with a count of 0."""
     local_ssds: Count = 0
     local_ssd_interface: Literal["NVME", "SCSI"] = "NVME"
     min_cpu_platform: str | None = None
-    placement_policy: Name | None = None
+    placement_policy: values.Name | None = None
 
     @property
     def gpus(self) -> tuple[str, int]:
@@ -69,16 +49,16 @@ class TemplateSpec(Shape):
     spot: bool = False
     preemptible: bool = False
     flex_start: bool = False
-    max_run_duration: RunDuration = LONGEST_RUN
+    max_run_duration: values.RunDuration = values.LONGEST_RUN
     """Counts only with `flex_start`."""
-    reservation: Reservation | None = None
+    reservation: values.Reservation | None = None
     use_reservations: bool = True
     external_ip: bool = False
     metadata: dict[str, Text] = Field(default_factory=dict)
     disk_size_gb: Positive | None = None
     """When absent, the template states no size and the disk is as large as the image."""
     disk_type: str | None = None
-    image: Image = "projects/cos-cloud/global/images/family/cos-stable"
+    image: values.Image = "projects/cos-cloud/global/images/family/cos-stable"
     image_size_gb: Positive = 10
     threads_per_core: Annotated[int, Field(ge=1, le=2)] | None = None
     visible_cores: Positive | None = None
@@ -104,23 +84,23 @@ class NodeSpec(Block):
     """What a VM's Node has beyond what its machine gives it. The API never reveals this."""
 
     labels: dict[str, Text] = Field(default_factory=dict)
-    taints: tuple[Taint, ...] = ()
-    resources: dict[str, Quantity] = Field(default_factory=dict)
+    taints: tuple[values.Taint, ...] = ()
+    resources: dict[str, values.Quantity] = Field(default_factory=dict)
     """Sets both capacity and allocatable."""
-    allocatable: dict[str, Quantity] = Field(default_factory=dict)
+    allocatable: dict[str, values.Quantity] = Field(default_factory=dict)
     gpu_label: bool = True
     beta_labels: bool = False
 
     joins: bool = True
     """When off, there is no Node: the VM's boot fails, or it joins another cluster."""
-    name: NodeName = "{name}"
+    name: values.NodeName = "{name}"
     """What the boot script calls the Node, from the VM's name or its address with dashes."""
     hostname: Literal["short", "zonal", "global"] = "short"
     """That name alone, or in one of the two domains of Compute Engine's internal DNS."""
     with_node_id: bool = False
     cloud_controller: Literal["gce", "k3s", "rke2", "none"] = "gce"
     """Decides the provider id, and the labels for the instance type and the zone."""
-    provider_id: ProviderId | None = None
+    provider_id: values.ProviderId | None = None
     """Replaces the cloud controller's. An empty one means that the Node has none."""
 
     not_ready_time: Seconds = 0.0
@@ -139,21 +119,21 @@ class NodeSpec(Block):
 class MigSpec(TemplateSpec):
     """One managed instance group."""
 
-    name: Name
-    project: Project | None = None
-    zone: Zone | None = None
-    region: Region | None = None
-    zones: tuple[Zone, ...] = ()
+    name: values.Name
+    project: values.Project | None = None
+    zone: values.Zone | None = None
+    region: values.Region | None = None
+    zones: tuple[values.Zone, ...] = ()
     size: Count = 0
-    base_instance_name: BaseName | None = None
+    base_instance_name: values.BaseName | None = None
     description: str | None = None
 
-    template: Name | None = None
+    template: values.Name | None = None
     """Groups that name the same template share it, and the first of them defines it."""
     regional_template: bool = False
     canary: Canary | None = None
     all_instances_metadata: dict[str, Text] = Field(default_factory=dict)
-    instance_flexibility: tuple[MachineType, ...] = ()
+    instance_flexibility: tuple[values.MachineType, ...] = ()
     """Machine types that override the template's, in order of preference."""
 
     update_type: Literal["OPPORTUNISTIC", "PROACTIVE"] = "OPPORTUNISTIC"
@@ -170,7 +150,7 @@ class MigSpec(TemplateSpec):
 
     creation_error: str | None = None
     """While set, new members get no VM and report this code."""
-    failing_zones: tuple[Zone, ...] = ()
+    failing_zones: tuple[values.Zone, ...] = ()
     """Keeps `creation_error` to these zones."""
     queued: bool = False
     """While set, new members wait for capacity as PENDING."""
@@ -198,7 +178,7 @@ class MigSpec(TemplateSpec):
 
     def template_home(self, fleet: "Fleet") -> str:
         """The path of the collection that holds the group's templates."""
-        region = self.region or region_of(self.zone or fleet.zone)
+        region = self.region or values.region_of(self.zone or fleet.zone)
         scope = f"regions/{region}" if self.regional_template else "global"
         return f"projects/{self.project or fleet.project}/{scope}/instanceTemplates"
 
@@ -208,7 +188,7 @@ class MigSpec(TemplateSpec):
         if self.zones and not self.region:
             yield ("zones",), "is for regional groups; add a region, or write zone"
         for index, zone in enumerate(self.zones):
-            if self.region and region_of(zone) != self.region:
+            if self.region and values.region_of(zone) != self.region:
                 yield ("zones", index), f"is not in {self.region}"
         for key in ("size", "stopped", "suspended"):
             if getattr(self, key) > self.size_limit:
@@ -229,32 +209,32 @@ class MigSpec(TemplateSpec):
 
 
 class QuotaSpec(Block):
-    metric: QuotaMetric
+    metric: values.QuotaMetric
     limit: Count
     used: Count = 0
     """By things that the emulator does not have."""
     family: Annotated[str, AfterValidator(str.upper)] = ""
-    project: Project | None = None
-    region: Region | None = None
+    project: values.Project | None = None
+    region: values.Region | None = None
 
     def mistakes(self) -> Iterator[Mistake]:
-        if self.metric in FAMILY_METRICS and not self.family:
+        if self.metric in values.FAMILY_METRICS and not self.family:
             yield ("metric",), "is kept for each family; add one, such as C4 or NVIDIA_H100"
-        if self.family and self.metric not in FAMILY_METRICS:
+        if self.family and self.metric not in values.FAMILY_METRICS:
             yield ("family",), f"is not a dimension of {self.metric}; leave it out"
-        if self.region and self.metric in GLOBAL_METRICS:
+        if self.region and self.metric in values.GLOBAL_METRICS:
             yield ("region",), f"is not a dimension of {self.metric}; leave it out"
 
     def identity(self, fleet: "Fleet") -> tuple[str, ...]:
-        region = self.region or region_of(fleet.zone)
+        region = self.region or values.region_of(fleet.zone)
         return self.project or fleet.project, region, self.metric, self.family
 
 
 class ReservationSpec(Shape):
-    name: Name
+    name: values.Name
     count: Positive
-    project: Project | None = None
-    zone: Zone | None = None
+    project: values.Project | None = None
+    zone: values.Zone | None = None
     specific: bool = False
     """Only VMs that name it may use it."""
     status: Literal["READY", "CREATING", "UPDATING", "DELETING", "INVALID"] = "READY"
@@ -262,7 +242,7 @@ class ReservationSpec(Shape):
     """How many places can be used now, if not all."""
     used: Count = 0
     """By VMs that the emulator does not have."""
-    shared_with: tuple[Project, ...] = ()
+    shared_with: tuple[values.Project, ...] = ()
 
     @property
     def usable(self) -> int:
@@ -280,8 +260,8 @@ class ReservationSpec(Shape):
 class Fleet(Settings):
     """The whole file."""
 
-    project: Project = "demo"
-    zone: Zone = "us-central1-a"
+    project: values.Project = "demo"
+    zone: values.Zone = "us-central1-a"
     """What the metadata server reports, and the zone of groups that name none."""
     seed: int = 0
     """Decides the names of VMs and the victims of a shrinking resize."""
