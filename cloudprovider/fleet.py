@@ -135,7 +135,8 @@ class Fleet:
     def note_failure(self, group_id: str, creation: CreationFailure | None, time: float) -> None:
         """One that no instance in the fleet has shown. Without `creation`, an increase failed."""
         own = self._groups.get(group_id)
-        if own and (not own.failure or time > own.failure.time):
+        # The same failure may be read again, with a time that differs a little.
+        if own and (not own.failure or time > own.failure.time + 1):
             self._set_of(group_id, failure=Failure(time, creation))
 
     def note_refusal(self, group_id: str, provider_ids: Collection[str] | None) -> None:

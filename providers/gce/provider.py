@@ -17,7 +17,7 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import Machine, Node, Pod, Supply
+from cloudprovider.model import CreationFailure, Machine, Node, Pod, Supply
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -31,6 +31,7 @@ from providers.gce.config.draft import Draft
 from providers.gce.config.settings import GceSettings
 from providers.gce.groups.advice import about_catalog, cure_for
 from providers.gce.groups.discovery import Discovery
+from providers.gce.groups.failures import FailureReader
 from providers.gce.groups.group import Group
 from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.readiness import Readiness
@@ -133,6 +134,7 @@ class GceProvider:
             config.prices, prices, get_page, self._refresher.use_prices, workers, clock
         )
         lister = OperationLister(compute, problems, clock)
+        self._failures = FailureReader(compute, lister, workers, clock)
         self._foreign_deletions = ForeignDeletions(lister, workers, clock)
         self._capacity = CapacityTracker(
             config.settings, self._discovery, compute, lister, workers, problems, clock
@@ -199,6 +201,9 @@ class GceProvider:
     def supply_after(self, group_id: str, growing: Mapping[str, int]) -> Supply:
         refs = {MigRef.parse(key): count for key, count in growing.items()}
         return self._capacity.supply_after(self._group(group_id), refs)
+
+    def read_failures(self, deadline: float) -> Mapping[str, tuple[CreationFailure, float]]:
+        return self._failures.read(self._discovery.groups(), deadline)
 
     def node_price(self, node: Node) -> float:
         region = self._selector.default_region

@@ -114,6 +114,21 @@ def test_a_stock_out_in_one_group_ranks_its_like_last(deployment, channel):
     assert best(channel, options[0]) == ["out-2"]
 
 
+def test_a_replica_that_has_missed_the_stock_out_ranks_alike(tmp_path):
+    with emulator_for(MIGS[-4:]) as emulator:
+        first, second = (Deployment(tmp_path / each, emulator, ENTRIES[3:]) for each in "ab")
+        with first.serving() as client:
+            client.increase("out-1", 1)
+            eventually(
+                lambda: [e for e in client.instances("out-1") if e.status.errorInfo.errorCode]
+            )
+            client.delete("out-1", client.instances("out-1")[0].id)
+            eventually(lambda: not emulator.members("out-1"))
+        second.add_expander()
+        with second.serving(), channel_to(second) as channel:
+            assert best(channel, option("out-2", 1, SMALL), option("dear", 1, SMALL)) == ["dear"]
+
+
 def test_requests_far_over_grpcs_usual_limit_are_answered_one_after_another(channel):
     pods = [pod(f"pod-{n}", 100_000, cpu="100m") for n in range(100)]
     options = [option(name, 9, pods) for name in ("dear", "cheap")]
