@@ -1,12 +1,38 @@
 """The failures that a caller treats differently. Each message says what to do about it."""
 
+from typing import Self
 
-class InputError(Exception):
+from cloudprovider.problems import Problem
+
+
+class ProblemError(Exception):
+    """Carries problems, so that a report need not take its message apart. Most carry one."""
+
+    code = ""
+    """For a problem that is given none of its own."""
+
+    def __init__(self, text: str, cure: str = "", *, code: str = "", key: str = "") -> None:
+        super().__init__(text)
+        self.problems = [Problem("", text, cure, code=code or self.code, key=key)]
+
+    @classmethod
+    def of(cls, *problems: Problem) -> Self:
+        error = cls("")
+        error.problems = list(problems)
+        return error
+
+    @property
+    def problem(self) -> Problem:
+        return self.problems[0]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class InputError(ProblemError):
     """A file or flag that the user must mend. Commands print it without a traceback."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = problems
+    code = "bad_input"
 
 
 class ProviderError(Exception):

@@ -17,7 +17,15 @@ from pydantic import (
 )
 
 from cloudprovider.cluster.settings import ClusterSettings
-from cloudprovider.config.schema import Count, Duration, Mistake, PoolName, Section, from_text
+from cloudprovider.config.schema import (
+    Count,
+    Duration,
+    Mistake,
+    PoolName,
+    Section,
+    from_text,
+    mistake,
+)
 from cloudprovider.pools.backoffs import FIRST_BACKOFF
 from cloudprovider.pools.pool import Pool, pool_key
 from cloudprovider.signals.settings import Trigger, repeated_names
@@ -73,10 +81,10 @@ class ServerSettings(Section):
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         if "tls" in given and _is_true(given.get("insecure")):
-            yield ("insecure",), "cannot go with tls; remove one of the two"
+            yield ("insecure",), "cannot go with tls", "remove one of the two"
         elif "expander_listen" in given and _is_true(given.get("insecure")):
             cure = "set server.tls in place of insecure, or remove this key"
-            yield ("expander_listen",), f"needs TLS, as the autoscaler's expander does; {cure}"
+            yield ("expander_listen",), "needs TLS, as the autoscaler's expander does", cure
 
 
 class LogSettings(Section):
@@ -100,8 +108,7 @@ class PoolSettings(Section):
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
-        for location, text in repeated_names(given.get("signals")):
-            yield ("signals", *location), text
+        return repeated_names(given)
 
     @field_validator("max")
     @classmethod
@@ -114,7 +121,7 @@ class PoolSettings(Section):
     @classmethod
     def _check_period(cls, seconds: float) -> float:
         if seconds < 1:
-            raise ValueError("must be 1s or more, such as 30m; to never move back, remove the key")
+            raise mistake("must be 1s or more, such as 30m", "to never move back, remove the key")
         return seconds
 
 
@@ -175,29 +182,27 @@ class Config(Section):
             and server.get("tls") is None
             and not _is_true(server.get("insecure"))
         ):
-            yield (
-                ("server", "tls"),
-                "is required: `migscaler certs DIR` writes cert, key and cacert. "
-                "For plaintext, set server.insecure: true",
-            )
+            text = "is required: `migscaler certs DIR` writes cert, key and cacert"
+            yield ("server", "tls"), f"{text}. For plaintext, set server.insecure: true", ""
         entries = given.get("node_groups")
         first: dict[str, int] = {}
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
             if (key := entry_key(entry)) and first.setdefault(key, index) != index:
-                yield ("node_groups", index), f"repeats node_groups[{first[key]}] ({key}); keep one"
-            if isinstance(entry, dict) and (problem := _undefined(entry.get("pool"), given)):
-                yield ("node_groups", index, "pool"), problem
+                text = f"repeats node_groups[{first[key]}] ({key})"
+                yield ("node_groups", index), text, "keep one"
+            if isinstance(entry, dict) and (cure := _if_undefined(entry.get("pool"), given)):
+                yield ("node_groups", index, "pool"), "is not a key of pools", cure
 
 
-def _undefined(pool: object, config: Mapping[str, Any]) -> str:
-    """A mistyped name would quietly take its groups out from under the pool's max."""
+def _if_undefined(pool: object, config: Mapping[str, Any]) -> str:
+    """The cure. A mistyped name would quietly take its groups out from under the pool's max."""
     pools = config.get("pools", {})
     if not isinstance(pool, str) or not isinstance(pools, dict) or pool in pools:
         return ""
     names = {str(name)[:100].lower(): name for name in list(pools)[:200]}
     if nearest := difflib.get_close_matches(pool[:100].lower(), names, n=1):
-        return f"is not a key of pools; did you mean {names[nearest[0]]}?"
-    return "is not a key of pools; add it there, with {} if it has no limits"
+        return f"did you mean {names[nearest[0]]}?"
+    return "add it there, with {} if it has no limits"
 
 
 def _is_true(value: object) -> bool:

@@ -14,6 +14,7 @@ from cloudprovider.config import documents, quoting
 from cloudprovider.config.documents import Document
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
+from cloudprovider.problems import Problem
 from migscaler.config import Config
 from providers.gce.config import GceConfig
 from providers.gce.config.gce_conf import GceConf, read_gce_conf
@@ -64,14 +65,11 @@ class LoadedConfig:
         index = next(index for index, key in enumerate(keys) if key == entry_key)
         return self.document.origin(("node_groups", index))
 
-    def placed(self, problem: str) -> str:
-        """A problem that starts with the name of a setting, with its line in front."""
-        prices = self.config.prices.file
-        if prices and problem.startswith(f"{quoting.path(prices)}: cannot be read"):
-            problem = f"prices.file: {problem}"
-        location = tuple(problem.partition(": ")[0].split("."))
+    def placed(self, problem: Problem) -> Problem:
+        """With the line of its key in front, if that was written."""
+        location = tuple(problem.key.split("."))
         if location in self.document.lines or location in self.document.flags:
-            return f"{self.document.origin(location)}: {problem}"
+            return problem.at(self.document.origin(location))
         return problem
 
     @contextlib.contextmanager
@@ -80,7 +78,7 @@ class LoadedConfig:
         try:
             yield
         except InputError as error:
-            raise InputError(*map(self.placed, error.problems)) from None
+            raise InputError.of(*map(self.placed, error.problems)) from None
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ class ConfigLoader:
             raise InputError("give --config FILE, or name groups with --nodes MIN:MAX:URL")
         written = _read("--config", self.file, documents.read) or Document(None, {})
         document = self._with_flags(written)
-        problems: list[str] = []
+        problems: list[Problem] = []
         try:
             gce_conf = _read("--cloud-config", self.gce_conf, read_gce_conf) or GceConf()
         except InputError as error:
@@ -109,7 +107,7 @@ class ConfigLoader:
         except InputError as error:
             problems += error.problems
         if problems:
-            raise InputError(*problems)
+            raise InputError.of(*problems)
         file_groups = (written.data or {}).get("node_groups")
         return LoadedConfig(config, gce_conf, self.regional, document, file_groups)
 
@@ -118,8 +116,8 @@ class ConfigLoader:
         loaded = self.load(serving=True)
         if running.file_groups and loaded.file_groups is None:
             raise InputError(
-                f"{self.file}: has lost its node_groups, as if it were cut short; "
-                "to remove every entry, write node_groups: []"
+                f"{self.file}: has lost its node_groups, as if it were cut short",
+                "to remove every entry, write node_groups: []",
             )
         return loaded
 
@@ -151,8 +149,8 @@ def _read(flag: str, path: Path | None, read: Callable[[Path], _T]) -> _T | None
     try:
         return read(path) if path else None
     except InputError as error:
-        if quoting.HIDDEN in str(error):
-            raise InputError(f"{flag}: {error}") from None
+        if path and quoting.path(path) != str(path):  # Its name is hidden, so name the flag.
+            raise InputError.of(error.problem.at(flag)) from None
         raise
 
 

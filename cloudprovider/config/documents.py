@@ -20,6 +20,7 @@ from cloudprovider.config import quoting
 from cloudprovider.config.text_files import read_text
 from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
+from cloudprovider.problems import Problem
 
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
@@ -27,21 +28,22 @@ _MAX_DEPTH = 32
 MAX_MISTAKES = 100
 KEY = "[key]"
 """Ends the location of a mistake that is in a key and not in its value, as in pydantic."""
-UNCHECKED = "was not checked"
+UNCHECKED = ""
+"""The text of a stand-in for the mistakes that were not looked for."""
 
 _WORDING = {
-    "missing": "is required; add it",
-    "model_type": "must be a block of keys and values",
-    "dict_type": "must be a block of keys and values",
-    "list_type": "must be a list, with a '- ' before each item",
-    "tuple_type": "must be a list, with a '- ' before each item",
-    "string_type": "must be a single value; put it in quotes if it starts with { or [",
-    "int_parsing": "must be a whole number, such as 10",
-    "int_type": "must be a whole number, such as 10",
-    "float_parsing": "must be a number, such as 0.5",
-    "float_type": "must be a number, such as 0.5",
-    "bool_parsing": "must be true or false",
-    "bool_type": "must be true or false",
+    "missing": ("is required", "add it"),
+    "model_type": ("must be a block of keys and values", ""),
+    "dict_type": ("must be a block of keys and values", ""),
+    "list_type": ("must be a list, with a '- ' before each item", ""),
+    "tuple_type": ("must be a list, with a '- ' before each item", ""),
+    "string_type": ("must be a single value", "put it in quotes if it starts with { or ["),
+    "int_parsing": ("must be a whole number, such as 10", ""),
+    "int_type": ("must be a whole number, such as 10", ""),
+    "float_parsing": ("must be a number, such as 0.5", ""),
+    "float_type": ("must be a number, such as 0.5", ""),
+    "bool_parsing": ("must be true or false", ""),
+    "bool_type": ("must be true or false", ""),
 }
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -115,14 +117,14 @@ class Document:
             if not problems:
                 return result
         problems.sort(key=lambda problem: problem[0])
-        raise first_mistakes([text for _, text in problems], self.path or "flags")
+        raise first_mistakes([each for _, each in problems], self.path or "flags")
 
     def _described(
         self,
         details: list[ErrorDetails],
         model: type[BaseModel],
         is_harmless: Callable[[str], bool],
-    ) -> Iterator[tuple[int, str]]:
+    ) -> Iterator[tuple[int, Problem]]:
         refused_keys = {each["loc"][:-1] for each in details if each["loc"][-1:] == (KEY,)}
         for detail in details:
             location = tuple(part for part in detail["loc"] if part != KEY)
@@ -133,22 +135,27 @@ class Document:
                 and not is_harmless(str(part))
                 and not quoting.is_mistyped_key(str(part), _words_of(model))
             ]
-            yield self.line(location), f"{self.place(location, doubtful)}: {explain(detail)}"
+            problem = Problem("", *explain(detail), code="bad_setting")
+            yield self.line(location), problem.at(self.place(location, doubtful))
 
-    def _repeated(self, key: Duplicate, model: type[BaseModel]) -> str:
+    def _repeated(self, key: Duplicate, model: type[BaseModel]) -> Problem:
         doubtful = [n for n, part in enumerate(key.location) if part not in _words_of(model)]
         place = replace(self, lines={key.location: key.line}, flags={}).place(
             key.location, doubtful
         )
-        return f"{place}: is already set on line {key.earlier_line}; keep one"
+        text = f"{place}: is already set on line {key.earlier_line}"
+        return Problem("", text, "keep one", code="repeated_key")
 
 
-def first_mistakes(problems: list[str], source: object) -> InputError:
+def first_mistakes(problems: list[Problem], source: object) -> InputError:
     """An error with as many of the problems as anyone would read."""
     if len(problems) > MAX_MISTAKES:
-        more = f"{source}: has more mistakes than these {MAX_MISTAKES}; mend them first"
-        return InputError(*problems[:MAX_MISTAKES], more)
-    return InputError(*problems)
+        more = f"{source}: has more mistakes than these {MAX_MISTAKES}"
+        problems = [
+            *problems[:MAX_MISTAKES],
+            Problem("", more, "mend them first", code="bad_input"),
+        ]
+    return InputError.of(*problems)
 
 
 @functools.cache
@@ -168,10 +175,10 @@ def _words_of(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(words(model))
 
 
-def explain(detail: ErrorDetails) -> str:
-    """One of pydantic's errors, worded for the author of a file."""
-    message = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return _WORDING.get(detail["type"], message)
+def explain(detail: ErrorDetails) -> tuple[str, str]:
+    """One of pydantic's errors, as a text and a cure for the author of a file."""
+    text = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return _WORDING.get(detail["type"], (text, detail.get("ctx", {}).get("cure", "")))
 
 
 def load(path: Path, model: type[ModelT]) -> ModelT:
@@ -187,18 +194,18 @@ def read(path: Path) -> Document:
     try:
         for line, value in builder.documents():
             if data is not None:
-                raise InputError(f"{path}:{line}: a second document starts here; remove the ---")
+                raise InputError(f"{path}:{line}: a second document starts here", "remove the ---")
             data = value
     except StructureError as error:
-        raise InputError(f"{path}:{error.line}: {error}") from None
+        raise InputError(f"{path}:{error.line}: {error}", error.cure) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         cure = _syntax_cure(text, line)
         # The cause carries a snippet of the file, and the pure Python parser quotes some too.
         why = re.sub(r"""(?<!\w)['"][^'" <]{2,}.*""", "text", error.problem or "")
-        raise InputError(f"{path}:{line + 1}: not YAML ({why}); {cure}") from None
+        raise InputError(f"{path}:{line + 1}: not YAML ({why})", cure) from None
     except yaml.YAMLError:
-        raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
+        raise InputError(f"{path}: holds control characters", "save it as UTF-8 text") from None
     return Document(path, data, builder.lines, tuple(builder.duplicates), columns=builder.columns)
 
 

@@ -36,8 +36,7 @@ class Reloader:
         self.name = name
         self.successes = 0
         self.failures = 0
-        self.problem = ""
-        """Why the files on disk are not the ones in use."""
+        self._problems: Sequence[Problem] = ()
         self._paths = paths
         self._load = load
         self._last_seen = self._tried = self._signature()
@@ -45,12 +44,8 @@ class Reloader:
         self._may_mend_itself = False
 
     def status(self) -> ReloadStatus:
-        return ReloadStatus(
-            self.name,
-            self.successes,
-            self.failures,
-            [Problem.of_problem(self.name, self.problem)] if self.problem else [],
-        )
+        problems = [each.about(self.name) for each in self._problems]
+        return ReloadStatus(self.name, self.successes, self.failures, problems)
 
     def check(self) -> None:
         """Call about once a second. Files are loaded once they have held still for two checks."""
@@ -65,17 +60,18 @@ class Reloader:
         try:
             self._load()
         except InputError as error:
-            self.problem = "; ".join(error.problems)
+            self._problems = error.problems
             self._may_mend_itself = True
             if is_news:
                 self.failures += 1
-                log.error("kept the old %s: %s", self.name, self.problem)
+                log.error("kept the old %s: %s", self.name, "; ".join(map(str, error.problems)))
         except Exception as error:  # Every replica reads this file, so it must stop none of them.
-            self.problem = f"it hit a bug in migscaler ({type(error).__name__}); please report it"
+            text = f"it hit a bug in migscaler ({type(error).__name__})"
+            self._problems = [Problem("", text, "please report it", code="bug")]
             self.failures += 1
-            log.exception("kept the old %s: %s", self.name, self.problem)
+            log.exception("kept the old %s: %s", self.name, *self._problems)
         else:
-            self.problem = ""
+            self._problems = ()
             self.successes += 1
             log.info("reloaded the %s", self.name)
 

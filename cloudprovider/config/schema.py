@@ -28,8 +28,8 @@ from cloudprovider.config.yaml_tree import Location
 from cloudprovider.kubernetes import labels, units
 from cloudprovider.model import Taint
 
-Mistake = tuple[Location, str]
-"""Where, relative to the block, and what is wrong."""
+Mistake = tuple[Location, str, str]
+"""Where, relative to the block, what is wrong, and the cure if that does not say it."""
 
 
 class Section(BaseModel):
@@ -63,41 +63,44 @@ class Section(BaseModel):
         # Each mistake passes through every block around it, so past the limit none is looked for.
         failed: list[Mistake] = (info.context or {}).get("failed", [])
         if len(failed) > MAX_MISTAKES:
-            raise refusal([((), UNCHECKED)])
+            raise refusal([((), UNCHECKED, "")])
         failed_before = len(failed)
         known = [field.alias or name for name, field in cls.model_fields.items()]
         given = {key: value for key, value in data.items() if key in known and value is not None}
         unknown = itertools.islice((key for key in data if key not in known), MAX_MISTAKES + 1)
-        found: list[Mistake] = [((key, KEY), _unknown(key, known)) for key in unknown]
+        found: list[Mistake] = [((key, KEY), "unknown key", _hint(key, known)) for key in unknown]
         found += cls.mistakes(given, info.context or {})
         try:
             section = handler(given)
         except ValidationError as error:
-            found += [(detail["loc"], explain(detail)) for detail in error.errors()]
+            found += [(detail["loc"], *explain(detail)) for detail in error.errors()]
         else:
             if not found:
                 return section
-        found = [mistake for mistake in found if mistake[1] != UNCHECKED][: MAX_MISTAKES + 1]
+        found = [each for each in found if each[1] != UNCHECKED][: MAX_MISTAKES + 1]
         failed[failed_before:] = found
-        raise refusal(found or [((), UNCHECKED)])
+        raise refusal(found or [((), UNCHECKED, "")])
+
+
+def mistake(text: str, cure: str) -> PydanticCustomError:
+    """A ValueError for a validator to raise when it has a cure to give."""
+    return PydanticCustomError("mistake", "{text}", {"cure": cure, "text": text})
 
 
 def refusal(mistakes: Iterable[Mistake]) -> ValidationError:
     """An error for a validator to raise when it has several mistakes, or ones further down."""
     details = [
-        InitErrorDetails(
-            type=PydanticCustomError("mistake", "{text}", {"text": text}), loc=location, input=None
-        )
-        for location, text in mistakes
+        InitErrorDetails(type=mistake(text, cure), loc=location, input=None)
+        for location, text, cure in mistakes
     ]
     return ValidationError.from_exception_data("file", details, hide_input=True)
 
 
-def _unknown(key: str, known: list[str]) -> str:
+def _hint(key: str, known: list[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     if nearest := difflib.get_close_matches(str(key)[:100].lower(), by_lower, n=1):
-        return f"unknown key; did you mean {by_lower[nearest[0]]}?"
-    return f"unknown key; the keys here are {', '.join(known)}"
+        return f"did you mean {by_lower[nearest[0]]}?"
+    return f"the keys here are {', '.join(known)}"
 
 
 def from_text(parse: Callable[[str], Any]) -> PlainValidator:
@@ -105,7 +108,7 @@ def from_text(parse: Callable[[str], Any]) -> PlainValidator:
 
     def validate(value: object) -> Any:
         if isinstance(value, dict | list):
-            raise ValueError("must be a single value; put it in quotes if it has ': ' in it")
+            raise mistake("must be a single value", "put it in quotes if it has ': ' in it")
         return parse("" if value is None else str(value))
 
     return PlainValidator(validate, json_schema_input_type=str | float)

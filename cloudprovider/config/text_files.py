@@ -9,6 +9,8 @@ from cloudprovider.config import quoting
 from cloudprovider.errors import InputError
 from cloudprovider.kubernetes.units import MIB
 
+UNREADABLE = "unreadable_file"
+
 _MAX_BYTES = 4 * MIB
 
 # Tried in order, after the encoding that a byte order mark names. The last is the Windows
@@ -30,7 +32,7 @@ def read_secret(path: Path) -> str:
     text, encoding = _read(path)
     if not encoding.startswith("utf-") or "\0" in text:
         raise InputError(
-            f"{path}: is not UTF-8 text, and a secret is not guessed; save it as UTF-8"
+            f"{path}: is not UTF-8 text, and a secret is not guessed", "save it as UTF-8"
         )
     return text
 
@@ -47,10 +49,12 @@ def _read(path: Path) -> tuple[str, str]:
             raw = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(
-            f"{quoting.path(path)}: cannot be read ({error.strerror}); check the path"
+            f"{quoting.path(path)}: cannot be read ({error.strerror})",
+            "check the path",
+            code=UNREADABLE,
         ) from None
     if len(raw) > _MAX_BYTES:
-        raise InputError(f"{path}: is larger than 4 MiB; check that it is the right file")
+        raise InputError(f"{path}: is larger than 4 MiB", "check that it is the right file")
     if raw in _EMPTY_FILES:
         return "", "utf-8"
     decoded = UnicodeDammit(raw, user_encodings=_ENCODINGS)

@@ -19,11 +19,11 @@ _MAX_CHILDREN = 50_000  # Each may be a mistake, and a mistake takes far more me
 
 
 class StructureError(ValueError):
-    """YAML that parses, but is refused. The message gives a cure and quotes none of the text."""
+    """YAML that parses, but is refused. The message quotes none of the text."""
 
-    def __init__(self, line: int, why: str) -> None:
+    def __init__(self, line: int, why: str, cure: str) -> None:
         super().__init__(why)
-        self.line = line
+        self.line, self.cure = line, cure
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class TreeBuilder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise StructureError(
-                    _line(event), "this alias has no anchor before it; quote a leading *"
+                    _line(event), "this alias has no anchor before it", "quote a leading *"
                 )
             value, size = self._anchors[event.anchor]
             self._count_values(size, event)
@@ -110,7 +110,7 @@ class TreeBuilder:
     def _skip_pair(self, key: yaml.Event, location: Location) -> None:
         """Pass over a key that is not text, as in an unfilled `{{ placeholder }}`, or refuse it."""
         if not self._skip_complex_keys:
-            raise StructureError(_line(key), "a key must be plain text; quote values with { or [")
+            raise StructureError(_line(key), "a key must be plain text", "quote values with { or [")
         self._value(key, (*location, "?"))
         self._value(next(self._events), (*location, "?"))
 
@@ -118,20 +118,20 @@ class TreeBuilder:
         count = 0
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             if (count := count + 1) > _MAX_CHILDREN:
-                why = f"more than {_MAX_CHILDREN} keys or items in one place; use fewer"
-                raise StructureError(_line(event), why)
+                why = f"more than {_MAX_CHILDREN} keys or items in one place"
+                raise StructureError(_line(event), why, "use fewer")
             yield event
 
     def _check_depth(self, depth: int, event: yaml.Event) -> None:
         if depth > self._max_depth:
-            why = f"nested more than {self._max_depth} deep; flatten it"
-            raise StructureError(_line(event), why)
+            why = f"nested more than {self._max_depth} deep"
+            raise StructureError(_line(event), why, "flatten it")
 
     def _count_values(self, values: int, event: yaml.Event) -> None:
         self._count += values
         if self._count > self._max_values:
-            why = f"expands to over {self._max_values} values; use fewer aliases"
-            raise StructureError(_line(event), why)
+            why = f"expands to over {self._max_values} values"
+            raise StructureError(_line(event), why, "use fewer aliases")
 
 
 def _depth(value: Any) -> int:

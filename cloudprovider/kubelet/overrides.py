@@ -15,6 +15,7 @@ from cloudprovider.config.schema import (
     Section,
     TaintText,
     from_text,
+    mistake,
 )
 from cloudprovider.kubelet.eviction import Threshold
 from cloudprovider.kubelet.layers import Layer, Sourced, T, sourced, sourced_taints
@@ -34,7 +35,7 @@ def _resource_name(name: str) -> str:
 
 def _above_zero(seconds: float) -> float:
     if not seconds:
-        raise ValueError("must be above zero, or every new VM counts as failed; try 15m")
+        raise mistake("must be above zero, or every new VM counts as failed", "try 15m")
     return seconds
 
 

@@ -17,6 +17,7 @@ from cloudprovider.config import quoting
 from cloudprovider.config.schema import FilePath, Section
 from cloudprovider.config.text_files import read_pem
 from cloudprovider.errors import InputError
+from cloudprovider.problems import Problem
 
 PrivateKey = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 _T = TypeVar("_T")
@@ -55,29 +56,29 @@ class Identity:
 
 def load_identity(files: TlsFiles, now: datetime) -> Identity:
     """Read and check the files. Raises InputError with everything that is wrong."""
-    problems: list[str] = []
+    problems: list[Problem] = []
 
     def read(key: str, reader: Callable[[Path], _T]) -> _T | None:
         try:
             return reader(getattr(files, key))
         except InputError as error:
-            problems.append(f"server.tls.{key}: {error}")
+            problems.append(error.problem.under(f"server.tls.{key}"))
             return None
 
     chain = read("cert", read_certificates) or ()
     key = read("key", read_key)
     authorities = read("cacert", read_certificates) or ()
     if chain and key and chain[0].public_key() != key.public_key():
-        problems.append(
-            f"server.tls.key: {files.key} is not the key of {files.cert}; use a matching pair"
-        )
-    if lapse := next(filter(None, (_lapse(cert, now) for cert in chain)), None):
-        problems.append(f"server.tls.cert: {files.cert} {lapse}")
+        text, cure = f"{files.key} is not the key of {files.cert}", "use a matching pair"
+        problems.append(Problem("", text, cure, code="wrong_key").under("server.tls.key"))
+    if lapse := next(filter(None, (_lapse(files.cert, each, now) for each in chain)), None):
+        problems.append(lapse.under("server.tls.cert"))
     # During a rotation the file holds two CAs, and the old one may run out.
-    if authorities and all(lapses := [_lapse(cert, now) for cert in authorities]):
-        problems.append(f"server.tls.cacert: {files.cacert} {lapses[0]}")
+    lapses = [lapse for each in authorities if (lapse := _lapse(files.cacert, each, now))]
+    if lapses and len(lapses) == len(authorities):
+        problems.append(lapses[0].under("server.tls.cacert"))
     if problems or key is None:
-        raise InputError(*problems)
+        raise InputError.of(*problems)
     return Identity(chain, key_pem(key), authorities, frozenset(files.allowed_clients))
 
 
@@ -88,7 +89,7 @@ def read_certificates(path: Path) -> tuple[x509.Certificate, ...]:
     except (ValueError, x509.InvalidVersion):
         certificates = []
     if not certificates or len(certificates) != text.count("-----BEGIN CERT"):
-        raise InputError(f"{path}: is not a whole PEM certificate; `migscaler certs` writes one")
+        raise InputError(f"{path}: is not a whole PEM certificate", "`migscaler certs` writes one")
     return tuple(certificates)
 
 
@@ -96,16 +97,18 @@ def read_key(path: Path) -> PrivateKey:
     try:
         key = serialization.load_pem_private_key(_read(path).encode(), password=None)
     except TypeError:
-        raise InputError(f"{path}: is encrypted; `openssl pkey` removes the password") from None
+        raise InputError(f"{path}: is encrypted", "`openssl pkey` removes the password") from None
     except (ValueError, UnsupportedAlgorithm):
         raise InputError(
-            f"{path}: is not a PEM private key; `migscaler certs` writes one"
+            f"{path}: is not a PEM private key", "`migscaler certs` writes one"
         ) from None
     if isinstance(key, rsa.RSAPrivateKey) or (
         isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in ("secp256r1", "secp384r1")
     ):
         return key
-    raise InputError(f"{path}: gRPC cannot use this kind of key; use RSA, or ECDSA P-256 or P-384")
+    raise InputError(
+        f"{path}: gRPC cannot use this kind of key", "use RSA, or ECDSA P-256 or P-384"
+    )
 
 
 def key_pem(key: PrivateKeyTypes) -> bytes:
@@ -122,8 +125,8 @@ def require(path: Path) -> None:
     """Raises InputError if a file of a set is not there."""
     if not os.path.exists(path):
         raise InputError(
-            f"{quoting.path(path)}: cannot be read, as it is missing or out of reach; "
-            "check the path, or write a set with `migscaler certs DIR`"
+            f"{quoting.path(path)}: cannot be read, as it is missing or out of reach",
+            "check the path, or write a set with `migscaler certs DIR`",
         )
 
 
@@ -132,10 +135,13 @@ def _read(path: Path) -> str:
     return read_pem(path)
 
 
-def _lapse(certificate: x509.Certificate, now: datetime) -> str | None:
+def _lapse(path: Path, certificate: x509.Certificate, now: datetime) -> Problem | None:
     start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
     if now > end:
-        return f"expired on {end:%Y-%m-%d %H:%M} UTC; renew it"
+        return Problem(
+            "", f"{path} expired on {end:%Y-%m-%d %H:%M} UTC", "renew it", code="expired"
+        )
     if now < start:
-        return f"is not valid before {start:%Y-%m-%d %H:%M} UTC; check this machine's clock"
+        text = f"{path} is not valid before {start:%Y-%m-%d %H:%M} UTC"
+        return Problem("", text, "check this machine's clock", code="not_valid_yet")
     return None

@@ -41,7 +41,7 @@ def check_tls(
     try:
         identity = certificates.load_identity(files, now)
     except InputError as error:
-        yield from (Problem.of_problem("certificates", each) for each in error.problems)
+        yield from (each.about("certificates") for each in error.problems)
         return
     subject = "server certificate"
     found = list(_check_leaf("server", identity.chain, identity.authorities, now))
@@ -57,8 +57,7 @@ def check_tls(
         try:
             yield from _check_client(client_config, identity, now, handshake)
         except InputError as error:
-            for problem in error.problems:
-                yield Problem.of_problem("client certificate", problem, unreadable)
+            yield error.problem.about("client certificate", unreadable)
 
 
 def _check_client(
@@ -69,7 +68,7 @@ def _check_client(
     keys = ("address", "cert", "key", "cacert")
     if not isinstance(settings, dict) or not all(isinstance(settings.get(k), str) for k in keys):
         raise InputError(
-            f"{path}: is not the autoscaler's cloud-config; it needs {', '.join(keys)}"
+            f"{path}: is not the autoscaler's cloud-config", f"it needs {', '.join(keys)}"
         )
     subject = "client certificate"
     host, _, port = settings["address"].rpartition(":")

@@ -74,15 +74,15 @@ def write_set(
     try:
         if not renew and (taken := [name for name in files if (directory / name).exists()]):
             raise InputError(
-                f"{directory}: already holds {', '.join(taken)}; "
-                "add --renew to issue new pairs from its CA, or name another directory"
+                f"{directory}: already holds {', '.join(taken)}",
+                "add --renew to issue new pairs from its CA, or name another directory",
             )
         directory.mkdir(parents=True, exist_ok=True)
         return [_write(directory / name, content) for name, content in files.items()]
     except OSError as error:
         raise InputError(
-            f"{quoting.path(directory)}: cannot be written ({error.strerror}); "
-            "name another directory"
+            f"{quoting.path(directory)}: cannot be written ({error.strerror})",
+            "name another directory",
         ) from error
 
 
@@ -108,15 +108,15 @@ def _alternative_name(host: str) -> x509.GeneralName:
 def _existing_authority(directory: Path, now: datetime) -> Pair:
     if missing := [name for name in ("ca.crt", "ca.key") if not os.path.exists(directory / name)]:
         raise InputError(
-            f"{quoting.path(directory)}: has no {' or '.join(missing)} to renew from; "
-            "put the CA there, or write a new set with `migscaler certs DIR`, without --renew"
+            f"{quoting.path(directory)}: has no {' or '.join(missing)} to renew from",
+            "put the CA there, or write a new set with `migscaler certs DIR`, without --renew",
         )
     certificate = certificates.read_certificates(directory / "ca.crt")[0]
     key = certificates.read_key(directory / "ca.key")
     if certificate.public_key() != key.public_key() or certificate.not_valid_after_utc <= now:
         raise InputError(
-            f"{directory}: ca.crt has expired or ca.key is not its key; "
-            "write a new set to another directory"
+            f"{directory}: ca.crt has expired or ca.key is not its key",
+            "write a new set to another directory",
         )
     return Pair(certificate, key)
 

@@ -59,7 +59,7 @@ def main() -> None:
         error.show()  # type: ignore[attr-defined]  # Typer does not export the class that has it.
         sys.exit(error.exit_code)
     except InputError as error:
-        _exit(2, *error.problems)
+        _exit(2, *map(str, error.problems))
     except ProviderError as error:
         _exit(1, str(error))
 

@@ -39,6 +39,8 @@ def check(
     logging.disable(logging.WARNING)  # The findings say the same, and in order.
     findings = []
     for finding in _findings(loader, client_config, offline=offline):
+        if finding.level is not Level.OK and not finding.cure:
+            finding = replace(finding, cure="Correct it, and check again")
         findings.append(finding)
         if not as_json:
             print(printable(f"{finding.level:<8} {finding.subject}: {finding.text}"), flush=True)
@@ -68,14 +70,14 @@ def _findings(
         if loaded.has_empty_cluster_key:
             text = "is empty, so the server does not look at the Nodes"
             yield Problem(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
-        for finding in _transport(loaded.config.server, client_config, offline=offline):
-            yield replace(finding, text=loaded.placed(finding.text))
+        transport = _transport(loaded.config.server, client_config, offline=offline)
+        yield from map(loaded.placed, transport)
         yield from _windows(loaded)
         yield from check_pools.of_settings(loaded.config)
         with loaded.placing_errors():
             yield from _price_file(loaded) if offline else _cloud(loaded)
     except InputError as error:
-        yield from (Problem.of_problem("configuration", each) for each in error.problems)
+        yield from (each.about("configuration") for each in error.problems)
 
 
 def _transport(
@@ -116,7 +118,7 @@ def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
     if not (file := loaded.config.prices.file):
         return
     if os.path.exists(file):
-        yield fine("prices.file", f"is valid, and dated {load_rates(file).date}")
+        yield fine("prices.file", f"is valid, and dated {load_rates(file, 'prices.file').date}")
     else:
         cure = "Make sure that the server has it; `migscaler prices update` writes one"
         yield Problem("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)

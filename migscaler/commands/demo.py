@@ -83,7 +83,7 @@ def _free_port(preferred: int) -> int:
     for port in filter(None, (preferred, *random.sample(_SPARE_PORTS, 20))):
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
-    raise InputError("found no free port on 127.0.0.1; give one with --port")
+    raise InputError("found no free port on 127.0.0.1", "give one with --port")
 
 
 def _places(emulator: Emulator, fleet: Fleet, ports: _Ports) -> dict[str, Any]:

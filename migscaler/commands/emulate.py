@@ -27,13 +27,13 @@ def emulating(
         raise InputError(f"--provider-id: {error}") from error
     if kubeconfig and not os.path.isfile(kubeconfig):
         raise InputError(
-            f"--kubeconfig: {quoting.path(kubeconfig)}: there is no such file; check the path"
+            f"--kubeconfig: {quoting.path(kubeconfig)}: there is no such file", "check the path"
         )
     with contextlib.ExitStack() as stack:
         try:
             emulator = stack.enter_context(Emulator(fleet, port=port))
         except OSError as error:
-            raise InputError(f"--port {port}: {error.strerror}; choose another") from error
+            raise InputError(f"--port {port}: {error.strerror}", "choose another") from error
         try:
             if kubeconfig:
                 stack.enter_context(NodeRegistrar(emulator, kubeconfig, provider_id))

@@ -18,10 +18,10 @@ def find_group(name: str, paths: Collection[str]) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(f"{name}: is ambiguous; say {either(found)}")
+        raise InputError(f"{name}: is ambiguous", f"say {either(found)}")
     uses = Counter(path.rpartition("/")[2] for path in paths)
     choices = [
         short if uses[short := path.rpartition("/")[2]] == 1 else path for path in near(name, paths)
     ]
     hint = f"did you mean {either(choices)}?" if choices else "`migscaler groups` lists them"
-    raise InputError(f"{quoting.name(name)}: is not one of the configured groups; {hint}")
+    raise InputError(f"{quoting.name(name)}: is not one of the configured groups", hint)

@@ -11,6 +11,7 @@ from cloudprovider.cluster.outline import Outline, read_outline
 from cloudprovider.config import quoting
 from cloudprovider.config.documents import Document
 from cloudprovider.errors import InputError, UnavailableError
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
@@ -43,8 +44,10 @@ def init(
     try:
         draft = draft_for(settings, cluster, projects, Clock())
     except InputError as error:
-        problems = (each.replace("gce.credentials:", "--credentials:") for each in error.problems)
-        raise InputError(*problems) from None
+        if (problem := error.problem).key != "gce.credentials":
+            raise
+        text = _FLAGS["credentials"] + problem.text.removeprefix(problem.key)
+        raise InputError(text, problem.cure) from None
     given = {key: getattr(settings, key) for key, value in access.items() if value}
     text = configuration(draft, given, kubeconfig, cluster.nodes)
     if out == _STANDARD_OUTPUT:
@@ -71,7 +74,7 @@ def _settings(access: Mapping[str, str | None], projects: Sequence[str]) -> GceS
 def _check_destination(out: Path) -> bool:
     """Whether certificates must be written. A set that is already there is used as it is."""
     if os.path.lexists(out):
-        raise InputError(f"{out}: exists, and is never overwritten; name another file with --out")
+        raise InputError(f"{out}: exists, and is never overwritten", "name another file with --out")
     directory = _tls_directory(out)
     if not os.path.lexists(directory):
         return True
@@ -83,9 +86,8 @@ def _check_destination(out: Path) -> bool:
         load_identity(files, Clock().now())
     except InputError as error:
         cure = "mend it, or give --out a file in another directory"
-        raise InputError(
-            f"{directory}: exists, but has no usable certificates; {cure}", *error.problems
-        ) from None
+        first = Problem("", f"{directory}: exists, but has no usable certificates", cure)
+        raise InputError.of(first, *error.problems) from None
     return False
 
 
@@ -97,25 +99,25 @@ def _default_kubeconfig() -> Path | None:
     """As kubectl chooses. The draft names the result, since the server assumes no such file."""
     paths = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
     if paths[1:]:
-        raise InputError("$KUBECONFIG names several files; give one with --kubeconfig")
+        raise InputError("$KUBECONFIG names several files", "give one with --kubeconfig")
     if paths:
         return paths[0].absolute()
     if os.path.exists(usual := Path.home() / ".kube" / "config"):
         return usual
     if os.environ.get("KUBERNETES_SERVICE_HOST"):
         return None
-    raise InputError("found no kubeconfig; give --kubeconfig FILE")
+    raise InputError("found no kubeconfig", "give --kubeconfig FILE")
 
 
 def _read_cluster(kubeconfig: Path | None) -> Outline:
     if kubeconfig and not os.path.isfile(kubeconfig):
-        raise InputError(f"kubeconfig {quoting.path(kubeconfig)}: is not a file; check the path")
+        raise InputError(f"kubeconfig {quoting.path(kubeconfig)}: is not a file", "check the path")
     try:
         cluster = read_outline(kubeconfig, Clock())
     except RequestError as error:
         raise UnavailableError(f"cannot read the Nodes: {about_cluster(error)}") from None
     if not cluster.nodes:
-        raise InputError("the cluster has no Nodes; check the kubeconfig's current context")
+        raise InputError("the cluster has no Nodes", "check the kubeconfig's current context")
     return cluster
 
 
@@ -127,8 +129,8 @@ def _write(out: Path, text: str, *, with_certificates: bool) -> None:
                 file.write(text)
         except OSError as error:
             raise InputError(
-                f"{quoting.path(out)}: cannot be written ({error.strerror}); "
-                "name another file with --out"
+                f"{quoting.path(out)}: cannot be written ({error.strerror})",
+                "name another file with --out",
             ) from None
         if with_certificates:
             pki.write_set(_tls_directory(out), Clock().now())

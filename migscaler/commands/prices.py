@@ -56,7 +56,8 @@ def update(loaded: LoadedConfig, out: Path | None) -> None:
     if path is None:
         raise InputError("say where to write: give --out FILE, or set prices.file")
     existing = next((each for each in (path, settings.file) if each and os.path.exists(each)), None)
-    old = load_rates(existing) if existing else shipped_rates()
+    key = "prices.file" if existing == settings.file else ""
+    old = load_rates(existing, key) if existing else shipped_rates()
 
     def progress(count: int) -> None:
         print(f"read {count} SKUs", file=sys.stderr, flush=True)

@@ -33,7 +33,7 @@ def problems(load, tmp_path):
     def problems(content, **options):
         with pytest.raises(InputError) as caught:
             load(content, **options)
-        return [each.removeprefix(f"{tmp_path}/") for each in caught.value.problems]
+        return [str(each).removeprefix(f"{tmp_path}/") for each in caught.value.problems]
 
     return problems
 
@@ -179,7 +179,7 @@ def test_any_data_gives_a_configuration_or_a_placed_error(tmp_path_factory, sect
         ConfigLoader(file).load(serving=True)
         found = ()
     except InputError as error:
-        found = error.problems
+        found = [str(each) for each in error.problems]
     assert all(re.match(r".*any\.yaml:\d+: ", each) for each in found)
 
 
@@ -325,7 +325,7 @@ def test_mistakes_about_pools_name_their_key(text, problem, tmp_path):
     (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(InputError) as caught:
         ConfigLoader(tmp_path / "config.yaml").load()
-    assert [problem in each for each in caught.value.problems] == [True]
+    assert [problem in str(each) for each in caught.value.problems] == [True]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
-from cloudprovider.config.schema import Count, Mistake, from_text
+from cloudprovider.config.schema import Count, Mistake, from_text, mistake
 from cloudprovider.signals.settings.metadata import NUMERIC, Metadata
 
 _EXAMPLE = 'such as "30 8 * * MON-FRI"'
@@ -36,9 +36,9 @@ def _check_expression(text: str) -> str:
     try:
         next(CronSim(expression, datetime(2000, 1, 1, tzinfo=UTC)))
     except CronSimError as error:
-        raise ValueError(f"has a {str(error).lower()}; write cron fields, {_EXAMPLE}") from None
+        raise mistake(f"has a {str(error).lower()}", f"write cron fields, {_EXAMPLE}") from None
     except StopIteration:
-        raise ValueError("names a date that never comes; check its day and month") from None
+        raise mistake("names a date that never comes", "check its day and month") from None
     return expression
 
 
@@ -63,4 +63,4 @@ class CronMetadata(Metadata):
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         if "end" in given and str(given["end"]).split() == str(given.get("start")).split():
-            yield ("end",), "is the same as start, so the window never opens; change one"
+            yield ("end",), "is the same as start, so the window never opens", "change one"

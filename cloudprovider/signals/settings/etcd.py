@@ -95,12 +95,12 @@ class EtcdMetadata(Proportional):
         yield from given_twice(given, *_PEMS, "keyPassword", "username", "password")
         for one, other in _NEEDS:
             if (key := written_as(given, one)) and not written_as(given, other):
-                yield (key,), f"needs {other}, {other}File or {other}FromEnv; add one"
+                yield (key,), f"needs {other}, {other}File or {other}FromEnv", "add one"
         for key in _PEMS:
             if key in given and "-----BEGIN" not in str(given[key]):
-                yield (key,), f"must be PEM text; for a path, write {key}File"
+                yield (key,), "must be PEM text", f"for a path, write {key}File"
         if given.get("tls", "disable") == "disable":
             for key in filter(None, (written_as(given, pem) for pem in _PEMS)):
-                yield (key,), "has no effect without TLS; add tls: enable"
+                yield (key,), "has no effect without TLS", "add tls: enable"
             if "https://" in str(given.get("endpoints")):
-                yield ("endpoints",), "says https, but TLS is off; add tls: enable"
+                yield ("endpoints",), "says https, but TLS is off", "add tls: enable"

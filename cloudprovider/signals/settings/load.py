@@ -90,11 +90,11 @@ class MetricProvider(Keys):
             return
         for key in given:
             if (owners := [k for k in _KEYS_OF if key in _KEYS_OF[k]]) and kind not in owners:
-                yield (key,), f"goes with type {' or '.join(owners)}, not {kind}; remove it"
+                yield (key,), f"goes with type {' or '.join(owners)}, not {kind}", "remove it"
         if kind != _METRICS_SERVER and "address" not in given:
-            yield ("address",), f"is required for {kind}; add it"
+            yield ("address",), f"is required for {kind}", "add it"
         if kind == "SignalFx" and not written_as(given, "token"):
-            yield ("token",), "is required for SignalFx; add token, tokenFile or tokenFromEnv"
+            yield ("token",), "is required for SignalFx", "add token, tokenFile or tokenFromEnv"
 
 
 class LoadMetadata(Metadata):
@@ -122,4 +122,4 @@ class LoadMetadata(Metadata):
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         if "watcherAddress" in given and "metricProvider" in given:
-            yield ("metricProvider",), "cannot go with watcherAddress; keep one"
+            yield ("metricProvider",), "cannot go with watcherAddress", "keep one"

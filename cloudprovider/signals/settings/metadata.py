@@ -50,19 +50,20 @@ class Secret:
 
     def read(self) -> str:
         """Empty if it is not configured. Raises InputError, which never quotes it."""
+        key = self.key + ("File" if self.file else "FromEnv")
         if self.file:
             read = read_pem if self.key in _PEM_KEYS else read_secret
             try:
                 text = read(self.file).rstrip("\n")
             except InputError as error:
-                raise InputError(f"{self.key}File: {error}") from None
+                raise InputError.of(error.problem.under(key)) from None
             if not text:
-                raise InputError(f"{self.key}File: {self.file} is empty; fill it")
+                raise InputError(f"{key}: {self.file} is empty", "fill it", key=key)
             return text
         if self.variable:
             # The name is left out, in case the secret itself was written in its place.
             if not (text := os.environ.get(self.variable, "").rstrip("\n")):
-                raise InputError(f"{self.key}FromEnv: that variable is empty or unset; set it")
+                raise InputError(f"{key}: that variable is empty or unset", "set it", key=key)
             return text
         return self.inline.get_secret_value() if self.inline else ""
 
@@ -112,4 +113,4 @@ def given_twice(given: Mapping[str, Any], *secrets: str) -> Iterable[Mistake]:
     for secret in secrets:
         keys = [secret + form for form in _SECRET_FORMS if secret + form in given]
         for key in keys[1:]:
-            yield (key,), f"cannot go with {keys[0]}; keep one"
+            yield (key,), f"cannot go with {keys[0]}", "keep one"

@@ -1,7 +1,7 @@
 """One item of `signals`: KEDA's trigger, plus how long its requests last."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -13,7 +13,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from cloudprovider.config.schema import Duration, Mistake, from_text
+from cloudprovider.config.schema import Duration, Mistake, from_text, mistake
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.settings.load import LoadMetadata
@@ -38,9 +38,9 @@ def _check_name(name: str) -> str:
 
 
 def _refuse_reference(_: object) -> None:
-    raise ValueError(
-        "names a KEDA object, which migscaler does not read; "
-        "put the secrets in metadata, as passwordFile, passwordFromEnv and so on"
+    raise mistake(
+        "names a KEDA object, which migscaler does not read",
+        "put the secrets in metadata, as passwordFile, passwordFromEnv and so on",
     )
 
 
@@ -88,10 +88,12 @@ class Trigger(Keys):
         return _TYPES[info.data["type"]].model_validate(block, context=info.context)
 
 
-def repeated_names(written: object) -> Iterable[Mistake]:
-    """The triggers of a list, as it was written, that take the name of an earlier one."""
+def repeated_names(block: Mapping[str, Any]) -> Iterable[Mistake]:
+    """The `signals` of a block, as it was written, that take the name of an earlier one."""
+    written = block.get("signals")
     first: dict[str, int] = {}
     for index, trigger in enumerate(written if isinstance(written, list) else ()):
         name = trigger.get("name") if isinstance(trigger, dict) else None
         if isinstance(name, str) and first.setdefault(name, index) != index:
-            yield (index, "name"), f"is also the name of signals[{first[name]}]; change one"
+            text = f"is also the name of signals[{first[name]}]"
+            yield ("signals", index, "name"), text, "change one"

@@ -7,7 +7,7 @@ line when the file is read, and not as a failing source.
 import re
 from typing import Annotated
 
-from cloudprovider.config.schema import FilePath, from_text
+from cloudprovider.config.schema import FilePath, from_text, mistake
 from cloudprovider.kubernetes import labels
 from cloudprovider.signals.settings.metadata import Proportional, Switch
 
@@ -29,9 +29,9 @@ _FORMS = "a=b, a!=b, a in (b,c), a notin (b,c), a or !a"
 
 def _check_selector(selector: str) -> str:
     if not selector.strip():
-        raise ValueError("must not be empty; write a label selector, such as app=worker")
+        raise mistake("must not be empty", "write a label selector, such as app=worker")
     if len(selector) > _LONGEST_SELECTOR:
-        raise ValueError(f"must be at most {_LONGEST_SELECTOR} characters; label the pods alike")
+        raise mistake(f"must be at most {_LONGEST_SELECTOR} characters", "label the pods alike")
     for number, term in enumerate(_COMMA_OUTSIDE_BRACKETS.split(selector), 1):
         if not (match := _REQUIREMENT.fullmatch(term.strip())):
             raise ValueError(f"term {number} must be one of {_FORMS}")

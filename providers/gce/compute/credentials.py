@@ -83,12 +83,15 @@ def find_access(source: str | Path, token_url: str | None = None, token_body: st
         via = "GOOGLE_APPLICATION_CREDENTIALS=" if source == "default" else ""
         raise InputError(
             f"gce.credentials: {via}{quoting.path(file)} is missing or is not "
-            "a Google credentials file; "
-            "give the path of a service account's JSON key or a workload identity configuration"
+            "a Google credentials file",
+            "give the path of a service account's JSON key or a workload identity configuration",
+            key="gce.credentials",
         )
     raise InputError(
-        "gce.credentials: found no default credentials; run on a VM with a service account, "
-        "give the path of a credentials file, or use `anonymous` with the emulator"
+        "gce.credentials: found no default credentials",
+        "run on a VM with a service account, "
+        "give the path of a credentials file, or use `anonymous` with the emulator",
+        key="gce.credentials",
     )
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cloudprovider.config.documents import MAX_MISTAKES, first_mistakes
 from cloudprovider.config.text_files import read_text
+from cloudprovider.problems import Problem
 from providers.gce.model import names
 
 # Each repeat is possessive, so that a line which does not match is still read only once.
@@ -46,7 +47,11 @@ _CHECKS: dict[str, Callable[[str], str]] = {
 def read_gce_conf(path: Path) -> GceConf:
     """Raises InputError with every mistake. None quotes the file."""
     values: dict[str, str] = {}
-    problems: list[str] = []
+    problems: list[Problem] = []
+
+    def note(number: int, text: str, cure: str = "") -> None:
+        problems.append(Problem("", f"{path}:{number}: {text}", cure, code="bad_setting"))
+
     section = None
     for number, raw in enumerate(read_text(path).split("\n"), 1):
         if len(problems) > MAX_MISTAKES:
@@ -57,15 +62,15 @@ def read_gce_conf(path: Path) -> GceConf:
         if header := _SECTION.fullmatch(line):
             section = header[1].lower() + (header[2] or "")
         elif not (setting := _SETTING.fullmatch(line)):
-            problems.append(f"{path}:{number}: must be [section] or key = value, with whole quotes")
+            note(number, "must be [section] or key = value, with whole quotes")
         elif section is None:
-            problems.append(f"{path}:{number}: comes before any section; put [global] above it")
+            note(number, "comes before any section", "put [global] above it")
         elif section == "global" and (key := setting[1].lower()) in _CHECKS:
             try:
                 value = _QUOTE_OR_ESCAPE.sub(_unescape, (setting[2] or "").strip())
                 values[key] = value and _CHECKS[key](value)
             except ValueError as error:
-                problems.append(f"{path}:{number}: {key}: {error}")
+                note(number, f"{key}: {error}")
     if problems:
         raise first_mistakes(problems, path)
     url = values.get("token-url")

@@ -17,7 +17,14 @@ from pydantic import (
 )
 
 from cloudprovider.config import quoting
-from cloudprovider.config.schema import Count, LabelKey, Mistake, PoolName, Section, from_text
+from cloudprovider.config.schema import (
+    Count,
+    LabelKey,
+    Mistake,
+    PoolName,
+    Section,
+    from_text,
+)
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
 from providers.gce.config.patterns import NamePattern, quoted, specificity
@@ -122,11 +129,10 @@ class GroupEntry(Section):
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         selectors = [key for key in SELECTORS if key in given]
         if not selectors:
-            yield (), "needs one of mig, name_prefix or name_regex"
+            yield (), "needs one of mig, name_prefix or name_regex", ""
         for key in selectors[1:]:
-            yield (key,), f"cannot go with {selectors[0]}; make it an entry of its own"
-        for location, text in repeated_names(given.get("signals")):
-            yield ("signals", *location), text
+            yield (key,), f"cannot go with {selectors[0]}", "make it an entry of its own"
+        yield from repeated_names(given)
 
     @field_validator("max")
     @classmethod

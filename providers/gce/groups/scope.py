@@ -1,6 +1,7 @@
 """Works out where discovery searches, from the first source that says."""
 
 from cloudprovider.errors import InputError
+from cloudprovider.problems import Problem
 from providers.gce.compute.credentials import from_metadata
 from providers.gce.config import GceConfig
 from providers.gce.groups.selection import SearchScope, Selector
@@ -15,12 +16,9 @@ def selector_for(config: GceConfig, credentials_project: str | None) -> Selector
     project = settings.project or conf.project or credentials_project or _own("project/project-id")
     locations = settings.locations or tuple(filter(None, [conf.zone or _own("instance/zone")]))
     if missing := [k for k, v in {"project": project, "locations": locations}.items() if not v]:
-        raise InputError(
-            *(
-                f"gce.{key}: is needed to find MIGs, and no metadata server gave it; set it"
-                for key in missing
-            )
-        )
+        text = "is needed to find MIGs, and no metadata server gave it"
+        problem = Problem("", text, "set it", code="no_scope")
+        raise InputError.of(*(problem.under(f"gce.{key}") for key in missing))
     if config.regional:
         locations = tuple(dict.fromkeys(map(region_of, locations)))
     return Selector(config.entries, SearchScope(project, locations))

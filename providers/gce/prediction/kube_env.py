@@ -13,6 +13,7 @@ from cloudprovider.config.documents import explain
 from cloudprovider.kubelet import entries, flags, lenient_yaml
 from cloudprovider.kubelet.layers import OS_LABEL, Layer, Sourced, merge
 from cloudprovider.kubelet.overrides import OptionOverrides
+from cloudprovider.problems import Problem
 
 _SOURCE = "kube-env"
 _AUTOSCALER_VARS = "AUTOSCALER_ENV_VARS"
@@ -103,5 +104,5 @@ def _option(entry: str, source: str) -> Iterator[Layer]:
     try:
         options = OptionOverrides.model_validate({_OPTIONS[key.lower()]: value})
     except ValidationError as error:
-        raise ValueError(explain(error.errors()[0])) from None
+        raise ValueError(Problem("", *explain(error.errors()[0]))) from None
     yield options.layer(source)

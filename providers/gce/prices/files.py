@@ -19,6 +19,7 @@ from pydantic import AfterValidator, Field
 
 from cloudprovider.config import documents, quoting
 from cloudprovider.config.schema import Mistake, Section, from_text, refusal
+from cloudprovider.config.text_files import UNREADABLE
 from cloudprovider.errors import InputError
 from providers.gce.model.names import is_zone
 from providers.gce.prices.table import (
@@ -51,17 +52,22 @@ def shipped_rates() -> RateTable:
     return read_rates(_SHIPPED)
 
 
-def load_rates(path: Path) -> RateTable:
+def load_rates(path: Path, key: str = "") -> RateTable:
     """A user's price file, with the shipped rates for whatever it leaves out.
 
     So a file may hold a single rate, and an old one gains the families of a new release.
-    Raises InputError.
+    Raises InputError, which names the `key` that gave the path if there is no file to point into.
     """
-    own = read_rates(path)
+    try:
+        own = read_rates(path)
+    except InputError as error:
+        if key and error.problem.code == UNREADABLE:
+            raise InputError.of(error.problem.under(key)) from None
+        raise
     table = own.laid_over(shipped_rates())
-    for key in sorted(table.rates.keys() - own.rates.keys()):
-        if any(part in own.rates for part in parts_of(key)):
-            log.warning("%s: half of %s has no effect; give both its host and its GPU", path, key)
+    for rate in sorted(table.rates.keys() - own.rates.keys()):
+        if any(part in own.rates for part in parts_of(rate)):
+            log.warning("%s: half of %s has no effect; give both its host and its GPU", path, rate)
     return table
 
 
@@ -73,7 +79,8 @@ def read_rates(path: Path) -> RateTable:
     if isinstance(version, str) and version.isdecimal() and Decimal(version) > VERSION:
         raise InputError(
             f"{document.place(('version',))}: is newer than version {VERSION}, which this "
-            "migscaler reads; upgrade migscaler, or write a new file with `migscaler prices update`"
+            "migscaler reads",
+            "upgrade migscaler, or write a new file with `migscaler prices update`",
         )
     file = document.validate(_File, is_harmless=is_zone)
     rates = {
@@ -99,7 +106,7 @@ def save_rates(table: RateTable, path: Path) -> None:
         draft.replace(path)
     except OSError as error:
         raise InputError(
-            f"{quoting.path(path)}: cannot be written ({error.strerror}); check the path"
+            f"{quoting.path(path)}: cannot be written ({error.strerror})", "check the path"
         ) from error
     finally:
         with contextlib.suppress(OSError):
@@ -147,21 +154,21 @@ def _parse_row(name: str, row: object, mistakes: list[Mistake]) -> dict[str, Any
     """One rate's figures and date. What is wrong with them is added to `mistakes`."""
     kind = kind_of(name)
     if kind is None:
-        mistakes.append(((name,), f"must name a rate, such as {_EXAMPLES}"))
+        mistakes.append(((name,), f"must name a rate, such as {_EXAMPLES}", ""))
         return {}
     if not isinstance(row, dict) or row.keys() - {"date"} != set(kind.figures):
         form = ", ".join(f"{figure}: USD" for figure in kind.figures)
-        mistakes.append(((name,), f"must read {{{form}}}, with points in numbers, not commas"))
+        mistakes.append(((name,), f"must read {{{form}}}, with points in numbers, not commas", ""))
         return {}
     values = {}
     for field, text in row.items():
         try:
             values[field] = (_parse_date if field == "date" else _parse_figure)(str(text))
         except ValueError as error:
-            mistakes.append(((name, field), str(error)))
+            mistakes.append(((name, field), str(error), ""))
     # A GPU's figure may pay for its host, and a vCPU's for its memory, but not the reverse.
     if values.get(main := "gpu" if kind is Kind.BUNDLE else kind.figures[0]) == 0:
-        mistakes.append(((name, main), "must be above 0, or the price expander cannot compare"))
+        mistakes.append(((name, main), "must be above 0, or the price expander cannot compare", ""))
     return values
 
 

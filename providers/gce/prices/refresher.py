@@ -18,7 +18,7 @@ _RETRY = 900.0
 
 def load_prices(settings: PriceSettings) -> PriceList:
     """Raises InputError."""
-    table = load_rates(settings.file) if settings.file else shipped_rates()
+    table = load_rates(settings.file, "prices.file") if settings.file else shipped_rates()
     return PriceList(table, settings.discounts)
 
 

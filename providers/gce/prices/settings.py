@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
-from cloudprovider.config.schema import Duration, FilePath, Section, from_text
+from cloudprovider.config.schema import Duration, FilePath, Section, from_text, mistake
 from providers.gce.prices.table import FAMILY
 
 _LONGEST_FAMILY = 4  # Anything longer is not repeated, in case it is a password.
@@ -14,7 +14,7 @@ _SHORTEST_REFRESH = 3600  # A guess at politeness: catalog prices can be 12 hour
 
 def _check_refresh(seconds: float) -> float:
     if seconds < _SHORTEST_REFRESH:
-        raise ValueError("must be 1h or more; 24h is plenty, as the catalog changes slowly")
+        raise mistake("must be 1h or more", "24h is plenty, as the catalog changes slowly")
     return seconds
 
 
@@ -23,7 +23,7 @@ def _check_family(text: str) -> str:
     if re.fullmatch(FAMILY, text):
         return text
     if (start := re.match(FAMILY, text.strip().lower())) and len(start[0]) <= _LONGEST_FAMILY:
-        raise ValueError(f"must be a machine family; did you mean {start[0]}?")
+        raise mistake("must be a machine family", f"did you mean {start[0]}?")
     raise ValueError("must be a machine family, such as n2 or c4a")
 
 

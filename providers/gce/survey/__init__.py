@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from cloudprovider.cluster.outline import Outline
 from cloudprovider.errors import InputError
+from cloudprovider.problems import Problem
 from providers.gce.compute.client import Compute
 from providers.gce.config.draft import Draft
 from providers.gce.survey import membership, proposal, reading
@@ -21,9 +22,7 @@ def draft(compute: Compute, cluster: Outline, projects: Sequence[str]) -> Draft:
     workers, notes = membership.workers(survey.migs, cluster)
     notes = [*survey.notes, *notes]
     if not workers:
-        raise InputError(
-            f"found no MIG of this cluster's workers in {', '.join(survey.projects)}; "
-            "check the kubeconfig's current context, or name their project with --project",
-            *notes,
-        )
+        text = f"found no MIG of this cluster's workers in {', '.join(survey.projects)}"
+        cure = "check the kubeconfig's current context, or name their project with --project"
+        raise InputError.of(Problem("", text, cure), *(Problem("", note) for note in notes))
     return proposal.propose(workers, [each.mig.ref for each in survey.migs], notes)

@@ -68,7 +68,7 @@ def _projects(nodes: Sequence[ClusterNode], of_credentials: str | None) -> list[
         return projects
     if of_credentials:
         return [of_credentials]
-    raise InputError("neither the Nodes nor the credentials name a project; give --project")
+    raise InputError("neither the Nodes nor the credentials name a project", "give --project")
 
 
 def _list(compute: Compute, project: str, regions: Collection[str]) -> Iterator[Mig]:

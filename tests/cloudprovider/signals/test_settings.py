@@ -43,7 +43,7 @@ def load(tmp_path):
 def problems(load, content):
     with pytest.raises(InputError) as caught:
         load(content)
-    return [problem.partition("config.yaml:")[2] for problem in caught.value.problems]
+    return [str(problem).partition("config.yaml:")[2] for problem in caught.value.problems]
 
 
 def test_a_keda_trigger_can_be_pasted_in(load):

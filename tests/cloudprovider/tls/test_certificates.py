@@ -65,7 +65,7 @@ def test_missing_mismatched_and_expired_files_are_all_named(files, tmp_path):
     shutil.copy(tmp_path / "client.key", files.key)
     with pytest.raises(InputError) as caught:
         certificates.load_identity(files, NOW + timedelta(days=731))
-    missing, mismatched, expired = caught.value.problems
+    missing, mismatched, expired = map(str, caught.value.problems)
     assert missing.startswith(f"server.tls.cacert: {files.cacert}: cannot be read")
     assert mismatched.startswith(f"server.tls.key: {files.key} is not the key of {files.cert}")
     assert expired.startswith(f"server.tls.cert: {files.cert} expired on 2028-01-01")

@@ -95,7 +95,7 @@ def test_every_mistake_is_named_with_its_line(write):
     }
     with pytest.raises(InputError) as error:
         load_rates(write(START + "".join(f"      {line}\n" for line in mistakes) + "  us-east1-b:"))
-    *rows, zone = error.value.problems
+    *rows, zone = map(str, error.value.problems)
     for line, (problem, text) in enumerate(zip(rows, mistakes.values(), strict=True), 6):
         assert problem.startswith(f"f:{line}: regions.us-central1.on_demand.{text}")
     assert zone == "f:15: regions.us-east1-b: must be a region, such as us-central1"
