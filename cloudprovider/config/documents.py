@@ -177,8 +177,10 @@ def _words_of(model: type[BaseModel]) -> frozenset[str]:
 
 def explain(detail: ErrorDetails) -> tuple[str, str]:
     """One of pydantic's errors, as a text and a cure for the author of a file."""
+    if "cure" in (own := detail.get("ctx", {})):
+        return own["text"], own["cure"]
     text = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return _WORDING.get(detail["type"], (text, detail.get("ctx", {}).get("cure", "")))
+    return _WORDING.get(detail["type"], (text, ""))
 
 
 def load(path: Path, model: type[ModelT]) -> ModelT:

@@ -84,7 +84,8 @@ class Section(BaseModel):
 
 def mistake(text: str, cure: str) -> PydanticCustomError:
     """A ValueError for a validator to raise when it has a cure to give."""
-    return PydanticCustomError("mistake", "{text}", {"cure": cure, "text": text})
+    form = "{text}; {cure}" if cure else "{text}"
+    return PydanticCustomError("mistake", form, {"cure": cure, "text": text})
 
 
 def refusal(mistakes: Iterable[Mistake]) -> ValidationError:
