@@ -7,6 +7,7 @@ from decimal import Decimal
 from cloudprovider.kubelet.explanation import Step
 from cloudprovider.kubelet.layers import Layer, Sourced
 from cloudprovider.kubernetes.units import MIB, format_resource
+from cloudprovider.problems import Problem
 
 _SIGNALS = {"memory": "memory.available", "ephemeral-storage": "nodefs.available"}
 _RESERVABLE = ("cpu", *_SIGNALS)
@@ -37,13 +38,11 @@ class ResourceBreakdown:
         return total(self.supply + self.withheld)
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        if self.allocatable or self.name not in _RESERVABLE:
-            return ()
-        return (
-            f"no {self.name} is left for pods, so none that requests it will grow this "
-            "group; compare the reservations with the machine in `migscaler template --explain`",
-        )
+    def warnings(self) -> Iterator[Problem]:
+        if self.name in _RESERVABLE and not self.allocatable:
+            text = f"no {self.name} is left for pods, so none that requests it will grow this group"
+            cure = "compare the reservations with the machine in `migscaler template --explain`"
+            yield Problem("", text, cure, code="nothing_allocatable")
 
     def steps(self) -> Iterator[Step]:
         yield from (Step(self.name, self._show(term.value), term.source) for term in self.supply)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 
 from cloudprovider.kubelet.eviction import Threshold
-from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced_taints
+from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced_taints, warning
 from cloudprovider.kubernetes import labels
 from cloudprovider.kubernetes.units import parse_amount
 
@@ -38,24 +38,25 @@ def read(parser: Parser, entries: Sequence[str], source: str) -> Layer:
                 for layer in parser(entry, source):
                     layers.append(layer)
             except ValueError as error:
-                failures.append((position, NOT_LITERAL if UNKNOWN in entry else str(error)))
+                failures.append((position, UNKNOWN in entry, str(error)))
     if failures:
-        position, why = failures[0]
+        position, is_unknown, why = failures[0]
         others = f" and {len(failures) - 1} more" if failures[1:] else ""
         where = f"entry {position}{others} of {source}" if entries[1:] else source
-        layers.append(left_out(where, why) if why == NOT_LITERAL else ignored(where, why))
+        layers.append(left_out(where, NOT_LITERAL) if is_unknown else ignored(where, why))
     return merge(*layers)
 
 
 def ignored(where: str, why: str) -> Layer:
-    """A layer that only warns of a part that could not be read."""
-    return Layer(warnings=(f"ignored {where} ({why}); correct it in the instance metadata",))
+    """For a part that could not be read."""
+    cure = "correct it in the instance metadata"
+    return warning(f"ignored {where} ({why})", cure, code="bad_metadata")
 
 
 def left_out(where: str, why: str) -> Layer:
-    """A layer that only warns of a part that may be right, but that cannot be known from here."""
+    """For a part that may be right, but that cannot be known from here."""
     cure = "if it sets a label, taint or size, repeat that under the entry's template"
-    return Layer(warnings=(f"left out {where} ({why}); {cure}",))
+    return warning(f"left out {where} ({why})", cure, code="unknown_metadata")
 
 
 def pair(entry: str, separator: str = "=") -> tuple[str, str]:

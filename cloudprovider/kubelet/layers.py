@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from cloudprovider.kubelet.eviction import Threshold
 from cloudprovider.model import Taint
+from cloudprovider.problems import Problem
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -62,8 +63,13 @@ class Layer:
     """Counts where `ephemeral_ssds` gives no number."""
     boot_disk_is_ephemeral: bool | None = None
     """Whether the boot disk backs ephemeral storage when no local SSD does."""
-    warnings: tuple[str, ...] = ()
-    """Each gives a cause and a cure, and quotes nothing of the source."""
+    warnings: tuple[Problem, ...] = ()
+    """None quotes anything of the source."""
+
+
+def warning(text: str, cure: str, *, code: str) -> Layer:
+    """A layer that only warns."""
+    return Layer(warnings=(Problem("", text, cure, code=code),))
 
 
 _DEFAULT = "the kubelet's default"
@@ -110,7 +116,7 @@ def merge(*layers: Layer) -> Layer:
         ephemeral_ssds=_last(layer.ephemeral_ssds for layer in layers),
         all_ssds_are_ephemeral=_last(layer.all_ssds_are_ephemeral for layer in layers),
         boot_disk_is_ephemeral=_last(layer.boot_disk_is_ephemeral for layer in layers),
-        warnings=tuple(dict.fromkeys(text for layer in layers for text in layer.warnings)),
+        warnings=tuple(dict.fromkeys(each for layer in layers for each in layer.warnings)),
     )
 
 

@@ -13,7 +13,7 @@ import yaml
 
 from cloudprovider.config.yaml_tree import TreeBuilder
 from cloudprovider.kubelet.entries import ignored
-from cloudprovider.kubelet.layers import Layer, merge
+from cloudprovider.kubelet.layers import Layer, merge, warning
 
 # Guesses, far above any real kube-env or KubeletConfiguration.
 _MAX_VALUES = 10_000
@@ -46,11 +46,12 @@ def read(text: str, wanted: Collection[str], source: str) -> tuple[dict[str, Any
                 values[key] = parsed[key]
     if lost:
         return values, merge(*lost)
-    warning = (
+    return values, warning(
         f"{source} is not a valid YAML mapping, so it was read key by key and a setting may be "
-        "missing; check its quotes and indentation"
+        "missing",
+        "check its quotes and indentation",
+        code="bad_metadata",
     )
-    return values, Layer(warnings=(warning,))
 
 
 def _mapping(text: str) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from itertools import pairwise
 from typing import Self, TypeVar
 
 from cloudprovider.kubelet import entries
-from cloudprovider.kubelet.layers import Layer, Sourced, merge
+from cloudprovider.kubelet.layers import Layer, Sourced, merge, warning
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -215,9 +215,8 @@ def _withheld(layer: Layer, is_secret: Callable[[str, str], bool]) -> Layer:
         eviction_hard=kept(layer.eviction_hard, lambda key, limit: (key, str(limit.amount))),
         os_distribution=None if is_distribution_secret else layer.os_distribution,
     )
-    warnings = tuple(
-        f"left out a setting from {place} (it holds a value that is also used as a secret); "
-        "keep the secret out of it, since the node shows its settings to the whole cluster"
-        for place in places
-    )
-    return merge(layer, Layer(warnings=warnings)) if places else layer
+    why = "it holds a value that is also used as a secret"
+    cure = "keep the secret out of it, since the node shows its settings to the whole cluster"
+    texts = (f"left out a setting from {place} ({why})" for place in places)
+    warnings = [warning(text, cure, code="secret_in_setting") for text in texts]
+    return merge(layer, *warnings) if places else layer

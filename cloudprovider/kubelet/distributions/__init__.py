@@ -13,6 +13,7 @@ from cloudprovider.kubelet.distributions import kubeadm, kubelet, rancher, talos
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.kubelet.layers import Layer, merge
 from cloudprovider.kubernetes.taints import is_lasting
+from cloudprovider.problems import Problem
 
 CLUES = re.compile(r"k3s|rke2|kubeadm|kubelet|JoinConfiguration", re.IGNORECASE)
 """A script with none of these words is not worth parsing."""
@@ -41,7 +42,8 @@ def read(contents: Contents) -> BootSettings:
 def _tidied(stated: Layer) -> Layer:
     warnings = stated.warnings[:_MOST_WARNINGS]
     if more := len(stated.warnings) - len(warnings):
-        warnings += (f"{more} more parts of the boot data were left out",)
+        text = f"{more} more parts of the boot data were left out"
+        warnings += (Problem("", text, code="unknown_metadata"),)
     # A node registers with start-up taints too. On its template they would keep every pod away.
     taints = {key: taint for key, taint in stated.taints.items() if is_lasting(taint.value)}
     return replace(stated, taints=taints, warnings=warnings)

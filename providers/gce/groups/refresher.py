@@ -124,7 +124,7 @@ class Refresher:
                 spec, entry.template, entry.options, self._gpu_label, state.id_format
             )
             template, priced = replace(spec.template, metadata={}), priced_vms(spec, prices)
-            text = ". ".join(prediction.warnings)
+            text = ". ".join(map(str, prediction.warnings))
             self._advise(ref, "prediction", Problem(str(ref), text) if text else None)
         expires = self._clock.monotonic() + _PREDICTION_LIFE * _jitter(ref)
         if retry_for:

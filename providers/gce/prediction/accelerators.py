@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from cloudprovider.kubelet.allocatable import Terms
 from cloudprovider.kubelet.layers import Layer, Sourced
+from cloudprovider.problems import Problem
 from providers.gce.model import machines
 from providers.gce.prediction.vms import Vm
 
@@ -51,16 +52,15 @@ def tpus(vm: Vm) -> Terms:
     return [Sourced(Decimal(chips), f"machine type {vm.machine.name}")] if chips else []
 
 
-def warnings(vms: Sequence[Vm], settings: Layer) -> Iterator[str]:
+def warnings(vms: Sequence[Vm], settings: Layer) -> Iterator[Problem]:
     if GPU in settings.resources:
         return
     for vm in filter(lambda vm: vm.gpus, vms):
         factors = {_PARTITION_LABEL: _partitions(vm, settings), _CLIENTS_LABEL: _clients(settings)}
         for label in (label for label, factor in factors.items() if not factor):
-            yield (
-                f"the label {label} has no value that is known for this GPU, so it is not counted; "
-                f"correct it, or give {GPU} in template.resources"
-            )
+            text = f"the label {label} has no value that is known for this GPU"
+            cure = f"correct it, or give {GPU} in template.resources"
+            yield Problem("", f"{text}, so it is not counted", cure, code="unknown_gpu_sharing")
 
 
 def _partitions(vm: Vm, settings: Layer) -> int:

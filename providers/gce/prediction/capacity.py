@@ -11,6 +11,7 @@ from decimal import Decimal
 from cloudprovider.kubelet.allocatable import Terms, total
 from cloudprovider.kubelet.layers import Layer, Sourced
 from cloudprovider.kubernetes.units import GIB, MIB
+from cloudprovider.problems import Problem
 from providers.gce.prediction import accelerators, systems
 from providers.gce.prediction.systems import System
 from providers.gce.prediction.vms import Vm
@@ -47,23 +48,20 @@ def estimate(vms: Sequence[Vm], settings: Layer) -> dict[str, Terms]:
     return {name: terms for name, terms in least.items() if terms}
 
 
-def warnings(vms: Sequence[Vm], settings: Layer) -> Iterator[str]:
+def warnings(vms: Sequence[Vm], settings: Layer) -> Iterator[Problem]:
     """What makes the estimate of storage doubtful, unless a stated figure takes its place."""
     if "ephemeral-storage" in settings.resources:
         return
     for vm in vms:
         if (settings.ephemeral_ssds or 0) > len(vm.ssds_gib):
-            yield (
-                "more local SSDs are said to back ephemeral storage than the VM has; attach them, "
-                "or set template.ephemeral_ssds"
-            )
+            text = "more local SSDs are said to back ephemeral storage than the VM has"
+            yield Problem("", text, "attach them, or set template.ephemeral_ssds", code="few_ssds")
         uses_boot_disk = settings.boot_disk_is_ephemeral and not _ephemeral_ssds(vm, settings)
         if uses_boot_disk and vm.boot_size_is_guess:
-            yield (
-                "the boot disk has no size and its image's is unknown, so "
-                f"{vm.boot_disk.size_gib} GiB is assumed; give it a size, or grant "
-                "compute.images.get on the image"
-            )
+            size = f"{vm.boot_disk.size_gib} GiB"
+            text = f"the boot disk has no size and its image's is unknown, so {size} is assumed"
+            cure = "give it a size, or grant compute.images.get on the image"
+            yield Problem("", text, cure, code="unknown_disk_size")
 
 
 def system_of(vm: Vm, settings: Layer) -> System:

@@ -21,6 +21,7 @@ from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
+from cloudprovider.problems import Problem
 from providers.gce.model.names import GCE_IDS, ProviderIdFormat, region_of
 from providers.gce.model.resources import BOOT_KEYS, METADATA_KEYS, Hardware, Mig, VmSpec
 from providers.gce.prediction import accelerators, capacity, metadata, systems
@@ -40,8 +41,8 @@ class Prediction:
     options: GroupOptions
     hardware: Hardware
     """With instance flexibility, that of the smallest machine."""
-    warnings: tuple[str, ...]
-    """Each gives a cause and a cure, and quotes no metadata."""
+    warnings: tuple[Problem, ...]
+    """None quotes any metadata."""
     explanation: tuple[Step, ...]
     """Where each value came from, and the sums from the machine down to allocatable."""
     declaration: Declaration
@@ -189,10 +190,11 @@ def _architecture_layer(vms: Sequence[Vm], declared: Layer) -> Layer:
         labels[f"beta.{ARCH_LABEL}"] = architecture
     if len({(vm.machine.architecture, vm.gpus and vm.gpus.type) for vm in vms}) == 1:
         return Layer(labels=labels)
-    warning = (
+    text = (
         "the MIG's machine types differ in architecture or GPU type, so a pod that needs one "
-        "may get another; give each kind a MIG of its own"
+        "may get another"
     )
+    warning = Problem("", text, "give each kind a MIG of its own", code="mixed_machines")
     return Layer(labels=labels, warnings=(warning,))
 
 

@@ -56,8 +56,7 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
         yield Problem(subject, f"{count} of its VMs cannot be created ({code})", cure)
     yield from about_outlook(group)
     if group.next_node and group.prediction:
-        for warning in group.prediction.warnings:
-            yield Problem.of_problem(subject, warning, Level.WARNING)
+        yield from (each.about(subject, Level.WARNING) for each in group.prediction.warnings)
         if group.next_node.list_price.estimated and entry.price is None:
             cure = "Run `migscaler prices update`, or set the entry's price"
             yield Problem(subject, "its price is an estimate", cure)

@@ -115,7 +115,7 @@ def test_labels_survive_every_container(wanted):
 def test_what_a_template_decides_is_left_out(body, place):
     found = read(f"{JINJA}#cloud-config\n{body}\n", "user-data")
     assert labels(found) == {"pool": "a"}
-    assert any(place in warning for warning in found.stated.warnings)
+    assert any(place in str(warning) for warning in found.stated.warnings)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_what_a_template_decides_is_left_out(body, place):
 )
 def test_what_cannot_be_read_gets_a_warning_that_quotes_nothing(text):
     found = read(text, "user-data")
-    assert "user-data" in found.stated.warnings[0]
+    assert "user-data" in found.stated.warnings[0].text
     assert "hunter2" not in repr(found)
 
 
@@ -160,7 +160,7 @@ TOO_MUCH = {
 @pytest.mark.parametrize("make", TOO_MUCH.values(), ids=TOO_MUCH)
 def test_data_that_takes_too_much_work_is_left_out_whole(make):
     [warning] = read(make()).stated.warnings
-    assert "too large or complex" in warning
+    assert "too large or complex" in str(warning)
 
 
 PIECES = st.sampled_from(

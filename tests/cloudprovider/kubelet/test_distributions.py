@@ -133,12 +133,12 @@ def test_of_two_join_files_neither_counts_unless_one_is_named():
     join = f"{JOIN}  kubeletExtraArgs: {{node-labels: pool=a}}"
     found = read(files("/a", join, "/b", join, runcmd=["kubeadm join --config $F"]), "user-data")
     assert labels(found) == {}
-    assert "one of several" in found.stated.warnings[0]
+    assert "one of several" in found.stated.warnings[0].text
 
 
 def test_an_edit_of_kubeadms_flags_gets_a_warning():
     found = read("sed -i 's/\"$/ --node-labels=a=b\"/' /var/lib/kubelet/kubeadm-flags.env")
-    assert "line 1 of startup-script" in found.stated.warnings[0]
+    assert "line 1 of startup-script" in found.stated.warnings[0].text
 
 
 @pytest.mark.parametrize(

@@ -19,4 +19,6 @@ def test_a_kubelet_configuration():
     assert layer.kube_reserved == sourced({"cpu": Decimal(1)}, "file kubeReserved")
     assert layer.resources == {}
     [warning] = layer.warnings
-    assert warning.startswith("ignored entry 2 of file kubeReserved (must be a Kubernetes quantity")
+    assert warning.text.startswith(
+        "ignored entry 2 of file kubeReserved (must be a Kubernetes quantity"
+    )

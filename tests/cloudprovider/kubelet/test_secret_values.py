@@ -13,7 +13,7 @@ JOIN = 'k3s agent --node-label "pool=a,leak=$S"'
 
 def assert_withheld(found, secret=SECRET):
     assert labels(found) == {"pool": "a"}
-    assert any("used as a secret" in warning for warning in found.stated.warnings)
+    assert any("used as a secret" in str(warning) for warning in found.stated.warnings)
     assert secret not in repr(found)
 
 
@@ -88,7 +88,7 @@ def test_every_container(text):
 def test_every_setting(setting, secret):
     found = read(f"T={secret}; k3s agent --token $T --node-label pool=a {setting}")
     assert_withheld(found, secret)
-    assert "line 1 of startup-script" in found.stated.warnings[-1]
+    assert "line 1 of startup-script" in found.stated.warnings[-1].text
 
 
 def test_a_bootstrap_token_is_known_by_its_shape_and_so_is_its_secret_half():

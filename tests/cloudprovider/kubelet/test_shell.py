@@ -129,8 +129,8 @@ def test_what_is_not_literal_is_left_out_with_its_place(script, line):
     settings = read(script)
     assert (labels(settings), taints(settings)) == ({"pool": "a"}, [])
     [warning] = settings.stated.warnings
-    assert warning.startswith("left out ")
-    assert f"line {line} of startup-script" in warning
+    assert warning.text.startswith("left out ")
+    assert f"line {line} of startup-script" in str(warning)
     assert "secret" not in repr(settings)
 
 

@@ -150,7 +150,7 @@ def test_a_partition_that_the_card_cannot_have_is_not_counted():
     labels = {"cloud.google.com/gke-gpu-partition-size": "1g.5gb"}
     prediction = predicted("g2-standard-8", template={"labels": labels})
     assert prediction.node.capacity["nvidia.com/gpu"] == 1
-    assert "gke-gpu-partition-size" in prediction.warnings[0]
+    assert "gke-gpu-partition-size" in prediction.warnings[0].text
 
 
 def test_a_tpu_machine_has_the_chips_that_its_name_counts():
@@ -182,7 +182,7 @@ def test_a_boot_disk_without_a_size_is_as_large_as_its_image():
 def test_a_boot_disk_of_unknown_size_is_assumed_small(disks):
     prediction = predicted(disks=disks)
     assert 0 < prediction.node.capacity[STORAGE] < 10 * GIB
-    assert "10 GiB is assumed" in prediction.warnings[0]
+    assert "10 GiB is assumed" in prediction.warnings[0].text
     assert predicted(disks=disks, template={"resources": {STORAGE: "40Gi"}}).warnings == ()
 
 
@@ -197,7 +197,7 @@ def test_local_ssds_back_storage_only_when_told_to():
 def test_only_the_ssds_that_exist_count():
     prediction = with_parts("ephemeral_storage_local_ssd_count=4", disks=(BOOT, SSD))
     assert storage(prediction) == "368Gi"
-    assert "more local SSDs" in prediction.warnings[0]
+    assert "more local SSDs" in prediction.warnings[0].text
 
 
 def test_a_blocked_boot_disk_gives_no_storage():
@@ -237,4 +237,4 @@ def test_huge_pages_come_out_of_allocatable_memory():
 def test_allocatable_stops_at_zero():
     prediction = predicted("e2-micro", template={"kube_reserved": {"memory": "2Gi"}})
     assert prediction.node.allocatable["memory"] == Decimal(0)
-    assert prediction.warnings[0].startswith("no memory is left for pods")
+    assert prediction.warnings[0].text.startswith("no memory is left for pods")

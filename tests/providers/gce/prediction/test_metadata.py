@@ -155,13 +155,13 @@ def test_a_malformed_part_costs_only_itself(part, where):
     assert prediction.node == with_parts("node_labels=pool=a").node
     assert prediction.options == GroupOptions()
     [warning] = prediction.warnings
-    assert warning.startswith(f"ignored {where} (")
+    assert warning.text.startswith(f"ignored {where} (")
 
 
 def test_a_malformed_entry_costs_only_itself():
     prediction = with_parts("node_labels=a=1,b=no good,c=3")
     assert own_labels(prediction) == {"a": "1", "c": "3"}
-    assert prediction.warnings[0].startswith("ignored entry 2 of kube-env node_labels")
+    assert prediction.warnings[0].text.startswith("ignored entry 2 of kube-env node_labels")
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def test_a_larger_machine_may_have_the_smaller_disk():
 def test_mixed_architectures_get_a_warning():
     names = ("n2-standard-4", "c4a-standard-4")
     [warning] = predicted(*names, group=flexible(Selection(names))).warnings
-    assert "differ in architecture" in warning
+    assert "differ in architecture" in str(warning)
 
 
 def test_only_what_the_mig_can_use_is_needed():
