@@ -15,8 +15,7 @@ import yaml
 
 from cloudprovider.config import documents
 from migscaler.cli import app
-from migscaler.commands.schema import configuration_schema
-from migscaler.config import Config
+from migscaler.config import Config, configuration_schema
 from migscaler.config_loader import ConfigLoader
 from providers.gce.emulator import Fleet
 from providers.gce.prices import load_rates

@@ -2,7 +2,6 @@
 
     client, watch   the Kubernetes client, which the signals use too
     kubeconfig      its address and credentials; `plugins` runs an `exec` block
-    throttling      its waits after a 429
     errors          its failures
     supervisor      what it needs of the thread that runs it
     session         the connections of the server and of commands

@@ -7,6 +7,7 @@ like another cluster's after a restart, or to the other replica, and be kept for
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,6 +18,7 @@ from cloudprovider.runtime.clock import Clock
 Purchases = Mapping[tuple[str, str], float]
 """By the id of a group and the name of a machine: when it was ordered, on `Clock.monotonic`."""
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _PREFIX = "bought."
 _MOST_BYTES = 100_000  # What the learned nodes leave of the ConfigMap.
 # In seconds, and both guesses: until another replica's machine shows here, or its group does.
@@ -36,7 +38,7 @@ class _Record(BaseModel):
 
 
 def read(data: Mapping[str, str], clock: Clock) -> dict[tuple[str, str], float]:
-    epoch = _epoch(clock)
+    epoch = clock.instant(_EPOCH)
     records = filter(None, (_parse(key, text) for key, text in data.items()))
     return {(e.group, name): epoch + time for e in records for name, time in e.bought.items()}
 
@@ -67,7 +69,7 @@ def patch(data: Mapping[str, str], wanted: Purchases, clock: Clock) -> dict[str,
     for (group_id, name), ordered_at in sorted(wanted.items()):
         size += len(name) + 15 + (0 if group_id in by_group else len(group_id) + 60)
         if size <= _MOST_BYTES:
-            time = times.get((group_id, name), int(ordered_at - _epoch(clock)))
+            time = times.get((group_id, name), int(ordered_at - clock.instant(_EPOCH)))
             by_group[group_id][name] = time
     new = {_key(group): _Record(group=group, bought=bought) for group, bought in by_group.items()}
     changed = {key: each.model_dump_json() for key, each in new.items() if each != records.get(key)}
@@ -83,7 +85,3 @@ def _parse(key: str, text: str) -> _Record | None:
 
 def _key(group_id: str) -> str:
     return _PREFIX + hashlib.sha256(group_id.encode()).hexdigest()[:16]
-
-
-def _epoch(clock: Clock) -> float:
-    return clock.monotonic() - clock.now().timestamp()

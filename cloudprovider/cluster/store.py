@@ -16,7 +16,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from cloudprovider.cluster import purchases
-from cloudprovider.cluster.client import Api, ConflictError, NotFoundError
+from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.learning import REGION, ZONE, Knowledge, LearnedNode
 from cloudprovider.cluster.purchases import Purchases
 from cloudprovider.config.schema import LabelKey, Quantity, TaintText

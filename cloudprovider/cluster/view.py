@@ -51,23 +51,16 @@ class NodeView:
         self._problems = ProblemLog(log)
         self._lock = threading.RLock()
         self._nodes: dict[str, ClusterNode] | None = None
-        self._current_at = -math.inf
+        self.current_at = -math.inf
+        """The latest instant at which the copy is known to have been current."""
         self._failure = ""
         self._retries = 0
-
-    @property
-    def current_at(self) -> float:
-        """The latest instant at which the copy is known to have been current, or -inf.
-
-        Read it before `nodes`, so that it is never said of an older copy.
-        """
-        return self._current_at
 
     @property
     def problem(self) -> str:
         """Why the copy is not current, with the cure. Empty also before the first attempt ends."""
         with self._lock:
-            age = self._session.clock.monotonic() - self._current_at
+            age = self._session.clock.monotonic() - self.current_at
             is_old = self._nodes is not None and age >= STALE_AFTER
             problem = self._failure or (STALE if is_old else "")
             self._log(problem)
@@ -110,7 +103,7 @@ class NodeView:
     def on_current(self, store: _Nodes, at: float) -> None:
         with self._lock:
             before = self.problem
-            self._nodes, self._current_at = store.by_name, at
+            self._nodes, self.current_at = store.by_name, at
             has_news, store.has_news = self.problem != before or store.has_news, False
         if has_news:
             self._changed()

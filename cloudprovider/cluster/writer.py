@@ -7,7 +7,8 @@ Methods raise RequestError.
 import contextlib
 import logging
 
-from cloudprovider.cluster.client import Api, ConflictError, NotFoundError
+from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.labels import NodeLabels
 from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES, PREFIX, ClusterNode
 from cloudprovider.cluster.owners import StaleNode, is_succeeded

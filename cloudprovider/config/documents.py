@@ -1,10 +1,11 @@
-"""Reads the YAML files that users write, and reports every mistake with its key and line.
+"""Reads the files that users write, and reports every mistake in YAML with its key and line.
 
 Scalars stay text until a schema gives them a type. So `"10"` and `10` mean the same, and YAML's
 guesses cannot turn the label `no` into false or the version `1.10` into 1.1. No error quotes a
 line of the file, which may hold a password.
 """
 
+import codecs
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -13,13 +14,14 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
+from bs4 import UnicodeDammit
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cloudprovider.config import quoting
-from cloudprovider.config.text_files import read_text
 from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
+from cloudprovider.kubernetes.units import MIB
 from cloudprovider.problems import Problem
 
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
@@ -45,6 +47,18 @@ _WORDING = {
     "bool_parsing": ("must be true or false", ""),
     "bool_type": ("must be true or false", ""),
 }
+
+UNREADABLE = "unreadable_file"
+
+_MAX_BYTES = 4 * MIB
+
+# Tried in order, after the encoding that a byte order mark names. The last is the Windows
+# console's, and takes any bytes, so the library never goes on to its statistical guess.
+_ENCODINGS = ["utf-8", "cp1252", "cp850"]
+
+# The library takes a file with no text in it for one that it failed to decode.
+_EMPTY_FILES = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -222,3 +236,44 @@ def _syntax_cure(text: str, line: int) -> str:
         if "\N{NO-BREAK SPACE}" in row.partition("#")[0]:
             return f"line {number} has a no-break space, as copied from a web page: retype it"
     return "check the indentation and quotes"
+
+
+def read_text(path: Path) -> str:
+    """The file's text, as any editor saves it, with Unix line ends. Raises InputError."""
+    text, _ = _read(path)
+    return text
+
+
+def read_secret(path: Path) -> str:
+    """A password or token. Only Unicode will do: a legacy code page could be any of several."""
+    text, encoding = _read(path)
+    if not encoding.startswith("utf-") or "\0" in text:
+        raise InputError(
+            f"{path}: is not UTF-8 text, and a secret is not guessed", "save it as UTF-8"
+        )
+    return text
+
+
+def read_pem(path: Path) -> str:
+    """Certificates or a key. PEM is ASCII, so the encoding of a comment beside it is no matter."""
+    return "".join(filter(str.isascii, read_text(path)))
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """The text, and the encoding that it was in."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"{quoting.path(path)}: cannot be read ({error.strerror})",
+            "check the path",
+            code=UNREADABLE,
+        ) from None
+    if len(raw) > _MAX_BYTES:
+        raise InputError(f"{path}: is larger than 4 MiB", "check that it is the right file")
+    if raw in _EMPTY_FILES:
+        return "", "utf-8"
+    decoded = UnicodeDammit(raw, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n"), decoded.original_encoding or ""

@@ -1,10 +1,9 @@
-"""The kubelet's sum from capacity down to allocatable, and that sum written out as steps."""
+"""The kubelet's sum from capacity down to allocatable, and the steps that explain a node."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from cloudprovider.kubelet.explanation import Step
 from cloudprovider.kubelet.layers import Layer, Sourced
 from cloudprovider.kubernetes.units import MIB, format_resource
 from cloudprovider.problems import Problem
@@ -14,6 +13,15 @@ _RESERVABLE = ("cpu", *_SIGNALS)
 
 Terms = list[Sourced[Decimal]]
 """An amount, then what is taken from it, as negative amounts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One row of an explanation."""
+
+    subject: str
+    value: str
+    source: str
 
 
 def total(terms: Terms) -> Decimal:
@@ -125,3 +133,15 @@ def _withheld(
         for other, terms in supplies.items():
             if other.startswith("hugepages-"):
                 yield Sourced(-total(terms), f"{other}: {terms[0].source}")
+
+
+def setting_steps(settings: Layer) -> Iterator[Step]:
+    """A row for each label, taint and option."""
+    for key, label in sorted(settings.labels.items()):
+        yield Step(f"label {key}", label.value, label.source)
+    for (key, effect), taint in settings.taints.items():
+        yield Step(f"taint {key}", f"{taint.value.value}:{effect}".lstrip(":"), taint.source)
+    for name, option in settings.options.items():
+        value = str(option.value).lower()
+        shown = value.removesuffix(".0") + "s" if name.endswith("_time") else value
+        yield Step(f"option {name}", shown, option.source)

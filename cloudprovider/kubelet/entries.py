@@ -9,8 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 
-from cloudprovider.kubelet.eviction import Threshold
-from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced_taints, warning
+from cloudprovider.kubelet.layers import Layer, Sourced, Threshold, merge, sourced_taints, warning
 from cloudprovider.kubernetes import labels
 from cloudprovider.kubernetes.units import parse_amount
 

@@ -1,11 +1,13 @@
 """What one source says about a node, and how several sources are laid over one another."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from cloudprovider.kubelet.eviction import Threshold
+from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Taint
 from cloudprovider.problems import Problem
 
@@ -14,6 +16,9 @@ K = TypeVar("K")
 
 ARCH_LABEL = "kubernetes.io/arch"
 OS_LABEL = "kubernetes.io/os"
+
+_PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,20})?)%")
+
 
 TaintId = tuple[str, str]
 """A key and an effect, which is what makes two taints the same one to Kubernetes."""
@@ -31,6 +36,32 @@ def sourced(values: Mapping[K, T], source: str) -> dict[K, Sourced[T]]:
 
 def sourced_taints(taints: Iterable[Taint], source: str) -> dict[TaintId, Sourced[Taint]]:
     return {(taint.key, taint.effect): Sourced(taint, source) for taint in taints}
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """What the kubelet keeps free by eviction: bytes, or a percentage of the capacity."""
+
+    amount: Decimal
+    percent: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `100Mi` or `10%`. Raises ValueError, which never quotes the text."""
+        if match := _PERCENTAGE.fullmatch(text.strip()):
+            if Decimal(match[1]) > 100:
+                raise ValueError("must be 100% at most")
+            return cls(Decimal(match[1]), percent=True)
+        try:
+            return cls(parse_amount(text))
+        except ValueError:
+            raise ValueError("must be a quantity or a percentage, such as 100Mi or 10%") from None
+
+    def of(self, capacity: Decimal) -> Decimal:
+        if not self.percent:
+            return self.amount
+        # To the kubelet, 100% is another way to turn a threshold off.
+        return Decimal(0 if self.amount == 100 else math.ceil(capacity * self.amount / 100))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

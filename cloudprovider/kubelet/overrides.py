@@ -17,8 +17,7 @@ from cloudprovider.config.schema import (
     from_text,
     mistake,
 )
-from cloudprovider.kubelet.eviction import Threshold
-from cloudprovider.kubelet.layers import Layer, Sourced, T, sourced, sourced_taints
+from cloudprovider.kubelet.layers import Layer, Sourced, T, Threshold, sourced, sourced_taints
 
 _SOURCE = "configuration"
 _KUBELET_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")

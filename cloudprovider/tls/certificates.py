@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.config import quoting
+from cloudprovider.config.documents import read_pem
 from cloudprovider.config.schema import FilePath, Section
-from cloudprovider.config.text_files import read_pem
 from cloudprovider.errors import InputError
 from cloudprovider.problems import Problem
 

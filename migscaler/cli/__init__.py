@@ -1,48 +1,21 @@
-"""The commands and their flags. Their work is in `migscaler.commands`.
-
-Each imports its work only when it runs, since Google's client takes most of a second to load.
-"""
+"""The entry point: runs a command, and reports its errors without a traceback or a secret."""
 
 import re
 import sys
-from typing import Annotated
+from collections.abc import Collection, Iterable
 
 import typer
 
+from cloudprovider.config import quoting
 from cloudprovider.errors import InputError, ProviderError
 from cloudprovider.runtime import logs
-from migscaler.cli import reports, servers, setup
+from migscaler.cli.arguments import app, prices_app
 from migscaler.cli.options import Output
-from migscaler.usage_errors import without_secrets
 
-app = typer.Typer(
-    help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.add_typer(servers.app)
-app.add_typer(setup.app)
-app.add_typer(reports.app)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"migscaler {version('migscaler')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    logs.configure("warning")
+_HARMLESS = re.compile(r"--[a-z][-a-z]{0,39}|-[a-zA-Z]|-?[0-9]{0,5}")
+# Typer spells these characters in several ways, depending on the message.
+_ESCAPABLE = re.compile(r"[^ -~]|['\\]")
+_ESCAPED = r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U[0-9a-f]{8}|\\[nrt'\\]|[^ -~]|['\\]"
 
 
 def main() -> None:
@@ -55,7 +28,7 @@ def main() -> None:
     try:
         sys.exit(app(arguments, prog_name="migscaler", standalone_mode=False))
     except typer.TyperException as error:
-        error.message = without_secrets(error.message, arguments, _known_words())
+        error.message = _without_secrets(error.message, arguments, _known_words())
         error.show()  # type: ignore[attr-defined]  # Typer does not export the class that has it.
         sys.exit(error.exit_code)
     except InputError as error:
@@ -66,10 +39,24 @@ def main() -> None:
 
 def _known_words() -> list[str]:
     commands = typer.main.get_group(app).commands
-    return [*commands, *typer.main.get_group(reports.prices_app).commands, *Output]
+    return [*commands, *typer.main.get_group(prices_app).commands, *Output]
 
 
 def _exit(status: int, *problems: str) -> None:
     for problem in problems:
         print(f"error: {logs.printable(problem)}", file=sys.stderr)
     sys.exit(status)
+
+
+def _without_secrets(message: str, arguments: Iterable[str], known: Collection[str]) -> str:
+    """Takes the user's arguments out of Typer's complaint about them.
+
+    An unquoted `--key $(cat server.key)` becomes many stray arguments, and Typer would print them
+    all. Flags' names, small numbers and near misses of the `known` words stay.
+    """
+    pieces = {piece for each in arguments for piece in (each, *each.split("=", 1))}
+    for piece in sorted(pieces, key=len, reverse=True):
+        if not _HARMLESS.fullmatch(piece) and not quoting.resembles(piece, known):
+            spellings = f"(?:{_ESCAPED})".join(map(re.escape, _ESCAPABLE.split(piece)))
+            message = re.sub(rf"(?<![-\w]){spellings}(?!\w)", "\0", message)
+    return re.sub("\0(?: \0)*", quoting.HIDDEN, message)

@@ -1,6 +1,6 @@
 """The cluster's errors, in words for someone who runs a command with their own credentials."""
 
-from cloudprovider.cluster.client import ForbiddenError, KubeconfigError, NoCredentialsError
+from cloudprovider.cluster.errors import ForbiddenError, KubeconfigError, NoCredentialsError
 from cloudprovider.runtime.replies import RequestError
 
 

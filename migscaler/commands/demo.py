@@ -42,11 +42,9 @@ _USUAL = _Ports(8086, 8087, 8088)
 def demo(
     port: int | None, kubeconfig: Path | None, stop: threading.Event, *, is_bad_day: bool
 ) -> None:
+    fleet_file = bad_day.FLEET if is_bad_day else None
     with (
-        emulating(bad_day.FLEET if is_bad_day else None, kubeconfig=kubeconfig) as (
-            emulator,
-            fleet,
-        ),
+        emulating(fleet_file, kubeconfig=kubeconfig) as (emulator, fleet),
         tempfile.TemporaryDirectory(prefix="migscaler-demo-") as temporary,
     ):
         directory = Path(temporary)
@@ -68,9 +66,8 @@ def demo(
 
         def begin() -> None:
             print(_guide(emulator, config, ports, tour), flush=True)
-            if (
-                is_bad_day and not kubeconfig
-            ):  # With a cluster, a real autoscaler plays its own part.
+            # With a cluster, a real autoscaler plays its own part.
+            if is_bad_day and not kubeconfig:
                 client = Client(f"127.0.0.1:{port}", f"127.0.0.1:{ports.expander}", directory)
                 threading.Thread(
                     target=bad_day.play, args=[client, emulator, fleet, stop], daemon=True

@@ -4,9 +4,13 @@ import contextlib
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import yaml
+
+from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.outline import Outline, read_outline
 from cloudprovider.config import quoting
 from cloudprovider.config.documents import Document
@@ -18,11 +22,14 @@ from cloudprovider.runtime.replies import RequestError
 from cloudprovider.tls import pki
 from cloudprovider.tls.certificates import TlsFiles, load_identity
 from migscaler.commands.cluster_errors import about_cluster
-from migscaler.commands.init_text import TLS, configuration
+from providers.gce.config.draft import Block, Draft
 from providers.gce.config.settings import GceSettings
 
 _STANDARD_OUTPUT = Path("-")
 _FLAGS = {"project": "--project", "credentials": "--credentials", "api_endpoint": "--api-endpoint"}
+
+_TLS = {"cert": "tls/server.crt", "key": "tls/server.key", "cacert": "tls/ca.crt"}
+_WIDTH = 100
 
 
 def init(
@@ -49,7 +56,7 @@ def init(
         text = _FLAGS["credentials"] + problem.text.removeprefix(problem.key)
         raise InputError(text, problem.cure) from None
     given = {key: getattr(settings, key) for key, value in access.items() if value}
-    text = configuration(draft, given, kubeconfig, cluster.nodes)
+    text = _configuration(draft, given, kubeconfig, cluster.nodes)
     if out == _STANDARD_OUTPUT:
         print(text, end="")
         print("Save it, and beside it run: migscaler certs tls", file=sys.stderr)
@@ -82,7 +89,7 @@ def _check_destination(out: Path) -> bool:
         if not any(directory.iterdir()):
             return True
     try:
-        files = TlsFiles.model_validate({key: out.parent / path for key, path in TLS.items()})
+        files = TlsFiles.model_validate({key: out.parent / path for key, path in _TLS.items()})
         load_identity(files, Clock().now())
     except InputError as error:
         cure = "mend it, or give --out a file in another directory"
@@ -92,7 +99,7 @@ def _check_destination(out: Path) -> bool:
 
 
 def _tls_directory(out: Path) -> Path:
-    return (out.parent / TLS["cert"]).parent
+    return (out.parent / _TLS["cert"]).parent
 
 
 def _default_kubeconfig() -> Path | None:
@@ -135,3 +142,55 @@ def _write(out: Path, text: str, *, with_certificates: bool) -> None:
         if with_certificates:
             pki.write_set(_tls_directory(out), Clock().now())
         undo.pop_all()
+
+
+def _configuration(
+    draft: Draft, access: Block, kubeconfig: Path | None, nodes: Sequence[ClusterNode]
+) -> str:
+    """`access` has the keys of `gce` that were given as flags."""
+    cluster = {"kubeconfig": str(kubeconfig)} if kubeconfig else {}
+    lines = [
+        "# Drafted by `migscaler init`. Each max is a guess, and nothing has a min: revise both.",
+        "server:",
+        "  http_listen: 127.0.0.1:8087",
+        "  expander_listen: 127.0.0.1:8088  # Lets migscaler choose which group grows.",
+        f"  tls: {_flow(_TLS)}",
+        f"gce: {_flow({**draft.gce, **access})}",
+        *_cluster_advice(nodes),
+        f"cluster: {_flow({**cluster, 'label_nodes': True})}",
+        *_pools(draft),
+        "node_groups:  # Here min and max hold for each MIG.",
+        *(f"  - {_flow(entry)}  # {printable(summary)}" for entry, summary in draft.entries),
+        *(line for note in draft.notes for line in _comment(note)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _cluster_advice(nodes: Sequence[ClusterNode]) -> Iterator[str]:
+    yield "# The server reads and labels the Nodes, through a kubeconfig's current context."
+    if bare := sum(not node.provider_id for node in nodes):
+        yield f"# A Node with no provider id is never scaled down. This cluster has {bare}."
+
+
+def _pools(draft: Draft) -> Iterator[str]:
+    if draft.pools:
+        yield "pools:  # Here they hold for all of a pool's MIGs together."
+    for name, pool in draft.pools.items():
+        remark = "  # Drains on-demand nodes once spot is back." if "move_back" in pool else ""
+        yield f"  {_flow({name: pool})[1:-1]}{remark}"
+
+
+def _flow(block: Block) -> str:
+    return yaml.safe_dump(
+        block, default_flow_style=True, sort_keys=False, width=sys.maxsize
+    ).strip()
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent="# ",
+        subsequent_indent="#   ",
+        break_on_hyphens=False,
+    )

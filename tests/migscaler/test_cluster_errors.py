@@ -2,7 +2,7 @@
 
 import pytest
 
-from cloudprovider.cluster.client import ForbiddenError, KubeconfigError
+from cloudprovider.cluster.errors import ForbiddenError, KubeconfigError
 from cloudprovider.runtime.replies import unreachable
 from migscaler.commands.cluster_errors import about_cluster
 

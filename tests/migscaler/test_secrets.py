@@ -14,7 +14,7 @@ from cloudprovider.config import quoting
 from cloudprovider.runtime import log_queue
 from cloudprovider.tls import pki
 from migscaler import cli
-from migscaler.commands.schema import configuration_schema
+from migscaler.config import configuration_schema
 from migscaler.config_loader import ConfigLoader
 from tests.support.fleets import emulator_for, gce_block, group_id
 from tests.support.server import Deployment, migscaler

@@ -8,8 +8,14 @@ import email.message
 import re
 
 from cloudprovider.kubelet import entries
-from cloudprovider.kubelet.containers import cloud_init, encodings, ignition, jinja, shell, systemd
-from cloudprovider.kubelet.containers.contents import STEP, Contents
+from cloudprovider.kubelet.containers import cloud_init, ignition, shell, systemd
+from cloudprovider.kubelet.containers.contents import (
+    STEP,
+    Contents,
+    TooComplexError,
+    text_of,
+    whole_base64,
+)
 
 _MIME = re.compile(r"(?:content-type|mime-version):", re.IGNORECASE)
 _CONTENT_TYPE = re.compile(r"content-type:(?:[^\r\n]|[\r\n][ \t])*+", re.IGNORECASE)
@@ -34,11 +40,11 @@ def _unpack(contents: Contents, text: str, place: str, assumed_header: str) -> N
     contents.secrets.note_text(text, is_literal=True)
     start = text.lstrip()[:100]
     header = start if start.startswith(("#!", "#cloud-", "#include")) else assumed_header
-    if jinja.is_template(start):
-        _unpack(contents, jinja.literal_parts(contents, text, place), place, assumed_header)
+    if cloud_init.is_template(start):
+        _unpack(contents, cloud_init.literal_parts(contents, text, place), place, assumed_header)
     elif _MIME.match(start):
         _multipart(contents, text, place)
-    elif decoded := encodings.whole_base64(text):
+    elif decoded := whole_base64(text):
         _unpack(contents, decoded, place, assumed_header)
     elif header.startswith("#cloud-config"):
         cloud_init.unpack(contents, text, place)
@@ -63,13 +69,13 @@ def _multipart(contents: Contents, text: str, place: str) -> None:
         contents.warn(entries.ignored(place, "not a valid MIME message"))
         return
     if parts[_MOST_PARTS:]:
-        contents.give_up()
+        raise TooComplexError
     # cloud-init writes every part's files before it runs any part that is a script.
     numbered = enumerate(zip(parts, payloads, strict=True), start=1)
     for number, (part, payload) in sorted(numbered, key=lambda n: _is_script(n[1][0])):
         header = _PART_HEADERS.get(part.get_content_subtype().partition("-per-")[0], "")
         if isinstance(payload, bytes):
-            _unpack(contents, encodings.text_of(payload), f"part {number} of {place}", header)
+            _unpack(contents, text_of(payload), f"part {number} of {place}", header)
 
 
 def _is_script(part: email.message.Message) -> bool:

@@ -1,13 +1,26 @@
-"""Reads a #cloud-config: the files that it writes, and its commands."""
+"""Reads cloud-init's own formats: a #cloud-config, and the Jinja template that may wrap one."""
 
+import re
 import shlex
 
-from cloudprovider.kubelet.containers import encodings, shell, yaml_documents
-from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet import entries
+from cloudprovider.kubelet.containers import shell, yaml_documents
+from cloudprovider.kubelet.containers.contents import STEP, Contents, from_base64, whole_base64
 from cloudprovider.kubelet.containers.yaml_documents import as_list, as_text, at, is_true
 from cloudprovider.kubelet.entries import UNKNOWN
 
 _SCRIPT_FOLDERS = [f"/var/lib/cloud/scripts/per-{when}" for when in ("once", "boot", "instance")]
+
+_HEADER = re.compile(r"\s*## *template: *jinja[^\n]*", re.IGNORECASE)
+_TAG = re.compile(
+    r"\{%-? *raw *-?%\}(?P<raw>.*?)(?:\{%-? *endraw *-?%\}|\Z)"
+    r"|\{%[-+]?\s*+(?P<statement>\w*+).*?(?:%\}|\Z)"
+    r"|\{#.*?(?:#\}|\Z)"
+    r"|(?P<value>\{\{).*?(?:\}\}|\Z)",
+    re.DOTALL,
+)
+_MOST_INDENT = 16
+_BLOCKS = ("if", "for", "macro", "call", "filter")
 
 
 def unpack(contents: Contents, text: str, place: str) -> None:
@@ -32,8 +45,8 @@ def _content(file: object, may_be_binary: bool) -> str:
     content = as_text(at(file, "content"))
     # YAML writes bytes in base64, so plain `gzip` is in base64 like all the other encodings.
     if as_text(at(file, "encoding")).strip().lower() not in ("", "text/plain"):
-        return encodings.from_base64(content)
-    return (may_be_binary and encodings.whole_base64(content)) or content
+        return from_base64(content)
+    return (may_be_binary and whole_base64(content)) or content
 
 
 def _run(contents: Contents, commands: object, place: str) -> None:
@@ -49,3 +62,53 @@ def _run(contents: Contents, commands: object, place: str) -> None:
 
     if lines:
         shell.run_lines(contents, "\n".join(lines), place_of)
+
+
+def is_template(text: str) -> bool:
+    return _HEADER.match(text) is not None
+
+
+def literal_parts(contents: Contents, text: str, place: str) -> str:
+    """The text without its header and its blocks, and with its values unknown.
+
+    Jinja itself would have to run it.
+    """
+    text = _HEADER.sub("", text, count=1)
+    kept, position, depth, start = [], 0, 0, 0
+    for tag in _TAG.finditer(text):
+        contents.spend(STEP)
+        statement = tag["statement"] or ""
+        if not depth:
+            start = tag.start()
+            kept.append(text[position:start])
+        position = tag.end()
+        is_end = bool(depth) and statement.startswith("end") and statement[3:] in _BLOCKS
+        depth += (statement in _BLOCKS) - is_end
+        if depth:
+            continue
+        if is_end:
+            contents.spend(start // 100)
+            line = text.count("\n", 0, start) + 1
+            contents.warn(entries.left_out(f"line {line} of {place}", "it depends on a template"))
+        is_inline = is_end and not text.startswith("\n", position)
+        if tag["raw"] is not None:
+            kept.append(tag["raw"])
+        elif tag["value"] or is_inline or (is_end and _ends_in_text(kept[-1])):
+            kept.append(entries.UNKNOWN)
+        else:
+            kept.append(_blank(text[start:position], kept[-1]))
+    if depth:
+        contents.warn(entries.ignored(f"the end of {place}", "a Jinja block is not closed"))
+    return "".join(kept) + ("" if depth else text[position:])
+
+
+def _ends_in_text(before: str) -> bool:
+    return "\n" not in before or bool(before.rpartition("\n")[2].strip())
+
+
+def _blank(removed: str, before: str) -> str:
+    """As many lines, so that later ones keep their numbers and a continued command goes on."""
+    last = before.rstrip().rpartition("\n")[2]
+    indent = min(len(last) - len(last.lstrip()), _MOST_INDENT)
+    filler = " " * indent + "\\" if last.endswith("\\") else ""
+    return "\n".join([filler] * (removed.count("\n") + 1))

@@ -1,11 +1,13 @@
 """What a VM has once it has booted: files, and commands that ran. Also the limit on the work."""
 
+import base64
 import posixpath
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NoReturn
 
+from cloudprovider.kubelet.entries import UNKNOWN
 from cloudprovider.kubelet.layers import Layer
 from cloudprovider.kubelet.secrets import Secrets
 
@@ -16,6 +18,10 @@ STEP = 40
 """The work of one step in Python, such as visiting a node of a syntax tree."""
 
 _AT_MARGIN = re.compile(r"^\w[^\n:]*+:[ \t]*+$", re.MULTILINE)
+
+_MOST_BYTES = 1 << 20  # Four times what Compute Engine allows an item of metadata.
+_GZIP_MAGIC = b"\x1f\x8b"
+_BASE64 = re.compile(r"\s*+[A-Za-z0-9+/\n]{16,}+={0,2}\s*+")
 
 
 class TooComplexError(Exception):
@@ -74,10 +80,7 @@ class Contents:
     def spend(self, work: int) -> None:
         self._work += work
         if self._work > _MOST_WORK:
-            self.give_up()
-
-    def give_up(self) -> NoReturn:
-        raise TooComplexError
+            raise TooComplexError
 
     def take(self, text: str) -> str:
         """Count a text as work, and undo what an editor on Windows does to it."""
@@ -135,3 +138,28 @@ class Contents:
         self.spend(len(self.files) * 4)
         inside = (path for path in self.files if path.rpartition("/")[0] == folder)
         return sorted(path for path in inside if path.endswith(suffixes or ""))
+
+
+def text_of(data: bytes) -> str:
+    """The text in plain or gzipped bytes. Raises TooComplexError."""
+    if data.startswith(_GZIP_MAGIC):
+        try:
+            data = zlib.decompressobj(wbits=31).decompress(data, _MOST_BYTES)
+        except zlib.error:
+            return UNKNOWN
+        if len(data) == _MOST_BYTES:
+            raise TooComplexError
+    return data.decode(errors="replace")
+
+
+def from_base64(text: str) -> str:
+    """Also unzips, so a later step that would do so has nothing left to do."""
+    try:
+        return text_of(base64.b64decode(text))
+    except ValueError:
+        return UNKNOWN
+
+
+def whole_base64(text: str) -> str | None:
+    """Metadata holds only text, so this is how gzipped data gets into it."""
+    return from_base64(text) if _BASE64.fullmatch(text) else None

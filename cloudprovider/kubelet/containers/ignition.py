@@ -4,8 +4,8 @@ import json
 from urllib.parse import unquote_to_bytes
 
 from cloudprovider.kubelet import entries
-from cloudprovider.kubelet.containers import encodings, systemd
-from cloudprovider.kubelet.containers.contents import STEP, Contents
+from cloudprovider.kubelet.containers import systemd
+from cloudprovider.kubelet.containers.contents import STEP, Contents, from_base64, text_of
 from cloudprovider.kubelet.containers.yaml_documents import as_list, as_text, at
 
 
@@ -69,5 +69,5 @@ def _data(resource: object) -> str:
         return entries.UNKNOWN
     decoded = unquote_to_bytes(data.encode(errors="replace"))
     if header.endswith(";base64"):
-        return encodings.from_base64(decoded.decode(errors="replace"))
-    return encodings.text_of(decoded)
+        return from_base64(decoded.decode(errors="replace"))
+    return text_of(decoded)

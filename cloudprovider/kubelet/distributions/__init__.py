@@ -1,4 +1,4 @@
-"""Reads a node's settings from the files and commands of its boot, one module a distribution.
+"""Reads a node's settings from the files and commands of its boot, by its distribution.
 
 To add one, write a function that returns `BootSettings`, or None if the contents are not its own,
 and list it in `_READERS`.
@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import Contents
-from cloudprovider.kubelet.distributions import kubeadm, kubelet, rancher, talos
+from cloudprovider.kubelet.distributions import kubelet, rancher, talos
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.kubelet.layers import Layer, merge
 from cloudprovider.kubernetes.taints import is_lasting
@@ -18,7 +18,7 @@ from cloudprovider.problems import Problem
 CLUES = re.compile(r"k3s|rke2|kubeadm|kubelet|JoinConfiguration", re.IGNORECASE)
 """A script with none of these words is not worth parsing."""
 
-_READERS = (talos.read, rancher.read_rke2, rancher.read_k3s, kubeadm.read)
+_READERS = (talos.read, rancher.read_rke2, rancher.read_k3s, kubelet.read_kubeadm)
 _MOST_WARNINGS = 10
 
 

@@ -1,12 +1,15 @@
-"""The kubelet's own settings, under any distribution: its flags, and a KubeletConfiguration."""
+"""The kubelet's own settings, under any distribution, and kubeadm, which only passes them on."""
 
+import posixpath
 import re
 
-from cloudprovider.kubelet import configuration, flags
+from cloudprovider.kubelet import entries, formats
 from cloudprovider.kubelet.containers import systemd
-from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
+from cloudprovider.kubelet.containers.contents import STEP, Command, Contents, File
+from cloudprovider.kubelet.containers.yaml_documents import at
 from cloudprovider.kubelet.distributions import reading
-from cloudprovider.kubelet.layers import Layer, merge
+from cloudprovider.kubelet.distributions.settings import BootSettings
+from cloudprovider.kubelet.layers import Layer, Sourced, merge
 
 _UNIT = "kubelet.service"
 # The unit in the kubelet's packages passes on the flags in these files' variables.
@@ -18,6 +21,8 @@ _ENVIRONMENT_FILES = (
 _FLAG_VARIABLE = re.compile(r"KUBELET_(?:\w+_)?ARGS")
 _KUBEADM_PATCH = re.compile(r"/kubeletconfiguration[^/+]*(?:\+strategic|\+merge)?\.(?:yaml|json)$")
 
+_KIND = "JoinConfiguration"
+
 
 def configuration_files(contents: Contents) -> Layer:
     patches = {path: file for path, file in contents.files.items() if _KUBEADM_PATCH.search(path)}
@@ -28,7 +33,7 @@ def configuration_files(contents: Contents) -> Layer:
         for document in reading.documents(contents, files[path]):
             if document.get("kind") == "KubeletConfiguration" or path in patches:
                 contents.spend(8 * STEP)
-                layers.append(configuration.read_fields(document, f"{{}} in {files[path].place}"))
+                layers.append(formats.read_fields(document, f"{{}} in {files[path].place}"))
     return merge(*layers)
 
 
@@ -56,7 +61,39 @@ def _flags(contents: Contents, command: Command) -> Layer:
     if not command.program:
         values = (v for name, v in command.environment.items() if _FLAG_VARIABLE.fullmatch(name))
         arguments = " ".join(values).split()
-    elif not _is_kubelet(command) and not any(a[2:].startswith(flags.NAMES) for a in arguments):
+    elif not _is_kubelet(command) and not any(
+        a[2:].startswith(formats.FLAG_NAMES) for a in arguments
+    ):
         return Layer()  # Some other step of the unit, and no container that runs the kubelet.
-    pairs = reading.options(contents, command, arguments, flags.NAMES)
+    pairs = reading.options(contents, command, arguments, formats.FLAG_NAMES)
     return reading.kubelet_flags(contents, pairs, command.place)
+
+
+def read_kubeadm(contents: Contents) -> BootSettings | None:
+    """Its JoinConfiguration, v1beta3 or v1beta4, which Cluster API delivers too."""
+    joins = [c for c in contents.commands if c.program == "kubeadm" and "join" in c.arguments]
+    files = reading.files_of_kind(contents, _KIND)
+    places = [*(file.place for file in files.values()), *(join.place for join in joins)]
+    if not places:
+        return None
+    # A join in a branch mostly waits for the API server, or checks that it has not yet been done.
+    named = {posixpath.basename(a.rpartition("=")[2]) for join in joins for a in join.arguments}
+    given = [file for path, file in files.items() if posixpath.basename(path) in named]
+    used = given or list(files.values())
+    layers = [_join_settings(contents, file) for file in used]
+    if layers[1:]:
+        layers = [entries.left_out(used[0].place, f"it is one of several {_KIND} files")]
+    return BootSettings(distribution=Sourced("kubeadm", places[0]), stated=merge(*layers))
+
+
+def _join_settings(contents: Contents, file: File) -> Layer:
+    layers = []
+    for document in reading.documents(contents, file):
+        if document.get("kind") == _KIND:
+            node = document.get("nodeRegistration")
+            pairs = reading.extra_arguments(at(node, "kubeletExtraArgs"))
+            layers += [
+                formats.read_taints(at(node, "taints"), f"taints in {file.place}"),
+                reading.kubelet_flags(contents, pairs, file.place),
+            ]
+    return merge(*layers)

@@ -11,8 +11,7 @@ from cloudprovider.kubelet.containers.contents import Command, Contents
 from cloudprovider.kubelet.containers.yaml_documents import is_true
 from cloudprovider.kubelet.distributions import reading
 from cloudprovider.kubelet.distributions.settings import BootSettings
-from cloudprovider.kubelet.eviction import Threshold
-from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced
+from cloudprovider.kubelet.layers import Layer, Sourced, Threshold, merge, sourced
 from cloudprovider.kubernetes.units import MIB
 
 NAMES = ("k3s", "rke2")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from cloudprovider.kubelet import entries, flags
+from cloudprovider.kubelet import entries, formats
 from cloudprovider.kubelet.containers import yaml_documents
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents, File
 from cloudprovider.kubelet.layers import Layer, merge
@@ -78,9 +78,9 @@ def kubelet_flags(contents: Contents, pairs: Pairs, place: str) -> Layer:
     """By name without dashes. One that is repeated adds to its earlier entries."""
     layers = []
     for name, value in pairs:
-        if name in flags.NAMES:
+        if name in formats.FLAG_NAMES:
             contents.spend(len(value) + 4 * STEP * (value.count(",") + 2))
-            layers.append(flags.read_one(name, value, f"{name} in {place}"))
+            layers.append(formats.read_flag(name, value, f"{name} in {place}"))
     return merge(*layers)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from cloudprovider.kubelet import configuration, entries
+from cloudprovider.kubelet import entries, formats
 from cloudprovider.kubelet.containers.contents import Contents
 from cloudprovider.kubelet.containers.yaml_documents import as_text, at
 from cloudprovider.kubelet.distributions import reading
@@ -61,7 +61,7 @@ def _newer(contents: Contents, document: dict[str, Any], place: str) -> Iterator
 
 
 def _kubelet(contents: Contents, block: object, config_key: str, prefix: str) -> Iterator[Layer]:
-    yield configuration.read_fields(at(block, config_key), f"{{}} in {prefix}{config_key}")
+    yield formats.read_fields(at(block, config_key), f"{{}} in {prefix}{config_key}")
     pairs = reading.extra_arguments(at(block, "extraArgs"))
     yield reading.kubelet_flags(contents, pairs, f"{prefix}extraArgs")
 

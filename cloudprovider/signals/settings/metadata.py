@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import ConfigDict, Field, SecretStr, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+from cloudprovider.config.documents import read_pem, read_secret
 from cloudprovider.config.schema import Mistake, Section, from_text
-from cloudprovider.config.text_files import read_pem, read_secret
 from cloudprovider.errors import InputError
 
 _SECRET_FORMS = ("", "File", "FromEnv")

@@ -12,15 +12,20 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.config import quoting
 from cloudprovider.signals.feed import Feed, SourceError
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.sources import etcd_pb2 as pb
-from cloudprovider.signals.sources.pem import ClientTls, read_client_tls
+from cloudprovider.tls.certificates import key_pem
 
 # gRPC's core would write each failed handshake to standard error, in a format of its own.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -56,16 +61,24 @@ _EXPLANATIONS = {
 _Headers = tuple[tuple[str, str], ...]
 
 
+@dataclass(frozen=True, slots=True)
+class _ClientTls:
+    ca: bytes | None
+    cert: bytes | None = None
+    key: bytes | None = field(default=None, repr=False)
+    """Decrypted, as gRPC needs it."""
+
+
 class Etcd:
     def __init__(self, settings: EtcdMetadata) -> None:
         self.name = f"etcd at {','.join(settings.endpoints)}"
         self._settings = settings
         self._endpoints = list(settings.endpoints)
         """In the order to try them: one that fails goes to the back."""
-        self._connection: tuple[grpc.Channel, ClientTls | None] | None = None
+        self._connection: tuple[grpc.Channel, _ClientTls | None] | None = None
 
     def follow(self, feed: Feed) -> None:
-        tls = read_client_tls(self._settings) if self._settings.tls == "enable" else None
+        tls = _read_client_tls(self._settings) if self._settings.tls == "enable" else None
         problems: dict[str, str] = {}
         for endpoint in tuple(self._endpoints):
             if feed.interrupted:
@@ -93,7 +106,7 @@ class Etcd:
             self._connection[0].close()
             self._connection = None
 
-    def _connect(self, endpoint: str, tls: ClientTls | None) -> grpc.Channel:
+    def _connect(self, endpoint: str, tls: _ClientTls | None) -> grpc.Channel:
         if self._connection and self._connection[1] == tls:
             return self._connection[0]
         self.close()
@@ -234,3 +247,37 @@ def _explain(error: grpc.RpcError) -> str:
 
 def _match(text: str) -> str:
     return next((why for regex, why in _EXPLANATIONS.items() if re.search(regex, text, re.I)), "")
+
+
+def _read_client_tls(settings: EtcdMetadata) -> _ClientTls:
+    """Checked here, since gRPC would report any fault in them as a failed connection."""
+    ca, cert, key, password = (
+        settings.secret(name).read().encode() for name in ("ca", "cert", "key", "key_password")
+    )
+    if ca:
+        _first_certificate("ca", ca)
+    if not cert:
+        return _ClientTls(ca or None)
+    private = _private_key(key, password)
+    if _first_certificate("cert", cert).public_key() != private.public_key():
+        raise SourceError("key is not the key of cert; use a matching pair")
+    return _ClientTls(ca or None, cert, key_pem(private))
+
+
+def _first_certificate(name: str, pem: bytes) -> x509.Certificate:
+    try:
+        return x509.load_pem_x509_certificates(pem)[0]
+    except (ValueError, x509.InvalidVersion):
+        raise SourceError(f"{name} is not a PEM certificate; check what it holds") from None
+
+
+def _private_key(pem: bytes, password: bytes) -> PrivateKeyTypes:
+    is_encrypted = b"ENCRYPTED" in pem
+    if is_encrypted and not password:
+        raise SourceError("key is encrypted; set keyPassword")
+    try:
+        return serialization.load_pem_private_key(pem, password if is_encrypted else None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        if is_encrypted:
+            raise SourceError("keyPassword does not open key; correct it") from None
+        raise SourceError("key is not a PEM private key; check what it holds") from None

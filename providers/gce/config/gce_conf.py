@@ -10,8 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cloudprovider.config.documents import MAX_MISTAKES, first_mistakes
-from cloudprovider.config.text_files import read_text
+from cloudprovider.config.documents import MAX_MISTAKES, first_mistakes, read_text
 from cloudprovider.problems import Problem
 from providers.gce.model import names
 

@@ -17,14 +17,7 @@ from pydantic import (
 )
 
 from cloudprovider.config import quoting
-from cloudprovider.config.schema import (
-    Count,
-    LabelKey,
-    Mistake,
-    PoolName,
-    Section,
-    from_text,
-)
+from cloudprovider.config.schema import Count, LabelKey, Mistake, PoolName, Section, from_text
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.signals.settings import Trigger, repeated_names
 from providers.gce.config.patterns import NamePattern, quoted, specificity

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from cloudprovider.kubelet import allocatable
+from cloudprovider.kubelet.allocatable import Step, setting_steps
 from cloudprovider.kubelet.distributions import rancher
 from cloudprovider.kubelet.distributions.settings import BootSettings
-from cloudprovider.kubelet.explanation import Step, setting_steps
 from cloudprovider.kubelet.layers import (
     ARCH_LABEL,
     KUBELET_DEFAULTS,

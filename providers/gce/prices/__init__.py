@@ -5,18 +5,16 @@ Cloud Billing Catalog. A `PriceList` turns rates into prices, with `estimates` f
 """
 
 from providers.gce.prices.files import load_rates, save_rates, shipped_rates
-from providers.gce.prices.pricelist import Part, Price, PriceList
+from providers.gce.prices.pricelist import Price, PriceList
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.table import RateTable
-from providers.gce.prices.update import RateUpdate, update_rates
+from providers.gce.prices.update import update_rates
 
 __all__ = [
-    "Part",
     "Price",
     "PriceList",
     "PriceSettings",
     "RateTable",
-    "RateUpdate",
     "load_rates",
     "save_rates",
     "shipped_rates",

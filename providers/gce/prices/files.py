@@ -18,8 +18,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from cloudprovider.config import documents, quoting
+from cloudprovider.config.documents import UNREADABLE
 from cloudprovider.config.schema import Mistake, Section, from_text, refusal
-from cloudprovider.config.text_files import UNREADABLE
 from cloudprovider.errors import InputError
 from providers.gce.model.names import is_zone
 from providers.gce.prices.table import (

@@ -3,6 +3,7 @@
 import datetime
 import difflib
 import logging
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,13 +11,20 @@ from dataclasses import dataclass, replace
 from cloudprovider.kubernetes.pods import effective_requests
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Pod
-from providers.gce.model import machines
+from providers.gce.model import machines, names
 from providers.gce.model.resources import Accelerator, Hardware, MachineType
 from providers.gce.prices.estimates import PLAIN_FAMILY, PLAIN_GPU, Estimator, Quote
-from providers.gce.prices.nodes import hardware_of
-from providers.gce.prices.table import HOURS_A_MONTH, Key, RateTable
+from providers.gce.prices.table import (
+    FAMILY,
+    HOURS_A_MONTH,
+    TYPICAL_GIB_PER_VCPU,
+    Key,
+    RateTable,
+    is_region,
+)
 
 log = logging.getLogger(__name__)
+
 
 _LEAST_VCPUS = 0.001  # One millicore, the least that Kubernetes counts.
 _MOST_NOTICES = 2000  # Labels come from callers, so what has been said must not grow for ever.
@@ -27,6 +35,26 @@ _SOLD_BY_THE_GPU = {"a4": "nvidia-b200"}  # The GPU's rate pays for the host and
 # A guess at flex-start's share of the on-demand price. Google says up to 53 % off, and a T4, which
 # like the other attached GPUs runs on N1, has been seen with nothing off.
 _FLEX_START_SHARE = 0.5
+
+_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+_PLACE_LABELS = (
+    "topology.kubernetes.io/region",
+    "topology.kubernetes.io/zone",
+    "topology.gke.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone",
+)
+_SPOT_LABELS = (
+    ("cloud.google.com/gke-spot", "true"),
+    ("cloud.google.com/gke-preemptible", "true"),
+    ("cloud.google.com/gke-provisioning", "spot"),
+    ("cloud.google.com/gke-provisioning", "preemptible"),
+)
+_GPU_COUNT_LABELS = ("cloud.google.com/gke-accelerator-count", "nvidia.com/gpu.count")
+
+_SHAPE = re.compile(rf"{FAMILY}-(?P<shape>[a-z]+)-(?P<cpus>[1-9][0-9]{{0,3}})(?:-[a-z]+)*")
+_GIB_PER_VCPU = {"highcpu": 2, "highmem": 8}  # Guesses, from the newest families.
+_ORDINARY = MachineType(f"{PLAIN_FAMILY}-standard-4", 4, 16384)  # A guess at a typical node.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +116,7 @@ class PriceList:
 
     def of_labels(self, labels: Mapping[str, str], region: str, gpu_label: str) -> Price:
         """The price of a node that is in no group. `region` serves if its labels name none."""
-        hardware, guessed = hardware_of(labels, region, gpu_label)
+        hardware, guessed = _hardware_of(labels, region, gpu_label)
         price = self.of_machine(hardware)
         if not guessed:
             return price
@@ -251,3 +279,37 @@ def _warn_of_misspelled_families(discounts: Mapping[str, float], table: RateTabl
         close = difflib.get_close_matches(family, sorted(families), n=1)
         hint = f"; did you mean {close[0]}?" if close else ""
         log.warning("prices.discounts names %s, a family with no listed rates%s", family, hint)
+
+
+def _hardware_of(labels: Mapping[str, str], region: str, gpu_label: str) -> tuple[Hardware, bool]:
+    """What a node's labels tell, without disks, and whether its machine type had to be guessed."""
+    types = [labels.get(label, "") for label in _TYPE_LABELS]
+    known = next(filter(None, map(machines.known_machine, types)), None)
+    machine = known or next(filter(None, map(_from_name, types)), _ORDINARY)
+    places = (names.region_of(labels.get(label, "")) for label in _PLACE_LABELS)
+    hardware = Hardware(
+        region=next(filter(is_region, places), region),
+        machine=machine,
+        spot=any(labels.get(label, "").lower() == value for label, value in _SPOT_LABELS),
+        accelerators=machine.accelerators or _attached_gpus(labels, gpu_label),
+        local_ssd_gib=machines.bundled_ssd_gib(machine),
+    )
+    return hardware, known is None
+
+
+def _from_name(name: str) -> MachineType | None:
+    """A type newer than our catalogue, sized by what names like n9-highmem-16 usually mean."""
+    if not (match := _SHAPE.fullmatch(name)):
+        return None
+    cpus = int(match["cpus"])
+    gib = cpus * _GIB_PER_VCPU.get(match["shape"], TYPICAL_GIB_PER_VCPU)
+    return MachineType(name, cpus, gib * 1024)
+
+
+def _attached_gpus(labels: Mapping[str, str], gpu_label: str) -> tuple[Accelerator, ...]:
+    gpu = labels.get(gpu_label, "")
+    if gpu.lower() in ("", "false", "none", "0"):
+        return ()
+    counts = (labels.get(label, "") for label in _GPU_COUNT_LABELS)
+    count = next((text for text in counts if re.fullmatch("[1-9][0-9]?", text)), "1")
+    return (Accelerator(gpu, int(count)),)

@@ -35,19 +35,15 @@ class PriceRefresher:
         clock: Clock,
     ) -> None:
         self._settings = settings
-        self._prices = prices
+        self.prices = prices
         self._get = get
         self._changed = changed
         self._workers = workers
         self._clock = clock
         self._due = clock.monotonic()
 
-    @property
-    def prices(self) -> PriceList:
-        return self._prices
-
     def use(self, settings: PriceSettings, prices: PriceList) -> None:
-        self._settings, self._prices, self._due = settings, prices, self._clock.monotonic()
+        self._settings, self.prices, self._due = settings, prices, self._clock.monotonic()
         self._changed(prices)
 
     def step(self) -> None:
@@ -55,14 +51,14 @@ class PriceRefresher:
             self._workers.submit("prices", self._refresh)
 
     def _refresh(self) -> None:
-        settings, old = self._settings, self._prices
+        settings, old = self._settings, self.prices
         self._due = self._clock.monotonic() + _RETRY
         try:
             update = update_rates(old.table, settings, self._get, self._clock.now().date())
         except (ProviderError, InputError) as error:
             log.warning("kept the old prices: %s", error)
             return
-        if self._prices is old:  # Otherwise a reload came meanwhile, and it wins.
+        if self.prices is old:  # Otherwise a reload came meanwhile, and it wins.
             self.use(settings, PriceList(update.table, settings.discounts))
             self._due = self._clock.monotonic() + (settings.refresh or _RETRY)
             log.info("read %d rates from the Cloud Billing Catalog", update.refreshed)

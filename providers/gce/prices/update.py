@@ -15,7 +15,7 @@ from statistics import median
 from typing import Any
 from urllib.parse import quote_plus
 
-from cloudprovider.config.text_files import read_secret
+from cloudprovider.config.documents import read_secret
 from cloudprovider.errors import InputError, ProviderError
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.paging import Paging

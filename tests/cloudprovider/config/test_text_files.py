@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudprovider.config.text_files import read_secret, read_text
+from cloudprovider.config.documents import read_secret, read_text
 from cloudprovider.errors import InputError
 from cloudprovider.signals.settings.metadata import Secret
 from cloudprovider.tls import certificates, pki

@@ -2,20 +2,22 @@
 
 from decimal import Decimal
 
-from cloudprovider.kubelet import configuration, flags
+from cloudprovider.kubelet import formats
 from cloudprovider.kubelet.layers import Layer, sourced
 
 
 def test_flags():
-    given = flags.split("kubelet --max-pods=8 --token=x --node-labels 'a=1,b=2' --max-pods 16")
-    assert flags.read(given, "unit") == Layer(
+    given = formats.split_flags(
+        "kubelet --max-pods=8 --token=x --node-labels 'a=1,b=2' --max-pods 16"
+    )
+    assert formats.read_flags(given, "unit") == Layer(
         labels=sourced({"a": "1", "b": "2"}, "unit --node-labels"),
         resources=sourced({"pods": Decimal(16)}, "unit --max-pods"),
     )
 
 
 def test_a_kubelet_configuration():
-    layer = configuration.read("kubeReserved: {cpu: 1, memory: lots}\nmaxPods: 0", "file")
+    layer = formats.read_configuration("kubeReserved: {cpu: 1, memory: lots}\nmaxPods: 0", "file")
     assert layer.kube_reserved == sourced({"cpu": Decimal(1)}, "file kubeReserved")
     assert layer.resources == {}
     [warning] = layer.warnings

@@ -14,7 +14,14 @@ from functools import partial
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
 from cloudprovider.kubelet.containers.shell import builtin_commands, commands, programs, statements
-from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call, Input
+from cloudprovider.kubelet.containers.shell.calls import (
+    UNKNOWN_OUTPUT,
+    Call,
+    Input,
+    Output,
+    Streams,
+    redirected,
+)
 from cloudprovider.kubelet.containers.shell.flow import JUMPS, Flow, JumpError
 from cloudprovider.kubelet.containers.shell.state import (
     ANY_FIELDS,
@@ -25,7 +32,6 @@ from cloudprovider.kubelet.containers.shell.state import (
     Variable,
 )
 from cloudprovider.kubelet.containers.shell.statements import Chain, Item, Simple
-from cloudprovider.kubelet.containers.shell.streams import Output, Streams, redirected
 from cloudprovider.kubelet.containers.shell.words import Words, has_spread
 from cloudprovider.kubelet.entries import UNKNOWN
 

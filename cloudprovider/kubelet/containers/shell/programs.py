@@ -9,8 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
-from cloudprovider.kubelet.containers import encodings
-from cloudprovider.kubelet.containers.contents import Contents
+from cloudprovider.kubelet.containers.contents import Contents, from_base64
 from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call
 from cloudprovider.kubelet.containers.shell.state import NotModelledError
 from cloudprovider.kubelet.containers.shell.words import has_spread, unescaped
@@ -95,7 +94,7 @@ def _base64(call: Call) -> str:
     options, names = call.parsed("diw:", "decode", "ignore-garbage")
     if not any(name in ("-d", "--decode") for name, _ in options):
         raise NotModelledError
-    return encodings.from_base64(_read_all(call, names))
+    return from_base64(_read_all(call, names))
 
 
 def _unzip(call: Call) -> str:

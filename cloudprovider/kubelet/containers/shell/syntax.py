@@ -19,7 +19,7 @@ from dataclasses import replace
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from cloudprovider.kubelet.containers.contents import STEP, Contents
+from cloudprovider.kubelet.containers.contents import STEP, Contents, TooComplexError
 from cloudprovider.kubelet.containers.shell.statements import (
     Assignment,
     Block,
@@ -90,7 +90,7 @@ def _tree(contents: Contents, source: bytes) -> Node:
         tree = None
     contents.spend(len(source) + 5 * STEP * reports)
     if tree is None or reads >= most_reads:
-        contents.give_up()
+        raise TooComplexError
     return tree.root_node
 
 

@@ -1,0 +1,343 @@
+"""The commands and their flags. Their work is in `migscaler.commands`.
+
+Each imports its work only when it runs, since Google's client takes most of a second to load.
+"""
+
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cloudprovider.runtime import logs
+from migscaler.cli.options import (
+    NO_FLAGS,
+    ConfigFile,
+    Format,
+    Output,
+    ProviderFlags,
+    loader,
+    with_provider_flags,
+)
+
+app = typer.Typer(
+    help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+prices_app = typer.Typer(help="Show and refresh prices.", no_args_is_help=True)
+app.add_typer(prices_app, name="prices")
+
+_Kubeconfig = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Absent: cluster.kubeconfig, or $KUBECONFIG.")
+]
+_TestCluster = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Register a Node for each running VM in this test cluster."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"migscaler {version('migscaler')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    logs.configure("warning")
+
+
+@app.command()
+@with_provider_flags
+def serve(
+    config: ConfigFile = None,
+    flags: ProviderFlags = NO_FLAGS,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Log each change, and make none.")
+    ] = False,
+    listen: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="server.listen")] = None,
+    http_listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="server.http_listen")
+    ] = None,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cert")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.key")] = None,
+    cacert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cacert")] = None,
+    insecure: Annotated[bool, typer.Option("--insecure", help="server.insecure")] = False,
+    log_format: Annotated[str | None, typer.Option(metavar="text|json", help="log.format")] = None,
+    log_level: Annotated[str | None, typer.Option(metavar="LEVEL", help="log.level")] = None,
+) -> None:
+    """Run the server. A flag wins over its key in the file; groups from flags are added."""
+    stop = _stop_on_signal()
+
+    from migscaler.commands.serve import serve
+
+    settings: dict[str, object] = {
+        "--listen": listen,
+        "--http-listen": http_listen,
+        "--cert": cert,
+        "--key": key,
+        "--cacert": cacert,
+        "--insecure": insecure or None,
+        "--log-format": log_format,
+        "--log-level": log_level,
+    }
+    sources = loader(config, flags, settings)
+    serve(sources, stop, dry_run=dry_run)
+
+
+@app.command()
+def demo(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Absent: 8086, or a free one.")
+    ] = None,
+    kubeconfig: _TestCluster = None,
+    bad_day: Annotated[
+        bool, typer.Option("--bad-day", help="Play a stock-out, a fallback and a full quota.")
+    ] = False,
+) -> None:
+    """Serve a sample fleet from the emulator, with throwaway certificates, on loopback."""
+    stop = _stop_on_signal()
+
+    from migscaler.commands.demo import demo
+
+    demo(port, kubeconfig, stop, is_bad_day=bad_day)
+
+
+@app.command()
+def emulate(
+    fleet: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: the sample.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1.")] = 9000,
+    kubeconfig: _TestCluster = None,
+    provider_id: Annotated[
+        str, typer.Option(metavar="PATTERN", help="How the Nodes spell their provider ids.")
+    ] = "gce://{project}/{zone}/{name}",
+) -> None:
+    """Run the Compute Engine emulator alone."""
+    from migscaler.commands.emulate import emulate
+
+    emulate(fleet, port, kubeconfig, provider_id, _stop_on_signal())
+
+
+@app.command()
+def init(
+    kubeconfig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Absent: $KUBECONFIG or ~/.kube/config.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A new file, or - to print it and write nothing.")
+    ] = Path("config.yaml"),
+    project: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Where to look. May repeat. Absent: where the Nodes say."),
+    ] = None,
+    credentials: Annotated[str | None, typer.Option(metavar="FILE", help="gce.credentials")] = None,
+    api_endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="gce.api_endpoint")
+    ] = None,
+) -> None:
+    """Draft a configuration from a cluster's Nodes and their MIGs, with certificates beside it."""
+    from migscaler.commands.init import init
+
+    init(out, kubeconfig, project or (), credentials, api_endpoint)
+
+
+@app.command()
+def certs(
+    directory: Annotated[Path, typer.Argument(metavar="DIR")],
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name or address of the server. May repeat."),
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The server's port.")] = 8086,
+    days: Annotated[int, typer.Option(min=1, max=3650, help="How long the pairs last.")] = 730,
+    renew: Annotated[bool, typer.Option("--renew", help="Keep the CA that is in DIR.")] = False,
+) -> None:
+    """Write a CA, a server pair, a client pair and the autoscaler's --cloud-config file."""
+    from cloudprovider.runtime.clock import Clock
+    from cloudprovider.tls import pki
+
+    now = Clock().now()
+    for path in pki.write_set(directory, now, hosts=host or (), port=port, days=days, renew=renew):
+        print(f"wrote {path}")
+
+
+@app.command()
+@with_provider_flags
+def check(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    autoscaler_config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The autoscaler's --cloud-config, to check its side too."
+        ),
+    ] = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Try only what needs no network or credentials.")
+    ] = False,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Try everything and change nothing. Exits 1 if anything fails."""
+    from migscaler.commands.check import check
+
+    sources = loader(config, flags)
+    if not check(sources, autoscaler_config, as_json=output is Output.JSON, offline=offline):
+        raise typer.Exit(1)
+
+
+@app.command("autoscaler-flags")
+@with_provider_flags
+def autoscaler_flags(
+    config: ConfigFile = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Say why each is needed.")] = False,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Print the flags that cluster-autoscaler needs for this configuration, one a line."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.autoscaler_flags import autoscaler_flags
+
+    autoscaler_flags(loaded.config, explain=explain)
+
+
+@app.command()
+def schema() -> None:
+    """Print the configuration's JSON Schema, for editors."""
+    from migscaler.commands.output import print_json
+    from migscaler.config import configuration_schema
+
+    print_json(configuration_schema())
+
+
+@app.command()
+@with_provider_flags
+def groups(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Show each group's size, limits, machine, price for one node, and trouble."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.groups import groups
+
+    with loaded.placing_errors():
+        groups(loaded, as_json=output is Output.JSON)
+
+
+@app.command()
+@with_provider_flags
+def template(
+    group: Annotated[str, typer.Argument(metavar="GROUP", help="Its name, ZONE/NAME or URL.")],
+    config: ConfigFile = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show where each value came from.")
+    ] = False,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Print the Node that a group's next VM is predicted to become."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.template import template
+
+    with loaded.placing_errors():
+        template(loaded, group, explain=explain)
+
+
+@app.command()
+@with_provider_flags
+def why(
+    subject: Annotated[str, typer.Argument(metavar="pod/NAME|node/NAME|group/NAME")],
+    config: ConfigFile = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="The pod's. Absent: the kubeconfig's.")
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", "-f", metavar="FILE", help="Take the pod from this manifest."),
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")
+    ] = None,
+    kubeconfig: _Kubeconfig = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Say why a pod has no node, why a node stays, or what limits a group and what it has met."""
+    needs_config = config or flags != NO_FLAGS or not server
+    loaded = loader(config, flags).load() if needs_config else None
+
+    from migscaler.commands.why import Question, why
+
+    why(
+        Question(subject, namespace, file, server, kubeconfig),
+        loaded,
+        as_json=output is Output.JSON,
+    )
+
+
+@app.command()
+@with_provider_flags
+def cost(
+    config: ConfigFile = None,
+    kubeconfig: _Kubeconfig = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Show what each pool and group costs now, and how much of that no pod requests."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.cost import cost
+
+    with loaded.placing_errors():
+        cost(loaded, kubeconfig, as_json=output is Output.JSON)
+
+
+@prices_app.command("show")
+@with_provider_flags
+def prices_show(
+    config: ConfigFile = None,
+    output: Format = Output.TEXT,
+    flags: ProviderFlags = NO_FLAGS,
+) -> None:
+    """Show each group's price, part by part."""
+    loaded = loader(config, flags).load()
+
+    from migscaler.commands.prices import show
+
+    with loaded.placing_errors():
+        show(loaded, as_json=output is Output.JSON)
+
+
+@prices_app.command("update")
+def prices_update(
+    config: ConfigFile = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: prices.file.")] = None,
+) -> None:
+    """Read today's rates from the Cloud Billing Catalog into a price file."""
+    loaded = loader(config).load()
+
+    from migscaler.commands.prices import update
+
+    with loaded.placing_errors():
+        update(loaded, out)
+
+
+def _stop_on_signal() -> threading.Event:
+    """An event that SIGTERM and Ctrl-C set, in place of killing the process."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From a thread, since a handler can interrupt a `wait` that holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
