@@ -115,10 +115,8 @@ class ConfigLoader:
         """As `load`, but it also refuses a file that seems to have been cut short."""
         loaded = self.load(serving=True)
         if running.file_groups and loaded.file_groups is None:
-            raise InputError(
-                f"{self.file}: has lost its node_groups, as if it were cut short",
-                "to remove every entry, write node_groups: []",
-            )
+            text = f"{self.file}: has lost its node_groups, as if it were cut short"
+            raise InputError(text, "to remove every entry, write node_groups: []")
         return loaded
 
     def _with_flags(self, document: Document) -> Document:

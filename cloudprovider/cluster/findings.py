@@ -1,6 +1,7 @@
 """Says where a group's template and its Nodes disagree, with the cures. No I/O."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from cloudprovider.cluster.learning import LearnedNode
 from cloudprovider.cluster.nodes import ClusterNode
@@ -22,8 +23,8 @@ def report(
     """`needed_label` is the GPU label, if the group has GPUs and `label_nodes` is not set."""
     subject = group.path or group.name
     # A sibling's nodes are reported with the sibling.
-    warnings = [] if is_borrowed else [Problem(subject, *each) for each in correction.differences]
-    details = [] if is_borrowed else [Problem(subject, *each) for each in correction.oversized]
+    warnings = [] if is_borrowed else [replace(e, subject=subject) for e in correction.differences]
+    details = [] if is_borrowed else [replace(e, subject=subject) for e in correction.oversized]
     running = (e for e in group.instances if e.state is InstanceState.RUNNING and e.is_current)
     own = filter(None, (nodes.get(each.id) for each in running))
     if needed_label and (bare := [each.name for each in own if needed_label not in each.labels]):
@@ -32,5 +33,5 @@ def report(
             "the autoscaler buys more while their drivers install"
         )
         cure = "A server adds it, unless cluster.label_nodes is false. Or correct gce.gpu_label"
-        details.append(Problem(subject, text, cure))
+        details.append(Problem(subject, text, cure, code="no_gpu_label"))
     return NodeReport(tuple(warnings), tuple(details), learned.node if learned else "")

@@ -8,19 +8,17 @@ from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
+from cloudprovider.problems import Problem
 
 _TOLERANCE = Decimal("0.01")  # A guess at the smallest error of size that is worth a line.
-
-Difference = tuple[str, str]
-"""What differs, and the cure."""
 
 
 @dataclass(frozen=True, slots=True)
 class Correction:
     template: NodeTemplate
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[Problem, ...] = ()
     """Where the nodes contradict what was declared."""
-    oversized: tuple[Difference, ...] = ()
+    oversized: tuple[Problem, ...] = ()
     """Where the prediction is too large. Learning mends that, so only `check` shows it."""
 
 
@@ -54,7 +52,7 @@ def _labels(
     learned: LearnedNode,
     gpu_label: str,
     sibling_keys: frozenset[str],
-) -> tuple[dict[str, str], Iterator[Difference]]:
+) -> tuple[dict[str, str], Iterator[Problem]]:
     declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
     ignored = declaration.remove_labels | sibling_keys.intersection(declared)
     places = {ZONE: declaration.zone, REGION: declaration.region}
@@ -69,7 +67,7 @@ def _taints(
     declaration: Declaration,
     learned: LearnedNode,
     sibling_keys: frozenset[str],
-) -> tuple[tuple[Taint, ...], Iterator[Difference]]:
+) -> tuple[tuple[Taint, ...], Iterator[Problem]]:
     ignored = declaration.remove_taints | sibling_keys.intersection(t.key for t in predicted.taints)
     real = [each for each in learned.taints if each.key not in ignored]
     by_identity = {(each.key, each.effect): each for each in (*predicted.taints, *real)}
@@ -88,47 +86,50 @@ def _sizes(predicted: Resources, learned: Resources, declaration: Declaration) -
 
 def _of_labels(
     declared: Mapping[str, str], real: Mapping[str, str], learned: LearnedNode
-) -> Iterator[Difference]:
+) -> Iterator[Problem]:
     for key, value in declared.items():
         if key in real and real[key] != value:
-            yield (
+            text = (
                 f"the label {key}={value} is declared, but node {learned.node} has "
-                f"{key}={real[key]}, which is used",
-                "Correct the entry's template, or how its nodes are labelled",
+                f"{key}={real[key]}, which is used"
             )
+            cure = "Correct the entry's template, or how its nodes are labelled"
+            yield Problem("", text, cure, code="other_label")
         elif key not in real and key not in learned.disputed:
-            yield (
+            text = (
                 f"the label {key}={value} is declared, but node {learned.node} lacks it, so a pod "
-                "that needs it may buy a node in vain",
-                "Add it to the nodes, or to the entry's template.remove_labels",
+                "that needs it may buy a node in vain"
             )
+            cure = "Add it to the nodes, or to the entry's template.remove_labels"
+            yield Problem("", text, cure, code="missing_label")
 
 
 def _of_taints(
     predicted: NodeTemplate, real: list[Taint], learned: LearnedNode
-) -> Iterator[Difference]:
+) -> Iterator[Problem]:
     values = {(each.key, each.effect): each for each in real}
     for taint in predicted.taints:
         found = values.get((taint.key, taint.effect))
         if found and found != taint:
-            yield (
-                f"the taint {taint} is declared, but node {learned.node} has {found}",
-                "Correct the entry's template, or how its nodes are tainted",
-            )
+            text = f"the taint {taint} is declared, but node {learned.node} has {found}"
+            cure = "Correct the entry's template, or how its nodes are tainted"
+            yield Problem("", text, cure, code="other_taint")
         elif not found and taint.key not in learned.disputed:
-            yield (
+            text = (
                 f"the taint {taint} is declared, but node {learned.node} does not keep it, so only "
-                "pods that tolerate it grow the group from zero",
-                "Add it to the nodes, or its key to the entry's template.remove_taints",
+                "pods that tolerate it grow the group from zero"
             )
+            cure = "Add it to the nodes, or its key to the entry's template.remove_taints"
+            yield Problem("", text, cure, code="missing_taint")
 
 
-def _oversized(predicted: NodeTemplate, learned: LearnedNode) -> Iterator[Difference]:
+def _oversized(predicted: NodeTemplate, learned: LearnedNode) -> Iterator[Problem]:
     for name, amount in sorted(predicted.allocatable.items()) if learned.allocatable else ():
         real = learned.allocatable.get(name, Decimal(0))
         if amount > real * (1 + _TOLERANCE):
-            yield (
+            text = (
                 f"{format_resource(name, amount)} of {name} is predicted for pods, but node "
-                f"{learned.node} has {format_resource(name, real)}",
-                "Correct the entry's template, for the first node of each new instance template",
+                f"{learned.node} has {format_resource(name, real)}"
             )
+            cure = "Correct the entry's template, for the first node of each new instance template"
+            yield Problem("", text, cure, code="oversized")

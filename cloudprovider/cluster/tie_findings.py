@@ -23,11 +23,10 @@ def report(
     """The warnings by their topic, and the details that only `check` shows."""
     subject, matches = group.path or group.name, records.matches
     running = [each for each in group.instances if each.state is InstanceState.RUNNING]
+    if ties.standing is Standing.UNDECIDED:
+        return {}, ()
     if ties.standing is not Standing.OURS:
-        is_decided = ties.standing is not Standing.UNDECIDED
-        return {
-            LEFT_ALONE: _left_alone(subject, running, ties.standing, matches)
-        } if is_decided else {}, ()
+        return {LEFT_ALONE: _left_alone(subject, running, ties.standing, matches)}, ()
     tied, untied, absent = [], [], []
     for each in running:
         node = matches.nodes.get(each.id)
@@ -68,7 +67,7 @@ def _left_alone(
         text += f". Node {alike.name} resembles one, but may be another machine's"
         cure += ". If that Node is its own, set gce.provider_id to the form of its id"
         cure += ", or give migscaler the view of the cluster" if alike.is_ready is None else ""
-    return failure(subject, text, cure)
+    return failure(subject, text, cure, code="left_alone")
 
 
 def _may_yet_get_id(instance: Instance, matches: Matches, now: datetime) -> bool:
@@ -95,6 +94,7 @@ def _of_untied(subject: str, instances: Sequence[Instance], matches: Matches) ->
         f"the autoscaler cannot tie {len(instances)} of its VMs to their nodes, so they are kept "
         f"and never scaled down. For {first.name}, {why}",
         f"Run a cloud controller, or give its kubelet --provider-id={first.machine}",
+        code="untied",
     )
 
 
@@ -108,6 +108,7 @@ def _of_twins(group: NodeGroup, instances: Sequence[Instance], records: Records)
         f"{len(instances)} of its VMs have several nodes, so they are not scaled down. "
         f"For {first.name}, {' or '.join(names[:3])} may be the live one",
         "Delete the dead Node, if it stays. With the view of the cluster, migscaler does that",
+        code="twins",
     )
 
 
@@ -120,18 +121,16 @@ def _of_kept(
         return None
     first = kept[found[0].id]
     text = f"{len(found)} of its VMs are kept although the autoscaler asks to delete them"
-    return Problem(subject, f"{text}. {found[0].name} {first.text}", first.cure)
+    return Problem(subject, f"{text}. {found[0].name} {first.text}", first.cure, code="kept")
 
 
 def _of_matches(
     subject: str, tied: Sequence[Instance], absent: Sequence[Instance], ties: Ties
 ) -> Iterator[Problem]:
     if absent:
-        yield Problem(
-            subject,
-            f"{len(absent)} of its running VMs have no node, such as {absent[0].name}",
-            "Unless they have just booted, see why they do not join",
-        )
+        text = f"{len(absent)} of its running VMs have no node, such as {absent[0].name}"
+        cure = "Unless they have just booted, see why they do not join"
+        yield Problem(subject, text, cure, code="no_node")
     if tied:
         renamed = [ties.node_ids[each.id] for each in tied if each.id in ties.node_ids]
         ids = f", {len(renamed)} under ids such as {renamed[0]}" if renamed else ""

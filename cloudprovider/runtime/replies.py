@@ -57,6 +57,5 @@ def parsing() -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        raise RequestError(
-            "sent a reply that is not of the expected form; check its address"
-        ) from None
+        text = "sent a reply that is not of the expected form; check its address"
+        raise RequestError(text) from None

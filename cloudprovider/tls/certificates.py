@@ -99,16 +99,14 @@ def read_key(path: Path) -> PrivateKey:
     except TypeError:
         raise InputError(f"{path}: is encrypted", "`openssl pkey` removes the password") from None
     except (ValueError, UnsupportedAlgorithm):
-        raise InputError(
-            f"{path}: is not a PEM private key", "`migscaler certs` writes one"
-        ) from None
+        text = f"{path}: is not a PEM private key"
+        raise InputError(text, "`migscaler certs` writes one") from None
     if isinstance(key, rsa.RSAPrivateKey) or (
         isinstance(key, ec.EllipticCurvePrivateKey) and key.curve.name in ("secp256r1", "secp384r1")
     ):
         return key
-    raise InputError(
-        f"{path}: gRPC cannot use this kind of key", "use RSA, or ECDSA P-256 or P-384"
-    )
+    text = f"{path}: gRPC cannot use this kind of key"
+    raise InputError(text, "use RSA, or ECDSA P-256 or P-384")
 
 
 def key_pem(key: PrivateKeyTypes) -> bytes:
@@ -124,10 +122,8 @@ def certificates_pem(*certificates: x509.Certificate) -> bytes:
 def require(path: Path) -> None:
     """Raises InputError if a file of a set is not there."""
     if not os.path.exists(path):
-        raise InputError(
-            f"{quoting.path(path)}: cannot be read, as it is missing or out of reach",
-            "check the path, or write a set with `migscaler certs DIR`",
-        )
+        text = f"{quoting.path(path)}: cannot be read, as it is missing or out of reach"
+        raise InputError(text, "check the path, or write a set with `migscaler certs DIR`")
 
 
 def _read(path: Path) -> str:
@@ -138,9 +134,8 @@ def _read(path: Path) -> str:
 def _lapse(path: Path, certificate: x509.Certificate, now: datetime) -> Problem | None:
     start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
     if now > end:
-        return Problem(
-            "", f"{path} expired on {end:%Y-%m-%d %H:%M} UTC", "renew it", code="expired"
-        )
+        text = f"{path} expired on {end:%Y-%m-%d %H:%M} UTC"
+        return Problem("", text, "renew it", code="expired")
     if now < start:
         text = f"{path} is not valid before {start:%Y-%m-%d %H:%M} UTC"
         return Problem("", text, "check this machine's clock", code="not_valid_yet")

@@ -47,10 +47,12 @@ def check_tls(
     found = list(_check_leaf("server", identity.chain, identity.authorities, now))
     if not (names := _names(identity.chain[0])):
         cure = "Issue one with names: migscaler certs DIR --renew --host NAME"
-        found.append(failure(subject, "has no alternative name, which Go clients need", cure))
+        text = "has no alternative name, which Go clients need"
+        found.append(failure(subject, text, cure, code="no_name"))
     if not client_config and not _issuer(identity.chain, identity.authorities):
         cure = "Make sure that the autoscaler's own cacert holds its issuer"
-        found.append(Problem(subject, "is not issued by server.tls.cacert", cure))
+        text = "is not issued by server.tls.cacert"
+        found.append(Problem(subject, text, cure, code="other_issuer"))
     end = identity.chain[0].not_valid_after_utc
     yield from found or [fine(subject, f"is for {', '.join(names)}, until {end:%Y-%m-%d}")]
     if client_config:
@@ -73,13 +75,14 @@ def _check_client(
     subject = "client certificate"
     host, _, port = settings["address"].rpartition(":")
     if not port.isdecimal():
-        yield failure(subject, f"{path}: its address has no port", "Write HOST:PORT")
+        text = f"{path}: its address has no port"
+        yield failure(subject, text, "Write HOST:PORT", code="no_port")
         return
     cert, key = Path(settings["cert"]), Path(settings["key"])
     chain = certificates.read_certificates(cert)
     found = list(_check_leaf("client", chain, server.authorities, now))
     if chain[0].public_key() != certificates.read_key(key).public_key():
-        found.append(failure(subject, f"does not go with {key}", _RENEW))
+        found.append(failure(subject, f"does not go with {key}", _RENEW, code="wrong_key"))
     else:
         try:
             if handshake(server, cert, key):
@@ -88,22 +91,26 @@ def _check_client(
                 found.append(_explain_refusal(chain, server.authorities, now))
         except OSError as error:
             cure = "Run this command where it may listen on a loopback port"
-            found.append(Problem(subject, f"could not be tried in a handshake ({error})", cure))
+            text = f"could not be tried in a handshake ({error})"
+            found.append(Problem(subject, text, cure, code="untested"))
     common = chain[0].subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     names = [*(str(each.value) for each in common), *_names(chain[0])]
     if server.allowed_clients and server.allowed_clients.isdisjoint(names):
         cure = f"Add one of {names} to server.tls.allowed_clients"
-        found.append(failure(subject, "has no name that is allowed to call", cure))
+        text = "has no name that is allowed to call"
+        found.append(failure(subject, text, cure, code="not_allowed"))
     trusted = _issuer(server.chain, certificates.read_certificates(Path(settings["cacert"])))
     if not trusted or trusted.not_valid_after_utc < now:
         cure = f"Add its issuer to {settings['cacert']}"
-        found.append(failure("server certificate", "is not trusted by the autoscaler", cure))
+        text = "is not trusted by the autoscaler"
+        found.append(failure("server certificate", text, cure, code="untrusted"))
     host, served = host.strip("[]"), _names(server.chain[0])
     if not any(_covers(name, host) for name in served):
         # --host replaces the names, so the cure repeats those that other clients may use.
         hosts = " ".join(f"--host {name}" for name in (host, *served))
         cure = f"Run: migscaler certs DIR --renew --port {port} {hosts}"
-        found.append(failure("server certificate", f"is not for {host}, as in {path}", cure))
+        text = f"is not for {host}, as in {path}"
+        found.append(failure("server certificate", text, cure, code="wrong_host"))
     yield from found or [fine(subject, f"{path} will connect to {host}")]
 
 
@@ -111,7 +118,7 @@ def _explain_refusal(chain: Certificates, authorities: Certificates, now: dateti
     subject, leaf = "client certificate", chain[0]
     issuer = _issuer(chain, authorities)
     if not issuer:
-        return failure(subject, "is not issued by server.tls.cacert", _RENEW)
+        return failure(subject, "is not issued by server.tls.cacert", _RENEW, code="other_issuer")
     if now < leaf.not_valid_before_utc:
         start = leaf.not_valid_before_utc
         cure = f"It is not valid before {start:%Y-%m-%d %H:%M} UTC; check this machine's clock"
@@ -127,7 +134,7 @@ def _explain_refusal(chain: Certificates, authorities: Certificates, now: dateti
             "Check its key usage, and that server.tls.cacert holds its root CA; "
             "or issue both pairs anew: migscaler certs NEW_DIR"
         )
-    return failure(subject, "is refused by the server in a handshake", cure)
+    return failure(subject, "is refused by the server in a handshake", cure, code="refused")
 
 
 def _check_leaf(
@@ -135,24 +142,25 @@ def _check_leaf(
 ) -> Iterator[Problem]:
     subject, end = f"{role} certificate", chain[0].not_valid_after_utc
     if not all(_is_issued_by(child, parent) for child, parent in pairwise(chain)):
-        yield failure(subject, "its chain is out of order", "Put each issuer after what it issued")
+        text = "its chain is out of order"
+        yield failure(subject, text, "Put each issuer after what it issued", code="bad_chain")
     for extension in chain[0].extensions:
         usages = extension.value
         if isinstance(usages, x509.ExtendedKeyUsage) and _PURPOSES[role] not in usages:
-            yield failure(subject, f"may not be used by a {role}", f"Issue it for {role} auth")
+            text = f"may not be used by a {role}"
+            yield failure(subject, text, f"Issue it for {role} auth", code="wrong_usage")
     if end < now:
-        yield failure(subject, f"expired on {end:%Y-%m-%d}", _RENEW)
+        yield failure(subject, f"expired on {end:%Y-%m-%d}", _RENEW, code="expired")
     elif end < now + _SOON:
-        yield Problem(subject, f"expires on {end:%Y-%m-%d}", _RENEW)
+        yield Problem(subject, f"expires on {end:%Y-%m-%d}", _RENEW, code="expires_soon")
     issuer = _issuer(chain, authorities)
     if issuer and (ca_end := issuer.not_valid_after_utc) < end:
         cure = "Issue both pairs from a longer-lived CA: migscaler certs NEW_DIR"
         if ca_end < now:
-            yield failure(subject, f"its CA expired on {ca_end:%Y-%m-%d}", cure)
+            yield failure(subject, f"its CA expired on {ca_end:%Y-%m-%d}", cure, code="expired")
         else:
-            yield Problem(
-                subject, f"outlives its CA, so it stops working on {ca_end:%Y-%m-%d}", cure
-            )
+            text = f"outlives its CA, so it stops working on {ca_end:%Y-%m-%d}"
+            yield Problem(subject, text, cure, code="outlives_ca")
 
 
 def _issuer(chain: Certificates, authorities: Certificates) -> x509.Certificate | None:

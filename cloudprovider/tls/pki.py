@@ -73,17 +73,13 @@ def write_set(
         files[CLOUD_CONFIG] = _cloud_config(directory, str(names[0].value), port, renew=renew)
     try:
         if not renew and (taken := [name for name in files if (directory / name).exists()]):
-            raise InputError(
-                f"{directory}: already holds {', '.join(taken)}",
-                "add --renew to issue new pairs from its CA, or name another directory",
-            )
+            cure = "add --renew to issue new pairs from its CA, or name another directory"
+            raise InputError(f"{directory}: already holds {', '.join(taken)}", cure)
         directory.mkdir(parents=True, exist_ok=True)
         return [_write(directory / name, content) for name, content in files.items()]
     except OSError as error:
-        raise InputError(
-            f"{quoting.path(directory)}: cannot be written ({error.strerror})",
-            "name another directory",
-        ) from error
+        text = f"{quoting.path(directory)}: cannot be written ({error.strerror})"
+        raise InputError(text, "name another directory") from error
 
 
 def alternative_names(certificate: x509.Certificate) -> list[x509.GeneralName]:
@@ -100,24 +96,20 @@ def _alternative_name(host: str) -> x509.GeneralName:
     except ValueError:
         if host.isascii() and _DNS_NAME.fullmatch(host):
             return x509.DNSName(host)
-    raise InputError(
-        f"--host {quoting.name(host)!r}: must be a DNS name or an IP address, without a port"
-    )
+    text = f"--host {quoting.name(host)!r}: must be a DNS name or an IP address, without a port"
+    raise InputError(text)
 
 
 def _existing_authority(directory: Path, now: datetime) -> Pair:
     if missing := [name for name in ("ca.crt", "ca.key") if not os.path.exists(directory / name)]:
-        raise InputError(
-            f"{quoting.path(directory)}: has no {' or '.join(missing)} to renew from",
-            "put the CA there, or write a new set with `migscaler certs DIR`, without --renew",
-        )
+        text = f"{quoting.path(directory)}: has no {' or '.join(missing)} to renew from"
+        cure = "put the CA there, or write a new set with `migscaler certs DIR`, without --renew"
+        raise InputError(text, cure)
     certificate = certificates.read_certificates(directory / "ca.crt")[0]
     key = certificates.read_key(directory / "ca.key")
     if certificate.public_key() != key.public_key() or certificate.not_valid_after_utc <= now:
-        raise InputError(
-            f"{directory}: ca.crt has expired or ca.key is not its key",
-            "write a new set to another directory",
-        )
+        text = f"{directory}: ca.crt has expired or ca.key is not its key"
+        raise InputError(text, "write a new set to another directory")
     return Pair(certificate, key)
 
 

@@ -66,10 +66,12 @@ def _findings(
         loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         if not loaded.config.node_groups:
-            yield Problem("node_groups", "is empty, so nothing will scale", "Add an entry")
+            text = "is empty, so nothing will scale"
+            yield Problem("node_groups", text, "Add an entry", code="no_groups")
         if loaded.has_empty_cluster_key:
             text = "is empty, so the server does not look at the Nodes"
-            yield Problem(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
+            cure = "Write `cluster: {}`"
+            yield Problem(loaded.document.place(("cluster",)), text, cure, code="empty_key")
         transport = _transport(loaded.config.server, client_config, offline=offline)
         yield from map(loaded.placed, transport)
         yield from _windows(loaded)
@@ -88,20 +90,21 @@ def _transport(
     # CI seldom has the production key. To name the autoscaler's side is to ask for the check.
     if offline and absent and not client_config:
         cure = "Make sure that the server has them; `migscaler certs DIR` writes a set"
-        yield Problem(
-            "certificates", f"are not tried, as {quoting.path(absent[0])} is not here", cure
-        )
+        text = f"are not tried, as {quoting.path(absent[0])} is not here"
+        yield Problem("certificates", text, cure, code="untested")
     elif server.tls:
         from cloudprovider.rpc.handshake import accepts_client  # Other commands need no gRPC.
 
         yield from check_tls(server.tls, client_config, Clock().now(), accepts_client)
     elif not server.insecure:
-        yield Problem("certificates", "are not tried", "Name them under server.tls in --config")
+        cure = "Name them under server.tls in --config"
+        yield Problem("certificates", "are not tried", cure, code="untested")
     elif server.listen.is_loopback:
         yield fine("certificates", "are not used: plaintext, on loopback only")
     else:
         text = f"are not used, so anyone who can reach {server.listen} can delete your VMs"
-        yield Problem("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
+        cure = "Run `migscaler certs DIR`, and set server.tls"
+        yield Problem("certificates", text, cure, code="plaintext")
 
 
 def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
@@ -111,7 +114,7 @@ def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
             if surprise := surprise_of(signal.metadata):
                 place = loaded.document.place((*location, position))
                 cure = "Unless you mean that, give each start one end of its own"
-                yield Problem(place, f"the cron window {surprise}", cure)
+                yield Problem(place, f"the cron window {surprise}", cure, code="odd_window")
 
 
 def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
@@ -121,7 +124,8 @@ def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
         yield fine("prices.file", f"is valid, and dated {load_rates(file, 'prices.file').date}")
     else:
         cure = "Make sure that the server has it; `migscaler prices update` writes one"
-        yield Problem("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)
+        text = f"is not tried, as {quoting.path(file)} is not here"
+        yield Problem("prices.file", text, cure, code="untested")
 
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:

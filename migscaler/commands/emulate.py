@@ -26,9 +26,8 @@ def emulating(
     except ValueError as error:
         raise InputError(f"--provider-id: {error}") from error
     if kubeconfig and not os.path.isfile(kubeconfig):
-        raise InputError(
-            f"--kubeconfig: {quoting.path(kubeconfig)}: there is no such file", "check the path"
-        )
+        text = f"--kubeconfig: {quoting.path(kubeconfig)}: there is no such file"
+        raise InputError(text, "check the path")
     with contextlib.ExitStack() as stack:
         try:
             emulator = stack.enter_context(Emulator(fleet, port=port))

@@ -135,10 +135,8 @@ def _write(out: Path, text: str, *, with_certificates: bool) -> None:
                 undo.callback(out.unlink)
                 file.write(text)
         except OSError as error:
-            raise InputError(
-                f"{quoting.path(out)}: cannot be written ({error.strerror})",
-                "name another file with --out",
-            ) from None
+            text = f"{quoting.path(out)}: cannot be written ({error.strerror})"
+            raise InputError(text, "name another file with --out") from None
         if with_certificates:
             pki.write_set(_tls_directory(out), Clock().now())
         undo.pop_all()

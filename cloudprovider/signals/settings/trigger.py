@@ -38,10 +38,8 @@ def _check_name(name: str) -> str:
 
 
 def _refuse_reference(_: object) -> None:
-    raise mistake(
-        "names a KEDA object, which migscaler does not read",
-        "put the secrets in metadata, as passwordFile, passwordFromEnv and so on",
-    )
+    text = "names a KEDA object, which migscaler does not read"
+    raise mistake(text, "put the secrets in metadata, as passwordFile, passwordFromEnv and so on")
 
 
 def _tie_metadata_to_type(schema: dict[str, Any]) -> None:

@@ -70,13 +70,13 @@ def _cure_beyond_roles(error: ComputeError, api: str) -> str | None:
 
 def unlistable(project: str, error: ComputeError) -> Problem:
     cure = cure_for(error, project, "Check gce.project and gce.credentials")
-    return failure(project, f"cannot list MIGs ({error})", cure)
+    return failure(project, f"cannot list MIGs ({error})", cure, code="cannot_list")
 
 
 def partly_listed(project: str, unreachable: Iterable[str]) -> Problem:
     where = ", ".join(sorted(unreachable)) or "some locations"
     cure = "Wait: groups there keep their last good state"
-    return Problem(project, f"Compute Engine cannot list {where}", cure)
+    return Problem(project, f"Compute Engine cannot list {where}", cure, code="partly_listed")
 
 
 def no_operations(project: str, error: ComputeError) -> Problem:
@@ -84,12 +84,13 @@ def no_operations(project: str, error: ComputeError) -> Problem:
         f"cannot list operations ({error}). Scaling goes on, but just after a restart or a change "
         "of replica it may miss a change that does not show yet, and preemptions are guessed"
     )
-    return Problem(project, text, cure_for(error, project, "Check gce.api_endpoint"))
+    cure = cure_for(error, project, "Check gce.api_endpoint")
+    return Problem(project, text, cure, code="no_operations")
 
 
 def unreadable(ref: MigRef, what: str, error: ComputeError) -> Problem:
     cure = cure_for(error, ref.project, f"See what it names: {ref.gcloud('describe')}")
-    return failure(str(ref), f"cannot read its {what} ({error})", cure)
+    return failure(str(ref), f"cannot read its {what} ({error})", cure, code="unreadable")
 
 
 def about_deletions(ref: MigRef, members: Iterable[Member]) -> Problem | None:
@@ -99,7 +100,7 @@ def about_deletions(ref: MigRef, members: Iterable[Member]) -> Problem | None:
         return None
     name = min(stuck)
     text = f"Compute Engine fails to delete {len(stuck)} of its VMs, such as {name} ({stuck[name]})"
-    return Problem(str(ref), text, f"See why: {ref.gcloud('list-errors')}")
+    return Problem(str(ref), text, f"See why: {ref.gcloud('list-errors')}", code="stuck_deletion")
 
 
 def about_old_template(mig: Mig, members: Iterable[Member]) -> Problem | None:
@@ -115,7 +116,8 @@ def about_old_template(mig: Mig, members: Iterable[Member]) -> Problem | None:
         f"its instance template is now {mig.template.rpartition('/')[2]}, but {len(old)} of its "
         f"VMs still run another, such as {old[0]}. The autoscaler may take those for its next node"
     )
-    return Problem(str(mig.ref), text, "If the two differ, drain and delete those nodes")
+    cure = "If the two differ, drain and delete those nodes"
+    return Problem(str(mig.ref), text, cure, code="old_template")
 
 
 def stop_redistributing(ref: MigRef) -> str:
@@ -123,34 +125,34 @@ def stop_redistributing(ref: MigRef) -> str:
 
 
 def about_settings(mig: Mig) -> dict[str, Problem | None]:
-    """By topic, each setting of a MIG that works against the autoscaler, or None if it is fine."""
+    """By code, each setting of a MIG that works against the autoscaler, or None if it is fine."""
     ref = mig.ref
-
-    def when(condition: bool, text: str, cure: str) -> Problem | None:
-        return Problem(str(ref), text, cure) if condition else None
-
-    return {
-        "autoscaler": when(
+    settings = {
+        "own_autoscaler": (
             mig.autoscaled,
             "Compute Engine's own autoscaler is attached; unless it is off, it refuses or undoes "
             "increases and deletes VMs undrained",
             f"Run: {ref.gcloud('stop-autoscaling')}",
         ),
-        "redistribution": when(
+        "redistributes": (
             mig.redistributes,
             "will not shrink, because it redistributes VMs among its zones and would delete some "
             "that nobody named",
             f"Run: {stop_redistributing(ref)}",
         ),
-        "zones": when(
+        "several_zones": (
             len(mig.zones) > 1,
             f"spans {len(mig.zones)} zones and Compute Engine picks each new VM's, so a pod that "
             "needs one zone may not get it",
             "For such pods, use one zonal MIG a zone",
         ),
-        "updates": when(
+        "proactive_updates": (
             mig.proactive_updates,
             "its update policy is proactive, so a new template replaces its VMs undrained",
             f"Run: {ref.gcloud('update')} --update-policy-type=opportunistic",
         ),
+    }
+    return {
+        code: Problem(str(ref), text, cure, code=code) if applies else None
+        for code, (applies, text, cure) in settings.items()
     }

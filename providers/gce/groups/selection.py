@@ -97,17 +97,19 @@ class Selector:
             index = self._index_of(entry.mig.project, existing)
             near = index.fitting(entry) or index.alike(entry.mig.name)
             text = f"no such MIG exists{_listed('Near misses', near)}"
-            return failure(entry.key, text, _look(entry.mig.project, "Correct the entry"))
+            cure = _look(entry.mig.project, "Correct the entry")
+            return failure(entry.key, text, cure, code="no_mig")
         level = Level.FAILURE if entry.mig else Level.WARNING
         index = self._index_of(self.scope.project, existing)
         fitting = index.fitting(entry)
         inside = [ref for ref in fitting if self.scope.contains(ref.project, ref.location)]
         if entry.mig and len(inside) > 1:
             text = f"is ambiguous{_listed('It could be', inside)}"
-            return failure(entry.key, text, "Give the MIG's path, or an entry for each")
+            cure = "Give the MIG's path, or an entry for each"
+            return failure(entry.key, text, cure, code="ambiguous")
         if inside:
             text = f"selects nothing{_listed('Other entries have taken', inside)}"
-            return Problem(entry.key, text, "Move it above them, or remove it")
+            return Problem(entry.key, text, "Move it above them, or remove it", code="shadowed")
         pattern = entry.mig or entry.name_prefix or entry.name_regex or ""
         fitting_names = {ref.name for ref in fitting}
         near = [ref for ref in index.alike(pattern) if ref.name not in fitting_names]
@@ -117,7 +119,7 @@ class Selector:
             f"{_listed('Near misses', near)}"
         )
         cure = _look(self.scope.project, "Correct the entry or gce.locations")
-        return Problem(entry.key, text, cure, level)
+        return Problem(entry.key, text, cure, level, code="no_mig")
 
     def _index_of(self, project: str, existing: Collection[MigRef]) -> "_MigIndex":
         """Kept until the project's MIGs change. Threads that race here only repeat the work."""

@@ -105,9 +105,8 @@ def save_rates(table: RateTable, path: Path) -> None:
         draft.write_text(_HEADER + "\n".join(_lines(table)) + "\n", encoding="utf-8")
         draft.replace(path)
     except OSError as error:
-        raise InputError(
-            f"{quoting.path(path)}: cannot be written ({error.strerror})", "check the path"
-        ) from error
+        text = f"{quoting.path(path)}: cannot be written ({error.strerror})"
+        raise InputError(text, "check the path") from error
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -19,7 +19,7 @@ def check_credentials(compute: Compute) -> Problem:
         compute.authenticate()
     except ComputeError as error:
         cure = "Off Compute Engine, run: gcloud auth application-default login"
-        return failure("credentials", str(error), cure)
+        return failure("credentials", str(error), cure, code="no_credentials")
     return fine("credentials", "found")
 
 
@@ -30,9 +30,8 @@ def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Proble
         elif not project.is_complete:
             yield advice.partly_listed(name, project.unreachable)
         else:
-            yield fine(
-                name, f"may use compute.instanceGroupManagers.list ({len(project.existing)} MIGs)"
-            )
+            count = len(project.existing)
+            yield fine(name, f"may use compute.instanceGroupManagers.list ({count} MIGs)")
         groups = [group for group in inventory.groups if group.ref.project == name]
         for permission, call in _probes(compute, groups).items():
             try:
@@ -41,7 +40,8 @@ def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Proble
                 # The permission is checked first, so "not found" shows that it is held.
                 if error.cause is not Cause.MISSING:
                     cure = advice.cure_for(error, name, "Check gce.credentials")
-                    yield failure(name, f"cannot use compute.{permission} ({error})", cure)
+                    text = f"cannot use compute.{permission} ({error})"
+                    yield failure(name, text, cure, code="no_permission")
                     continue
             yield fine(name, f"may use compute.{permission}")
         for ref in {group.ref.regional: group.ref for group in groups}.values():
@@ -68,10 +68,10 @@ def _check_update(compute: Compute, ref: MigRef) -> Problem:
         held = compute.held_permissions(ref, [_UPDATE])
     except ComputeError as error:
         cure = f"See that the account has the role: gcloud projects get-iam-policy {ref.project}"
-        return Problem(ref.project, f"cannot test {_UPDATE} ({error})", cure)
+        return Problem(ref.project, f"cannot test {_UPDATE} ({error})", cure, code="untested")
     if _UPDATE not in held:
         text = f"lacks {_UPDATE}, so no group can grow or shrink"
-        return failure(ref.project, text, advice.grant_role(ref.project))
+        return failure(ref.project, text, advice.grant_role(ref.project), code="no_permission")
     return fine(ref.project, f"may use {_UPDATE}")
 
 

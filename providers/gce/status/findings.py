@@ -23,7 +23,8 @@ def findings_of(status: GceStatus) -> Iterator[Problem]:
         yield from _of_group(group)
     yield from capacity_findings(status.capacity, groups)
     if not groups:
-        yield failure("node_groups", "nothing would be scaled", "Mend or add an entry")
+        text = "nothing would be scaled"
+        yield failure("node_groups", text, "Mend or add an entry", code="no_groups")
 
 
 def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> Iterator[Problem]:
@@ -34,7 +35,8 @@ def _of_entry(inventory: Inventory, entry: GroupEntry, refs: list[MigRef]) -> It
     elif isinstance(entry.mig, MigRef) and (error := inventory.unreadable.get(entry.mig)):
         yield advice.unreadable(entry.mig, "MIG", error)
     else:
-        yield failure(entry.key, "cannot be tried", "Mend the listing of its project first")
+        cure = "Mend the listing of its project first"
+        yield failure(entry.key, "cannot be tried", cure, code="untested")
 
 
 def problems_of(group: GroupState) -> Iterator[Problem]:
@@ -46,20 +48,22 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
     yield from filter(None, [advice.about_deletions(group.ref, members)])
     yield from filter(None, [advice.about_old_template(ledger.mig, members)])
     if not entry.min <= (size := group.size) <= entry.max:
-        cure = (
-            "Raise max" if size > entry.max else "Give the autoscaler --enforce-node-group-min-size"
+        text = f"its size {size} is outside {entry.min} to {entry.max}"
+        enforce = "Give the autoscaler --enforce-node-group-min-size"
+        yield Problem(
+            subject, text, "Raise max" if size > entry.max else enforce, code="outside_limits"
         )
-        yield Problem(subject, f"its size {size} is outside {entry.min} to {entry.max}", cure)
     failures = filter(None, map(failure_of, members))
     for code, count in Counter(each.code for each in failures).items():
         cure = f"See why: {group.ref.gcloud('list-errors')}"
-        yield Problem(subject, f"{count} of its VMs cannot be created ({code})", cure)
+        text = f"{count} of its VMs cannot be created ({code})"
+        yield Problem(subject, text, cure, code="creation_failed")
     yield from about_outlook(group)
     if group.next_node and group.prediction:
         yield from (each.about(subject, Level.WARNING) for each in group.prediction.warnings)
         if group.next_node.list_price.estimated and entry.price is None:
             cure = "Run `migscaler prices update`, or set the entry's price"
-            yield Problem(subject, "its price is an estimate", cure)
+            yield Problem(subject, "its price is an estimate", cure, code="estimated_price")
 
 
 def _of_group(group: GroupState) -> Iterator[Problem]:

@@ -9,7 +9,8 @@ matter.
 from collections.abc import Callable, Mapping, Sequence
 
 from cloudprovider.kubelet.containers.contents import Contents
-from cloudprovider.kubelet.containers.shell.interpreter import Shell, lines_of
+from cloudprovider.kubelet.containers.shell.interpreter import Shell
+from cloudprovider.kubelet.containers.shell.statements import lines_of
 
 
 def run_script(contents: Contents, text: str, place: str) -> None:

@@ -113,3 +113,10 @@ def is_action(item: Item) -> bool:
     name = posixpath.basename(words[0]) if words else "true"
     is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
     return not is_query and (name in PROGRAMS or bool(_ACTIONS.fullmatch(name)))
+
+
+def may_be_builtin(words: list[str]) -> bool:
+    """Or a function. It is so for a name that is unknown, and after an option of `command`."""
+    if words[0] in ("time", "command", "builtin"):
+        return words[1:2] not in (["-v"], ["-V"])
+    return "/" not in words[0] and (UNKNOWN in words[0] or has_spread(words[:1]))

@@ -45,10 +45,6 @@ _RELEASE_VARIABLE = re.compile(
 _MOST_NESTED_CALLS = 3  # Of one function, such as a `retry` of something that retries.
 
 
-def lines_of(place: str) -> Callable[[int], str]:
-    return lambda line: f"line {line} of {place}"
-
-
 class Shell:
     def __init__(
         self, contents: Contents, place_of: Callable[[int], str], unit: str = "", doubts: int = 0
@@ -234,7 +230,7 @@ class Shell:
         elif builtin_commands.is_builtin(name, arguments):
             if not builtin_commands.run(self._state, name, arguments):
                 streams.stdin.take()
-        elif _may_be_builtin(words):
+        elif commands.may_be_builtin(words):
             self._program(words, own, place, streams)
             self._state.forget(Reach.CODE)
         else:
@@ -369,7 +365,7 @@ class Shell:
 
     def _lines_of(self, call: Call, path: str) -> Callable[[int], str]:
         file = self._contents.files.get(call.path(path))
-        return lines_of(file.place) if file else lambda line: call.place
+        return statements.lines_of(file.place) if file else lambda line: call.place
 
     def _text_of(self, call: Call, path: str) -> str:
         file = self._contents.files.get(call.path(path))
@@ -401,10 +397,3 @@ class Shell:
         if self._state.exports_functions:
             state.functions, state.exports_functions = dict(self._state.functions), True
         child.run_text(text, streams)
-
-
-def _may_be_builtin(words: list[str]) -> bool:
-    """Or a function. It is so for a name that is unknown, and after an option of `command`."""
-    if words[0] in ("time", "command", "builtin"):
-        return words[1:2] not in (["-v"], ["-V"])
-    return "/" not in words[0] and (UNKNOWN in words[0] or has_spread(words[:1]))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 
@@ -81,3 +82,7 @@ class Unparsed(Item):
         counts = Counter(re.findall(r"\w++|[{}()]", self.text))
         pairs = (("if", "fi"), ("case", "esac"), ("do", "done"), ("{", "}"), ("(", ")"))
         return any(counts[start] > counts[end] for start, end in pairs)
+
+
+def lines_of(place: str) -> Callable[[int], str]:
+    return lambda line: f"line {line} of {place}"
