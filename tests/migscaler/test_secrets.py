@@ -96,7 +96,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(cli.logs, "configure", lambda *_, **__: None)
     monkeypatch.setattr(log_queue, "install", lambda *_, **__: None)
-    monkeypatch.setattr(cli.servers, "stop_on_signal", lambda: None)
+    monkeypatch.setattr(cli.arguments, "_stop_on_signal", lambda: None)
     for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(variable, raising=False)
 

@@ -6,6 +6,7 @@ and list it in `_READERS`.
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import Contents
@@ -18,7 +19,8 @@ from cloudprovider.problems import Problem
 CLUES = re.compile(r"k3s|rke2|kubeadm|kubelet|JoinConfiguration", re.IGNORECASE)
 """A script with none of these words is not worth parsing."""
 
-_READERS = (talos.read, rancher.read_rke2, rancher.read_k3s, kubelet.read_kubeadm)
+_RKE2, _K3S = partial(rancher.read, "rke2", "RKE2"), partial(rancher.read, "k3s", "k3s")
+_READERS = (talos.read, _RKE2, _K3S, kubelet.read_kubeadm)
 _MOST_WARNINGS = 10
 
 

@@ -28,15 +28,7 @@ _KUBE_PROXY = {"cpu": Decimal("0.25"), "memory": Decimal(128 * MIB)}
 _Options = dict[str, list[Sourced[str]]]
 
 
-def read_k3s(contents: Contents) -> BootSettings | None:
-    return _read(contents, "k3s", "k3s")
-
-
-def read_rke2(contents: Contents) -> BootSettings | None:
-    return _read(contents, "rke2", "RKE2")
-
-
-def _read(contents: Contents, name: str, title: str) -> BootSettings | None:
+def read(name: str, title: str, contents: Contents) -> BootSettings | None:
     if not (place := next(_signs(contents, name), None)):
         return None
     for unit, files in systemd.units(contents).items():
