@@ -8,12 +8,12 @@ from cloudprovider.problems import Problem
 class ProblemError(Exception):
     """Carries problems, so that a report need not take its message apart. Most carry one."""
 
-    code = ""
+    code = key = ""
     """For a problem that is given none of its own."""
 
     def __init__(self, text: str, cure: str = "", *, code: str = "", key: str = "") -> None:
         super().__init__(text)
-        self.problems = [Problem("", text, cure, code=code or self.code, key=key)]
+        self.problems = [Problem("", text, cure, code=code or self.code, key=key or self.key)]
 
     @classmethod
     def of(cls, *problems: Problem) -> Self:

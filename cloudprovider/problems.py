@@ -23,7 +23,7 @@ class Problem:
     code: str = field(default="", kw_only=True)
     """Its kind, for code and scripts, which must not match its words."""
     key: str = field(default="", kw_only=True)
-    """The key of the configuration that is at fault, so that its line can be named."""
+    """The setting that is at fault, as its block spells it, so that its line can be named."""
 
     def at(self, place: str) -> "Problem":
         return replace(self, text=f"{place}: {self.text}")
@@ -34,14 +34,6 @@ class Problem:
     def about(self, subject: str, level: Level = Level.FAILURE) -> "Problem":
         cure = self.cure[:1].upper() + self.cure[1:]
         return replace(self, subject=subject, cure=cure, level=level)
-
-    @classmethod
-    def of_problem(cls, subject: str, problem: str, level: Level = Level.FAILURE) -> "Problem":
-        """From an error message, which by custom ends with `; ` and its cure."""
-        text, separator, cure = problem.rpartition("; ")
-        if not separator:
-            text, cure = problem, "correct it, and check again"
-        return cls(subject, text, cure[:1].upper() + cure[1:], level)
 
     def __str__(self) -> str:
         if not self.subject:

@@ -345,4 +345,4 @@ def _events(chunks: Iterator[bytes], path: str, clock: Clock) -> Iterator[tuple[
             yield event, began
             began = now
     if pending.strip():
-        raise RequestError("ended a watch in the middle of an event; check any proxy")
+        raise RequestError("ended a watch in the middle of an event", "check any proxy")

@@ -22,6 +22,8 @@ class UnauthorizedError(RequestError):
 class KubeconfigError(RequestError):
     """Nothing was sent, so the message stands alone and follows no server's name."""
 
+    code, key = "bad_kubeconfig", "kubeconfig"
+
 
 class NoCredentialsError(KubeconfigError):
     """No kubeconfig is named, and this is not a pod."""
@@ -30,7 +32,9 @@ class NoCredentialsError(KubeconfigError):
 class ForbiddenError(RequestError):
     def __init__(self, verb: str, path: str, grantee: str = "migscaler") -> None:
         super().__init__(
-            f"answered 403 to a {verb} of {path}; grant {grantee} `{verb}` on it with RBAC"
+            f"answered 403 to a {verb} of {path}",
+            f"grant {grantee} `{verb}` on it with RBAC",
+            code="forbidden",
         )
         self.verb, self.path = verb, path
 
@@ -40,8 +44,9 @@ class ThrottledError(RequestError):
 
     def __init__(self, verb: str, path: str, retry_after: float | None) -> None:
         super().__init__(
-            f"answered 429 to a {verb} of {path}; "
-            "check the API server's load, and its priority and fairness settings"
+            f"answered 429 to a {verb} of {path}",
+            "check the API server's load, and its priority and fairness settings",
+            code="throttled",
         )
         self.retry_after = retry_after
         """In seconds, if the server said."""
@@ -50,8 +55,8 @@ class ThrottledError(RequestError):
 def status_error(status: int, verb: str, path: str, retry_after: float | None) -> RequestError:
     if status == 410:
         return ExpiredError(
-            f"answered 410 to a {verb} of {path}, since it has dropped its history; "
-            "check the health of the API server and etcd, and any proxy"
+            f"answered 410 to a {verb} of {path}, since it has dropped its history",
+            "check the health of the API server and etcd, and any proxy",
         )
     if status == 403:
         return ForbiddenError(verb, path)
@@ -66,4 +71,4 @@ def status_error(status: int, verb: str, path: str, retry_after: float | None) -
     kind = {401: UnauthorizedError, 404: NotFoundError, 409: ConflictError}.get(
         status, RequestError
     )
-    return kind(f"answered {status} to a {verb} of {path}; {cure}")
+    return kind(f"answered {status} to a {verb} of {path}", cure)

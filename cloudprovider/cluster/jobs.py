@@ -17,6 +17,7 @@ from cloudprovider.cluster.owners import StaleNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.errors import ProviderError
+from cloudprovider.problems import Problem
 from cloudprovider.provider import ReadsMachines
 from cloudprovider.runtime.damper import Damper
 from cloudprovider.runtime.logs import ProblemLog
@@ -54,12 +55,12 @@ class Jobs:
         self._workers = Workers(clock=session.clock)
         self._problems = ProblemLog(log)
         self._retry_at: dict[str, float] = {}
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, Problem] = {}
         self._synced_at = -math.inf
         self._rechecks = Damper(_RETRY, _LONGEST_RECHECK, session.clock)
         self._relabels = Damper(_FIRST_RELABEL, _LONGEST_RELABEL, session.clock)
 
-    def failures(self) -> tuple[str, ...]:
+    def failures(self) -> tuple[Problem, ...]:
         return tuple(self._failures.copy().values())
 
     @property
@@ -114,7 +115,9 @@ class Jobs:
                 job(api)
         except (RequestError, ProviderError) as error:
             self._retry_at[what] = self._clock.monotonic() + _RETRY
-            self._failures[what] = f"cannot {what}: {error}"
+            if isinstance(error, ProviderError):  # Its message has the cure, if there is one.
+                error = RequestError(str(error))
+            self._failures[what] = error.problem.at(f"cannot {what}")
             if not self._session.interrupted:
                 self._problems.report(what, "", f"Kubernetes: {self._failures[what]}", cause=what)
         else:

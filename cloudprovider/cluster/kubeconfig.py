@@ -67,8 +67,8 @@ class Kubeconfig:
             with contextlib.suppress(OSError):
                 return self._client(user)
         raise self.plugin.error(
-            "gave a certificate or key that cannot be used; "
-            "check that kubectl can use it, and that /tmp is writable"
+            "gave a certificate or key that cannot be used",
+            "check that kubectl can use it, and that /tmp is writable",
         )
 
     def _client(self, user: User | None) -> httpx2.Client:
@@ -84,10 +84,8 @@ class Kubeconfig:
         except Exception as error:  # There are many types, and a YAML error quotes the file.
             path = self._path
             what = f"kubeconfig {quoting.path(path)}" if path else "the pod's service account"
-            raise KubeconfigError(
-                f"{what} cannot be used ({type(error).__name__}); "
-                "check that it exists, that kubectl can use it, and that /tmp is writable"
-            ) from None
+            cure = "check that it exists, that kubectl can use it, and that /tmp is writable"
+            raise KubeconfigError(f"{what} cannot be used ({type(error).__name__})", cure) from None
 
 
 def _default_path() -> Path | None:
@@ -96,7 +94,7 @@ def _default_path() -> Path | None:
         return None
     if path := os.environ.get("KUBECONFIG"):
         return Path(path)
-    raise NoCredentialsError("there are no credentials outside a cluster; set kubeconfig")
+    raise NoCredentialsError("there are no credentials outside a cluster", "set kubeconfig")
 
 
 def _plugin(config: SingleConfig, document: Mapping[str, Any], directory: Path) -> Plugin | None:

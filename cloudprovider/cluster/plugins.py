@@ -83,26 +83,26 @@ class Plugin:
         """Raises KubeconfigError."""
         version, mode = self.settings.api_version, self.settings.interactive_mode
         if version not in _VERSIONS:
-            raise self.error(f"has an apiVersion that is not known; use {_VERSIONS[0]}")
+            raise self.error("has an apiVersion that is not known", f"use {_VERSIONS[0]}")
         interactive = mode != "Never" and _has_terminal()
         if mode == "Always" and not interactive:
-            raise self.error("needs a terminal; use one whose interactiveMode is not Always")
+            raise self.error("needs a terminal", "use one whose interactiveMode is not Always")
         try:
             reply = _Reply.model_validate_json(self._output(supervisor, interactive=interactive))
         except ValidationError:
             reply = None
         if not reply or (reply.api_version, reply.kind) != (version, _KIND):
-            raise self.error(f"printed no {_KIND} of {version}; {_TRY_IT}")
+            raise self.error(f"printed no {_KIND} of {version}")
         found = reply.status
         pair = found.client_certificate_data, found.client_key_data
         if not (all(pair) if any(pair) else found.token):
-            raise self.error(f"gave neither a token nor a certificate with its key; {_TRY_IT}")
+            raise self.error("gave neither a token nor a certificate with its key")
         return found
 
-    def error(self, what: str) -> KubeconfigError:
+    def error(self, what: str, cure: str = _TRY_IT) -> KubeconfigError:
         command = self._command
         name = quoting.path(command) if os.sep in command else quoting.name(command)
-        return KubeconfigError(f"the kubeconfig's credential plugin {name} {what}")
+        return KubeconfigError(f"the kubeconfig's credential plugin {name} {what}", cure)
 
     @property
     def _command(self) -> str:
@@ -124,9 +124,9 @@ class Plugin:
                     if status is not None and not chunk:
                         break
                     if len(output) > replies.MIB:
-                        raise self.error(f"printed over 1 MiB; {_TRY_IT}")
+                        raise self.error("printed over 1 MiB")
                     if supervisor.interrupted or supervisor.clock.monotonic() >= end:
-                        raise self.error(f"did not finish in {seconds:g}s; {_TRY_IT}")
+                        raise self.error(f"did not finish in {seconds:g}s")
                     if not chunk:
                         with contextlib.suppress(subprocess.TimeoutExpired):
                             process.wait(_POLL)
@@ -134,7 +134,7 @@ class Plugin:
                 if process.poll() is None:
                     (os.kill if interactive else os.killpg)(process.pid, signal.SIGKILL)
         if status:
-            raise self.error(f"exited with status {status}; {_TRY_IT}")
+            raise self.error(f"exited with status {status}")
         return output
 
     def _start(self, *, interactive: bool) -> subprocess.Popen[bytes]:
@@ -158,10 +158,10 @@ class Plugin:
         except FileNotFoundError:
             hint = " ".join((self.settings.install_hint or "").split())[:_LONGEST_HINT]
             cure = printable(hint).rstrip(".") or "install it, or correct the kubeconfig's command"
-            raise self.error(f"is not installed; {cure}") from None
+            raise self.error("is not installed", cure) from None
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else "an odd character"
-            raise self.error(f"cannot be run ({why}); check its command, args and env") from None
+            raise self.error(f"cannot be run ({why})", "check its command, args and env") from None
 
 
 class CredentialCache:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cloudprovider.cluster.client import Api, Memory
+from cloudprovider.problems import Problem
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 
@@ -38,7 +39,7 @@ class Session:
     def interrupted(self) -> bool:
         return self._closed.is_set()
 
-    def set_timeout(self, seconds: float, problem: str) -> None:
+    def set_timeout(self, seconds: float, problem: Problem) -> None:
         """Each request keeps its own deadline."""
 
     @contextlib.contextmanager

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Protocol
 
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 
 
@@ -16,7 +17,7 @@ class Supervisor(Protocol):
     @property
     def interrupted(self) -> bool: ...
 
-    def set_timeout(self, seconds: float, problem: str) -> None:
+    def set_timeout(self, seconds: float, problem: Problem) -> None:
         """Interrupt with `problem` after `seconds`, unless this or `sleep_until` is called."""
 
     def cancelling(self, cancel: Callable[[], object]) -> contextlib.AbstractContextManager[None]:

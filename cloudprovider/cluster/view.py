@@ -9,6 +9,7 @@ from typing import Any
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
@@ -53,16 +54,16 @@ class NodeView:
         self._nodes: dict[str, ClusterNode] | None = None
         self.current_at = -math.inf
         """The latest instant at which the copy is known to have been current."""
-        self._failure = ""
+        self._failure: Problem | None = None
         self._retries = 0
 
     @property
-    def problem(self) -> str:
-        """Why the copy is not current, with the cure. Empty also before the first attempt ends."""
+    def problem(self) -> Problem | None:
+        """Why the copy is not current. None also before the first attempt ends."""
         with self._lock:
             age = self._session.clock.monotonic() - self.current_at
             is_old = self._nodes is not None and age >= STALE_AFTER
-            problem = self._failure or (STALE if is_old else "")
+            problem = self._failure or (STALE if is_old else None)
             self._log(problem)
             return problem
 
@@ -96,7 +97,7 @@ class NodeView:
             self.on_problem(error)
         else:
             self.on_current(store, began)
-            self._set_failure("")
+            self._set_failure(None)
 
     # The watch's `Listener`.
 
@@ -110,19 +111,19 @@ class NodeView:
 
     def on_watching(self) -> None:
         self._retries = 0
-        self._set_failure("")
+        self._set_failure(None)
 
     def on_problem(self, error: RequestError) -> None:
-        self._set_failure(str(error))
+        self._set_failure(error.problem)
 
-    def _set_failure(self, failure: str) -> None:
+    def _set_failure(self, failure: Problem | None) -> None:
         with self._lock:
             before, self._failure = self.problem, failure
             has_news = self.problem != before
         if has_news:
             self._changed()
 
-    def _log(self, problem: str) -> None:
+    def _log(self, problem: Problem | None) -> None:
         if not problem:
             self._problems.clear(self, "nodes", "Kubernetes: Nodes can be read again")
             return

@@ -17,6 +17,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.errors import ExpiredError, ThrottledError
+from cloudprovider.problems import Problem
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.replies import RequestError
@@ -33,8 +34,7 @@ _FULL = 0.9  # Of a term. The server starts its timer before we hear that the wa
 _FRUITLESS_IN_A_ROW = 3  # A guess: fewer happen whenever API servers restart.
 
 _CURE = "check the API server's health and any proxy in front of it"
-STALE = f"has not confirmed our copy for {STALE_AFTER:g}s; {_CURE}"
-_ENDS_EARLY = f"keeps ending watches early; {_CURE}"
+STALE = Problem("", f"has not confirmed our copy for {STALE_AFTER:g}s", _CURE, code="stale")
 
 
 class Store(Protocol):
@@ -172,7 +172,7 @@ class _Loop(Generic[_S]):
                 self._prove(store, min(self._now(), opened + term))
             elif self._fruitless and self._now() - self._current_at >= STALE_AFTER:
                 self._store = None  # A list is the only proof to be had.
-            self._report_if_lasting(RequestError(_ENDS_EARLY))
+            self._report_if_lasting(RequestError("keeps ending watches early", _CURE))
 
     def _prove(self, store: _S, at: float) -> None:
         self._current_at, self._fruitless = max(at, self._current_at), 0

@@ -33,4 +33,4 @@ class Paging:
 
 
 def _endless(how: str) -> RequestError:
-    return RequestError(f"sent a listing that {how}; check its address and any proxy")
+    return RequestError(f"sent a listing that {how}", "check its address and any proxy")

@@ -2,35 +2,40 @@
 
 import contextlib
 import socket
-import ssl
 from collections.abc import Iterator
+from ssl import SSLCertVerificationError
+
+from cloudprovider.errors import ProblemError
+from cloudprovider.problems import Problem
 
 TIMEOUT = 20.0
 """The longest silence during a request, in seconds. A guess."""
 DEADLINE = 2 * TIMEOUT
 """The longest that a whole request may take."""
-TOO_SLOW = "did not answer in time; check its health and any firewall"
+TOO_SLOW = Problem("", "did not answer in time", "check its health and any firewall", code="slow")
 MIB = 2**20
 LARGEST = 64 * MIB  # A guess: a few times what 15,000 nodes need.
 
-_CAUSES: dict[type[BaseException], str] = {
-    ssl.SSLCertVerificationError: "has a certificate that is not trusted; check its CA and names",
-    ConnectionRefusedError: "refused the connection; check that it runs, and its address",
-    socket.gaierror: "has a name that does not resolve; check its address",
-    TimeoutError: TOO_SLOW,
+_CAUSES: dict[type[BaseException], tuple[str, str]] = {
+    SSLCertVerificationError: ("has a certificate that is not trusted", "check its CA and names"),
+    ConnectionRefusedError: ("refused the connection", "check that it runs, and its address"),
+    socket.gaierror: ("has a name that does not resolve", "check its address"),
+    TimeoutError: (TOO_SLOW.text, TOO_SLOW.cure),
 }
 
 
-class RequestError(Exception):
-    """A failed request. The message gives the cause and the cure, and follows the server's name.
+class RequestError(ProblemError):
+    """A failed request, or a source that cannot be read. The message follows the server's name.
 
     It never includes a library's or a server's text, which may quote a secret.
     """
 
+    code = "request_failed"
+
 
 class TooSlowError(RequestError):
     def __init__(self) -> None:
-        super().__init__(TOO_SLOW)
+        super().__init__(TOO_SLOW.text, TOO_SLOW.cure, code=TOO_SLOW.code)
 
 
 def unreachable(error: BaseException) -> RequestError:
@@ -39,16 +44,15 @@ def unreachable(error: BaseException) -> RequestError:
     while cause:
         for kind, words in _CAUSES.items():
             if isinstance(cause, kind):
-                return RequestError(words)
+                return RequestError(*words, code="unreachable")
         cause = cause.__cause__ or cause.__context__
-    return RequestError(
-        f"could not be asked ({type(error).__name__}); "
-        "check that it runs, its address and scheme, and the credentials"
-    )
+    cure = "check that it runs, its address and scheme, and the credentials"
+    return RequestError(f"could not be asked ({type(error).__name__})", cure, code="unreachable")
 
 
 def too_large(largest: int) -> RequestError:
-    return RequestError(f"sent over {largest // MIB} MiB at once; check the address and query")
+    text = f"sent over {largest // MIB} MiB at once"
+    return RequestError(text, "check the address and query", code="bad_reply")
 
 
 @contextlib.contextmanager
@@ -57,5 +61,5 @@ def parsing() -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        text = "sent a reply that is not of the expected form; check its address"
-        raise RequestError(text) from None
+        text = "sent a reply that is not of the expected form"
+        raise RequestError(text, "check its address", code="bad_reply") from None

@@ -15,11 +15,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from cloudprovider.errors import InputError
+from cloudprovider.errors import ProblemError
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog, printable
-from cloudprovider.runtime.replies import RequestError
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,6 @@ log = logging.getLogger(__name__)
 _FIRST_RETRY = 2.0
 _LONGEST_RETRY = 60.0
 _WHOLE_SOURCE = object()
-
-
-class SourceError(Exception):
-    """The cause and the cure, in our own words: a library's or a server's may quote a secret."""
 
 
 class Source(Protocol):
@@ -41,8 +37,7 @@ class Source(Protocol):
     def follow(self, feed: "Feed") -> None:
         """Publish `feed.topics` for as long as possible, and end soon after `feed.interrupted`.
 
-        It is called again at once if it returns, and after a backoff if it raises SourceError or
-        RequestError.
+        It is called again at once if it returns, and after a backoff if it raises ProblemError.
         """
 
     def close(self) -> None:
@@ -57,7 +52,7 @@ class Reading:
     """The last good one, or None if there has never been one."""
     true_at: float | None = None
     """When the value was last known to be right. None while a watch keeps it current."""
-    problem: str = ""
+    problem: Problem | None = None
     down_since: float = math.inf
 
 
@@ -67,7 +62,7 @@ class Proof:
 
     at: float
     expires: float
-    problem: str
+    problem: Problem
 
 
 class Feed:
@@ -84,7 +79,7 @@ class Feed:
         self._proofs: dict[Hashable, Proof] = {}
         self._retries = 0
         self._wake_at = math.inf
-        self._watchdog = math.inf, ""
+        self._watchdog: tuple[float, Problem | None] = math.inf, None
         self._cancel: Callable[[], object] | None = None
         self._closed = self.has_new_topics = self._timed_out = False
         self._thread = threading.Thread(target=self._run, name="signal-feed", daemon=True)
@@ -118,7 +113,7 @@ class Feed:
         with self._lock:
             now, (deadline, problem) = self.clock.monotonic(), self._watchdog
             if now >= deadline:
-                self._watchdog, self._timed_out = (math.inf, ""), True
+                self._watchdog, self._timed_out = (math.inf, None), True
                 if problem:  # Reported here, since a stuck source may ignore the cancel.
                     self._fail_all(problem)
                 self._interrupt()
@@ -158,17 +153,17 @@ class Feed:
             else:
                 self._expire(topic)
 
-    def fail(self, topic: Hashable, problem: str, *, value: object = None) -> None:
+    def fail(self, topic: Hashable, problem: Problem, *, value: object = None) -> None:
         """The source answers, but not well for this topic. A `value` replaces the last one."""
         with self._lock:
             self._note_success()
             reading = self._failed(topic, problem)
             if value is not None:
                 reading = replace(reading, value=value, true_at=self.clock.monotonic())
-            self._problems.report(topic, "", reading.problem)
+            self._problems.report(topic, "", str(reading.problem))
             self._store(topic, reading)
 
-    def set_timeout(self, seconds: float, problem: str = "") -> None:
+    def set_timeout(self, seconds: float, problem: Problem | None = None) -> None:
         """Interrupt the source unless it calls this again, or sleeps, within `seconds`.
 
         With a `problem`, the timeout is reported as an outage. Without one, the source just
@@ -180,7 +175,7 @@ class Feed:
     def sleep_until(self, until: float) -> None:
         """Wait for an instant on the clock, or for an interruption."""
         with self._lock:
-            self._watchdog, self._wake_at = (math.inf, ""), until
+            self._watchdog, self._wake_at = (math.inf, None), until
             self._lock.wait_for(lambda: self.interrupted or self.clock.monotonic() >= until)
             self._wake_at = math.inf
 
@@ -203,24 +198,25 @@ class Feed:
                 problem = self._attempt()
                 with self._lock:
                     timed_out, self._timed_out = self._timed_out, False
-                    self._watchdog = math.inf, ""
+                    self._watchdog = math.inf, None
                     if (problem or timed_out) and not self.interrupted:
                         wait = doubled(_FIRST_RETRY, self._retries, _LONGEST_RETRY)
                         retry_at, self._retries = self.clock.monotonic() + wait, self._retries + 1
-                        if not timed_out:  # Otherwise our own cancel caused the error.
+                        if problem and not timed_out:  # Else our own cancel caused it.
                             self._fail_all(problem)
                         self.sleep_until(retry_at)
                     self.has_new_topics = False
 
-    def _attempt(self) -> str:
+    def _attempt(self) -> Problem | None:
         try:
             self._source.follow(self)
-        except (SourceError, RequestError, InputError) as error:
-            return str(error)
+        except ProblemError as error:
+            return error.problem
         except Exception:
             log.exception("a signal hit a bug in migscaler; please report this line")
-            return "failed in a way that migscaler did not foresee; see the log"
-        return ""
+            text = "failed in a way that migscaler did not foresee"
+            return Problem("", text, "see the log", code="bug")
+        return None
 
     def _interrupt(self) -> None:
         self._lock.notify_all()
@@ -233,20 +229,20 @@ class Feed:
 
     def _expire(self, topic: Hashable) -> None:
         reading = self._failed(topic, self._proofs[topic].problem)
-        self._problems.report(topic, "", reading.problem)
+        self._problems.report(topic, "", str(reading.problem))
         self._store(topic, reading)
 
-    def _fail_all(self, problem: str) -> None:
+    def _fail_all(self, problem: Problem) -> None:
         self._problems.report(_WHOLE_SOURCE, "", f"{self._source.name}: {problem}")
         for topic in self.topics:
             self._store(topic, self._failed(topic, problem))
 
-    def _failed(self, topic: Hashable, problem: str) -> Reading:
+    def _failed(self, topic: Hashable, problem: Problem) -> Reading:
         last, now = self._readings.get(topic, Reading()), self.clock.monotonic()
         proof = self._proofs.pop(topic, None)
         true_at = (proof.at if proof else now) if last.true_at is None else last.true_at
-        text = printable(f"{self._source.name}: {problem}")
-        return Reading(last.value, true_at, text, min(last.down_since, now))
+        problem = replace(problem, text=printable(f"{self._source.name}: {problem.text}"))
+        return Reading(last.value, true_at, problem, min(last.down_since, now))
 
     def _store(self, topic: Hashable, reading: Reading) -> None:
         if topic in self.topics and reading != self._readings.get(topic):

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -156,9 +155,9 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         if status.up:
             value = "nothing yet" if status.value is None else f"{status.value:g}"
             yield fine(subject, f"reads {value}, which asks for {status.requested} nodes")
-        if status.problem:
+        if status.trouble:
             level = Level.WARNING if status.up else Level.FAILURE
-            yield Problem.of_problem(subject, _placed(status.problem, loaded, block), level)
+            yield _placed(status.trouble, loaded, block).about(subject, level)
 
 
 def _of_cluster(
@@ -166,12 +165,10 @@ def _of_cluster(
 ) -> Iterator[Problem]:
     if cluster.problem and loaded.has_cluster_key:
         place = loaded.document.origin(("cluster", "kubeconfig"))
-        yield replace(
-            cluster.problem, text=f"{place}: cannot read the Nodes: {cluster.problem.text}"
-        )
+        yield cluster.problem.at(f"{place}: cannot read the Nodes")
     elif cluster.problem:  # Nobody has asked for the view, and the server can do without.
-        text, cure = cluster.problem.text, f"{cluster.problem.cure}, or write `cluster: false`"
-        yield Problem("cluster", f"cannot read the Nodes: {text}", cure)
+        cure = f"{cluster.problem.cure}, or write `cluster: false`"
+        yield replace(cluster.problem.at("cannot read the Nodes"), cure=cure, level=Level.WARNING)
     else:
         yield fine("cluster", f"has {cluster.node_count} nodes")
     yield from (replace(each, level=Level.WARNING) for each in cluster.failures)
@@ -206,9 +203,9 @@ def _signal_lists(loaded: LoadedConfig) -> Iterator[tuple[Location, Sequence[Tri
         yield ("pools", name, "signals"), pool.signals
 
 
-def _placed(problem: str, loaded: LoadedConfig, block: Location) -> str:
-    """A source's problem, with the line of the key that it is about, if it names one."""
-    for key in re.findall(r"\b(?:\w+File|\w+FromEnv|kubeconfig)\b", problem)[:1]:
-        inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
-        return f"{loaded.document.origin((*block, *inner, key))}: {problem}"
-    return problem
+def _placed(problem: Problem, loaded: LoadedConfig, block: Location) -> Problem:
+    """A source's problem, with the line of the key that it is about, if it has one."""
+    if not problem.key:
+        return problem
+    inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
+    return problem.at(loaded.document.origin((*block, *inner, problem.key)))

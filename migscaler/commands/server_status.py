@@ -20,9 +20,9 @@ def read_document(url: str) -> Document:
     except requests.RequestException as error:
         raise replies.unreachable(error) from None
     if reply.status_code != 200:
-        raise RequestError(f"answered {reply.status_code}; check its address and its version")
+        raise RequestError(f"answered {reply.status_code}", "check its address and its version")
     with replies.parsing():
         document = document_json.decode(reply.content)
     if not document.ready:
-        raise RequestError("has not read its groups yet; its log says why")
+        raise RequestError("has not read its groups yet", "its log says why")
     return document

@@ -166,3 +166,21 @@ def test_an_empty_cluster_key_is_pointed_out(tmp_path):
         deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 1}], cluster=None)
         result = migscaler("check", "--config", deployment.file)
     assert "cluster: is empty, so the server does not look at the Nodes" in result.stdout
+
+
+def test_a_file_that_cannot_be_read_is_reported_at_the_line_of_its_key(tmp_path):
+    etcd = {"endpoints": "127.0.0.1:1", "watchKey": "k", "value": 1, "tls": "enable"}
+    signals = [{"type": "etcd", "metadata": {**etcd, "caFile": "absent.crt"}}]
+    with emulator_for([{"name": "web"}]) as emulator:
+        deployment = Deployment(tmp_path, emulator, [{"mig": "web", "max": 5, "signals": signals}])
+
+        def place(key):
+            lines = enumerate(deployment.file.read_text().splitlines(), 1)
+            return f"{deployment.file}:{next(n for n, line in lines if f'{key}:' in line)}"
+
+        one(check(deployment)[1], f"{place('caFile')}: etcd at", ": caFile: ", "| Check the path")
+        deployment.config["server"]["tls"]["cacert"] = "absent.crt"
+        deployment.save(prices={"file": "absent.yaml"})
+        _, found = check(deployment)
+    one(found, f"{place('cacert')}: server.tls.cacert: ")
+    one(found, f"{place('file')}: prices.file: ", "| Check the path")

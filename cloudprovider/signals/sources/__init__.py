@@ -1,1 +1,1 @@
-"""Where readings come from. Each library's errors end here, as SourceError or RequestError."""
+"""Where readings come from. Each library's errors end here, as RequestError."""

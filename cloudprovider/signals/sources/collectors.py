@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from cloudprovider.config import quoting
 from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.connections import bounded
-from cloudprovider.signals.feed import Feed, SourceError
+from cloudprovider.runtime.replies import RequestError
+from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
 
 _CURES = {
@@ -62,7 +63,7 @@ class LoadWatcher:
         if not stamp or stamp != self._timestamp:
             self._timestamp, self._timestamp_seen_at = stamp, now
         elif now - self._timestamp_seen_at >= self._STALLED_AFTER:
-            raise SourceError("keeps serving the same old data; check its own source")
+            raise RequestError("keeps serving the same old data", "check its own source")
 
 
 class Prometheus:
@@ -137,7 +138,8 @@ class SignalFx:
 def _token(settings: MetricProvider) -> str:
     token = settings.secret("token").read().strip()
     if not (token.isascii() and token.isprintable()):
-        raise SourceError("the token has a line break or other odd character; check what it holds")
+        text = "the token has a line break or other odd character"
+        raise RequestError(text, "check what it holds")
     return token
 
 
@@ -146,7 +148,8 @@ def _verify(settings: MetricProvider) -> bool | str:
         warnings.filterwarnings("ignore", "Unverified HTTPS request")  # The user chose this.
         return False
     if settings.ca_file and not os.path.isfile(settings.ca_file):
-        raise SourceError(f"caFile: {quoting.path(settings.ca_file)} is not a file; check the path")
+        text = f"caFile: {quoting.path(settings.ca_file)} is not a file"
+        raise RequestError(text, "check the path", key="caFile")
     return str(settings.ca_file) if settings.ca_file else True
 
 
@@ -177,5 +180,5 @@ def _get(
         raise replies.unreachable(error) from None
     if (status := response.status_code) != 200:
         fallback = "give its final address" if response.is_redirect else "check its health"
-        raise SourceError(f"answered {status}; {cures.get(status, fallback)}")
+        raise RequestError(f"answered {status}", cures.get(status, fallback))
     return json.loads(response.content)

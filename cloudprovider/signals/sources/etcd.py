@@ -22,7 +22,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from cloudprovider.config import quoting
-from cloudprovider.signals.feed import Feed, SourceError
+from cloudprovider.problems import Problem
+from cloudprovider.runtime.replies import RequestError
+from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.sources import etcd_pb2 as pb
 from cloudprovider.tls.certificates import key_pem
@@ -46,17 +48,21 @@ _CHANNEL_OPTIONS = (
 # A member that is cut off from the others would otherwise keep a watch open, and say nothing.
 _REQUIRE_LEADER = ("hasleader", "true")
 _EXPLANATIONS = {
-    "no leader": "has no leader; bring back a majority of its members",
-    "authentication failed": "refused the user or the password; correct them",
-    "user name is empty": "requires a login; set username and password",
-    "invalid auth token": "no longer accepts our login; it will be renewed",
-    "permission denied": "forbids the watch; grant the user a role that reads the key",
-    "larger than max|too large": f"sent over {_LARGEST_MIB} MiB at once; check watchKey",
-    "connection refused": "refused the connection; check that it runs, and endpoints",
-    "handshake|ssl|tls|peer name": "failed the TLS handshake; check tls, ca, cert and its names",
-    "resolv|dns": "has a name that does not resolve; check endpoints",
-    "deadline": f"did not answer in {_TIMEOUT:g}s; check its health and any firewall",
+    "no leader": ("has no leader", "bring back a majority of its members"),
+    "authentication failed": ("refused the user or the password", "correct them"),
+    "user name is empty": ("requires a login", "set username and password"),
+    "invalid auth token": ("no longer accepts our login", "it will be renewed"),
+    "permission denied": ("forbids the watch", "grant the user a role that reads the key"),
+    "larger than max|too large": (f"sent over {_LARGEST_MIB} MiB at once", "check watchKey"),
+    "connection refused": ("refused the connection", "check that it runs, and endpoints"),
+    "handshake|ssl|tls|peer name": (
+        "failed the TLS handshake",
+        "check tls, ca, cert and its names",
+    ),
+    "resolv|dns": ("has a name that does not resolve", "check endpoints"),
+    "deadline": (f"did not answer in {_TIMEOUT:g}s", "check its health and any firewall"),
 }
+_ENDED = "ended the watch", "it will be renewed"
 
 _Headers = tuple[tuple[str, str], ...]
 
@@ -79,7 +85,7 @@ class Etcd:
 
     def follow(self, feed: Feed) -> None:
         tls = _read_client_tls(self._settings) if self._settings.tls == "enable" else None
-        problems: dict[str, str] = {}
+        problems: dict[str, Problem] = {}
         for endpoint in tuple(self._endpoints):
             if feed.interrupted:
                 return
@@ -88,18 +94,18 @@ class Etcd:
                 headers = self._log_in(channel)
                 found = {key: _read(channel, headers, key) for key in feed.topics}
             except grpc.RpcError as error:
-                problems[endpoint] = _explain(error)
+                problems[endpoint] = _explain(error).problem
                 self._next_endpoint()
                 continue
             try:
                 self._watch(feed, channel, headers, found)
-            except SourceError:
+            except RequestError:
                 self._next_endpoint()
                 raise
             return
         if len(causes := set(problems.values())) == 1:
-            raise SourceError(causes.pop())
-        raise SourceError(". ".join(f"{where} {what}" for where, what in sorted(problems.items())))
+            raise RequestError.of(causes.pop())
+        raise RequestError(". ".join(f"{where} {what}" for where, what in sorted(problems.items())))
 
     def close(self) -> None:
         if self._connection:
@@ -145,9 +151,9 @@ class Etcd:
     ) -> None:
         readable = {key: reply for key, reply in found.items() if reply}
         for key in found.keys() - readable.keys():
-            feed.fail(
-                key, f"forbids reading key {quoting.name(key)}; grant the user a role that reads it"
-            )
+            text = f"forbids reading key {quoting.name(key)}"
+            cure = "grant the user a role that reads it"
+            feed.fail(key, Problem("", text, cure, code="forbidden"))
         # Nothing announces a new permission, so a watch that lacks a key is replaced now and then.
         is_partial = len(readable) < len(found)
         renew_at = feed.clock.monotonic() + _RETRY_FORBIDDEN if is_partial else math.inf
@@ -155,7 +161,7 @@ class Etcd:
             feed.sleep_until(renew_at)
             return
         silence = 2 * self._settings.watch_progress_notify_interval
-        feed.set_timeout(_TIMEOUT, _EXPLANATIONS["deadline"])
+        feed.set_timeout(_TIMEOUT, Problem("", *_EXPLANATIONS["deadline"], code="slow"))
         try:
             with _stream(channel, headers, readable) as call, feed.cancelling(call.cancel):
                 for number, reply in enumerate(map(pb.WatchResponse.FromString, call)):
@@ -171,8 +177,8 @@ class Etcd:
             # We cancelled the call to add a key, so the connection is still good.
             if feed.has_new_topics:
                 return
-            raise SourceError(_explain(error)) from None
-        raise SourceError("ended the watch; it will be renewed")
+            raise _explain(error) from None
+        raise RequestError(*_ENDED)
 
 
 def _call(channel: grpc.Channel, method: str, request: Any, headers: _Headers) -> bytes:
@@ -218,35 +224,36 @@ def _stream(
 
 def _check(reply: pb.WatchResponse) -> None:
     if reply.compact_revision:
-        raise SourceError("compacted the history that the watch needed; it will be renewed")
+        raise RequestError("compacted the history that the watch needed", "it will be renewed")
     if reply.canceled:
-        raise SourceError(_match(reply.cancel_reason) or "ended the watch; it will be renewed")
+        raise _match(reply.cancel_reason) or RequestError(*_ENDED)
 
 
 def _report(feed: Feed, key: str, value: bytes | None, otherwise: float | None = None) -> None:
     if value is None:
-        feed.fail(
-            key, f"has no key {quoting.name(key)}; write it, or correct watchKey", value=otherwise
-        )
+        text, cure = f"has no key {quoting.name(key)}", "write it, or correct watchKey"
+        feed.fail(key, Problem("", text, cure, code="no_value"), value=otherwise)
         return
     try:
         number = float(value)
     except ValueError:
         # The value is not shown: a mistaken watchKey could name anything that etcd holds.
-        feed.fail(key, f"key {key} does not hold a number; write one", value=otherwise)
+        problem = Problem("", f"key {key} does not hold a number", "write one", code="no_value")
+        feed.fail(key, problem, value=otherwise)
     else:
         feed.publish(key, number)
 
 
-def _explain(error: grpc.RpcError) -> str:
-    return _match(error.details() or "") or (
-        f"dropped or refused the call ({error.code().name}); "
-        "check that it runs, and whether it needs tls and a client certificate"
-    )
+def _explain(error: grpc.RpcError) -> RequestError:
+    text = f"dropped or refused the call ({error.code().name})"
+    cure = "check that it runs, and whether it needs tls and a client certificate"
+    return _match(error.details() or "") or RequestError(text, cure)
 
 
-def _match(text: str) -> str:
-    return next((why for regex, why in _EXPLANATIONS.items() if re.search(regex, text, re.I)), "")
+def _match(text: str) -> RequestError | None:
+    """By their words, since etcd and gRPC give one status code to many causes."""
+    found = (why for regex, why in _EXPLANATIONS.items() if re.search(regex, text, re.I))
+    return next((RequestError(*why) for why in found), None)
 
 
 def _read_client_tls(settings: EtcdMetadata) -> _ClientTls:
@@ -260,7 +267,7 @@ def _read_client_tls(settings: EtcdMetadata) -> _ClientTls:
         return _ClientTls(ca or None)
     private = _private_key(key, password)
     if _first_certificate("cert", cert).public_key() != private.public_key():
-        raise SourceError("key is not the key of cert; use a matching pair")
+        raise RequestError("key is not the key of cert", "use a matching pair")
     return _ClientTls(ca or None, cert, key_pem(private))
 
 
@@ -268,16 +275,16 @@ def _first_certificate(name: str, pem: bytes) -> x509.Certificate:
     try:
         return x509.load_pem_x509_certificates(pem)[0]
     except (ValueError, x509.InvalidVersion):
-        raise SourceError(f"{name} is not a PEM certificate; check what it holds") from None
+        raise RequestError(f"{name} is not a PEM certificate", "check what it holds") from None
 
 
 def _private_key(pem: bytes, password: bytes) -> PrivateKeyTypes:
     is_encrypted = b"ENCRYPTED" in pem
     if is_encrypted and not password:
-        raise SourceError("key is encrypted; set keyPassword")
+        raise RequestError("key is encrypted", "set keyPassword")
     try:
         return serialization.load_pem_private_key(pem, password if is_encrypted else None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         if is_encrypted:
-            raise SourceError("keyPassword does not open key; correct it") from None
-        raise SourceError("key is not a PEM private key; check what it holds") from None
+            raise RequestError("keyPassword does not open key", "correct it") from None
+        raise RequestError("key is not a PEM private key", "check what it holds") from None

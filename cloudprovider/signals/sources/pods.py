@@ -84,7 +84,7 @@ class _Publisher:
 
     def on_problem(self, error: RequestError) -> None:
         self._is_watching = False
-        self._feed.fail(None, str(error))
+        self._feed.fail(None, error.problem)
 
     def _publish(self) -> None:
         proof = Proof(self._at, self._at + STALE_AFTER, STALE)

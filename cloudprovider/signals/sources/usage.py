@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
+from cloudprovider.problems import Problem
 from cloudprovider.runtime import replies
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.load import Use
@@ -19,7 +20,7 @@ class Collector(Protocol):
     """What to check when it answers, but measures no node."""
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterable[Sample]:
-        """Raises SourceError. It may give other resources too."""
+        """Raises RequestError. It may give other resources too."""
 
 
 class Poller:
@@ -41,8 +42,8 @@ class Poller:
             if usage:
                 feed.publish(resource, usage, watched=False)
             else:
-                cure = self._collector.cure_if_empty
-                feed.fail(resource, f"has the {resource} use of no node; {cure}")
+                text, cure = f"has the {resource} use of no node", self._collector.cure_if_empty
+                feed.fail(resource, Problem("", text, cure, code="no_value"))
         feed.sleep_until(began + _INTERVAL)
 
     def close(self) -> None:

@@ -98,7 +98,7 @@ def test_the_view_resumes_a_watch_from_the_same_version(server, reply):
     assert server.times("list") == [0]
     assert server.times("watch") == [0, 1, 46, 91, 136, 181]
     assert {each.query["resourceVersion"] for each in server.calls[2:]} == {"2"}
-    assert (view.is_fresh, "429" in view.problem) == (False, True)
+    assert (view.is_fresh, "429" in str(view.problem)) == (False, True)
 
 
 def test_watches_back_off_if_the_server_names_no_wait(server):

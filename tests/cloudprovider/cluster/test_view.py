@@ -57,7 +57,7 @@ def levels(caplog):
 
 def test_before_the_first_list_it_is_neither_fresh_nor_in_trouble(api):
     api.clock.sleep(1000)
-    assert (api.view.current_at, api.view.is_fresh, api.view.problem) == (-math.inf, False, "")
+    assert (api.view.current_at, api.view.is_fresh, api.view.problem) == (-math.inf, False, None)
 
 
 def test_one_reading_dates_from_when_it_began_and_then_ages(api):
@@ -65,7 +65,7 @@ def test_one_reading_dates_from_when_it_began_and_then_ages(api):
     api.view.read_once()
     assert (api.view.current_at, api.view.is_fresh) == (0, True)
     api.clock.sleep(LIMIT - 7)
-    assert (api.view.is_fresh, "check" in api.view.problem) == (False, True)
+    assert (api.view.is_fresh, "check" in str(api.view.problem)) == (False, True)
 
 
 def test_a_silent_watch_goes_stale_and_says_so_once(api, caplog):
@@ -73,12 +73,12 @@ def test_a_silent_watch_goes_stale_and_says_so_once(api, caplog):
         assert (api.view.current_at, api.view.is_fresh) == (0, True)
         api.clock.sleep(LIMIT)
         for _ in range(2):
-            assert (api.view.is_fresh, "check" in api.view.problem) == (False, True)
+            assert (api.view.is_fresh, "check" in str(api.view.problem)) == (False, True)
         assert levels(caplog) == ["WARNING"]
 
         chunks.put(event("BOOKMARK", "1"))
         eventually(lambda: api.view.is_fresh)
-        assert (api.view.current_at, api.view.problem) == (LIMIT + 7, "")
+        assert (api.view.current_at, api.view.problem) == (LIMIT + 7, None)
         assert levels(caplog) == ["WARNING", "INFO"]
 
 
@@ -118,7 +118,7 @@ def test_the_end_of_a_watch_is_proof_only_if_clean_and_on_time(api, lasts, rest,
 def test_watches_that_never_work_are_a_problem_and_lists_back_off(api, caplog, reply):
     api.answer = lambda call: reply if call.verb == "watch" else page("1", f"n{len(api.calls)}")
     run_for(api, 120)
-    assert (api.view.is_fresh, "; " in api.view.problem) == (False, True)
+    assert (api.view.is_fresh, "; " in str(api.view.problem)) == (False, True)
     assert levels(caplog) == ["WARNING"]
     assert len(api.times("list")) <= len(api.times("watch")) <= 12
     # Each list is taken for what it is worth.

@@ -6,8 +6,9 @@ import threading
 import pytest
 
 from cloudprovider.fleet import Fleet
+from cloudprovider.problems import Problem
+from cloudprovider.runtime.replies import RequestError
 from cloudprovider.signals import Demand, demand
-from cloudprovider.signals.feed import SourceError
 from tests.support.programs import eventually
 from tests.support.signals import group, trigger
 
@@ -97,7 +98,7 @@ def test_a_reading_holds_then_lapses_then_cools_down(bench, say, caplog):
     say(4)
     bench.advance(1000)
     assert (bench.minimum(), bench.status.age) == (4, 0), "a quiet watch is not an outage"
-    say(SourceError("is gone; find it"))
+    say(RequestError("is gone", "find it"))
     bench.advance(119)
     assert (bench.status.requested, bench.status.lapsed, bench.status.age) == (4, False, 119)
     assert bench.note().endswith("its source is down")
@@ -122,7 +123,7 @@ def test_retries_double_from_2_to_60_seconds_and_start_over_after_a_reading(benc
     for number, delay in enumerate((2, 4, 8, 16, 32, 60, 60, 2)):
         if number == 7:
             say(1)
-        say(SourceError(f"failure {number}"))
+        say(RequestError(f"failure {number}"))
         bench.advance(delay - 0.5)
         bench.advance(0.5)
         eventually(lambda number=number: len(attempts) == number + 2)
@@ -133,7 +134,7 @@ def test_a_source_that_is_stuck_is_down_and_delays_nothing(bench, puppets):
     stuck, release = threading.Event(), threading.Event()
     bench.demand.configure({"web": [jobs()]})
     puppets[0].orders.put(
-        lambda feed: (feed.set_timeout(40, "is slow"), stuck.set(), release.wait())
+        lambda feed: (feed.set_timeout(40, Problem("", "is slow")), stuck.set(), release.wait())
     )
     assert stuck.wait(30)
     assert not bench.demand.wait_for_readings(0)
