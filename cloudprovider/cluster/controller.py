@@ -19,7 +19,6 @@ from cloudprovider.cluster.view import NodeView
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import InstanceState, NodeGroup
-from cloudprovider.problems import Problem
 from cloudprovider.provider import Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
 
@@ -94,8 +93,8 @@ class ClusterController:
         self._fleet.mark_observed()
 
     def status(self) -> ClusterStatus:
-        failures = [Problem.of_problem("cluster", each) for each in self._jobs.failures()]
-        problem = Problem.of_problem("cluster", self._view.problem) if self._view.problem else None
+        failures = [each.about("cluster") for each in self._jobs.failures()]
+        problem = found.about("cluster") if (found := self._view.problem) else None
         return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
     # The fleet's `Watcher`.

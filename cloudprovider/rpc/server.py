@@ -80,8 +80,9 @@ class Server:
         if not isinstance(started, messages.Started) or started.port is None:
             self.close()
             raise InputError(
-                f"server.listen: cannot listen on {address}; "
-                "choose a free port, on an address that this machine has"
+                f"server.listen: cannot listen on {address}",
+                "choose a free port, on an address that this machine has",
+                key="server.listen",
             )
         self.port = started.port
         fleet.watch(self)

@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cloudprovider.model import InstanceState, NodeGroup
+from cloudprovider.problems import Problem
 from cloudprovider.signals.rules import Request, Verdict, nodes_for
 from cloudprovider.signals.settings.load import LoadMetadata
 
@@ -68,7 +69,7 @@ class LoadRule:
             if not fresh and any(at <= now for at in history.settles_at.values()):
                 unmeasured.append(group.name)
         mean = sum(measured) / len(measured) if measured else None
-        return Verdict(mean, requests, _unmeasured(unmeasured) if unmeasured else "")
+        return Verdict(mean, requests, _unmeasured(unmeasured) if unmeasured else None)
 
     def _aged(self, group: NodeGroup, now: float) -> _History:
         # Nodes that run when the group is first seen have an unknown age, and count as settled.
@@ -108,9 +109,8 @@ class LoadRule:
         return Request(history.request, why)
 
 
-def _unmeasured(names: Sequence[str]) -> str:
+def _unmeasured(names: Sequence[str]) -> Problem:
     more = f" and {len(names) - 1} more groups" if len(names) > 1 else ""
-    return (
-        f"its source has no reading for any node of {names[0]}{more}; "
-        "check that it measures them, and calls each by its node's name"
-    )
+    text = f"its source has no reading for any node of {names[0]}{more}"
+    cure = "check that it measures them, and calls each by its node's name"
+    return Problem("", text, cure, code="unmeasured")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from cloudprovider.model import NodeGroup
+from cloudprovider.problems import Problem
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.metadata import Proportional
 
@@ -28,7 +29,7 @@ class Verdict:
     """The reading as one number."""
     requests: Mapping[str, Request] = field(default_factory=dict)
     """By group id, or under SHARED."""
-    problem: str = ""
+    problem: Problem | None = None
     """Why a reading that arrived is of no use."""
 
 

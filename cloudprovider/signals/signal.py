@@ -18,7 +18,8 @@ from cloudprovider.signals.shares import EvenShares
 
 log = logging.getLogger(__name__)
 
-_NO_READING = Reading(problem="its source has not answered yet; check the address and any firewall")
+_NO_ANSWER = "its source has not answered yet", "check the address and any firewall"
+_NO_READING = Reading(problem=Problem("", *_NO_ANSWER, code="no_answer"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,10 +104,8 @@ class Signal:
             up=not reading.problem,
             lapsed=self._lapsed,
             age=None if reading.value is None else age,
-            problem=problem,
-            trouble=Problem.of_problem(f"{self.entry}: signal {self.name}", problem)
-            if problem
-            else None,
+            problem=str(problem or ""),
+            trouble=problem and problem.about(f"{self.entry}: signal {self.name}"),
         )
 
     def __str__(self) -> str:

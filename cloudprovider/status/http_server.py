@@ -66,8 +66,9 @@ class HttpServer(socketserver.ThreadingTCPServer):
             super().__init__((host, port), _Handler)
         except OSError as error:
             raise InputError(
-                f"server.http_listen: cannot listen on {host}:{port} ({error.strerror}); "
-                "choose a free port, on an address that this machine has"
+                f"server.http_listen: cannot listen on {host}:{port} ({error.strerror})",
+                "choose a free port, on an address that this machine has",
+                key="server.http_listen",
             ) from error
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

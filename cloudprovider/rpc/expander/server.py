@@ -42,8 +42,9 @@ class Expander:
         if not isinstance(started, Started) or started.port is None:
             self.close()
             raise InputError(
-                f"server.expander_listen: cannot listen on port {port} of {host}; "
-                "choose a free port, on an address that this machine has"
+                f"server.expander_listen: cannot listen on port {port} of {host}",
+                "choose a free port, on an address that this machine has",
+                key="server.expander_listen",
             )
         self.port = started.port
 

@@ -35,7 +35,7 @@ def test_use_is_the_mean_plus_the_margin_and_each_group_has_its_own():
     groups = [group("one", "a", "b"), group("two", "c"), group("empty")]
     verdict = Pool(safeVarianceMargin=2).rule.judge(usage, groups, 0)
     assert {k: v.nodes for k, v in verdict.requests.items()} == {"one": 3, "two": 1, "empty": 0}
-    assert (verdict.value, verdict.problem) == (44, "")
+    assert (verdict.value, verdict.problem) == (44, None)
 
 
 @given(st.lists(st.tuples(st.integers(0, 100), st.booleans()), min_size=1), st.integers(5, 100))
@@ -93,4 +93,4 @@ def test_a_node_on_its_way_out_cannot_raise_the_request():
 def test_a_group_that_the_source_does_not_know_asks_for_nothing_and_says_so():
     pool = Pool()
     assert pool.asks(nodes("abc", None)) == 0
-    assert "no reading for any node of web" in pool.verdict.problem
+    assert "no reading for any node of web" in pool.verdict.problem.text
