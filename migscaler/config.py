@@ -15,16 +15,28 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
 
 from cloudprovider.cluster.settings import ClusterSettings
-from cloudprovider.config.schema import Count, Duration, Mistake, PoolName, Section, from_text
+from cloudprovider.config.schema import (
+    Count,
+    Duration,
+    Mistake,
+    PoolName,
+    Section,
+    from_text,
+    mistake,
+)
 from cloudprovider.planner.facts import FIRST_BACKOFF, Pool, pool_key
 from cloudprovider.signals.settings import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
-from providers.gce.config.settings import GceSettings, GroupEntry, entry_key
+from providers.gce.config.settings import SELECTORS, GceSettings, GroupEntry, entry_key
 from providers.gce.prices import PriceSettings
 
 _BOOLEAN = TypeAdapter(bool)
+
+_FLAG_FORMS = r"^([0-9]+:[0-9]+:.+|mig:.*namePrefix=.+)$"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +84,10 @@ class ServerSettings(Section):
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
         if "tls" in given and _is_true(given.get("insecure")):
-            yield ("insecure",), "cannot go with tls; remove one of the two"
+            yield ("insecure",), "cannot go with tls", "remove one of the two"
         elif "expander_listen" in given and _is_true(given.get("insecure")):
             cure = "set server.tls in place of insecure, or remove this key"
-            yield ("expander_listen",), f"needs TLS, as the autoscaler's expander does; {cure}"
+            yield ("expander_listen",), "needs TLS, as the autoscaler's expander does", cure
 
 
 class LogSettings(Section):
@@ -99,8 +111,7 @@ class PoolSettings(Section):
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
-        for location, text in repeated_names(given.get("signals")):
-            yield ("signals", *location), text
+        return repeated_names(given)
 
     @field_validator("max")
     @classmethod
@@ -113,7 +124,7 @@ class PoolSettings(Section):
     @classmethod
     def _check_period(cls, seconds: float) -> float:
         if seconds < 1:
-            raise ValueError("must be 1s or more, such as 30m; to never move back, remove the key")
+            raise mistake("must be 1s or more, such as 30m", "to never move back, remove the key")
         return seconds
 
 
@@ -174,29 +185,27 @@ class Config(Section):
             and server.get("tls") is None
             and not _is_true(server.get("insecure"))
         ):
-            yield (
-                ("server", "tls"),
-                "is required: `migscaler certs DIR` writes cert, key and cacert. "
-                "For plaintext, set server.insecure: true",
-            )
+            text = "is required: `migscaler certs DIR` writes cert, key and cacert"
+            yield ("server", "tls"), f"{text}. For plaintext, set server.insecure: true", ""
         entries = given.get("node_groups")
         first: dict[str, int] = {}
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
             if (key := entry_key(entry)) and first.setdefault(key, index) != index:
-                yield ("node_groups", index), f"repeats node_groups[{first[key]}] ({key}); keep one"
-            if isinstance(entry, dict) and (problem := _undefined(entry.get("pool"), given)):
-                yield ("node_groups", index, "pool"), problem
+                text = f"repeats node_groups[{first[key]}] ({key})"
+                yield ("node_groups", index), text, "keep one"
+            if isinstance(entry, dict) and (cure := _if_undefined(entry.get("pool"), given)):
+                yield ("node_groups", index, "pool"), "is not a key of pools", cure
 
 
-def _undefined(pool: object, config: Mapping[str, Any]) -> str:
-    """A mistyped name would quietly take its groups out from under the pool's max."""
+def _if_undefined(pool: object, config: Mapping[str, Any]) -> str:
+    """The cure. A mistyped name would quietly take its groups out from under the pool's max."""
     pools = config.get("pools", {})
     if not isinstance(pool, str) or not isinstance(pools, dict) or pool in pools:
         return ""
     names = {str(name)[:100].lower(): name for name in list(pools)[:200]}
     if nearest := difflib.get_close_matches(pool[:100].lower(), names, n=1):
-        return f"is not a key of pools; did you mean {names[nearest[0]]}?"
-    return "is not a key of pools; add it there, with {} if it has no limits"
+        return f"did you mean {names[nearest[0]]}?"
+    return "add it there, with {} if it has no limits"
 
 
 def _is_true(value: object) -> bool:
@@ -204,3 +213,43 @@ def _is_true(value: object) -> bool:
         return _BOOLEAN.validate_python(value)
     except ValidationError:
         return False
+
+
+class _AsPeopleWriteIt(GenerateJsonSchema):
+    """Allows what the loader allows: quoted numbers and booleans, bare text, and empty keys."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        inner = self.generate_inner(schema["schema"])
+        is_nullable = {"type": "null"} in inner.get("anyOf", ())
+        result = inner if is_nullable else {"anyOf": [inner, {"type": "null"}]}
+        default = schema.get("default")
+        return {**result, "default": default} if isinstance(default, str | int | float) else result
+
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        return _or_text(super().int_schema(schema), r"^[0-9]+$")
+
+    def float_schema(self, schema: core_schema.FloatSchema) -> JsonSchemaValue:
+        return _or_text(super().float_schema(schema), r"^[-+.0-9eE]+$")
+
+    def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
+        return _or_text(super().bool_schema(schema), r"^([tT]rue|[fF]alse)$")
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {**super().str_schema(schema), "type": ["string", "number"]}
+
+
+def _or_text(schema: JsonSchemaValue, pattern: str) -> JsonSchemaValue:
+    return {**schema, "type": [schema["type"], "string"], "pattern": pattern}
+
+
+def configuration_schema() -> dict[str, Any]:
+    """As JSON Schema, for editors."""
+    schema = Config.model_json_schema(schema_generator=_AsPeopleWriteIt)
+    entry = schema["$defs"]["GroupEntry"]
+    entry.update(_or_text(entry, _FLAG_FORMS))
+    selectors = [{"type": "object", "required": [key]} for key in SELECTORS]
+    entry["oneOf"] = [{"type": "string"}, *selectors]
+    return {"$schema": _AsPeopleWriteIt.schema_dialect, **schema, "title": "migscaler"}

@@ -9,6 +9,7 @@ from typing import Any
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
@@ -51,25 +52,18 @@ class NodeView:
         self._problems = ProblemLog(log)
         self._lock = threading.RLock()
         self._nodes: dict[str, ClusterNode] | None = None
-        self._current_at = -math.inf
-        self._failure = ""
+        self.current_at = -math.inf
+        """The latest instant at which the copy is known to have been current."""
+        self._failure: Problem | None = None
         self._retries = 0
 
     @property
-    def current_at(self) -> float:
-        """The latest instant at which the copy is known to have been current, or -inf.
-
-        Read it before `nodes`, so that it is never said of an older copy.
-        """
-        return self._current_at
-
-    @property
-    def problem(self) -> str:
-        """Why the copy is not current, with the cure. Empty also before the first attempt ends."""
+    def problem(self) -> Problem | None:
+        """Why the copy is not current. None also before the first attempt ends."""
         with self._lock:
-            age = self._session.clock.monotonic() - self._current_at
+            age = self._session.clock.monotonic() - self.current_at
             is_old = self._nodes is not None and age >= STALE_AFTER
-            problem = self._failure or (STALE if is_old else "")
+            problem = self._failure or (STALE if is_old else None)
             self._log(problem)
             return problem
 
@@ -103,33 +97,33 @@ class NodeView:
             self.on_problem(error)
         else:
             self.on_current(store, began)
-            self._set_failure("")
+            self._set_failure(None)
 
     # The watch's `Listener`.
 
     def on_current(self, store: _Nodes, at: float) -> None:
         with self._lock:
             before = self.problem
-            self._nodes, self._current_at = store.by_name, at
+            self._nodes, self.current_at = store.by_name, at
             has_news, store.has_news = self.problem != before or store.has_news, False
         if has_news:
             self._changed()
 
     def on_watching(self) -> None:
         self._retries = 0
-        self._set_failure("")
+        self._set_failure(None)
 
     def on_problem(self, error: RequestError) -> None:
-        self._set_failure(str(error))
+        self._set_failure(error.problem)
 
-    def _set_failure(self, failure: str) -> None:
+    def _set_failure(self, failure: Problem | None) -> None:
         with self._lock:
             before, self._failure = self.problem, failure
             has_news = self.problem != before
         if has_news:
             self._changed()
 
-    def _log(self, problem: str) -> None:
+    def _log(self, problem: Problem | None) -> None:
         if not problem:
             self._problems.clear(self, "nodes", "Kubernetes: Nodes can be read again")
             return

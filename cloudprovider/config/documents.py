@@ -1,10 +1,11 @@
-"""Reads the YAML files that users write, and reports every mistake with its key and line.
+"""Reads the files that users write, and reports every mistake in YAML with its key and line.
 
 Scalars stay text until a schema gives them a type. So `"10"` and `10` mean the same, and YAML's
 guesses cannot turn the label `no` into false or the version `1.10` into 1.1. No error quotes a
 line of the file, which may hold a password.
 """
 
+import codecs
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -13,13 +14,15 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
+from bs4 import UnicodeDammit
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cloudprovider.config import quoting
-from cloudprovider.config.text_files import read_text
 from cloudprovider.config.yaml_tree import Duplicate, Location, StructureError, TreeBuilder
 from cloudprovider.errors import InputError
+from cloudprovider.kubernetes.units import MIB
+from cloudprovider.problems import Problem
 
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
@@ -27,22 +30,35 @@ _MAX_DEPTH = 32
 MAX_MISTAKES = 100
 KEY = "[key]"
 """Ends the location of a mistake that is in a key and not in its value, as in pydantic."""
-UNCHECKED = "was not checked"
+UNCHECKED = ""
+"""The text of a stand-in for the mistakes that were not looked for."""
 
 _WORDING = {
-    "missing": "is required; add it",
-    "model_type": "must be a block of keys and values",
-    "dict_type": "must be a block of keys and values",
-    "list_type": "must be a list, with a '- ' before each item",
-    "tuple_type": "must be a list, with a '- ' before each item",
-    "string_type": "must be a single value; put it in quotes if it starts with { or [",
-    "int_parsing": "must be a whole number, such as 10",
-    "int_type": "must be a whole number, such as 10",
-    "float_parsing": "must be a number, such as 0.5",
-    "float_type": "must be a number, such as 0.5",
-    "bool_parsing": "must be true or false",
-    "bool_type": "must be true or false",
+    "missing": ("is required", "add it"),
+    "model_type": ("must be a block of keys and values", ""),
+    "dict_type": ("must be a block of keys and values", ""),
+    "list_type": ("must be a list, with a '- ' before each item", ""),
+    "tuple_type": ("must be a list, with a '- ' before each item", ""),
+    "string_type": ("must be a single value", "put it in quotes if it starts with { or ["),
+    "int_parsing": ("must be a whole number, such as 10", ""),
+    "int_type": ("must be a whole number, such as 10", ""),
+    "float_parsing": ("must be a number, such as 0.5", ""),
+    "float_type": ("must be a number, such as 0.5", ""),
+    "bool_parsing": ("must be true or false", ""),
+    "bool_type": ("must be true or false", ""),
 }
+
+UNREADABLE = "unreadable_file"
+
+_MAX_BYTES = 4 * MIB
+
+# Tried in order, after the encoding that a byte order mark names. The last is the Windows
+# console's, and takes any bytes, so the library never goes on to its statistical guess.
+_ENCODINGS = ["utf-8", "cp1252", "cp850"]
+
+# The library takes a file with no text in it for one that it failed to decode.
+_EMPTY_FILES = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -115,14 +131,14 @@ class Document:
             if not problems:
                 return result
         problems.sort(key=lambda problem: problem[0])
-        raise first_mistakes([text for _, text in problems], self.path or "flags")
+        raise first_mistakes([each for _, each in problems], self.path or "flags")
 
     def _described(
         self,
         details: list[ErrorDetails],
         model: type[BaseModel],
         is_harmless: Callable[[str], bool],
-    ) -> Iterator[tuple[int, str]]:
+    ) -> Iterator[tuple[int, Problem]]:
         refused_keys = {each["loc"][:-1] for each in details if each["loc"][-1:] == (KEY,)}
         for detail in details:
             location = tuple(part for part in detail["loc"] if part != KEY)
@@ -133,22 +149,27 @@ class Document:
                 and not is_harmless(str(part))
                 and not quoting.is_mistyped_key(str(part), _words_of(model))
             ]
-            yield self.line(location), f"{self.place(location, doubtful)}: {explain(detail)}"
+            problem = Problem("", *explain(detail), code="bad_setting")
+            yield self.line(location), problem.at(self.place(location, doubtful))
 
-    def _repeated(self, key: Duplicate, model: type[BaseModel]) -> str:
+    def _repeated(self, key: Duplicate, model: type[BaseModel]) -> Problem:
         doubtful = [n for n, part in enumerate(key.location) if part not in _words_of(model)]
         place = replace(self, lines={key.location: key.line}, flags={}).place(
             key.location, doubtful
         )
-        return f"{place}: is already set on line {key.earlier_line}; keep one"
+        text = f"{place}: is already set on line {key.earlier_line}"
+        return Problem("", text, "keep one", code="repeated_key")
 
 
-def first_mistakes(problems: list[str], source: object) -> InputError:
+def first_mistakes(problems: list[Problem], source: object) -> InputError:
     """An error with as many of the problems as anyone would read."""
     if len(problems) > MAX_MISTAKES:
-        more = f"{source}: has more mistakes than these {MAX_MISTAKES}; mend them first"
-        return InputError(*problems[:MAX_MISTAKES], more)
-    return InputError(*problems)
+        more = f"{source}: has more mistakes than these {MAX_MISTAKES}"
+        problems = [
+            *problems[:MAX_MISTAKES],
+            Problem("", more, "mend them first", code="bad_input"),
+        ]
+    return InputError.of(*problems)
 
 
 @functools.cache
@@ -168,10 +189,12 @@ def _words_of(model: type[BaseModel]) -> frozenset[str]:
     return frozenset(words(model))
 
 
-def explain(detail: ErrorDetails) -> str:
-    """One of pydantic's errors, worded for the author of a file."""
-    message = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return _WORDING.get(detail["type"], message)
+def explain(detail: ErrorDetails) -> tuple[str, str]:
+    """One of pydantic's errors, as a text and a cure for the author of a file."""
+    if "cure" in (own := detail.get("ctx", {})):
+        return own["text"], own["cure"]
+    text = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return _WORDING.get(detail["type"], (text, ""))
 
 
 def load(path: Path, model: type[ModelT]) -> ModelT:
@@ -187,18 +210,18 @@ def read(path: Path) -> Document:
     try:
         for line, value in builder.documents():
             if data is not None:
-                raise InputError(f"{path}:{line}: a second document starts here; remove the ---")
+                raise InputError(f"{path}:{line}: a second document starts here", "remove the ---")
             data = value
     except StructureError as error:
-        raise InputError(f"{path}:{error.line}: {error}") from None
+        raise InputError(f"{path}:{error.line}: {error}", error.cure) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         cure = _syntax_cure(text, line)
         # The cause carries a snippet of the file, and the pure Python parser quotes some too.
         why = re.sub(r"""(?<!\w)['"][^'" <]{2,}.*""", "text", error.problem or "")
-        raise InputError(f"{path}:{line + 1}: not YAML ({why}); {cure}") from None
+        raise InputError(f"{path}:{line + 1}: not YAML ({why})", cure) from None
     except yaml.YAMLError:
-        raise InputError(f"{path}: holds control characters; save it as UTF-8 text") from None
+        raise InputError(f"{path}: holds control characters", "save it as UTF-8 text") from None
     return Document(path, data, builder.lines, tuple(builder.duplicates), columns=builder.columns)
 
 
@@ -213,3 +236,44 @@ def _syntax_cure(text: str, line: int) -> str:
         if "\N{NO-BREAK SPACE}" in row.partition("#")[0]:
             return f"line {number} has a no-break space, as copied from a web page: retype it"
     return "check the indentation and quotes"
+
+
+def read_text(path: Path) -> str:
+    """The file's text, as any editor saves it, with Unix line ends. Raises InputError."""
+    text, _ = _read(path)
+    return text
+
+
+def read_secret(path: Path) -> str:
+    """A password or token. Only Unicode will do: a legacy code page could be any of several."""
+    text, encoding = _read(path)
+    if not encoding.startswith("utf-") or "\0" in text:
+        raise InputError(
+            f"{path}: is not UTF-8 text, and a secret is not guessed", "save it as UTF-8"
+        )
+    return text
+
+
+def read_pem(path: Path) -> str:
+    """Certificates or a key. PEM is ASCII, so the encoding of a comment beside it is no matter."""
+    return "".join(filter(str.isascii, read_text(path)))
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """The text, and the encoding that it was in."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"{quoting.path(path)}: cannot be read ({error.strerror})",
+            "check the path",
+            code=UNREADABLE,
+        ) from None
+    if len(raw) > _MAX_BYTES:
+        raise InputError(f"{path}: is larger than 4 MiB", "check that it is the right file")
+    if raw in _EMPTY_FILES:
+        return "", "utf-8"
+    decoded = UnicodeDammit(raw, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n"), decoded.original_encoding or ""

@@ -15,9 +15,9 @@ from cloudprovider.config.schema import (
     Section,
     TaintText,
     from_text,
+    mistake,
 )
-from cloudprovider.kubelet.eviction import Threshold
-from cloudprovider.kubelet.layers import Layer, Sourced, T, sourced, sourced_taints
+from cloudprovider.kubelet.layers import Layer, Sourced, T, Threshold, sourced, sourced_taints
 
 _SOURCE = "configuration"
 _KUBELET_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")
@@ -34,7 +34,7 @@ def _resource_name(name: str) -> str:
 
 def _above_zero(seconds: float) -> float:
     if not seconds:
-        raise ValueError("must be above zero, or every new VM counts as failed; try 15m")
+        raise mistake("must be above zero, or every new VM counts as failed", "try 15m")
     return seconds
 
 

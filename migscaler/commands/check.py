@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -39,6 +38,8 @@ def check(
     logging.disable(logging.WARNING)  # The findings say the same, and in order.
     findings = []
     for finding in _findings(loader, client_config, offline=offline):
+        if finding.level is not Level.OK and not finding.cure:
+            finding = replace(finding, cure="Correct it, and check again")
         findings.append(finding)
         if not as_json:
             print(printable(f"{finding.level:<8} {finding.subject}: {finding.text}"), flush=True)
@@ -64,18 +65,20 @@ def _findings(
         loaded = loader.load(serving=loader.file is not None)
         yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
         if not loaded.config.node_groups:
-            yield Problem("node_groups", "is empty, so nothing will scale", "Add an entry")
+            text = "is empty, so nothing will scale"
+            yield Problem("node_groups", text, "Add an entry", code="no_groups")
         if loaded.has_empty_cluster_key:
             text = "is empty, so the server does not look at the Nodes"
-            yield Problem(loaded.document.place(("cluster",)), text, "Write `cluster: {}`")
-        for finding in _transport(loaded.config.server, client_config, offline=offline):
-            yield replace(finding, text=loaded.placed(finding.text))
+            cure = "Write `cluster: {}`"
+            yield Problem(loaded.document.place(("cluster",)), text, cure, code="empty_key")
+        transport = _transport(loaded.config.server, client_config, offline=offline)
+        yield from map(loaded.placed, transport)
         yield from _windows(loaded)
         yield from check_pools.of_settings(loaded.config)
         with loaded.placing_errors():
             yield from _price_file(loaded) if offline else _cloud(loaded)
     except InputError as error:
-        yield from (Problem.of_problem("configuration", each) for each in error.problems)
+        yield from (each.about("configuration") for each in error.problems)
 
 
 def _transport(
@@ -86,20 +89,21 @@ def _transport(
     # CI seldom has the production key. To name the autoscaler's side is to ask for the check.
     if offline and absent and not client_config:
         cure = "Make sure that the server has them; `migscaler certs DIR` writes a set"
-        yield Problem(
-            "certificates", f"are not tried, as {quoting.path(absent[0])} is not here", cure
-        )
+        text = f"are not tried, as {quoting.path(absent[0])} is not here"
+        yield Problem("certificates", text, cure, code="untested")
     elif server.tls:
         from cloudprovider.rpc.handshake import accepts_client  # Other commands need no gRPC.
 
         yield from check_tls(server.tls, client_config, Clock().now(), accepts_client)
     elif not server.insecure:
-        yield Problem("certificates", "are not tried", "Name them under server.tls in --config")
+        cure = "Name them under server.tls in --config"
+        yield Problem("certificates", "are not tried", cure, code="untested")
     elif server.listen.is_loopback:
         yield fine("certificates", "are not used: plaintext, on loopback only")
     else:
         text = f"are not used, so anyone who can reach {server.listen} can delete your VMs"
-        yield Problem("certificates", text, "Run `migscaler certs DIR`, and set server.tls")
+        cure = "Run `migscaler certs DIR`, and set server.tls"
+        yield Problem("certificates", text, cure, code="plaintext")
 
 
 def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
@@ -109,17 +113,18 @@ def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
             if surprise := surprise_of(signal.metadata):
                 place = loaded.document.place((*location, position))
                 cure = "Unless you mean that, give each start one end of its own"
-                yield Problem(place, f"the cron window {surprise}", cure)
+                yield Problem(place, f"the cron window {surprise}", cure, code="odd_window")
 
 
 def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
     if not (file := loaded.config.prices.file):
         return
     if os.path.exists(file):
-        yield fine("prices.file", f"is valid, and dated {load_rates(file).date}")
+        yield fine("prices.file", f"is valid, and dated {load_rates(file, 'prices.file').date}")
     else:
         cure = "Make sure that the server has it; `migscaler prices update` writes one"
-        yield Problem("prices.file", f"is not tried, as {quoting.path(file)} is not here", cure)
+        text = f"is not tried, as {quoting.path(file)} is not here"
+        yield Problem("prices.file", text, cure, code="untested")
 
 
 def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
@@ -150,9 +155,9 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         if status.up:
             value = "nothing yet" if status.value is None else f"{status.value:g}"
             yield fine(subject, f"reads {value}, which asks for {status.requested} nodes")
-        if status.problem:
+        if status.trouble:
             level = Level.WARNING if status.up else Level.FAILURE
-            yield Problem.of_problem(subject, _placed(status.problem, loaded, block), level)
+            yield _placed(status.trouble, loaded, block).about(subject, level)
 
 
 def _of_cluster(
@@ -160,12 +165,10 @@ def _of_cluster(
 ) -> Iterator[Problem]:
     if cluster.problem and loaded.has_cluster_key:
         place = loaded.document.origin(("cluster", "kubeconfig"))
-        yield replace(
-            cluster.problem, text=f"{place}: cannot read the Nodes: {cluster.problem.text}"
-        )
+        yield cluster.problem.at(f"{place}: cannot read the Nodes")
     elif cluster.problem:  # Nobody has asked for the view, and the server can do without.
-        text, cure = cluster.problem.text, f"{cluster.problem.cure}, or write `cluster: false`"
-        yield Problem("cluster", f"cannot read the Nodes: {text}", cure)
+        cure = f"{cluster.problem.cure}, or write `cluster: false`"
+        yield replace(cluster.problem.at("cannot read the Nodes"), cure=cure, level=Level.WARNING)
     else:
         yield fine("cluster", f"has {cluster.node_count} nodes")
     yield from (replace(each, level=Level.WARNING) for each in cluster.failures)
@@ -200,9 +203,9 @@ def _signal_lists(loaded: LoadedConfig) -> Iterator[tuple[Location, Sequence[Tri
         yield ("pools", name, "signals"), pool.signals
 
 
-def _placed(problem: str, loaded: LoadedConfig, block: Location) -> str:
-    """A source's problem, with the line of the key that it is about, if it names one."""
-    for key in re.findall(r"\b(?:\w+File|\w+FromEnv|kubeconfig)\b", problem)[:1]:
-        inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
-        return f"{loaded.document.origin((*block, *inner, key))}: {problem}"
-    return problem
+def _placed(problem: Problem, loaded: LoadedConfig, block: Location) -> Problem:
+    """A source's problem, with the line of the key that it is about, if it has one."""
+    if not problem.key:
+        return problem
+    inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
+    return problem.at(loaded.document.origin((*block, *inner, problem.key)))

@@ -14,7 +14,7 @@ from cloudprovider.config import quoting
 from cloudprovider.runtime import log_queue
 from cloudprovider.tls import pki
 from migscaler import cli
-from migscaler.commands.schema import configuration_schema
+from migscaler.config import configuration_schema
 from migscaler.config_loader import ConfigLoader
 from tests.support.fleets import emulator_for, gce_block, group_id
 from tests.support.server import Deployment, migscaler
@@ -96,7 +96,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(cli.logs, "configure", lambda *_, **__: None)
     monkeypatch.setattr(log_queue, "install", lambda *_, **__: None)
-    monkeypatch.setattr(cli.servers, "stop_on_signal", lambda: None)
+    monkeypatch.setattr(cli.arguments, "_stop_on_signal", lambda: None)
     for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(variable, raising=False)
 

@@ -14,7 +14,14 @@ from functools import partial
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
 from cloudprovider.kubelet.containers.shell import builtin_commands, commands, programs, statements
-from cloudprovider.kubelet.containers.shell.calls import UNKNOWN_OUTPUT, Call, Input
+from cloudprovider.kubelet.containers.shell.calls import (
+    UNKNOWN_OUTPUT,
+    Call,
+    Input,
+    Output,
+    Streams,
+    redirected,
+)
 from cloudprovider.kubelet.containers.shell.flow import JUMPS, Flow, JumpError
 from cloudprovider.kubelet.containers.shell.state import (
     ANY_FIELDS,
@@ -25,7 +32,6 @@ from cloudprovider.kubelet.containers.shell.state import (
     Variable,
 )
 from cloudprovider.kubelet.containers.shell.statements import Chain, Item, Simple
-from cloudprovider.kubelet.containers.shell.streams import Output, Streams, redirected
 from cloudprovider.kubelet.containers.shell.words import Words, has_spread
 from cloudprovider.kubelet.entries import UNKNOWN
 
@@ -37,10 +43,6 @@ _RELEASE_VARIABLE = re.compile(
     r"(?:\w+_)?(?:NAME|ID|CODENAME|URL)|ID_LIKE|VERSION|VARIANT|LOGO|ANSI_COLOR|DISTRIB_\w+"
 )
 _MOST_NESTED_CALLS = 3  # Of one function, such as a `retry` of something that retries.
-
-
-def lines_of(place: str) -> Callable[[int], str]:
-    return lambda line: f"line {line} of {place}"
 
 
 class Shell:
@@ -228,7 +230,7 @@ class Shell:
         elif builtin_commands.is_builtin(name, arguments):
             if not builtin_commands.run(self._state, name, arguments):
                 streams.stdin.take()
-        elif _may_be_builtin(words):
+        elif commands.may_be_builtin(words):
             self._program(words, own, place, streams)
             self._state.forget(Reach.CODE)
         else:
@@ -363,7 +365,7 @@ class Shell:
 
     def _lines_of(self, call: Call, path: str) -> Callable[[int], str]:
         file = self._contents.files.get(call.path(path))
-        return lines_of(file.place) if file else lambda line: call.place
+        return statements.lines_of(file.place) if file else lambda line: call.place
 
     def _text_of(self, call: Call, path: str) -> str:
         file = self._contents.files.get(call.path(path))
@@ -395,10 +397,3 @@ class Shell:
         if self._state.exports_functions:
             state.functions, state.exports_functions = dict(self._state.functions), True
         child.run_text(text, streams)
-
-
-def _may_be_builtin(words: list[str]) -> bool:
-    """Or a function. It is so for a name that is unknown, and after an option of `command`."""
-    if words[0] in ("time", "command", "builtin"):
-        return words[1:2] not in (["-v"], ["-V"])
-    return "/" not in words[0] and (UNKNOWN in words[0] or has_spread(words[:1]))
