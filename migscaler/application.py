@@ -25,9 +25,8 @@ from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.signals import Demand
 from cloudprovider.status import metrics
 from cloudprovider.status.document import Document, document_of
-from cloudprovider.status.http_server import HttpServer
+from cloudprovider.status.http_server import HttpServer, Views
 from cloudprovider.status.snapshot import Status
-from cloudprovider.status.views import Views
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
 from migscaler.cluster import controller_for
 from migscaler.config import Config

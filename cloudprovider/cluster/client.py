@@ -31,8 +31,7 @@ from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.exchanges import Exchange
-from cloudprovider.runtime.paging import Paging
-from cloudprovider.runtime.replies import RequestError, TooSlowError
+from cloudprovider.runtime.replies import Paging, RequestError, TooSlowError
 
 __all__ = ["Api", "Memory", "NotFoundError"]
 

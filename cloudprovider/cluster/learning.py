@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
-from cloudprovider.kubernetes.taints import DRAINING, is_lasting
+from cloudprovider.kubernetes.nodes import DRAINING, is_lasting
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
 _T = TypeVar("_T")

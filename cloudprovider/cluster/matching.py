@@ -22,13 +22,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 
 from cloudprovider.cluster.nodes import ClusterNode
-from cloudprovider.kubernetes.node_names import (
+from cloudprovider.kubernetes.nodes import (
     domain_of,
     embedded_names,
+    has_control_plane_role,
     is_internal,
     machine_names,
 )
-from cloudprovider.kubernetes.roles import has_control_plane_role
 from cloudprovider.model import Instance, InstanceState
 
 _VPN_ADDRESS = re.compile(r"100\.(?:6[4-9]|[7-9][0-9]|1[01][0-9]|12[0-7])\.")  # As Tailscale's.

@@ -13,9 +13,8 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
-from cloudprovider.kubernetes.addresses import addresses_of
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
-from cloudprovider.kubernetes.node_names import machine_names
+from cloudprovider.kubernetes.nodes import addresses_of, machine_names
 from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Node, Resources, Taint
 

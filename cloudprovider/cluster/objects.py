@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from cloudprovider import model
 from cloudprovider.config.schema import Quantity
-from cloudprovider.kubernetes.pods import effective_requests
+from cloudprovider.kubernetes.resources import effective_requests
 
 _REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 

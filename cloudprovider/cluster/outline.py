@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cloudprovider.cluster.nodes import NODES, ClusterNode
-from cloudprovider.kubernetes.roles import API_SERVER_PORTS, has_control_plane_role
+from cloudprovider.kubernetes.nodes import API_SERVER_PORTS, has_control_plane_role
 from cloudprovider.runtime.clock import Clock
 
 

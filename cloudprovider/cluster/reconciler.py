@@ -16,8 +16,8 @@ from cloudprovider.cluster.learning import Knowledge, LearnedNode, combine, lear
 from cloudprovider.cluster.membership import Roster
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
+from cloudprovider.kubernetes.nodes import DRAINING
 from cloudprovider.kubernetes.observation import NodeReport, Observation
-from cloudprovider.kubernetes.taints import DRAINING
 from cloudprovider.model import (
     STARTUP_TIME,
     Declaration,

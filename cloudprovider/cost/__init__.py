@@ -1,5 +1,1 @@
-"""What the fleet costs.
-
-`spending` adds the dollars up for the server's metrics. `breakdown` has the figures of
-`migscaler cost`, for which `utilization` reads what pods request.
-"""
+"""What the fleet costs: the dollars spent so far, and the figures of `migscaler cost`."""

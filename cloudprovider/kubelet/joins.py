@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from cloudprovider.kubelet import containers, distributions
 from cloudprovider.kubelet.containers.contents import Command, Contents, TooComplexError
 from cloudprovider.kubelet.secrets import Secrets
-from cloudprovider.kubernetes.roles import API_SERVER_PORTS
+from cloudprovider.kubernetes.nodes import API_SERVER_PORTS
 
 # A host counts only if it is literal from its start, so not in `$PREFIX.example.com:6443`.
 _HOST = r"[a-z0-9][-a-z0-9.]{0,252}+"

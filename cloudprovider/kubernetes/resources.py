@@ -1,6 +1,9 @@
-"""What the names of a node's resources mean."""
+"""What a node's resources are, and what a pod takes of them as the scheduler counts it."""
 
-from cloudprovider.model import Resources
+from collections.abc import Iterable
+from decimal import Decimal
+
+from cloudprovider.model import Container, Pod, Resources
 
 _ACCELERATORS = ("nvidia.com/", "amd.com/gpu", "google.com/tpu")
 
@@ -12,3 +15,53 @@ def accelerators_in(resources: Resources) -> Resources:
         for name, amount in resources.items()
         if amount and name.startswith(_ACCELERATORS)
     }
+
+
+def effective_requests(pod: Pod) -> Resources:
+    """The most that the pod asks for at any moment of its life, resource by resource.
+
+    Init containers run one at a time, each beside the sidecars declared before it. The main
+    containers then run together, beside every sidecar. Overhead comes on top of the peak.
+    """
+    sidecars: Resources = {}
+    stages = []
+    for container in pod.init_containers:
+        stage = _total([sidecars, _requests(container)])
+        stages.append(stage)
+        if container.sidecar:
+            sidecars = stage
+    stages.append(_total([sidecars, *map(_requests, pod.containers)]))
+
+    peak: dict[str, Decimal] = {}
+    for stage in stages:
+        for name, amount in stage.items():
+            peak[name] = max(amount, peak.get(name, amount))
+    return _total([{**peak, **_pod_level(pod.pod_level, peak)}, pod.overhead])
+
+
+def _requests(container: Container) -> Resources:
+    return {**container.limits, **container.requests}
+
+
+def _pod_level(stated: Container, of_containers: Resources) -> Resources:
+    """The pod's own requests, which replace its containers'. Only some resources have them."""
+    # A pod's limit stands in only where no container asks. Huge pages cannot be overcommitted,
+    # so their limit always does.
+    limits = {
+        name: amount
+        for name, amount in stated.limits.items()
+        if name not in of_containers or name.startswith("hugepages-")
+    }
+    return {
+        name: amount
+        for name, amount in {**limits, **stated.requests}.items()
+        if name in ("cpu", "memory") or name.startswith("hugepages-")
+    }
+
+
+def _total(parts: Iterable[Resources]) -> Resources:
+    total: dict[str, Decimal] = {}
+    for part in parts:
+        for name, amount in part.items():
+            total[name] = total.get(name, Decimal(0)) + amount
+    return total

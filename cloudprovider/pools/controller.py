@@ -13,7 +13,7 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.planner.facts import FIRST_BACKOFF, Pool
 from cloudprovider.planner.plan import Plan, plan
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.loop import Loop
+from cloudprovider.runtime.workers import Loop
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ even if the server is killed meanwhile. It gets an `audit` line before it is ans
 """
 
 import logging
+import queue
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -19,28 +20,71 @@ from cloudprovider.cluster.proof import Request
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.history import EventKind
-from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
+from cloudprovider.kubernetes.nodes import SIMULATED_PREFIX
 from cloudprovider.model import Node, NodeGroup
 from cloudprovider.pools.admission import Admission
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
-from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
+from cloudprovider.runtime import log_queue
 from cloudprovider.runtime.logs import fields
 from cloudprovider.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
+_T = TypeVar("_T")
+Action = Callable[[], None]
+Step = Callable[[], Action]
+
+_LOG_WAIT = 0.1  # Seconds. Ample for a log that is being read, and little of a call's deadline.
 _MOST_NODES = 10_000
 _NODES_PER_LINE = 1000
 _RESERVED_SHARE = 0.001  # A reserved place costs nothing more, but a price must be above zero.
 
-_T = TypeVar("_T")
 _Result = Future[bytes] | Future[None]
 """A price request's reply. A change has none."""
 _Start = Callable[[], _Result]
+
+
+class Steps:
+    """Lets calls wait for their log lines together, without a thread for each.
+
+    A step logs something, and returns what must follow once those lines are out. One thread runs
+    all the steps that are queued, waits once for the log, and then runs what follows each of them.
+
+    Neither a step nor its action may wait for anything.
+    """
+
+    def __init__(self) -> None:
+        self._queue = queue.SimpleQueue[Step | None]()
+        threading.Thread(target=self._run, name="call-steps", daemon=True).start()
+
+    def put(self, step: Step) -> None:
+        self._queue.put(step)
+
+    def close(self) -> None:
+        self._queue.put(None)
+
+    def _run(self) -> None:
+        while True:
+            steps = [self._queue.get()]
+            steps += [self._queue.get() for _ in range(self._queue.qsize())]
+            actions = [_attempt(step) for step in steps if step]
+            log_queue.drain(_LOG_WAIT)
+            for action in filter(None, actions):
+                _attempt(action)
+            if None in steps:
+                return
+
+
+def _attempt(function: Callable[[], _T]) -> _T | None:
+    try:
+        return function()
+    except Exception:  # One call's trouble must not stop the others.
+        log.exception("a call hit a bug in migscaler; please report this line")
+        return None
 
 
 @dataclass(slots=True)

@@ -1,12 +1,24 @@
-"""Starts the processes that serve the two ports."""
+"""Starts the processes that serve the two ports, and reads what the front writes."""
 
+import logging
+import math
+import re
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping
 from multiprocessing.connection import Connection, Pipe
+from typing import IO
 
 from cloudprovider.rpc.messages import Credentials
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls.certificates import Identity, certificates_pem
+
+log = logging.getLogger(__name__)
+
+_GRPC_LINE = re.compile(r"[IWE]\d{4} \d\d:|WARNING: All log messages before absl")
+_FAILED_HANDSHAKE = re.compile(r"Handshake failed with .*?OPENSSL_internal:(\w+)")
+_QUIET_TIME = 600.0  # Seconds between lines with the same reason.
 
 
 def spawn(
@@ -32,3 +44,46 @@ def credentials_of(identity: Identity) -> Credentials:
         certificates_pem(*identity.authorities),
         identity.allowed_clients,
     )
+
+
+class FrontLog:
+    """Reads the front's standard error, and passes on to the log what is worth a line.
+
+    grpcio has no hook for a failed TLS handshake. Its core only writes a line about it, in a format
+    of its own and among many others.
+
+    With `verbose`, gRPC's other lines are passed on too.
+    """
+
+    def __init__(self, stream: IO[bytes], clock: Clock, *, verbose: bool = False) -> None:
+        self.failed_handshakes = 0
+        self._clock = clock
+        self._verbose = verbose
+        self._logged_at: dict[str, float] = {}
+        """By reason, of which the TLS library has a fixed set."""
+        self._reader = threading.Thread(target=self._read, args=[stream], daemon=True)
+        self._reader.start()
+
+    def close(self) -> None:
+        """Wait for the last line. The front must have exited."""
+        self._reader.join()
+
+    def _read(self, stream: IO[bytes]) -> None:
+        with stream:
+            for raw in stream:
+                line = raw.decode(errors="replace").rstrip()
+                if failed := _FAILED_HANDSHAKE.search(line):
+                    self._note_handshake(failed[1])
+                elif self._verbose or not _GRPC_LINE.match(line):
+                    log.error("the front process says: %s", line)
+
+    def _note_handshake(self, reason: str) -> None:
+        self.failed_handshakes += 1
+        now = self._clock.monotonic()
+        if now - self._logged_at.get(reason, -math.inf) >= _QUIET_TIME:
+            self._logged_at[reason] = now
+            log.warning(
+                "a TLS handshake failed with %s; if the autoscaler cannot connect, "
+                "`migscaler check --autoscaler-config FILE` says why",
+                reason,
+            )

@@ -1,4 +1,4 @@
-"""The refusals that both processes give, so that they give them in the same words."""
+"""The refusals that several processes give, so that they give them in the same words."""
 
 from collections.abc import Iterable
 

@@ -18,10 +18,9 @@ from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
-from cloudprovider.rpc.front_log import FrontLog
 from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import CallStats
-from cloudprovider.rpc.processes import credentials_of, spawn
+from cloudprovider.rpc.processes import FrontLog, credentials_of, spawn
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls.certificates import Identity
 

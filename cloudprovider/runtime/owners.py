@@ -1,4 +1,4 @@
-"""Finds the group that owns a provider id or a name. Both processes keep such an index."""
+"""Finds the group that owns a provider id or a name. The fleet and the front each keep one."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Describes failed requests and unusable replies, for any HTTP client library."""
+"""Describes failed requests and unusable replies, and bounds listings, for any HTTP library."""
 
 import contextlib
 import socket
@@ -7,7 +7,11 @@ from ssl import SSLCertVerificationError
 
 from cloudprovider.errors import ProblemError
 from cloudprovider.problems import Problem
+from cloudprovider.runtime.clock import Clock
 
+# Guesses, far above what a real listing needs.
+_MOST_PAGES = 1000
+_LONGEST = 300.0
 TIMEOUT = 20.0
 """The longest silence during a request, in seconds. A guess."""
 DEADLINE = 2 * TIMEOUT
@@ -63,3 +67,31 @@ def parsing() -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
         text = "sent a reply that is not of the expected form"
         raise RequestError(text, "check its address", code="bad_reply") from None
+
+
+class Paging:
+    """The progress of one listing, whose pages may hold `largest` bytes in all."""
+
+    def __init__(self, clock: Clock, largest: int) -> None:
+        self._clock = clock
+        self._largest = largest
+        self._end = clock.monotonic() + _LONGEST
+        self._size = 0
+        self._tokens: set[int] = set()  # Hashes, since a token can be as large as a reply.
+
+    def check(self, token: str, page_size: int) -> None:
+        """Call before following a page's token. Raises RequestError if the listing must stop."""
+        self._size += page_size
+        if hash(token) in self._tokens:
+            raise _endless("repeats a page token")
+        self._tokens.add(hash(token))
+        if len(self._tokens) >= _MOST_PAGES:
+            raise _endless(f"has over {_MOST_PAGES} pages")
+        if self._size > self._largest:
+            raise _endless(f"holds over {self._largest // MIB} MiB")
+        if self._clock.monotonic() >= self._end:
+            raise _endless(f"takes over {_LONGEST:g}s")
+
+
+def _endless(how: str) -> RequestError:
+    return RequestError(f"sent a listing that {how}", "check its address and any proxy")

@@ -13,7 +13,7 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool, pool_key
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.loop import Loop
+from cloudprovider.runtime.workers import Loop
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import rule_for, source_for
 from cloudprovider.signals.settings import Trigger

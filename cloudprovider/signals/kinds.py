@@ -3,8 +3,7 @@
 from datetime import datetime
 
 from cloudprovider.signals.feed import Source
-from cloudprovider.signals.load import LoadRule
-from cloudprovider.signals.rules import ProportionalRule, Rule, WindowRule
+from cloudprovider.signals.rules import LoadRule, ProportionalRule, Rule, WindowRule
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.settings.load import LoadMetadata

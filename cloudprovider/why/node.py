@@ -1,8 +1,7 @@
 """Why a node is still here, as far as migscaler holds it."""
 
 from cloudprovider.cluster.objects import Node
-from cloudprovider.kubernetes.node_names import machine_names
-from cloudprovider.kubernetes.taints import DRAINING, UNNEEDED
+from cloudprovider.kubernetes.nodes import DRAINING, UNNEEDED, machine_names
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.runtime.words import counted
 from cloudprovider.status.document import Document, GroupStatus, MachineStatus, cure_for_min

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cloudprovider.cluster.objects import PodSpec, Term, Toleration
-from cloudprovider.kubernetes.taints import UNSIMULATED_PREFIXES
+from cloudprovider.kubernetes.nodes import UNSIMULATED_PREFIXES
 from cloudprovider.kubernetes.units import format_resource, parse_quantity
 from cloudprovider.model import Resources, Taint
 from cloudprovider.status.document import NextNode

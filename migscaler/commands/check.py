@@ -179,7 +179,7 @@ def _of_cluster(
 
 def _left_alone_by_server(server: ServerSettings) -> Iterator[Problem]:
     """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
-    from migscaler.commands.server_status import read_document  # Offline, this is not loaded.
+    from migscaler.commands.lookups import read_document
 
     with contextlib.suppress(RequestError):
         groups = (

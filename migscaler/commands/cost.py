@@ -6,15 +6,14 @@ from pathlib import Path
 
 from cloudprovider.cluster.session import Session
 from cloudprovider.cost import breakdown
-from cloudprovider.cost.breakdown import Breakdown
-from cloudprovider.cost.utilization import read_utilization
+from cloudprovider.cost.breakdown import Breakdown, read_utilization
 from cloudprovider.model import NodeGroup
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.snapshot import Status
-from migscaler.commands.cluster_errors import about_cluster
+from migscaler.commands.lookups import about_cluster
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status

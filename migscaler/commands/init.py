@@ -21,8 +21,8 @@ from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.tls import pki
 from cloudprovider.tls.certificates import TlsFiles, load_identity
-from migscaler.commands.cluster_errors import about_cluster
-from providers.gce.config.draft import Block, Draft
+from migscaler.commands.lookups import about_cluster
+from providers.gce.config import Block, Draft
 from providers.gce.config.settings import GceSettings
 
 _STANDARD_OUTPUT = Path("-")

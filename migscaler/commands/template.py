@@ -9,7 +9,7 @@ from cloudprovider.errors import UnavailableError
 from cloudprovider.kubernetes.manifest import node_manifest
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import NodeTemplate
-from migscaler.commands.group_names import find_group
+from migscaler.commands.lookups import find_group
 from migscaler.commands.output import print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status

@@ -27,10 +27,8 @@ from cloudprovider.why.autoscaler import AutoscalerStatus
 from cloudprovider.why.group import why_group
 from cloudprovider.why.node import why_node
 from cloudprovider.why.pod import why_pod
-from migscaler.commands.cluster_errors import about_cluster
-from migscaler.commands.group_names import find_group
+from migscaler.commands.lookups import about_cluster, find_group, read_document
 from migscaler.commands.output import print_json
-from migscaler.commands.server_status import read_document
 from migscaler.config_loader import LoadedConfig
 
 _OBJECT_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")

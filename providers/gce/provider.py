@@ -26,32 +26,26 @@ from providers.gce.capacity.tracker import CapacityTracker
 from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.config import GceConfig
-from providers.gce.config.draft import Draft
+from providers.gce.config import Draft, GceConfig
 from providers.gce.config.settings import GceSettings
 from providers.gce.groups.advice import about_catalog, cure_for
-from providers.gce.groups.discovery import Discovery
+from providers.gce.groups.discovery import Discovery, selector_for
 from providers.gce.groups.failures import FailureReader
 from providers.gce.groups.group import Group
+from providers.gce.groups.inventory import Readiness
 from providers.gce.groups.operation_lister import OperationLister
-from providers.gce.groups.readiness import Readiness
 from providers.gce.groups.refresher import Refresher
-from providers.gce.groups.scope import selector_for
 from providers.gce.groups.state import GroupState
 from providers.gce.model.machines import GPU_TYPES
 from providers.gce.model.names import MigRef, parse_gce_id
 from providers.gce.prices.refresher import PriceRefresher, load_prices
 from providers.gce.scaling.deletions import DeletionBatcher
-from providers.gce.scaling.foreign_deletions import ForeignDeletions
-from providers.gce.scaling.operations import OperationPoller
+from providers.gce.scaling.operations import ForeignDeletions, OperationPoller
 from providers.gce.scaling.pools import PoolReader
-from providers.gce.scaling.scaler import Scaler
-from providers.gce.scaling.sender import Sender
+from providers.gce.scaling.sender import Scaler, Sender
 from providers.gce.status import access
-from providers.gce.status.findings import findings_of, problems_of
-from providers.gce.status.metrics import metrics_of
-from providers.gce.status.snapshot import GceStatus
-from providers.gce.status.summary import summary_of
+from providers.gce.status.findings import findings_of, problems_of, summary_of
+from providers.gce.status.snapshot import GceStatus, metrics_of
 
 __all__ = [
     "GceProvider",

@@ -4,7 +4,7 @@ import pytest
 
 from cloudprovider.cluster.errors import ForbiddenError, KubeconfigError
 from cloudprovider.runtime.replies import unreachable
-from migscaler.commands.cluster_errors import about_cluster
+from migscaler.commands.lookups import about_cluster
 
 
 @pytest.mark.parametrize(

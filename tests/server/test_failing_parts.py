@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from cloudprovider.pools import controller
-from cloudprovider.runtime import loop
+from cloudprovider.runtime import workers
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.signals import demand
 from cloudprovider.tls import pki
@@ -140,7 +140,7 @@ def test_the_probes_fail_while_a_loop_does_and_the_server_stops_if_it_dies(
 ):
     failure = None
 
-    class Failing(loop.Loop):
+    class Failing(workers.Loop):
         def __init__(self, name, step, *rest):
             super().__init__(name, lambda: failure() if failure else step(), *rest)
 
@@ -155,7 +155,7 @@ def test_the_probes_fail_while_a_loop_does_and_the_server_stops_if_it_dies(
         try:
             eventually(lambda: probes(deployment) == [200, 200])
             failure = partial(divmod, 1, 0)
-            monkeypatch.setattr(loop, "_STUCK_AFTER", 3)
+            monkeypatch.setattr(workers, "_STUCK_AFTER", 3)
             eventually(lambda: deployment.get("/healthz").text == f"the {name} is stuck\n")
             failure = sys.exit
             assert "a part of the server died" in str(running.exception(30))

@@ -16,8 +16,7 @@ from cloudprovider.status.document import (
     MachineStatus,
     NextNode,
 )
-from cloudprovider.status.http_server import HttpServer
-from cloudprovider.status.views import Views
+from cloudprovider.status.http_server import HttpServer, Views
 from tests.support.clock import FakeClock
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

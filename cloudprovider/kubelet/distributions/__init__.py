@@ -13,7 +13,7 @@ from cloudprovider.kubelet.containers.contents import Contents
 from cloudprovider.kubelet.distributions import kubelet, rancher, talos
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.kubelet.layers import Layer, merge
-from cloudprovider.kubernetes.taints import is_lasting
+from cloudprovider.kubernetes.nodes import is_lasting
 from cloudprovider.problems import Problem
 
 CLUES = re.compile(r"k3s|rke2|kubeadm|kubelet|JoinConfiguration", re.IGNORECASE)

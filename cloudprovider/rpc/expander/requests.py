@@ -11,8 +11,7 @@ from typing import BinaryIO
 from google.protobuf.message import DecodeError
 
 from cloudprovider.errors import ProviderError
-from cloudprovider.kubernetes.pods import effective_requests
-from cloudprovider.kubernetes.resources import accelerators_in
+from cloudprovider.kubernetes.resources import accelerators_in, effective_requests
 from cloudprovider.model import Resources
 from cloudprovider.pools.ranking import NodeSize, Option, Question
 from cloudprovider.rpc import codec

@@ -17,8 +17,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from cloudprovider.rpc import messages
-from cloudprovider.rpc.front.admission import PLACES
-from cloudprovider.rpc.front.service import LARGEST_DELETION, LONGEST_CALL, SERVICE, Service
+from cloudprovider.rpc.front.service import LARGEST_DELETION, LONGEST_CALL, PLACES, SERVICE, Service
 from cloudprovider.rpc.front.threads import ThreadGuard
 from cloudprovider.rpc.link import Link
 

@@ -9,13 +9,11 @@ from collections.abc import Callable
 
 import grpc
 
-from cloudprovider.kubernetes.addresses import addresses_of
 from cloudprovider.kubernetes.census import CensusTaker
-from cloudprovider.kubernetes.node_names import SIMULATED_PREFIX
+from cloudprovider.kubernetes.nodes import SIMULATED_PREFIX, addresses_of
 from cloudprovider.model import GroupOptions
 from cloudprovider.rpc import codec, messages
-from cloudprovider.rpc.front.call_order import CallOrder
-from cloudprovider.rpc.front.options import withholds
+from cloudprovider.rpc.front.options import CallOrder, withholds
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 

@@ -6,6 +6,7 @@ import itertools
 import threading
 import time
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import cast
@@ -16,12 +17,15 @@ from google.protobuf.message import DecodeError
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.kubernetes.census import CensusTaker
 from cloudprovider.rpc import messages, refusals
-from cloudprovider.rpc.front.admission import Admission
 from cloudprovider.rpc.front.reads import Handler, Reads
 from cloudprovider.rpc.front.table import Table
 from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 
+PLACES = 2000
+"""Each forwarded call holds a thread in both processes, and takes at least one place."""
+_BYTES_PER_PLACE = 32 * 1024
+_SHARE_OF_FREE = 4
 SERVICE = pb.DESCRIPTOR.services_by_name["CloudProvider"].full_name
 LONGEST_CALL = 20.0
 """Seconds. The deadline of a call that has none, or a later one."""
@@ -36,6 +40,39 @@ _LATE = (
     "the cloud did not answer before the deadline, so the outcome is unknown; "
     "NodeGroupTargetSize will show it"
 )
+
+
+class Admission:
+    """Shares the room for forwarded calls among the groups.
+
+    A fixed share would be too small for one large scale-down, or so large that two stuck groups
+    take everything. So a group's share is a multiple of the room that is still free: one group can
+    take four fifths of the room, the next four fifths of the rest, and so on.
+
+    It has no lock of its own: the caller, `Service`, holds one.
+    """
+
+    def __init__(self) -> None:
+        self._free = PLACES
+        self._taken = Counter[str]()
+
+    def admit(self, group_id: str, request: bytes) -> None:
+        places = _places(request)
+        if places > self._free or self._taken[group_id] >= _SHARE_OF_FREE * self._free:
+            raise UnavailableError("too many changes are under way; nothing changed, try again")
+        self._free -= places
+        self._taken[group_id] += places
+
+    def release(self, group_id: str, request: bytes) -> None:
+        places = _places(request)
+        self._free += places
+        self._taken[group_id] -= places
+        if not self._taken[group_id]:
+            del self._taken[group_id]
+
+
+def _places(request: bytes) -> int:
+    return 1 + len(request) // _BYTES_PER_PLACE
 
 
 class _RefusalError(ProviderError):

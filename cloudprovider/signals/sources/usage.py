@@ -7,7 +7,7 @@ from typing import Protocol
 from cloudprovider.problems import Problem
 from cloudprovider.runtime import replies
 from cloudprovider.signals.feed import Feed
-from cloudprovider.signals.load import Use
+from cloudprovider.signals.rules import Use
 from cloudprovider.signals.settings.load import LoadMetadata, Resource
 from cloudprovider.signals.sources.collectors import LoadWatcher, Prometheus, Sample, SignalFx
 

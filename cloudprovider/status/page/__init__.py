@@ -13,8 +13,7 @@ import jinja2
 from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.document import Document
 from cloudprovider.status.page import formats
-from cloudprovider.status.page.selection import select
-from cloudprovider.status.page.trouble import cards_of, topics_of
+from cloudprovider.status.page.content import cards_of, select, topics_of
 
 _STYLE = resources.files(__name__).joinpath("page.css").read_text("utf-8")
 _SCRIPT = resources.files(__name__).joinpath("refresh.js").read_text("utf-8")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from providers.gce.capacity.needs import Meter, Profile
 from providers.gce.model import machines
-from providers.gce.model.capacity import Reservation, ReservationList, Shape
+from providers.gce.model.resources import Reservation, ReservationList, Shape
 
 # A VM or reservation that names no CPU platform has its series' oldest. Other series have just one.
 _OLDEST_PLATFORMS = {

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from providers.gce.model import machines
-from providers.gce.model.capacity import Affinity, Shape
-from providers.gce.model.resources import Hardware, InstanceTemplate, Mig
+from providers.gce.model.resources import Affinity, Hardware, InstanceTemplate, Mig, Shape
 
 GLOBAL = "global"
 

@@ -14,7 +14,7 @@ from providers.gce.capacity.needs import GLOBAL
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups.advice import cure_for
-from providers.gce.model.capacity import Quota, ReservationList
+from providers.gce.model.resources import Quota, ReservationList
 
 READ_EVERY = 60.0
 _SOONEST = 5.0  # After the last read, however many errors ask for another.

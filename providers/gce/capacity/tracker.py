@@ -1,4 +1,4 @@
-"""Keeps each group's outlook in step with the readings and with the other groups."""
+"""Keeps each group's capacity in step with the readings and with the other groups."""
 
 import logging
 import math
@@ -11,30 +11,43 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
 from providers.gce.capacity import waiting
-from providers.gce.capacity.accounts import Accounts
-from providers.gce.capacity.counts import Count, count_of
-from providers.gce.capacity.forecast import Forecast, forecast
+from providers.gce.capacity.accounts import Accounts, Count, Tally, count_of
+from providers.gce.capacity.headroom import Headroom, headroom_of
 from providers.gce.capacity.needs import GLOBAL, Meter, Profile, profile_of
-from providers.gce.capacity.outlook import LowestPrices, least_increase, outlook_of
 from providers.gce.capacity.preemptions import Preemptions
 from providers.gce.capacity.readings import Reading, Readings, Source
-from providers.gce.capacity.report import CapacityReport
-from providers.gce.capacity.trials import Trials
+from providers.gce.capacity.supply import LowestPrices, Trials, capacity_of, least_increase
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GceSettings
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
 from providers.gce.groups.operation_lister import OperationLister
-from providers.gce.groups.state import GroupState, Outlook
+from providers.gce.groups.state import Capacity, GroupState
 from providers.gce.model import members
-from providers.gce.model.capacity import ReservationList
 from providers.gce.model.names import MigRef, region_of
+from providers.gce.model.resources import ReservationList
 
 log = logging.getLogger(__name__)
 
-# How often the outlooks are worked out with no news: while some wait is running, and otherwise.
+
+# How often the capacities are worked out with no news: while some wait is running, and otherwise.
 _LOOK_SOON, _LOOK_SELDOM = 5.0, 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class CapacityReport:
+    """What is known of capacity at one moment, for the metrics and for `check`."""
+
+    profiles: Mapping[MigRef, Profile]
+    headrooms: Mapping[Profile, Headroom]
+    meters: Mapping[Profile, Mapping[Meter, float]]
+    """The quotas that each kind of VM may take from, and how much."""
+    tallies: Mapping[Meter, Tally]
+    reservations: Mapping[str, ReservationList]
+    """By project."""
+    errors: Mapping[Source, ComputeError | None]
+    """The outcome of the last read of each source."""
 
 
 @dataclass(slots=True)
@@ -75,7 +88,7 @@ class CapacityTracker:
         self._trials = Trials()
         self._tracked: dict[Group, _Tracked] = {}
         self._sources: set[Source] = set()
-        self._forecasts: dict[Profile, Forecast] = {}
+        self._headrooms: dict[Profile, Headroom] = {}
         self._exhausted: set[Meter] = set()
         self._next_look = -math.inf
         self._has_news = False
@@ -85,7 +98,7 @@ class CapacityTracker:
         self._settings, self._has_news = settings, True
 
     def step(self, *, is_ready: bool) -> None:
-        """Start the reads that are due, and bring the outlooks up to date."""
+        """Start the reads that are due, and bring the capacities up to date."""
         self.update()
         # At the start, they are made beside the reads of the groups and not after them.
         if not is_ready and not self._tracked:
@@ -112,7 +125,7 @@ class CapacityTracker:
             if not (tracked := self._tracked.get(group)):
                 return Supply()
             trusts = self._trials.trusts(tracked.profile)
-            cap = forecast(
+            cap = headroom_of(
                 self._accounts.after(growing), tracked.profile, trusts_readings=trusts
             ).cap
             room, others = cap.most, self._tracked.values()
@@ -138,10 +151,10 @@ class CapacityTracker:
                 profiles={
                     each.state.ref: each.profile
                     for each in self._tracked.values()
-                    if each.profile in self._forecasts
+                    if each.profile in self._headrooms
                 },
-                forecasts=self._forecasts,
-                meters={each: self._accounts.read_quotas_of(each) for each in self._forecasts},
+                headrooms=self._headrooms,
+                meters={each: self._accounts.read_quotas_of(each) for each in self._headrooms},
                 tallies={meter: replace(each) for meter, each in self._accounts.tallies.items()},
                 reservations=dict(self._accounts.reservations),
                 errors=self._readings.errors(),
@@ -192,7 +205,7 @@ class CapacityTracker:
         ref = self._tracked.pop(group).state.ref
         self._accounts.group_removed(ref)
         self._preemptions.group_removed(ref)
-        group.outlook_changed(Outlook())
+        group.capacity_changed(Capacity())
 
     def _count_group(self, group: Group, state: GroupState, now: float) -> None:
         ref, ledger, node = state.ref, state.ledger, state.next_node
@@ -243,16 +256,16 @@ class CapacityTracker:
     def _publish(self, now: float) -> None:
         self._accounts.expire(now)
         wall_time = self._clock.now()
-        forecasts: dict[Profile, Forecast] = {}
+        headrooms: dict[Profile, Headroom] = {}
         has_reservations = any(each.reservations for each in self._accounts.reservations.values())
         lowest = LowestPrices.among(t.state for t in self._tracked.values() if has_reservations)
         full = set()
         is_waiting = bool(self._accounts.refusals)
         for group, tracked in self._tracked.items():
             profile = tracked.profile
-            if (found := forecasts.get(profile)) is None:
+            if (found := headrooms.get(profile)) is None:
                 trusts = self._trials.trusts(profile)
-                found = forecasts[profile] = forecast(
+                found = headrooms[profile] = headroom_of(
                     self._accounts, profile, trusts_readings=trusts
                 )
             cap, tracked.trial = found.cap, None
@@ -261,12 +274,14 @@ class CapacityTracker:
                 tracked.trial = cap.meter if self._trials.is_open(cap.meter, now) else None
             losses = self._preemptions.losses(tracked.state.ref)
             is_on_trial = tracked.trial is not None
-            group.outlook_changed(
-                outlook_of(tracked.state, found, losses, lowest, wall_time, is_on_trial=is_on_trial)
+            group.capacity_changed(
+                capacity_of(
+                    tracked.state, found, losses, lowest, wall_time, is_on_trial=is_on_trial
+                )
             )
             is_waiting |= bool(tracked.state.waiting_since)
         self._next_look = now + (_LOOK_SOON if is_waiting or full else _LOOK_SELDOM)
-        self._forecasts = forecasts
+        self._headrooms = headrooms
         self._trials.keep(full, now)
         self._log_exhausted()
 
@@ -274,7 +289,7 @@ class CapacityTracker:
         """Quotas alone: a reservation is meant to be full."""
         reasons = {}
         for tracked in self._tracked.values():
-            cap, state = self._forecasts[tracked.profile].cap, tracked.state
+            cap, state = self._headrooms[tracked.profile].cap, tracked.state
             is_stopped = not cap.most and state.size < state.entry.max
             if is_stopped and cap.meter and not cap.meter.is_reservation:
                 reasons[cap.meter] = cap.reason

@@ -18,8 +18,8 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.compute.retry import RateLimiter, Retrier
 from providers.gce.compute.transport import Call, Transport
 from providers.gce.model import resources
-from providers.gce.model.capacity import Quota, ReservationList
 from providers.gce.model.names import MigRef
+from providers.gce.model.resources import Quota, ReservationList
 
 _T = TypeVar("_T")
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.compute.translate import last_part
-from providers.gce.model.capacity import Quota, Reservation, ReservationList, Shape
+from providers.gce.model.resources import Quota, Reservation, ReservationList, Shape
 
 QUOTA_QUERY = {"fields": "quotas"}
 RESERVATION_QUERY = {"returnPartialSuccess": "true"}

@@ -6,6 +6,7 @@ proto-plus wrapper around it.
 
 import copy
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,15 +14,15 @@ from datetime import UTC, datetime
 from sys import intern
 from typing import Any
 
-from cloudprovider.kubelet import boot
+from cloudprovider.kubelet import boot, joins
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
-from providers.gce.compute import library
+from providers.gce.compute import library, translate
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import members, resources
-from providers.gce.model.capacity import Affinity
 from providers.gce.model.names import PROJECT, MigRef
+from providers.gce.model.resources import BOOT_KEYS, Affiliation, Affinity, InstanceTemplate
 
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
@@ -287,4 +288,25 @@ def image(message: Any) -> resources.Image:
     architecture = _ARCHITECTURES.get(message.architecture, "")
     return resources.Image(
         require_name(message), message.disk_size_gb, architecture, _os_marks(message)
+    )
+
+
+def template_and_affiliation(message: Any) -> tuple[InstanceTemplate, Affiliation]:
+    properties = message.properties
+    metadata = {item.key: item.value for item in properties.metadata.items}
+    found = [
+        joins.read(metadata[key], is_script=key == "startup-script")
+        for key in BOOT_KEYS
+        if key in metadata
+    ]
+    clusters = joins.servers_in(metadata.get("kube-env", "")).union(*(e.servers for e in found))
+    if name := metadata.get("cluster-name"):  # kOps sets it.
+        clusters = frozenset([name])
+    boots = bool(found) or "kube-env" in metadata or "startup-script-url" in metadata
+    digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode()).hexdigest()
+    return translate.template(message), Affiliation(
+        network=translate.network_of(properties),
+        clusters=clusters,
+        is_control_plane=any(each.is_control_plane for each in found),
+        boot_digest=digest if boots else "",
     )

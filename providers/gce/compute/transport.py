@@ -16,8 +16,7 @@ from google.auth.transport.requests import AuthorizedSession
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.exchanges import Exchange
-from cloudprovider.runtime.paging import Paging
-from cloudprovider.runtime.replies import MIB, RequestError
+from cloudprovider.runtime.replies import MIB, Paging, RequestError
 from providers.gce.compute import fields, library
 from providers.gce.compute.credentials import Access
 from providers.gce.compute.errors import Cause, ComputeError

@@ -1,11 +1,13 @@
 """The settings of the Compute Engine provider, from our configuration and from gce.conf."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from providers.gce.config.gce_conf import GceConf
 from providers.gce.config.settings import GceSettings, GroupEntry
 from providers.gce.prices import PriceSettings
+
+Block = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,18 @@ class GceConfig:
     gce_conf: GceConf
     regional: bool
     """Search the whole region of each location."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """What the provider proposes for a new configuration.
+
+    Each block has keys and values as the file spells them.
+    """
+
+    gce: Block
+    pools: Mapping[str, Block]
+    entries: Sequence[tuple[Block, str]]
+    """Each with a few words on what it selects."""
+    notes: Sequence[str]
+    """What was left out, and why."""

@@ -8,7 +8,7 @@ defaults are the likeliest reading.
 from collections.abc import Sequence
 from typing import Literal
 
-from providers.gce.emulator.schema import Block, Positive, Seconds
+from providers.gce.emulator.values import Block, Positive, Seconds
 
 
 class Behaviour(Block):

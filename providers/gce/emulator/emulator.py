@@ -16,9 +16,8 @@ from providers.gce.emulator.controls import Controls
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet
 from providers.gce.emulator.gateway import Gateway
-from providers.gce.emulator.schema import Block, Count
 from providers.gce.emulator.server import HOST, Server
-from providers.gce.emulator.values import Region, Zone
+from providers.gce.emulator.values import Block, Count, Region, Zone
 from providers.gce.emulator.wire import ApiError, Json, Reply, Request
 
 _PREFIX = "/emulator/"

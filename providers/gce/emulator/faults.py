@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pydantic
 
 from providers.gce.emulator import compute
-from providers.gce.emulator.schema import Count, Positive, Seconds, suggestion
+from providers.gce.emulator.values import Count, Positive, Seconds, suggestion
 from providers.gce.emulator.wire import ApiError, Call
 
 _METHODS = compute.METHODS | {"skus.list", "token", "metadata"}

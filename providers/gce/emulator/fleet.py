@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from providers.gce.emulator import machines, values
 from providers.gce.emulator.behaviour import Behaviour, Settings
-from providers.gce.emulator.schema import Block, Count, Mistake, Positive, Seconds, Text
+from providers.gce.emulator.values import Block, Count, Mistake, Positive, Seconds, Text
 
 
 class Shape(Block):

@@ -1,12 +1,14 @@
-"""A change to a MIG, and how far it has come."""
+"""A change to a MIG and how far it has come, and the order of the reads that show it."""
 
 import enum
+import itertools
 import math
 import uuid
 from dataclasses import dataclass, field
 
 from cloudprovider.model import CreationFailure
 
+next_order = itertools.count(1).__next__
 # All in seconds, and all guesses: Compute Engine documents no bound on any of them.
 LAG = 15.0
 """How long after its operation ends a change may take to show."""
@@ -57,3 +59,11 @@ class Change:
     @property
     def grows(self) -> bool:
         return self.kind is not Kind.DELETE
+
+
+@dataclass(frozen=True, slots=True)
+class ReadStamp:
+    """When a read began."""
+
+    time: float
+    order: int = field(default_factory=next_order)

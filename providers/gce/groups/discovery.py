@@ -13,22 +13,27 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.client import Compute
+from providers.gce.compute.credentials import from_metadata
 from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.config import GceConfig
 from providers.gce.groups import advice
+from providers.gce.groups.changes import ReadStamp
 from providers.gce.groups.group import Group
 from providers.gce.groups.inventory import Inventory, ProjectState
 from providers.gce.groups.listing import Lister, Listing
-from providers.gce.groups.selection import Selector
-from providers.gce.groups.stamps import ReadStamp
-from providers.gce.model.names import MigRef, ProviderIdFormat
+from providers.gce.groups.selection import SearchScope, Selector
+from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 from providers.gce.model.resources import Mig
 
 log = logging.getLogger(__name__)
+
 
 _MOST_SINGLE_READS = 50
 """After one listing, where more would tell nothing new and use up the rate limit."""
@@ -282,3 +287,23 @@ def _settled(selector: Selector, project: str, listing: Listing) -> Iterator[str
             is_shown = project == selector.scope.project
         if is_shown:
             yield entry.key
+
+
+def selector_for(config: GceConfig, credentials_project: str | None) -> Selector:
+    """Raises InputError. It asks the metadata server only for what nothing else gives."""
+    if all(isinstance(entry.mig, MigRef) for entry in config.entries):
+        return Selector(config.entries, SearchScope())
+    settings, conf = config.settings, config.gce_conf
+    project = settings.project or conf.project or credentials_project or _own("project/project-id")
+    locations = settings.locations or tuple(filter(None, [conf.zone or _own("instance/zone")]))
+    if missing := [k for k, v in {"project": project, "locations": locations}.items() if not v]:
+        text = "is needed to find MIGs, and no metadata server gave it"
+        problem = Problem("", text, "set it", code="no_scope")
+        raise InputError.of(*(problem.under(f"gce.{key}") for key in missing))
+    if config.regional:
+        locations = tuple(dict.fromkeys(map(region_of, locations)))
+    return Selector(config.entries, SearchScope(project, locations))
+
+
+def _own(path: str) -> str:
+    return (from_metadata(path) or "").rpartition("/")[2]

@@ -16,11 +16,9 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
-from providers.gce.groups.changes import Change
-from providers.gce.groups.costs import PricedVm
+from providers.gce.groups.changes import Change, ReadStamp
 from providers.gce.groups.ledger import Ledger
-from providers.gce.groups.stamps import ReadStamp
-from providers.gce.groups.state import GroupState, NextNode, Outlook, Part
+from providers.gce.groups.state import Capacity, GroupState, NextNode, Part, PricedVm
 from providers.gce.model.members import awaits_capacity
 from providers.gce.model.names import ProviderIdFormat
 from providers.gce.model.resources import Member, Mig, Operation, VmKind
@@ -139,13 +137,13 @@ class Group:
 
     # From the capacity tracker.
 
-    def outlook_changed(self, outlook: Outlook) -> None:
-        if outlook != self._state.outlook:
+    def capacity_changed(self, capacity: Capacity) -> None:
+        if capacity != self._state.capacity:
             with self._event():
                 # A MIG that does not repair stays stable, so nothing else prompts a read.
-                if outlook.preemptions > self._state.outlook.preemptions:
+                if capacity.preemptions > self._state.capacity.preemptions:
                     self._set(members_outdated=True)
-                self._set(outlook=outlook)
+                self._set(capacity=capacity)
 
     # From scaling.
 

@@ -18,10 +18,17 @@ from dataclasses import replace
 from typing import Any
 
 from cloudprovider.model import CreationFailure
-from providers.gce.groups.changes import LAG, LONGEST_OPERATION, UNKNOWN_LAG, Change, Kind
+from providers.gce.groups.changes import (
+    LAG,
+    LONGEST_OPERATION,
+    UNKNOWN_LAG,
+    Change,
+    Kind,
+    ReadStamp,
+    next_order,
+)
 from providers.gce.groups.foreign import ForeignOperations
 from providers.gce.groups.ledger_view import LedgerView
-from providers.gce.groups.stamps import ReadStamp, next_order
 from providers.gce.model import members
 from providers.gce.model.resources import Member, Mig, Operation
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from cloudprovider.runtime.clock import Clock
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
+from providers.gce.groups.changes import ReadStamp
 from providers.gce.groups.inventory import ProjectState
 from providers.gce.groups.selection import Selector
-from providers.gce.groups.stamps import ReadStamp
 from providers.gce.model.names import MigRef, is_zone
 from providers.gce.model.resources import Mig, MigPage
 

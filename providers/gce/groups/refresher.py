@@ -1,11 +1,13 @@
 """Keeps each group's members and predicted node current, reading as little as it can.
 
 Members are read again when the MIG has changed or is changing, and in a slow resync that catches
-what leaves no trace on the MIG. Every job concerns one group, so none can hold up another.
+what leaves no trace on the MIG. Each read is a job of its own, so none can hold up another.
 """
 
 import math
+import threading
 import zlib
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 
@@ -16,21 +18,57 @@ from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
-from providers.gce.groups.backoff import SharedBackoff
-from providers.gce.groups.costs import PricedVm, making_only, priced_vms
+from providers.gce.groups.changes import ReadStamp
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import STALE_AFTER, Group
-from providers.gce.groups.stamps import ReadStamp
-from providers.gce.groups.state import GroupState, NextNode, Part
+from providers.gce.groups.state import GroupState, NextNode, Part, PricedVm, making_only, priced_vms
 from providers.gce.groups.vm_specs import VmSpecReader
 from providers.gce.model.names import MigRef, region_of
 from providers.gce.model.resources import VmKind
 from providers.gce.prediction import Prediction, predict
 from providers.gce.prices import Price, PriceList
 
+_SHORTEST_WAIT = 5.0
+_SPACING = 0.5
 RESYNC = 600.0
 _PREDICTION_LIFE = 3600.0
 _RETRY_OLD_TEMPLATE = 60.0
+
+
+class SharedBackoff:
+    """When to try a failed background read again.
+
+    A fixed wait would do for one group. But one missing permission or one outage fails them all,
+    and their retries would then use up our own rate limit and the project's. A growing wait is
+    frugal, but slow to notice the cure. So reads that keep failing alike take turns, and when one
+    of them works, all the others are due at once.
+
+    A `kind` is whatever reads that fail alike have in common. Any thread may call.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last_tries: dict[Hashable, float] = {}
+        self._recovered: set[Hashable] = set()
+
+    def next_try(self, kind: Hashable, now: float, *, is_first: bool) -> float:
+        if is_first:  # It may be a passing fault, which should not queue behind lasting ones.
+            return now + _SHORTEST_WAIT
+        with self._lock:
+            when = max(now + _SHORTEST_WAIT, self._last_tries.get(kind, now) + _SPACING)
+            self._last_tries[kind] = when
+            return when
+
+    def note_recovery(self, kind: Hashable) -> None:
+        with self._lock:
+            self._last_tries.pop(kind, None)
+            self._recovered.add(kind)
+
+    def take_recoveries(self) -> set[Hashable]:
+        """The kinds of failure from which a read has recovered since the last call."""
+        with self._lock:
+            recovered, self._recovered = self._recovered, set()
+            return recovered
 
 
 class Refresher:

@@ -1,6 +1,7 @@
 """One group at one moment, and how that appears to the autoscaler as a node group."""
 
 import enum
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -21,18 +22,66 @@ from cloudprovider.model import (
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import UNKNOWN_LAG
-from providers.gce.groups.costs import PricedVm
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
 from providers.gce.model.names import GCE_IDS, MigRef, ProviderIdFormat
-from providers.gce.model.resources import InstanceTemplate, Member, VmKind
-from providers.gce.prediction import Prediction, unschedulable_node
-from providers.gce.prices import Price
+from providers.gce.model.resources import (
+    Hardware,
+    InstanceTemplate,
+    Member,
+    Mig,
+    Selection,
+    VmKind,
+    VmSpec,
+)
+from providers.gce.prediction import Prediction, possible_vms, unschedulable_node
+from providers.gce.prices import Price, PriceList
 
 _NOT_BACK = CreationFailure(
     "PREEMPTED", "It was preempted, and Compute Engine has not brought it back.", True
 )
 _FREE = Cost()
+
+
+@dataclass(frozen=True, slots=True)
+class PricedVm:
+    """What each kind of VM in a group costs, since an old one keeps the machine it was made with.
+
+    The kinds that a MIG makes now are priced whenever its template is read, and stay known after it
+    has got another. So only a canary's template, or one from before a restart, needs a read of its
+    own.
+
+    Without `hardware` it could not be read, and has no `cost`.
+    """
+
+    hardware: Hardware | None = None
+    cost: Cost | None = None
+    retry_at: float = math.inf
+
+    def at(self, prices: PriceList) -> "PricedVm":
+        if not (hardware := self.hardware):
+            return self
+        hourly = prices.of_machine(hardware).hourly
+        on_demand = prices.of_machine(replace(hardware, spot=False)) if hardware.spot else None
+        saving = on_demand.hourly - hourly if on_demand else 0.0
+        return replace(self, cost=Cost(hourly, hardware.spot, saving))
+
+
+def priced_vms(spec: VmSpec, prices: PriceList) -> dict[VmKind, PricedVm]:
+    """Each kind that the MIG may make."""
+    priced = {}
+    for vm in possible_vms(spec, claims_arm=False):
+        kind = VmKind(spec.mig.template, vm.machine.name if spec.mig.selections else "")
+        priced[kind] = PricedVm(vm.hardware).at(prices)
+    return priced
+
+
+def making_only(mig: Mig, kind: VmKind) -> Mig:
+    """The MIG as it would be if all its VMs were of this kind."""
+    if not (name := kind.machine_type):
+        return replace(mig, template=kind.template, selections=())
+    disks = next((each.disks for each in mig.selections if name in each.machine_types), ())
+    return replace(mig, template=kind.template, selections=(Selection((name,), disks),))
 
 
 class Part(enum.StrEnum):
@@ -59,7 +108,7 @@ class NextNode:
 
 
 @dataclass(frozen=True, slots=True)
-class Outlook:
+class Capacity:
     """What the quotas, the reservations and its spot losses mean for a group."""
 
     supply: Supply = field(default_factory=Supply)
@@ -91,7 +140,7 @@ class GroupState:
     """Stale for so long that a deletion would surely fail."""
     resize_only_until: float = float("-inf")
     """createInstances was refused, though the MIG's settings gave no warning of that."""
-    outlook: Outlook = Outlook()
+    capacity: Capacity = Capacity()
     waiting_since: Mapping[str, datetime] = field(default_factory=dict)
     """When each member that awaits capacity was first seen to. Compute Engine does not say."""
     priced: Mapping[VmKind, PricedVm] = field(default_factory=dict)
@@ -158,7 +207,7 @@ class GroupState:
         """All that `node_group` depends on. Comparing these is far cheaper than calling it."""
         staleness = self.stale_since, self.is_unreachable
         read = self.ledger, self.next_node, self.priced, self.unreadable
-        return read, self.entry, staleness, self.outlook
+        return read, self.entry, staleness, self.capacity
 
     def provider_ids(self, names: Iterable[str]) -> list[str]:
         """Of those that are members, and are not on their way out."""
@@ -194,8 +243,8 @@ class GroupState:
             pool=self.entry.pool or "",
             priority=self.entry.priority,
             offering=self._offering(),
-            supply=self.outlook.supply,
-            preemptions=self.outlook.preemptions,
+            supply=self.capacity.supply,
+            preemptions=self.capacity.preemptions,
             unshown=self.unshown,
             maybe_leaving=self.ledger.unsure_to_stay,
         )
@@ -206,7 +255,7 @@ class GroupState:
         zones, hardware = self.ledger.mig.zones, self.prediction.hardware
         zone = zones[0] if len(zones) == 1 else self.ref.location
         # These two have a stock of their own, and are the ways round an ordinary stock-out.
-        stock = "reserved" if self.outlook.supply.reserved else ""
+        stock = "reserved" if self.capacity.supply.reserved else ""
         stock = "flex-start" if hardware.flex_start else stock
         return Offering(zone, hardware.machine.name, hardware.spot, stock)
 
@@ -234,7 +283,7 @@ class GroupState:
                 yield self._instance(member, InstanceState.DELETING, None, template)
             elif not members.is_standby(member, ledger.mig):
                 state, failure = members.state_of(member), members.failure_of(member)
-                if name in self.outlook.lost and self._is_still_down(member):
+                if name in self.capacity.lost and self._is_still_down(member):
                     state, failure = InstanceState.CREATING, failure or _NOT_BACK
                 yield self._instance(member, state, failure, template)
         for name, change in ledger.arriving.items():
@@ -242,7 +291,7 @@ class GroupState:
                 yield self._instance(Member(name), InstanceState.CREATING, change.failure, template)
 
     def _is_still_down(self, member: Member) -> bool:
-        """The outlook follows the members by a moment, in which a VM may have come back."""
+        """The capacity follows the members by a moment, in which a VM may have come back."""
         is_off = member.status in ("", "TERMINATED")
         return is_off and members.is_down_unasked(member, self.ledger.mig)
 

@@ -9,13 +9,77 @@ from datetime import datetime
 from typing import NamedTuple
 
 from cloudprovider.kubelet.distributions.settings import BootSettings
-from providers.gce.model.capacity import Affinity
 from providers.gce.model.names import MigRef
 
 METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-instance-group-name")
 """The only metadata items that are kept. Even these hold private keys, so none has a repr."""
 BOOT_KEYS = ("user-data", "startup-script")
 """The items that a VM boots from. Only the settings in them are kept, and never their text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    limit: float
+    usage: float
+
+
+@dataclass(frozen=True, slots=True)
+class Affinity:
+    """Which reservations a template's VMs may use. By default, any that matches."""
+
+    uses_none: bool = False
+    names: tuple[str, ...] = ()
+    """If there are any, the VM must use one. Each is `NAME` or `PROJECT/NAME`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """All in which a VM must equal a reservation, but for the zone."""
+
+    machine_type: str
+    cpu_platform: str = ""
+    gpus: tuple[tuple[str, int], ...] = ()
+    """The count of each type."""
+    local_ssds: tuple[tuple[str, int], ...] = ()
+    """The count for each interface."""
+    placement_policy: str = ""
+    location_hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    project: str
+    zone: str
+    name: str
+    shape: Shape | None
+    """None for one that reserves chips rather than VMs."""
+    places: int
+    """How many VMs it can hold now: none unless it is ready."""
+    in_use: int
+    status: str = "READY"
+    must_be_named: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ReservationList:
+    """Those that one project owns."""
+
+    reservations: tuple[Reservation, ...] = ()
+    unreachable: frozenset[str] = frozenset()
+    """The zones for which the list says nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Affiliation:
+    """What an instance template shows of the cluster that its VMs join."""
+
+    network: str = ""
+    """With the project that owns it."""
+    clusters: frozenset[str] = field(default=frozenset(), repr=False)
+    """Names of the cluster, and addresses of its API servers. They come from metadata."""
+    is_control_plane: bool = False
+    boot_digest: str = ""
+    """Of its metadata. Empty if that has nothing to boot from."""
 
 
 @dataclass(frozen=True, slots=True)

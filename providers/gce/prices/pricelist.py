@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from cloudprovider.kubernetes.pods import effective_requests
+from cloudprovider.kubernetes.resources import effective_requests
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Pod
 from providers.gce.model import machines, names

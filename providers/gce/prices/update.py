@@ -18,8 +18,7 @@ from urllib.parse import quote_plus
 from cloudprovider.config.documents import read_secret
 from cloudprovider.errors import InputError, ProviderError
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.runtime.paging import Paging
-from cloudprovider.runtime.replies import MIB, RequestError
+from cloudprovider.runtime.replies import MIB, Paging, RequestError
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.skus import WHOLE_MACHINES, Sku, describe, parse_sku
 from providers.gce.prices.table import Key, Kind, Rate, RateTable, kind_of

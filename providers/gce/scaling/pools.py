@@ -7,9 +7,8 @@ from functools import partial
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.client import Compute
-from providers.gce.groups.changes import Kind
+from providers.gce.groups.changes import Kind, ReadStamp
 from providers.gce.groups.group import Group
-from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState
 from providers.gce.scaling.sender import Sender
 

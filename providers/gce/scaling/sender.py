@@ -7,10 +7,11 @@ Compute Engine's errors become the caller's here.
 import contextlib
 import logging
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from cloudprovider.errors import (
@@ -24,18 +25,19 @@ from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.client import Attempts, Compute
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.groups.advice import cure_for
-from providers.gce.groups.changes import Change, Kind
+from providers.gce.groups.changes import Change, Kind, ReadStamp
 from providers.gce.groups.group import Group
 from providers.gce.groups.operation_lister import OperationLister
-from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import GroupState
 from providers.gce.model.members import is_leaving, never_had_vm
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Mig, Operation
+from providers.gce.scaling import guards
 from providers.gce.scaling.guards import MOST_PER_CALL, NotYetError
 
 log = logging.getLogger(__name__)
 
+_T = TypeVar("_T")
 PAUSE = 0.4
 """Seconds between reads while an earlier change has yet to show."""
 NAMES_REFUSED = ("CONDITION_NOT_MET", "conditionNotMet")
@@ -237,3 +239,44 @@ def _refusal(mig: Mig, error: ComputeError, effect: str = "nothing was changed")
     if mig.autoscaled:
         return FailedPreconditionError(f"{text}. Run: {mig.ref.gcloud('stop-autoscaling')}")
     return FailedPreconditionError(text)
+
+
+class Scaler:
+    """Carries out an increase or a decrease: a fresh read, the guards, and then the change."""
+
+    def __init__(self, sender: Sender, clock: Clock) -> None:
+        self._sender = sender
+        self._clock = clock
+
+    def increase(self, group: Group, count: int, deadline: float) -> None:
+        def plan(state: GroupState) -> Change:
+            may_try_names = self._clock.monotonic() >= state.resize_only_until
+            by_name = may_try_names and guards.takes_names(state.ledger.mig)
+            return guards.growth(state.ledger, count, state.entry.max, by_name=by_name)
+
+        with self._sender.exclusive(group, deadline):
+            try:
+                self._sender.send(group, self._when_allowed(group, plan, deadline), deadline)
+            except NamesRefusedError:
+                self._sender.fall_back_to_resize(group)
+                self._sender.send(group, self._when_allowed(group, plan, deadline), deadline)
+
+    def decrease(self, group: Group, count: int, deadline: float) -> None:
+        def plan(state: GroupState) -> guards.Removal:
+            return guards.cancellation(state.ledger, count, state.queued_since)
+
+        with self._sender.exclusive(group, deadline):
+            removal = self._when_allowed(group, plan, deadline)
+            deletion = self._sender.remove(group, removal.members, deadline, only_without_vm=True)
+            if error := deletion.error_for(removal.members):
+                raise error
+            group.failures_cleared(removal.failures)
+
+    def _when_allowed(self, group: Group, plan: Callable[[GroupState], _T], deadline: float) -> _T:
+        while True:
+            try:
+                return plan(self._sender.read(group, deadline))
+            except guards.NotYetError:
+                if not self._sender.can_pause(deadline):
+                    raise
+                self._clock.sleep(PAUSE)

@@ -14,11 +14,11 @@ from cloudprovider.status.metrics import counter, gauge
 from providers.gce.capacity import matching
 from providers.gce.capacity.needs import Meter, Profile
 from providers.gce.capacity.readings import unreadable
-from providers.gce.capacity.report import CapacityReport
+from providers.gce.capacity.tracker import CapacityReport
 from providers.gce.groups.state import GroupState
-from providers.gce.model.capacity import Reservation
 from providers.gce.model.machines import family_of
 from providers.gce.model.names import region_of
+from providers.gce.model.resources import Reservation
 
 LIKELY_WAIT = 3600.0
 """A guess: Google gives no figure for the flex-start queue, and a MIG waits in it without end."""
@@ -38,14 +38,14 @@ def capacity_findings(report: CapacityReport, groups: Sequence[GroupState]) -> I
     known = [(g, report.profiles[g.ref]) for g in groups if g.ref in report.profiles]
     warned = set()
     for group, profile in known:
-        forecast = report.forecasts[profile]
-        if forecast.reserved:
-            yield fine(str(group.ref), f"its next {forecast.reserved} VMs are reserved")
-        room = forecast.tightest
+        headroom = report.headrooms[profile]
+        if headroom.reserved:
+            yield fine(str(group.ref), f"its next {headroom.reserved} VMs are reserved")
+        room = headroom.tightest
         if room.meter and group.size + room.likely < group.entry.max:
             warned.add(room.meter)
             if not room.likely:
-                continue  # `about_outlook` has said so.
+                continue  # `about_supply` has said so.
             verb = "cannot" if room.most == room.likely else "probably cannot"
             text = f"{verb} grow past {group.size + room.likely} to its max of {group.entry.max}"
             cure = "Change the reservation, the template or max"
@@ -62,7 +62,7 @@ def _of_shared_quotas(
 ) -> Iterator[Problem]:
     wanted: defaultdict[Meter, list[float]] = defaultdict(list)
     for group, profile in groups:
-        growth = group.entry.max - group.size - report.forecasts[profile].reserved
+        growth = group.entry.max - group.size - report.headrooms[profile].reserved
         # The groups of a pool are not meant to reach their max all at once.
         if growth > 0 and not group.entry.pool:
             for meter, amount in report.meters[profile].items():
@@ -97,12 +97,12 @@ def _near_misses(
             yield Problem(str(group.ref), text, "If it is meant for this group, make them agree")
 
 
-def about_outlook(group: GroupState) -> Iterator[Problem]:
+def about_supply(group: GroupState) -> Iterator[Problem]:
     """What holds the group back now."""
-    subject, prediction, supply = str(group.ref), group.prediction, group.outlook.supply
+    subject, prediction, supply = str(group.ref), group.prediction, group.capacity.supply
     if supply.room == 0:
         text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
-        yield Problem(subject, text, FAILURE_CURES[group.outlook.shortage_of], code=Source.SUPPLY)
+        yield Problem(subject, text, FAILURE_CURES[group.capacity.shortage_of], code=Source.SUPPLY)
     elif supply.risk and group.size < group.entry.max:
         cure = "If it is the only group for its pods, add one of another kind"
         yield Problem(subject, f"is tried after other groups, since {supply.risk}", cure)
@@ -132,13 +132,13 @@ def capacity_metrics(
         "group_reserved_places",
         "Free places in reservations that the group's next VMs would get.",
         ["group"],
-        [([str(group.ref)], group.outlook.supply.reserved) for group in groups],
+        [([str(group.ref)], group.capacity.supply.reserved) for group in groups],
     )
     yield counter(
         "group_preemptions",
         "Spot VMs that Compute Engine has taken back.",
         ["group"],
-        [([str(group.ref)], group.outlook.preemptions) for group in groups],
+        [([str(group.ref)], group.capacity.preemptions) for group in groups],
     )
     waits = ((g.ref, now - min(g.queued_since.values(), default=now)) for g in groups)
     yield gauge(

@@ -1,17 +1,23 @@
-"""What a status snapshot says of each entry and group, with cures. No I/O."""
+"""What a status snapshot says of each entry and group, for `check` and the document. No I/O."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from cloudprovider.problems import Level, Problem, failure, fine
+from cloudprovider.runtime.words import counted
+from cloudprovider.status.document import CloudSummary, Quota
+from providers.gce.compute.errors import Cause
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups import advice
 from providers.gce.groups.inventory import Inventory
 from providers.gce.groups.state import GroupState
 from providers.gce.model.members import failure_of
 from providers.gce.model.names import MigRef
-from providers.gce.status.capacity import about_outlook, capacity_findings
+from providers.gce.status.capacity import about_supply, capacity_findings
 from providers.gce.status.snapshot import GceStatus
+
+_MOST_ENTRIES = 20  # Each one's near misses take a search.
+_STALE = 120.0  # As in the alert.
 
 
 def findings_of(status: GceStatus) -> Iterator[Problem]:
@@ -58,7 +64,7 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
         cure = f"See why: {group.ref.gcloud('list-errors')}"
         text = f"{count} of its VMs cannot be created ({code})"
         yield Problem(subject, text, cure, code="creation_failed")
-    yield from about_outlook(group)
+    yield from about_supply(group)
     if group.next_node and group.prediction:
         yield from (each.about(subject, Level.WARNING) for each in group.prediction.warnings)
         if group.next_node.list_price.estimated and entry.price is None:
@@ -76,3 +82,46 @@ def _of_group(group: GroupState) -> Iterator[Problem]:
             f"{group.hourly_price:.4f} USD an hour",
         )
     yield from problems_of(group)
+
+
+def summary_of(status: GceStatus) -> CloudSummary:
+    groups, inventory, capacity = status.groups, status.inventory, status.capacity
+    by_group = {group.ref.id: list(problems_of(group)) for group in groups if group.is_listed}
+    trouble = [*_of_reading(status)]
+    trouble += [each for group in groups if not group.is_listed for each in problems_of(group)]
+    trouble += [
+        inventory.why_nothing(e)
+        for e in inventory.idle_entries()[:_MOST_ENTRIES]
+        if inventory.selects_nothing(e)
+    ]
+    trouble += [
+        advice.unreadable(ref, "MIG", error)
+        for ref, error in inventory.unreadable.items()
+        if error.cause is not Cause.MISSING
+    ]
+    ids = {str(group.ref): group.ref.id for group in groups}
+    for finding in capacity_findings(capacity, groups):
+        if finding.level is not Level.OK:
+            by_group.get(ids.get(finding.subject, ""), trouble).append(finding)
+    meters = sorted({meter for some in capacity.meters.values() for meter in some})
+    tallies = ((meter, capacity.tallies[meter]) for meter in meters)
+    quotas = [
+        Quota(f"{meter} of {meter.project}", each.used, each.limit) for meter, each in tallies
+    ]
+    return CloudSummary(by_group, trouble, quotas)
+
+
+def _of_reading(status: GceStatus) -> Iterator[Problem]:
+    """Reads go on from memory in an outage, so nothing else would show that the rest is old."""
+    ages = [status.taken_at - group.mig_read_at for group in status.inventory.groups]
+    if stale := [age for age in ages if age > _STALE]:
+        text = (
+            f"what is known of {counted(len(stale), 'group')} is stale, "
+            f"by up to {max(stale) // 60:.0f} minutes"
+        )
+        yield failure("Compute Engine", text, "See the log for why reads fail or are slow")
+    for name, project in status.inventory.projects.items():
+        if project.error:
+            yield advice.unlistable(name, project.error)
+        elif project.is_listed and not project.is_complete:
+            yield advice.partly_listed(name, project.unreachable)

@@ -12,7 +12,7 @@ from cloudprovider.cluster.outline import Outline
 from cloudprovider.errors import InputError
 from cloudprovider.problems import Problem
 from providers.gce.compute.client import Compute
-from providers.gce.config.draft import Draft
+from providers.gce.config import Draft
 from providers.gce.survey import membership, proposal, reading
 
 

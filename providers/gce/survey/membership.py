@@ -13,7 +13,7 @@ from cloudprovider.cluster.matching import match
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.outline import Outline
 from cloudprovider.kubelet.distributions.settings import BootSettings
-from cloudprovider.kubernetes.roles import has_control_plane_role
+from cloudprovider.kubernetes.nodes import has_control_plane_role
 from cloudprovider.model import Instance
 from providers.gce.model.members import is_leaving, is_running, is_standby, state_of
 from providers.gce.model.names import GCE_IDS, region_of

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
-from providers.gce.config.draft import Block, Draft
+from providers.gce.config import Block, Draft
 from providers.gce.model.machines import known_machine
 from providers.gce.model.names import MigRef, region_of
 from providers.gce.survey import names

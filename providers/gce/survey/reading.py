@@ -9,13 +9,12 @@ from typing import TypeVar
 
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.errors import InputError, UnavailableError
-from providers.gce.compute.affiliations import template_and_affiliation
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
+from providers.gce.compute.translate import template_and_affiliation
 from providers.gce.groups import advice
-from providers.gce.model.affiliation import Affiliation
 from providers.gce.model.names import PROJECT, parse_gce_id, region_of
-from providers.gce.model.resources import InstanceTemplate, Member, Mig, MigPage
+from providers.gce.model.resources import Affiliation, InstanceTemplate, Member, Mig, MigPage
 
 _T = TypeVar("_T")
 

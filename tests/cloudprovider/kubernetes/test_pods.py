@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudprovider.kubernetes.pods import effective_requests
+from cloudprovider.kubernetes.resources import effective_requests
 from cloudprovider.model import Container, Pod
 
 GPU = "nvidia.com/gpu"

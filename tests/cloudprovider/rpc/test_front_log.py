@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from cloudprovider.rpc.front_log import FrontLog
+from cloudprovider.rpc.processes import FrontLog
 from tests.support.clock import FakeClock
 
 FAILED = (

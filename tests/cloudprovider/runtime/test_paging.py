@@ -1,7 +1,6 @@
 import pytest
 
-from cloudprovider.runtime.paging import Paging
-from cloudprovider.runtime.replies import MIB, RequestError
+from cloudprovider.runtime.replies import MIB, Paging, RequestError
 from tests.support.clock import FakeClock
 
 

@@ -8,7 +8,7 @@ import urllib3
 
 from cloudprovider.cluster.session import Session
 from cloudprovider.runtime.replies import RequestError
-from migscaler.commands import server_status
+from migscaler.commands import lookups
 from tests.support.clock import FakeClock
 from tests.support.old_certificates import issue
 from tests.support.scripted_api import write_kubeconfig
@@ -62,7 +62,7 @@ def load_watcher(url, ca, monkeypatch):
 def our_server(url, ca, monkeypatch):
     monkeypatch.setattr("requests.adapters.DEFAULT_CA_BUNDLE_PATH", str(ca))
     with pytest.raises(RequestError) as caught:
-        server_status.read_document(url)
+        lookups.read_document(url)
     return str(caught.value)
 
 

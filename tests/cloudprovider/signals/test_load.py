@@ -5,7 +5,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudprovider.signals.load import LoadRule, Use
+from cloudprovider.signals.rules import LoadRule, Use
 from tests.support.signals import group, trigger
 
 WARMUP = 900

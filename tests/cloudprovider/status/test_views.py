@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from cloudprovider.status.document import decode
-from cloudprovider.status.views import Views
+from cloudprovider.status.http_server import Views
 from tests.support.clock import FakeClock
 from tests.support.status import document, group
 

@@ -13,7 +13,7 @@ from cloudprovider.model import InstanceState
 from cloudprovider.runtime.workers import Workers
 from providers.gce.capacity.accounts import HELD_FOR
 from providers.gce.capacity.readings import READ_EVERY
-from providers.gce.capacity.trials import TRIAL_EVERY, TRIAL_LASTS
+from providers.gce.capacity.supply import TRIAL_EVERY, TRIAL_LASTS
 from providers.gce.compute import translate
 from providers.gce.emulator import Fault
 from providers.gce.provider import GceProvider, findings_of, metrics_of

@@ -8,9 +8,8 @@ import pytest
 
 from cloudprovider.fleet import Fleet
 from providers.gce.config.settings import GroupEntry
-from providers.gce.groups.changes import Change, Kind
+from providers.gce.groups.changes import Change, Kind, ReadStamp
 from providers.gce.groups.group import Group
-from providers.gce.groups.stamps import ReadStamp
 from providers.gce.groups.state import NextNode
 from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.model.resources import Mig, Operation

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from providers.gce.groups.changes import LAG, Change, Kind
+from providers.gce.groups.changes import LAG, Change, Kind, ReadStamp
 from providers.gce.groups.ledger import Ledger
-from providers.gce.groups.stamps import ReadStamp
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Member, Mig, Operation
 from providers.gce.scaling import guards

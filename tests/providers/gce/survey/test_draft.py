@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from cloudprovider.cluster.outline import Outline
 from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.selection import SearchScope, Selector
-from providers.gce.model.affiliation import Affiliation
 from providers.gce.model.names import MigRef
-from providers.gce.model.resources import InstanceTemplate, Member, Mig
+from providers.gce.model.resources import Affiliation, InstanceTemplate, Member, Mig
 from providers.gce.survey import membership, proposal
 from providers.gce.survey.reading import Found
 from tests.support.nodes import node

@@ -26,7 +26,7 @@ class Room:
 
 
 @dataclass(frozen=True, slots=True)
-class Forecast:
+class Headroom:
     cap: Room
     """The limit with the lowest `most`."""
     tightest: Room
@@ -36,7 +36,7 @@ class Forecast:
     places_in_use: int
 
 
-def forecast(accounts: Accounts, profile: Profile, *, trusts_readings: bool = True) -> Forecast:
+def headroom_of(accounts: Accounts, profile: Profile, *, trusts_readings: bool = True) -> Headroom:
     match = accounts.match(profile)
     rooms = [
         *_of_named_reservations(accounts, profile, match),
@@ -47,7 +47,7 @@ def forecast(accounts: Accounts, profile: Profile, *, trusts_readings: bool = Tr
     by_zone: Counter[str] = Counter()
     for meter in match.places:
         by_zone[meter.location] += _free_places(accounts, meter)
-    return Forecast(
+    return Headroom(
         cap=min(rooms, key=lambda room: (room.most, not room.is_from_error), default=Room()),
         tightest=min(rooms, key=lambda room: room.likely, default=Room()),
         # A regional MIG spreads its VMs without regard to where the places are.

@@ -1,0 +1,64 @@
+"""What several commands look up: a group by its name, a running server, and the cluster."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Collection
+
+import requests
+
+from cloudprovider.cluster.errors import ForbiddenError, KubeconfigError, NoCredentialsError
+from cloudprovider.config import quoting
+from cloudprovider.errors import InputError
+from cloudprovider.runtime import replies, trust
+from cloudprovider.runtime.connections import bounded
+from cloudprovider.runtime.replies import RequestError
+from cloudprovider.runtime.words import either, near
+from cloudprovider.status.document import Document, decode
+from providers.gce.model.names import MigRef
+
+_SERVER_WAIT = 10.0
+
+
+def find_group(name: str, paths: Collection[str]) -> str:
+    """One of `paths`, each PROJECT/LOCATION/NAME, by its end or by any spelling of its URL."""
+    with contextlib.suppress(ValueError):
+        name = str(MigRef.parse(name))
+    found = [path for path in paths if f"/{path}".endswith(f"/{name}")]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{name}: is ambiguous", f"say {either(found)}")
+    uses = Counter(path.rpartition("/")[2] for path in paths)
+    choices = [
+        short if uses[short := path.rpartition("/")[2]] == 1 else path for path in near(name, paths)
+    ]
+    hint = f"did you mean {either(choices)}?" if choices else "`migscaler groups` lists them"
+    raise InputError(f"{quoting.name(name)}: is not one of the configured groups", hint)
+
+
+def read_document(url: str) -> Document:
+    """Raises RequestError."""
+    try:
+        with bounded(_SERVER_WAIT, replies.LARGEST), trust.session() as session:
+            session.trust_env = False  # The port is usually forwarded, and no proxy can reach it.
+            reply = session.get(f"{url}/status.json", timeout=_SERVER_WAIT, allow_redirects=False)
+    except requests.RequestException as error:
+        raise replies.unreachable(error) from None
+    if reply.status_code != 200:
+        raise RequestError(f"answered {reply.status_code}", "check its address and its version")
+    with replies.parsing():
+        document = decode(reply.content)
+    if not document.ready:
+        raise RequestError("has not read its groups yet", "its log says why")
+    return document
+
+
+def about_cluster(error: RequestError) -> str:
+    match error:
+        case NoCredentialsError():
+            return "there are no credentials outside a cluster; give --kubeconfig"
+        case KubeconfigError():
+            return str(error)
+        case ForbiddenError():
+            error = ForbiddenError(error.verb, error.path, grantee="yourself")
+    return f"the API server {error}"
