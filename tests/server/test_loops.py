@@ -1,8 +1,8 @@
 """Replies that depend on what the autoscaler has been told, or has asked, in its loops."""
 
 import pytest
-from cloudprovider.limits.unremovable import LOOPS_HIDDEN, REFUSALS
 
+from cloudprovider.planner.groups import LOOPS_HIDDEN, REFUSALS
 from providers.gce.emulator import Fault
 from tests.support.fleets import REGION, emulator_for, group_id
 from tests.support.programs import eventually

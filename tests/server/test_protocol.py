@@ -305,7 +305,7 @@ def test_recorded_changes_take_effect_when_they_name_our_group(tmp_path):
 
     migs = [
         {"name": "a", "size": 1, "base_instance_name": "a-####[1]"},
-        {"name": "b", "creation_error": "QUOTA_EXCEEDED"},
+        {"name": "b", "creation_error": "ZONE_RESOURCE_POOL_EXHAUSTED"},
     ]
     with emulator_for(migs, project="proj") as emulator:
         emulator.resize("b", 2)
