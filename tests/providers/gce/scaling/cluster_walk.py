@@ -195,7 +195,7 @@ class Walk:
             self._away.append((victim, self.clock.monotonic() + self.chance.choice([30, 400])))
 
     def add_namesake(self):
-        """Without addresses, a name is all there is to go by: docs/cluster.md states that limit."""
+        """Without addresses, a name is all there is to go by, as docs/deleting-vms.md says."""
         name = self.chance.choice(self.cloud.vms()).name
         if self._reads_addresses and name not in self._nodes:
             self._nodes[name] = Node(name, f"k3s://{name}", "192.168.0.7", {}, self.clock.now())
