@@ -16,6 +16,7 @@ includedPermissions:
   - compute.regionOperations.list
   - compute.zoneOperations.list
   # Optional: to know the quotas and the free places in reservations.
+  # compute.projects.get also allows reading the project's metadata, which migscaler never asks for.
   - compute.projects.get
   - compute.regions.get
   - compute.reservations.list

@@ -8,7 +8,7 @@ import pytest
 from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.observation import Observation
-from cloudprovider.model import InstanceState, NodeState, Supply, Taint
+from cloudprovider.model import GroupOptions, InstanceState, NodeState, Supply, Taint
 from cloudprovider.status.document import CloudSummary, decode, document_of, encode
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
@@ -161,6 +161,21 @@ def test_a_vm_that_never_gets_a_node_is_not_on_its_way_for_ever():
     assert answer.status == "held"
     assert f"its max of 1: the configured max; also, {vm.name} has no Node" in answer.verdict
     assert "serial console" in answer.cure
+
+
+def test_the_configured_provision_time_and_backoff_are_used():
+    bench = Bench(web(options=GroupOptions(max_node_provision_time=3600)))
+    bench.pools.configure([], first_backoff=60)
+    bench.fail("web")
+    bench.run(70)
+    assert ask(bench).status == "can_grow"
+    bench.run(600)
+    assert ask(bench, autoscalers(bench, "Backoff")).cure == "It tries again after 1 to 6 minutes"
+    bench.add("web", 1)
+    (vm,) = bench.provided("web").instances
+    bench.fleet.set_observation("web", Observation(states={vm.id: NodeState.ABSENT}))
+    bench.run(3000)
+    assert ask(bench).status == "on_its_way"
 
 
 @pytest.mark.parametrize(("is_increase", "status"), [(True, "held"), (False, "can_grow")])

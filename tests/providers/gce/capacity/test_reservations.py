@@ -182,6 +182,7 @@ def test_beside_a_cheaper_group_it_grows_by_its_places_first_and_shares_no_stock
     ) as rig:
         assert rig.group("paid").max_size == 2
         assert rig.group("paid").offering != rig.group("twin").offering
+        assert rig.group("paid").offering.machine_type == rig.group("twin").offering.machine_type
 
         rig.increase("paid", 2)
 
