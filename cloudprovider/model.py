@@ -15,6 +15,8 @@ PROVISION_TIME = 900.0
 """Seconds for which the autoscaler waits for a new node, by default."""
 STARTUP_TIME = 900.0
 """Likewise, for a registered node to become Ready."""
+UNREADY_TIME = 1200.0
+"""Likewise, before it removes a node that is unready and unneeded."""
 
 
 class InstanceState(enum.Enum):

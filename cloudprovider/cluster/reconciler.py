@@ -78,7 +78,7 @@ class Reconciler:
                 k for k in cordoned if any(t.key == DRAINING for t in nodes[k].taints)
             )
             observations[group.id] = Observation(
-                states, group.template, correction.template, cordoned, draining
+                states, group.template, correction.template, cordoned, draining, is_fresh
             )
             has_gpu = self._gpu_label in group.template.labels
             reports[group.id] = findings.report(

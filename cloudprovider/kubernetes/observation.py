@@ -62,6 +62,7 @@ class Observation:
     cordoned: frozenset[str] = frozenset()
     draining: frozenset[str] = frozenset()
     """Those of the cordoned instances that the autoscaler is draining."""
+    is_fresh: bool = True
 
     def applied_to(self, group: NodeGroup) -> NodeGroup:
         # The provider may have published a new template since this was worked out.

@@ -44,8 +44,9 @@ def under_max(
     """The groups under the pool's ceiling, and the pool's room."""
     room = room_in(pool, [each.group for each in groups], unread)
     reason = f"pool {pool.name} has room for {room} more under its max of {pool.max}"
-    reason += counting(pool, unread)
-    return [e.with_room(room + lacking(e.group), reason, Source.POOL_MAX) for e in groups], room
+    reason += (unknown := counting(pool, unread))
+    source = Source.UNREAD if unknown else Source.POOL_MAX
+    return [e.with_room(room + lacking(e.group), reason, source) for e in groups], room
 
 
 def balanced(groups: Sequence[GroupPlan], room: int | None) -> Iterator[GroupPlan]:
@@ -61,16 +62,16 @@ def balanced(groups: Sequence[GroupPlan], room: int | None) -> Iterator[GroupPla
         is_shared = supply.budget and all(e.group.supply.budget == supply.budget for e in some)
         rooms = [each for each in (room, supply.room if is_shared else None) if each is not None]
         if rooms and len({each.group.zone for each in some}) > 1:
-            yield from _shared_out(sorted(some, key=lambda each: each.limits.size), min(rooms))
+            yield from _shared_out(some, min(rooms))
 
 
 def _shared_out(groups: Sequence[GroupPlan], room: int) -> Iterator[GroupPlan]:
-    shares = deal(room, [(0, each.prospects.room) for each in groups])
+    shares = deal(room, [(e.limits.size, e.limits.size + e.prospects.room) for e in groups])
     growing = sum(bool(each.health.arriving) for each in groups)
     reason = f"its share of the room, as a scale-up may be split over {len(groups)} groups"
     for each, share in zip(groups, shares, strict=True):
-        # The pods may fit just this one, so none is offered nothing.
-        share = max(share, 1)
+        # The pods may fit just this one, so even the largest is offered some.
+        share = max(share, room // len(groups), 1)
         is_needed_alone = growing == 1 and each.health.arriving >= share
         if share < each.prospects.room and not is_needed_alone:
             yield each.bounded(Ceiling(each.limits.size + share, reason, Source.BALANCING))

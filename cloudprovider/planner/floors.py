@@ -9,22 +9,26 @@ hold fewer idle nodes, but the autoscaler could then shrink them all in one loop
 
 While a group lacks usable nodes, its minimum is its share plus its unusable ones. Then it is the
 share again, so that the autoscaler can remove those. If it removes a usable node in their place,
-they are kept from then on, or the same node would be bought and removed without end.
+they are kept from then on, or the same node would be bought and removed without end. For the same
+reason, cordoned nodes stand in for what cannot be bought.
 """
 
 import enum
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from cloudprovider.model import UNREADY_TIME, GroupOptions
 from cloudprovider.planner.budgets import deal
-from cloudprovider.planner.facts import FloorRequest
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.prospects import Odds
+
+_HEAD_START = 600.0  # Seconds. A guess at how much later the unready node may be found unneeded.
 
 
 class _Stage(enum.IntEnum):
@@ -118,12 +122,26 @@ def place(nodes: int, slots: Iterable[Slot], room: float = math.inf) -> defaultd
     return shares
 
 
-def with_share(
-    plan: GroupPlan, share: int, request: FloorRequest, source: Source, kept: Collection[str]
-) -> GroupPlan:
-    extra = len(plan.unusable if share > plan.expected else kept)
-    reason = request.reason + (f", beside {extra} that cannot be used" if extra else "")
-    return plan.bounded(Floor(share + extra, reason, source), share)
+def with_shares(
+    groups: Iterable[GroupPlan],
+    shares: Mapping[str, int],
+    floor: Floor,
+    kept: Mapping[str, Collection[str]],
+) -> Iterator[tuple[GroupPlan, GroupPlan]]:
+    """Each group that gets a part of the floor, before and after."""
+    short = floor.size - sum(shares.values())
+    for before in groups:
+        plan, share, extra = before, shares.get(before.group.id, 0), 0
+        if faults := [*plan.unusable.values()]:
+            held = len(kept.get(plan.group.id, ())) if share else 0
+            stand_ins = min(faults.count(Fault.CORDONED), short)
+            extra = len(faults) if share > plan.expected else max(held, stand_ins)
+            short -= stand_ins
+            if share and Fault.NOT_READY in faults:
+                plan = plan._replace(options=_unready_first(plan.options))
+        if share + extra:
+            reason = floor.reason + (f", with {extra} that cannot be used" if extra else "")
+            yield before, plan.bounded(Floor(share + extra, reason, floor.source), share)
 
 
 def claimed(plan: GroupPlan) -> int:
@@ -144,9 +162,20 @@ def to_keep(plan: GroupPlan, before: GroupPlan | None, kept: frozenset[str]) -> 
 
 
 def _most(plan: GroupPlan, floor: int) -> int:
-    """A broken template must not grow a group without end, so duds are made up for only once."""
-    most = plan.limits.maximum - len(plan.unusable)
-    return min(most, plan.expected) if plan.unusable and len(plan.health.duds) > floor else most
+    """Whatever spoils nodes must not grow a group without end, but to twice the floor at most."""
+    most = plan.limits.maximum
+    if (room := plan.group.supply.room) is not None:  # Its own min may lift the maximum past that.
+        most = min(most, plan.limits.size + room)
+    most -= len(plan.unusable)
+    return min(most, plan.expected) if len(plan.unusable) > floor else most
+
+
+def _unready_first(options: GroupOptions) -> GroupOptions:
+    """By default the autoscaler removes an idle node sooner than an unready one."""
+    later = (options.scale_down_unready_time or UNREADY_TIME) + _HEAD_START
+    return replace(
+        options, scale_down_unneeded_time=max(options.scale_down_unneeded_time or 0, later)
+    )
 
 
 def _paid_for(plan: GroupPlan) -> int:

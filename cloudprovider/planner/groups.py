@@ -17,6 +17,8 @@ LOOPS_HIDDEN = 60
 
 
 class GroupPlan(NamedTuple):
+    """The first three fields change at each stage, and are copied by position for speed."""
+
     limits: Limits
     prospects: Prospects
     share: int

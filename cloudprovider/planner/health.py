@@ -59,20 +59,28 @@ def assess(
     facts: GroupFacts, before: Health | None, provision_time: float, now: float, *, is_called: bool
 ) -> Health:
     """Returns `before` if that still holds."""
-    if before and before[:3] == (facts, provision_time, is_called) and now < before.due:
+    is_same = before and (before.facts, before.provision_time, before.is_called) == (
+        facts,
+        provision_time,
+        is_called,
+    )
+    if before and is_same and now < before.due:
         return before
     appeared = _appeared(facts, before, now) if before else {}
+    was_since, was_unusable = (before.faulty_since, before.unusable) if before else ({}, {})
     unusable, since, running, failed, due = {}, {}, 0, 0, math.inf
     for each in facts.provided.instances:
         name = each.name
         if each.failure:
             failed += 1
-        elif fault := _fault(each, facts, before, is_called=is_called):
-            since[name] = before.faulty_since.get(name, now) if before else now
-            if fault is Fault.CORDONED or now >= since[name] + provision_time:
+        elif found := _fault(each, facts, is_called=is_called, was_unusable=name in was_unusable):
+            fault, is_sure = found
+            since[name] = was_since.get(name, now)
+            end = now if fault is Fault.CORDONED else since[name] + provision_time
+            if now < end:
+                due = min(due, end)
+            elif is_sure or name in was_unusable:
                 unusable[name] = fault
-            else:
-                due = min(due, since[name] + provision_time)
         running += each.state is InstanceState.RUNNING and name not in unusable
     return Health(facts, provision_time, is_called, unusable, since, appeared, running, failed, due)
 
@@ -91,21 +99,22 @@ def _appeared(facts: GroupFacts, before: Health, now: float) -> dict[str, float]
 
 
 def _fault(
-    instance: Instance, facts: GroupFacts, before: Health | None, *, is_called: bool
-) -> Fault | None:
+    instance: Instance, facts: GroupFacts, *, is_called: bool, was_unusable: bool
+) -> tuple[Fault, bool] | None:
+    """With whether that is reason enough to stop counting it, once it has lasted."""
     if instance.state is InstanceState.DELETING or instance.id in facts.ties.withheld:
         return None
-    state = NodeState.UNKNOWN
-    if seen := facts.observation:
-        state = seen.states.get(instance.id, NodeState.UNREAD)
+    if instance.state is InstanceState.CREATING:
+        # To order another would only lengthen the queue.
+        return Fault.NO_NODE, instance.waiting_since is None
+    seen = facts.observation
+    if seen and (state := seen.states.get(instance.id, NodeState.UNREAD)) is not NodeState.UNREAD:
         # The autoscaler cordons a node that it drains, and nothing is to be bought for that one.
-        is_by_hand = instance.id not in seen.draining or (
-            before and instance.name in before.unusable
-        )
-        if instance.id in seen.cordoned and is_by_hand:
-            return Fault.CORDONED
-    if state not in (NodeState.UNKNOWN, NodeState.UNREAD):
-        return _FAULTS.get(state)
+        if instance.id in seen.cordoned and (was_unusable or instance.id not in seen.draining):
+            return Fault.CORDONED, seen.is_fresh
+        fault = _FAULTS.get(state)
+        return (fault, seen.is_fresh and state is not NodeState.STARTING) if fault else None
     # Only the autoscaler's calls show its Node then, and a replica that gets none is out of date.
-    is_absent = is_called and instance.id in facts.ties.absent
-    return Fault.NO_NODE if is_absent or instance.state is InstanceState.CREATING else None
+    if is_called and instance.id in facts.ties.absent:
+        return Fault.NO_NODE, True
+    return (Fault.NOT_READY, True) if instance.is_off else None

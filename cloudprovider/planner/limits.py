@@ -19,6 +19,8 @@ class Source(enum.StrEnum):
     SUPPLY = "supply"
     """A quota or a reservation."""
     POOL_MAX = "pool_max"
+    UNREAD = "unread"
+    """A pool's max, against which something counts that cannot be read."""
     PROVIDER = "provider"
     SIGNAL = "signal"
     POOL_MIN = "pool_min"

@@ -225,8 +225,9 @@ class Step:
         elif result:
             self._end(move, result, new)
         elif not self._has_reason(attempt, source, target):
-            self.moving.attempt, self.moving.spare = None, new
-            self.moving.last_try_at = self._now.time if new else self.moving.last_try_at
+            self.moving.attempt = None
+            if attempt.bought:
+                self._back_off(move, new, is_failure=True)
             self._log(logging.INFO, f"the move to {target.group.name} is no longer worth making")
 
     def _await_nodes(
@@ -254,10 +255,12 @@ class Step:
         least = 1 if attempt.bought else move.leaving
         is_better = self._kinds[move.target].is_better(self._kinds[move.source])
         has_nodes = movable is not None and movable.with_the_floor >= least
-        return is_better and has_nodes and can_receive(target)
+        # Its own machines may have taken the last of a quota, which makes the target risky.
+        is_open = not target.group.hold if attempt.bought else can_receive(target)
+        return is_better and has_nodes and is_open
 
     def _end(self, move: Move, result: Result, new: frozenset[str]) -> None:
-        moving, now = self.moving, self._now.time
+        moving = self.moving
         source, target = (self._groups[key].group.name for key in (move.source, move.target))
         moving.attempt = None
         moving.results = {**moving.results, result: moving.results[result] + 1}
@@ -267,11 +270,15 @@ class Step:
             moving.fill = _Fill(_FILL_AFTER_MOVE)
             self._log(logging.INFO, f"has moved nodes from {source} to {target}")
             return
-        moving.failed_tries += result is not Result.NOT_TRIED
-        moving.last_try_at, moving.spare = now, new
-        moving.failed_at = {**moving.failed_at, move.target: now}
+        self._back_off(move, new, is_failure=result is not Result.NOT_TRIED)
         text = f"the move to {target} is undone, and the next try is in {self._wait:g}s or more"
         self._log(logging.WARNING, f"{text}: {_WHY[result]}")
+
+    def _back_off(self, move: Move, spare: frozenset[str], *, is_failure: bool) -> None:
+        moving = self.moving
+        moving.failed_tries += is_failure
+        moving.last_try_at, moving.spare = self._now.time, spare
+        moving.failed_at = {**moving.failed_at, move.target: self._now.time}
 
     def _steer(self, attempt: _Try) -> Iterator[GroupPlan]:
         move = attempt.move

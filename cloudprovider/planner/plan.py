@@ -9,7 +9,7 @@ from cloudprovider.planner import budgets, floors, move_back, unmet
 from cloudprovider.planner.facts import Facts, FloorRequest, pool_key
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
-from cloudprovider.planner.limits import Source
+from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
 from cloudprovider.problems import Problem
 
@@ -164,15 +164,12 @@ class _Pass:
                     groups, nodes, self._before.passed_over.get(owner, _NONE)
                 )
                 passed_over[owner] = passed_over.get(owner, _NONE) | ids
-            source = Source.POOL_MIN if pool else Source.SIGNAL
+            floor = Floor(nodes, request.reason, Source.POOL_MIN if pool else Source.SIGNAL)
             shares = floors.place(nodes, slots, self._room[groups[0].group.pool])
-            for each in groups:
-                key = each.group.id
-                self._floored.add(key)
-                if share := shares[key]:
-                    raised = floors.with_share(each, share, request, source, kept.get(key, _NONE))
-                    self._room[each.group.pool] -= floors.claimed(raised) - floors.claimed(each)
-                    self._groups[key] = raised
+            self._floored.update(each.group.id for each in groups)
+            for before, after in floors.with_shares(groups, shares, floor, kept):
+                self._room[after.group.pool] -= floors.claimed(after) - floors.claimed(before)
+                self._groups[after.group.id] = after
         return passed_over
 
     def _requests(self) -> Iterator[FloorRequest]:

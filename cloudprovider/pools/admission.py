@@ -94,18 +94,18 @@ class Admission:
         `was_listed` says that they fitted under the maximum listed in the autoscaler's loop.
         """
         is_divisible = was_listed and not group.options.zero_or_max_node_scaling
-        if not (count := self._admit(group, count, deadline, is_divisible=is_divisible)):
-            return 0
+        admitted = 0
         try:
-            self._provider.increase(group.id, count, deadline)
+            if admitted := self._admit(group, count, deadline, is_divisible=is_divisible):
+                self._provider.increase(group.id, admitted, deadline)
         except ProviderError:
             if was_listed:  # The autoscaler backs the group off for this.
                 self._fleet.note_failure(group.id, None, self._clock.monotonic())
             raise
         finally:
             with self._admitting:
-                self._growing -= Counter({group.id: count})
-        return count
+                self._growing -= Counter({group.id: admitted})
+        return admitted
 
     def delete(
         self,
@@ -116,7 +116,7 @@ class Admission:
     ) -> Future[None]:
         """Calls `send` unless that could take the pool below its min. Returns at once."""
         pool = self._pools.pools.get(group.pool)
-        if not (pool and pool.min):
+        if not (pool and pool.min) or _have_all_failed(group, provider_ids):
             return send()
         deletion = _Deletion(provider_ids, deadline, send, Future())
         with self._lock:
@@ -167,14 +167,15 @@ class Admission:
         facts = self._fleet.facts()
         groups = [each.group for each in facts.groups.values() if each.provided.pool == pool.name]
         free = budgets.free_in(pool, groups, facts.unread)
+        unknown = budgets.counting(pool, facts.unread)
+        cure = "`migscaler check` says why" if unknown else "ask for fewer, or raise max in pools"
         yield _Room(
             subject=f"pool {pool.name}",
             most=free,
             offered=min(free, budgets.room_in(pool, groups, facts.unread) + budgets.lacking(group)),
             sure=free - unshown - sum(self._growing[each.id] for each in groups),
             refusal=f"{count} more would make {pool.max - free + count}, above "
-            f"its max of {pool.max}{budgets.counting(pool, facts.unread)}; "
-            "ask for fewer, or raise max in pools",
+            f"its max of {pool.max}{unknown}; {cure}",
         )
 
     def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:
@@ -300,6 +301,11 @@ class Admission:
 
     def _is_late(self, deadline: float) -> bool:
         return self._clock.monotonic() + _TIME_TO_SEND >= deadline
+
+
+def _have_all_failed(group: NodeGroup, provider_ids: Collection[str]) -> bool:
+    """Such instances count towards no min, and the autoscaler waits for their deletion."""
+    return {each.id for each in group.instances if each.failure}.issuperset(provider_ids)
 
 
 def _fail(deletion: _Deletion, error: Exception) -> None:

@@ -34,6 +34,7 @@ _LOWERING_MIN: dict[str, str] = {
 _RAISING_MAX: dict[str, str] = {
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
+    Source.UNREAD: "Wait, or see why with `migscaler check`",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
     Source.MEMBERSHIP: "`migscaler check` has the cure",
 }

@@ -32,8 +32,9 @@ class PoolReader:
         groups = wanted = [group for group in groups if group.state.is_selected]
         if len(groups) > MOST_READ_ONE_BY_ONE:
             projects = {each.state.ref.project for each in groups}
+            began = self._clock.monotonic()
             self._in_time((partial(self._list, each, groups) for each in projects), deadline)
-            wanted = [each for each in groups if _may_be_changing(each.state)]
+            wanted = [each for each in groups if _may_be_changing(each.state, began)]
         are_read = self._in_time((partial(self._sender.read, each) for each in wanted), deadline)
         fresh = {group for group, is_read in zip(wanted, are_read, strict=True) if is_read}
         return sum(_unpublished(group.state, is_fresh=group in fresh) for group in groups)
@@ -53,10 +54,11 @@ class PoolReader:
         return [each in done and not each.exception() for each in reads]
 
 
-def _may_be_changing(state: GroupState) -> bool:
+def _may_be_changing(state: GroupState, listed_at: float) -> bool:
     # Google does not promise that a project's listing has its regional MIGs.
+    is_unlisted = state.ref.regional and state.mig_read_at < listed_at
     is_settled = state.ledger.is_settled and not state.ledger.foreign
-    return state.members_outdated or state.ref.regional or not is_settled
+    return state.members_outdated or is_unlisted or not is_settled
 
 
 def _unpublished(state: GroupState, *, is_fresh: bool) -> int:

@@ -267,3 +267,12 @@ def test_a_try_ends_with_its_reason(name, change):
     bench.run(10)
     bench.fleet.put(replace(bench.provided(name), **change))
     assert told(bench) == (0, None)
+
+
+def test_a_try_that_takes_the_last_of_a_quota_is_carried_through():
+    bench = fallen_back()
+    bench.run(10)
+    bench.add("spot-a", 2)
+    bench.fleet.put(replace(bench.provided("spot-a"), supply=Supply(0, "a quota", risk="a quota")))
+    bench.run(60)
+    assert told(bench) == (2, 2.0)

@@ -178,10 +178,19 @@ def test_they_share_a_quota_too():
 def test_one_that_has_taken_its_share_alone_is_offered_all_the_room():
     bench = zones(max=9)
     bench.add("b", 3, InstanceState.CREATING)
-    assert bench.maximums() == [2, 9, 2]
+    assert bench.maximums() == [3, 9, 3]
 
 
 def test_an_entrys_signal_is_split_evenly_within_its_pools_max():
     bench = zones(max=6)
     with asking(bench, "entry", 30):
         assert bench.minimums() == [2, 2, 2]
+
+
+def test_smaller_zones_are_offered_enough_to_catch_up():
+    assert Bench(group("a", 10, high=30), group("b"), group("c"), max=22).maximums() == [14, 6, 6]
+
+
+def test_an_own_min_that_a_quota_cannot_meet_holds_none_of_the_pools_floor():
+    bench = Bench(group("a", low=2, supply=Supply(0, "a quota")), group("b"), min=3)
+    assert bench.minimums() == [2, 3]
