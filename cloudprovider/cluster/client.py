@@ -13,16 +13,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import httpx2
-import tenacity
 
 from cloudprovider.cluster.errors import (
     KubeconfigError,
     NotFoundError,
     ThrottledError,
-    UnauthorizedError,
     status_error,
 )
 from cloudprovider.cluster.kubeconfig import Kubeconfig
@@ -30,12 +28,11 @@ from cloudprovider.cluster.plugins import Credential, CredentialCache
 from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.runtime import replies
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.exchanges import Exchange
 from cloudprovider.runtime.replies import Paging, RequestError, TooSlowError
 
 __all__ = ["Api", "Memory", "NotFoundError"]
-
-_T = TypeVar("_T")
 
 _PAGE = 200  # A page is parsed whole, so this bounds the memory that a list takes.
 # A guess at twice the largest cluster's pods. It bounds a list, and also a minute of events.
@@ -48,8 +45,6 @@ _MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 _SHORTEST_WAIT = 1.0
 _LONGEST_WAIT = 60.0  # Whatever the server asks: one odd header must not stop us for a day.
 _PATIENCE = 20.0  # All the waits of one call, for which someone may be sitting at a terminal.
-
-_BACKOFF = tenacity.wait_exponential(multiplier=_SHORTEST_WAIT, max=_LONGEST_WAIT)
 
 
 def retry_after(value: object, now: datetime) -> float | None:
@@ -64,61 +59,15 @@ def retry_after(value: object, now: datetime) -> float | None:
     return None
 
 
-class Throttle:
-    """Waits as long as an API server asks when it answers 429, and then sends the request again.
-
-    It outlasts a connection, so that a call that gave up is not followed by an early one.
-    """
-
-    def __init__(self) -> None:
-        self._not_before: dict[str, float] = {}
-        """By verb, so that writes that are refused hold up no read."""
-
-    def call(
-        self,
-        supervisor: Supervisor,
-        verb: str,
-        path: str,
-        send: Callable[[], _T],
-        on_wait: Callable[[ThrottledError], None] | None = None,
-    ) -> _T:
-        """With `on_wait` it never gives up, and reports each wait that passes our patience."""
-        clock, waited = supervisor.clock, 0.0
-
-        def note(error: ThrottledError, seconds: float) -> None:
-            nonlocal waited
-            waited += seconds
-            self._not_before[verb] = clock.monotonic() + seconds
-            if waited > _PATIENCE:
-                if not on_wait:
-                    raise error
-                on_wait(error)
-
-        def sleep(seconds: float) -> None:
-            supervisor.sleep_until(clock.monotonic() + seconds)
-            if supervisor.interrupted:
-                raise TooSlowError
-
-        if (left := self._not_before.get(verb, -math.inf) - clock.monotonic()) > 0:
-            note(ThrottledError(verb, path, left), left)
-            sleep(left)
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(ThrottledError),
-            wait=lambda state: _error(state).retry_after or _BACKOFF(state),
-            before_sleep=lambda state: note(_error(state), state.upcoming_sleep),
-            sleep=sleep,
-        )(send)
-
-
-def _error(state: tenacity.RetryCallState) -> ThrottledError:
-    return cast(ThrottledError, state.outcome and state.outcome.exception())
-
-
 @dataclass(frozen=True, slots=True)
 class Memory:
     """What one connection passes on to the next."""
 
-    throttle: Throttle = field(default_factory=Throttle)
+    not_before: dict[str, float] = field(default_factory=dict)
+    """When a 429's wait ends, so that a call that gave up is not followed by an early one.
+
+    By verb, so that writes that are refused hold up no read.
+    """
     credentials: CredentialCache = field(default_factory=CredentialCache)
 
 
@@ -128,11 +77,9 @@ class Api:
     Every failure is a RequestError.
     """
 
-    def __init__(
-        self, kubeconfig: Path | None, supervisor: Supervisor, memory: Memory | None = None
-    ) -> None:
+    def __init__(self, kubeconfig: Path | None, supervisor: Supervisor, memory: Memory) -> None:
         self.supervisor = supervisor
-        self._memory = memory or Memory()
+        self._memory = memory
         self._kubeconfig = Kubeconfig(kubeconfig)
         self._client = _hooked(self._kubeconfig.client())
         self._credential: Credential | None = None
@@ -195,7 +142,7 @@ class Api:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": str(seconds),
         }
-        with self._open(path, query, "watch", seconds, _LARGEST_LIST) as chunks:
+        with self._open(path, query, "watch", term=seconds) as chunks:
             yield _events(chunks, path, self.supervisor.clock)
 
     def _call(
@@ -206,70 +153,69 @@ class Api:
         item: object = None,
         on_wait: Callable[[ThrottledError], None] | None = None,
     ) -> tuple[Any, int]:
-        """The reply, and its size in bytes."""
+        """The reply, and its size in bytes. After a 429 it waits as asked, and sends it again.
 
-        def send() -> bytes:
-            with self._open(path, query, verb, 0, replies.LARGEST, item) as chunks:
-                return b"".join(chunks)
-
-        body = self._memory.throttle.call(self.supervisor, verb, path, send, on_wait)
-        return json.loads(body), len(body)
+        With `on_wait` it never gives up, and reports each wait that passes our patience.
+        """
+        now, not_before = self.supervisor.clock.monotonic, self._memory.not_before
+        wait, waited, refusals = not_before.get(verb, -math.inf) - now(), 0.0, 0
+        refusal = ThrottledError(verb, path, wait)
+        while True:
+            if wait > 0:
+                waited += wait
+                not_before[verb] = now() + wait
+                if waited > _PATIENCE:
+                    if not on_wait:
+                        raise refusal
+                    on_wait(refusal)
+                self.supervisor.sleep_until(now() + wait)
+                if self.supervisor.interrupted:
+                    raise TooSlowError
+            try:
+                with self._open(path, query, verb, item) as chunks:
+                    body = b"".join(chunks)
+            except ThrottledError as error:
+                wait = error.retry_after or doubled(_SHORTEST_WAIT, refusals, _LONGEST_WAIT)
+                refusal, refusals = error, refusals + 1
+            else:
+                return json.loads(body), len(body)
 
     @contextlib.contextmanager
     def _open(
-        self,
-        path: str,
-        query: Mapping[str, str],
-        verb: str,
-        extra_seconds: float,
-        largest: int,
-        item: object = None,
+        self, path: str, query: Mapping[str, str], verb: str, item: object = None, term: int = 0
     ) -> Iterator[Iterator[bytes]]:
-        """After a 401 it tries once more, if a plugin can give a new credential."""
-        request = partial(self._request, path, query, verb, extra_seconds, largest, item)
-        with contextlib.ExitStack() as stack:
-            try:
-                chunks = stack.enter_context(request())
-            except UnauthorizedError:
-                if not self._kubeconfig.plugin:
-                    raise
-                chunks = stack.enter_context(request())
-            yield chunks
+        """After a 401 it tries once more, if a plugin can give a new credential.
 
-    @contextlib.contextmanager
-    def _request(
-        self,
-        path: str,
-        query: Mapping[str, str],
-        verb: str,
-        extra_seconds: float,
-        largest: int,
-        item: object,
-    ) -> Iterator[Iterator[bytes]]:
-        self._renew_credential()
-        seconds = replies.DEADLINE + extra_seconds
-        self.supervisor.set_timeout(seconds, replies.TOO_SLOW)
-        with Exchange(seconds, largest) as exchange, self.supervisor.cancelling(exchange.cancel):
-            with _translating():
-                request = self._client.build_request(
-                    _METHODS.get(verb, "GET"),
-                    path,
-                    json=item,
-                    headers=_MERGE_PATCH if verb == "patch" else None,
-                    params=query,
-                    timeout=replies.TIMEOUT + extra_seconds,
-                    extensions={"trace": partial(self._trace, exchange)},
-                )
-                response = self._client.send(request, stream=True)
-            with contextlib.closing(response):
-                if response.status_code == 401 and self._credential:
-                    self._memory.credentials.discard(self._credential)
-                if not response.is_success:
-                    wait = retry_after(
-                        response.headers.get("Retry-After"), self.supervisor.clock.now()
+        `term` is for how many seconds a watch is meant to last.
+        """
+        supervisor, seconds = self.supervisor, replies.DEADLINE + term
+        largest = _LARGEST_LIST if verb == "watch" else replies.LARGEST
+        for may_try_again in (True, False):
+            self._renew_credential()
+            supervisor.set_timeout(seconds, replies.TOO_SLOW)
+            with Exchange(seconds, largest) as exchange, supervisor.cancelling(exchange.cancel):
+                with _translating():
+                    request = self._client.build_request(
+                        _METHODS.get(verb, "GET"),
+                        path,
+                        json=item,
+                        headers=_MERGE_PATCH if verb == "patch" else None,
+                        params=query,
+                        timeout=replies.TIMEOUT + term,
+                        extensions={"trace": partial(self._trace, exchange)},
                     )
+                    response = self._client.send(request, stream=True)
+                with contextlib.closing(response):
+                    if response.is_success:
+                        yield exchange.limit(_chunks(response))
+                        return
+                    if response.status_code == 401 and self._credential:
+                        self._memory.credentials.discard(self._credential)
+                        if may_try_again:
+                            exchange.raise_if_cut()
+                            continue
+                    wait = retry_after(response.headers.get("Retry-After"), supervisor.clock.now())
                     raise status_error(response.status_code, verb, path, wait)
-                yield exchange.limit(_chunks(response))
 
     def _renew_credential(self) -> None:
         """A new one gets a new client, since a certificate is shown only in the handshake."""

@@ -15,10 +15,6 @@ class ConflictError(RequestError):
     """The object has changed since it was read, or exists already."""
 
 
-class UnauthorizedError(RequestError):
-    """The credential was refused. A new one may be accepted."""
-
-
 class KubeconfigError(RequestError):
     """Nothing was sent, so the message stands alone and follows no server's name."""
 
@@ -68,7 +64,5 @@ def status_error(status: int, verb: str, path: str, retry_after: float | None) -
         404: "check that this API is installed" if verb != "create" else "check the namespace",
     }
     cure = cures.get(status, "check the health of the server behind this API")
-    kind = {401: UnauthorizedError, 404: NotFoundError, 409: ConflictError}.get(
-        status, RequestError
-    )
+    kind = {404: NotFoundError, 409: ConflictError}.get(status, RequestError)
     return kind(f"answered {status} to a {verb} of {path}", cure)

@@ -8,7 +8,7 @@ from typing import Any
 
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
-from cloudprovider.cluster.watch import STALE, STALE_AFTER, fill, list_and_watch
+from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch, fill
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog
@@ -80,7 +80,7 @@ class NodeView:
         while not self._session.interrupted:
             try:
                 with self._session.connect() as api:
-                    list_and_watch(api, NODES, _QUERY, _Nodes, self)
+                    Watch(api, NODES, _QUERY, _Nodes, self).run()
             except RequestError as error:
                 if not self._session.interrupted:
                     self.on_problem(error)

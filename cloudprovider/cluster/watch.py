@@ -64,23 +64,6 @@ class Listener(Protocol[_S_contra]):
         """They are not, although the loop keeps trying."""
 
 
-def list_and_watch(
-    api: Api,
-    path: str,
-    query: Mapping[str, str],
-    new_store: Callable[[], _S],
-    listener: Listener[_S],
-) -> None:
-    """Run until the API's supervisor interrupts.
-
-    Raises RequestError if a request is refused or unanswered, and the caller retries with a new
-    connection. Each list fills a new store, so the listener never sees a partial list, or an
-    object that was deleted while nothing was watching.
-    """
-    with replies.parsing():
-        _Loop(api, path, query, new_store, listener).run()
-
-
 def fill(
     api: Api,
     path: str,
@@ -97,7 +80,13 @@ def fill(
     return version
 
 
-class _Loop(Generic[_S]):
+class Watch(Generic[_S]):
+    """Each list fills a new store.
+
+    So the listener never sees a partial list, or an object that was deleted while nothing was
+    watching.
+    """
+
     def __init__(
         self,
         api: Api,
@@ -116,7 +105,13 @@ class _Loop(Generic[_S]):
         """Attempts since a watch last gave proof, including the one under way."""
         self._has_problem = False
 
+    @replies.parsing()
     def run(self) -> None:
+        """Until the API's supervisor interrupts.
+
+        Raises RequestError if a request is refused or unanswered, and the caller retries with a
+        new connection.
+        """
         setbacks = 0
         while not self._supervisor.interrupted:
             term = _SHORT_TERM if self._fruitless or self._has_problem else _TERM

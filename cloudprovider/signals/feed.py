@@ -11,10 +11,11 @@ import contextlib
 import logging
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.errors import ProblemError
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
@@ -65,23 +66,21 @@ class Proof:
     problem: Problem
 
 
-class Feed:
+class Feed(Supervisor):
     """`changed` is called from the feed's thread after each new reading or failure."""
 
     def __init__(self, source: Source, clock: Clock, changed: Callable[[], None]) -> None:
-        self.clock = clock
+        super().__init__(clock)
         self.topics: frozenset[Any] = frozenset()
         self._source = source
         self._changed = changed
         self._problems = ProblemLog(log)
-        self._lock = threading.Condition()
         self._readings: dict[Hashable, Reading] = {}
         self._proofs: dict[Hashable, Proof] = {}
         self._retries = 0
         self._wake_at = math.inf
         self._watchdog: tuple[float, Problem | None] = math.inf, None
-        self._cancel: Callable[[], object] | None = None
-        self._closed = self.has_new_topics = self._timed_out = False
+        self.has_new_topics = self._timed_out = False
         self._thread = threading.Thread(target=self._run, name="signal-feed", daemon=True)
 
     # For the owner.
@@ -121,12 +120,6 @@ class Feed:
                 self._lock.notify_all()
             for topic in [topic for topic, each in self._proofs.items() if now >= each.expires]:
                 self._expire(topic)
-
-    def close(self) -> None:
-        """Returns at once; the thread ends when its source returns."""
-        with self._lock:
-            self._closed = True
-            self._interrupt()
 
     def join(self, timeout: float) -> None:
         self._thread.join(timeout)
@@ -173,24 +166,10 @@ class Feed:
             self._watchdog = self.clock.monotonic() + seconds, problem
 
     def sleep_until(self, until: float) -> None:
-        """Wait for an instant on the clock, or for an interruption."""
         with self._lock:
             self._watchdog, self._wake_at = (math.inf, None), until
             self._lock.wait_for(lambda: self.interrupted or self.clock.monotonic() >= until)
             self._wake_at = math.inf
-
-    @contextlib.contextmanager
-    def cancelling(self, cancel: Callable[[], object]) -> Iterator[None]:
-        """During the block an interruption calls `cancel`, to end a read that is blocked."""
-        with self._lock:
-            self._cancel = cancel
-            if self.interrupted:
-                cancel()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._cancel = None
 
     def _run(self) -> None:
         with contextlib.closing(self._source):
@@ -217,11 +196,6 @@ class Feed:
             text = "failed in a way that migscaler did not foresee"
             return Problem("", text, "see the log", code="bug")
         return None
-
-    def _interrupt(self) -> None:
-        self._lock.notify_all()
-        if self._cancel:
-            self._cancel()
 
     def _note_success(self) -> None:
         self._retries = 0

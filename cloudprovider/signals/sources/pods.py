@@ -8,10 +8,11 @@ import contextlib
 import math
 import sys
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from cloudprovider.cluster.client import Api, Memory
-from cloudprovider.cluster.watch import STALE, STALE_AFTER, list_and_watch
+from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.signals.feed import Feed, Proof
 from cloudprovider.signals.settings.workload import EVERY_NAMESPACE, WorkloadMetadata
@@ -30,13 +31,8 @@ class Pods:
         with contextlib.closing(Api(self._settings.kubeconfig, feed, self._memory)) as api:
             namespace = self._settings.namespace or api.namespace
             scope = "" if namespace == EVERY_NAMESPACE else f"/namespaces/{namespace}"
-            list_and_watch(
-                api,
-                f"/api/v1{scope}/pods",
-                self._query,
-                new_store=lambda: _PodCounter(by_node=self._settings.group_by_node),
-                listener=_Publisher(feed),
-            )
+            new_store = partial(_PodCounter, by_node=self._settings.group_by_node)
+            Watch(api, f"/api/v1{scope}/pods", self._query, new_store, _Publisher(feed)).run()
 
     def close(self) -> None:
         pass

@@ -5,8 +5,8 @@ import json
 import subprocess
 import sys
 
-from cloudprovider.cluster.client import Api
-from cloudprovider.cluster.watch import list_and_watch
+from cloudprovider.cluster.client import Api, Memory
+from cloudprovider.cluster.watch import Watch
 from tests.support.clock import FakeClock
 from tests.support.web import web_server
 
@@ -78,8 +78,9 @@ def test_it_resumes_after_a_bookmark_and_lists_afresh_when_the_watch_expires(tmp
             "contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
         }
         (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
-        with contextlib.closing(Api(tmp_path / "kubeconfig", Supervisor(script))) as api:
-            list_and_watch(api, NODES, {}, Names, seen)
+        api = Api(tmp_path / "kubeconfig", Supervisor(script), Memory())
+        with contextlib.closing(api):
+            Watch(api, NODES, {}, Names, seen).run()
     assert seen == ["ab", "b", "b", "c", "cd"]
     versions = [call.query.get("resourceVersion") for call in web.calls]
     assert versions == [None, None, "1", "7", None, "9"]

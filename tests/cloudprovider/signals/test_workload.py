@@ -144,9 +144,9 @@ def calls(monkeypatch):
     """The verb of each call to the API server."""
     verbs, send = [], kubernetes.Api._open
 
-    def recording(self, path, query, verb, *limits):
+    def recording(self, path, query, verb, *rest, **options):
         verbs.append(verb)
-        return send(self, path, query, verb, *limits)
+        return send(self, path, query, verb, *rest, **options)
 
     monkeypatch.setattr(kubernetes.Api, "_open", recording)
     return verbs
