@@ -7,7 +7,6 @@ requests, so nothing that calls this module waits for a source. With no signal i
 import threading
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup
@@ -15,7 +14,7 @@ from cloudprovider.planner.facts import Pool, pool_key
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Loop
 from cloudprovider.signals.feed import Feed
-from cloudprovider.signals.kinds import rule_for, source_for
+from cloudprovider.signals.kinds import source_for
 from cloudprovider.signals.settings import Trigger
 from cloudprovider.signals.signal import Signal, SignalStatus
 
@@ -51,9 +50,7 @@ class Demand:
             for entry, each in triggers.items():
                 for name, trigger in _named(each):
                     feed = self._feeds[trigger.metadata.source_key]
-                    signal = before.get((entry, trigger)) or Signal(
-                        entry, name, trigger, feed, partial(rule_for, trigger.metadata)
-                    )
+                    signal = before.get((entry, trigger)) or Signal(entry, name, trigger, feed)
                     signal.name = name  # A default name depends on its neighbours.
                     signal.pool = by_key.get(entry)
                     self._signals[entry, trigger] = signal

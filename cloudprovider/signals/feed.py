@@ -7,13 +7,14 @@ No wait in this module has a timeout. `step` ends the ones that are due by the i
 tests of backoff and silence never sleep.
 """
 
+import abc
 import contextlib
 import logging
 import math
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 from cloudprovider.cluster.supervisor import Supervisor
 from cloudprovider.errors import ProblemError
@@ -30,18 +31,18 @@ _LONGEST_RETRY = 60.0
 _WHOLE_SOURCE = object()
 
 
-class Source(Protocol):
-    @property
-    def name(self) -> str:
-        """Starts every message about the source, such as `etcd at a:2379`."""
+class Source(abc.ABC):
+    name: str
+    """Starts every message about the source, such as `etcd at a:2379`."""
 
+    @abc.abstractmethod
     def follow(self, feed: "Feed") -> None:
         """Publish `feed.topics` for as long as possible, and end soon after `feed.interrupted`.
 
         It is called again at once if it returns, and after a backoff if it raises ProblemError.
         """
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027  # Most keep nothing.
         """Release whatever is kept from one call of `follow` to the next."""
 
 

@@ -23,13 +23,24 @@ def source_for(metadata: AnyMetadata) -> Source:
 
             return Pods(metadata)
         case LoadMetadata():
-            from cloudprovider.signals.sources.usage import Poller
-
-            return Poller(metadata)
+            return _collector_for(metadata)
         case CronMetadata():
             from cloudprovider.signals.sources.cron import Cron
 
             return Cron()
+
+
+def _collector_for(metadata: LoadMetadata) -> Source:
+    from cloudprovider.signals.sources.collectors import LoadWatcher, Prometheus, SignalFx
+
+    if metadata.watcher_address:
+        return LoadWatcher(metadata.watcher_address)
+    provider = metadata.metric_provider
+    if provider.type != "KubernetesMetricsServer":
+        return Prometheus(provider) if provider.type == "Prometheus" else SignalFx(provider)
+    from cloudprovider.signals.sources.metrics_server import MetricsServer
+
+    return MetricsServer(provider.kubeconfig)
 
 
 def rule_for(metadata: AnyMetadata) -> Rule:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cloudprovider.model import NodeGroup
@@ -10,7 +10,8 @@ from cloudprovider.planner.facts import FloorRequest, Pool
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.signals.feed import Feed, Reading
-from cloudprovider.signals.rules import SHARED, Cooldown, Request, Rule, Verdict
+from cloudprovider.signals.kinds import rule_for
+from cloudprovider.signals.rules import SHARED, Cooldown, Request, Verdict
 from cloudprovider.signals.settings import Trigger
 
 log = logging.getLogger(__name__)
@@ -43,9 +44,7 @@ class SignalStatus:
 class Signal:
     """Not thread-safe: `Demand` holds its lock around every call."""
 
-    def __init__(
-        self, entry: str, name: str, trigger: Trigger, feed: Feed, new_rule: Callable[[], Rule]
-    ) -> None:
+    def __init__(self, entry: str, name: str, trigger: Trigger, feed: Feed) -> None:
         self.entry = entry
         self.name = name
         self.pool: Pool | None = None
@@ -55,8 +54,7 @@ class Signal:
         self._trigger = trigger
         self._topic = trigger.metadata.topic
         self._feed = feed
-        self._new_rule = new_rule
-        self._rule = new_rule()
+        self._rule = rule_for(trigger.metadata)
         self._problems = ProblemLog(log)
         self._cooldowns: dict[str, Cooldown] = {}
         self._reading = _NO_READING
@@ -109,7 +107,7 @@ class Signal:
 
     def _note_lapse(self, lapsed: bool) -> None:
         if lapsed and not self._lapsed:
-            self._rule = self._new_rule()  # What it remembers is as stale as the reading.
+            self._rule = rule_for(self._trigger.metadata)  # Its memory is as stale as the reading.
             log.warning(
                 "%s: its reading has lapsed after %gs, so it asks for nothing; %s",
                 self,

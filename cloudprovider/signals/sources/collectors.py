@@ -1,19 +1,23 @@
 """Node measurements from load-watcher, Prometheus and SignalFx, with Trimaran's queries."""
 
+import abc
 import json
 import math
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from cloudprovider.config import quoting
+from cloudprovider.problems import Problem
 from cloudprovider.runtime import replies, trust
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.signals.feed import Feed
+from cloudprovider.signals.feed import Feed, Source
+from cloudprovider.signals.rules import Use
 from cloudprovider.signals.settings.load import WINDOW_MINUTES, MetricProvider, Resource
 
+_INTERVAL = 30.0  # The same as Trimaran's.
 _CURES = {
     400: "check the query",
     401: "check the token",
@@ -32,7 +36,36 @@ class Sample(NamedTuple):
     deviation: float = 0.0
 
 
-class LoadWatcher:
+class Collector(Source):
+    """Polls one source of node measurements, for all the groups that share it."""
+
+    cure_if_empty: str
+    """What to check when it answers, but measures no node."""
+
+    @abc.abstractmethod
+    def collect(self, resources: Collection[Resource], feed: Feed) -> Iterable[Sample]:
+        """Raises RequestError. It may give other resources too."""
+
+    def follow(self, feed: Feed) -> None:
+        began = feed.clock.monotonic()
+        found: dict[Resource, dict[str, Use]] = {resource: {} for resource in feed.topics}
+        with replies.parsing():
+            for resource, host, mean, deviation in self.collect(found.keys(), feed):
+                # A figure that makes no sense leaves its node unknown, rather than idle.
+                if resource in found and 0 <= mean < math.inf:
+                    node = host.partition(".")[0].partition(":")[0]
+                    use = Use(mean, deviation if 0 <= deviation < math.inf else 0.0)
+                    found[resource][node] = max(use, found[resource].get(node, use))
+        for resource, usage in found.items():
+            if usage:
+                feed.publish(resource, usage, watched=False)
+            else:
+                text, cure = f"has the {resource} use of no node", self.cure_if_empty
+                feed.fail(resource, Problem("", text, cure, code="no_value"))
+        feed.sleep_until(began + _INTERVAL)
+
+
+class LoadWatcher(Collector):
     cure_if_empty = "check load-watcher's own source"
 
     _NO_DATA = "it has no data yet; if that lasts, check its own source"
@@ -66,17 +99,30 @@ class LoadWatcher:
             raise RequestError("keeps serving the same old data", "check its own source")
 
 
-class Prometheus:
+class _Provider(Collector):
+    def __init__(self, settings: MetricProvider) -> None:
+        self.name = f"{settings.type} at {settings.address}"
+        self._settings = settings
+
+    def _ask(self, path: str, query: Mapping[str, Any], feed: Feed) -> Any:
+        token = self._settings.secret("token").read().strip()
+        if not (token.isascii() and token.isprintable()):
+            text = "the token has a line break or other odd character"
+            raise RequestError(text, "check what it holds")
+        url = f"{self._settings.address}{path}"
+        return _get(feed, url, query, self._headers(token), _verify(self._settings))
+
+    def _headers(self, token: str) -> Mapping[str, str]:
+        return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+class Prometheus(_Provider):
     cure_if_empty = "check query and nodeLabel, or add Trimaran's recording rules"
 
     _RULES: Mapping[Resource, str] = {
         "cpu": "instance:node_cpu:ratio",
         "memory": "instance:node_memory_utilisation:ratio",
     }
-
-    def __init__(self, settings: MetricProvider) -> None:
-        self.name = f"Prometheus at {settings.address}"
-        self._settings = settings
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
         for resource in resources:
@@ -88,25 +134,13 @@ class Prometheus:
                 yield Sample(resource, host, mean, deviations.get(host, 0.0))
 
     def _query(self, query: str, feed: Feed) -> Iterator[tuple[str, float]]:
-        token = _token(self._settings)
-        reply = _get(
-            feed,
-            f"{self._settings.address}/api/v1/query",
-            {"query": query},
-            {"Authorization": f"Bearer {token}"} if token else {},
-            _verify(self._settings),
-        )
-        for series in reply["data"]["result"]:
+        for series in self._ask("/api/v1/query", {"query": query}, feed)["data"]["result"]:
             if host := series["metric"].get(self._settings.node_label):
                 yield host, 100 * float(series["value"][1])
 
 
-class SignalFx:
+class SignalFx(_Provider):
     cure_if_empty = "check clusterName and hostSuffix"
-
-    def __init__(self, settings: MetricProvider) -> None:
-        self.name = f"SignalFx at {settings.address}"
-        self._settings = settings
 
     def collect(self, resources: Collection[Resource], feed: Feed) -> Iterator[Sample]:
         end = int(feed.clock.now().timestamp() * 1000)
@@ -119,8 +153,8 @@ class SignalFx:
                 f'sf_metric:"{resource}.utilization"',
             )
             query = " AND ".join(filter(None, terms))
-            data = self._query("/v1/timeserieswindow", {"query": query, **window}, feed)["data"]
-            listed = self._query("/v2/metrictimeseries", {"query": query, "limit": 10_000}, feed)
+            data = self._ask("/v1/timeserieswindow", {"query": query, **window}, feed)["data"]
+            listed = self._ask("/v2/metrictimeseries", {"query": query, "limit": 10_000}, feed)
             for series in listed["results"]:
                 points = [use for _, use in data.get(series["id"]) or () if use is not None]
                 if points and (host := series["dimensions"].get("host")):
@@ -128,19 +162,8 @@ class SignalFx:
                     variance = sum((point - mean) ** 2 for point in points) / len(points)
                     yield Sample(resource, host, mean, math.sqrt(variance))
 
-    def _query(self, path: str, query: Mapping[str, Any], feed: Feed) -> Any:
-        headers = {"X-SF-Token": _token(self._settings)}
-        return _get(
-            feed, f"{self._settings.address}{path}", query, headers, _verify(self._settings)
-        )
-
-
-def _token(settings: MetricProvider) -> str:
-    token = settings.secret("token").read().strip()
-    if not (token.isascii() and token.isprintable()):
-        text = "the token has a line break or other odd character"
-        raise RequestError(text, "check what it holds")
-    return token
+    def _headers(self, token: str) -> Mapping[str, str]:
+        return {"X-SF-Token": token}
 
 
 def _verify(settings: MetricProvider) -> bool | str:

@@ -16,13 +16,13 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from cloudprovider.signals.feed import Feed
+from cloudprovider.signals.feed import Feed, Source
 from cloudprovider.signals.settings.cron import Window
 
 _EDGES_EXAMINED = 2000  # Over a month of an hourly window, and years of a daily one.
 
 
-class Cron:
+class Cron(Source):
     name = "the clock"
 
     def follow(self, feed: Feed) -> None:
@@ -31,9 +31,6 @@ class Cron:
             feed.publish(window, is_open(window, now))
         # Looking every minute, and not only at the next edge, also follows a clock that is reset.
         feed.sleep_until(began + 60 - now.timestamp() % 60)
-
-    def close(self) -> None:
-        pass
 
 
 def is_open(window: Window, now: datetime) -> bool:

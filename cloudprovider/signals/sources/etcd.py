@@ -24,7 +24,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cloudprovider.config import quoting
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.signals.feed import Feed
+from cloudprovider.signals.feed import Feed, Source
 from cloudprovider.signals.settings.etcd import EtcdMetadata
 from cloudprovider.signals.sources import etcd_pb2 as pb
 from cloudprovider.tls.certificates import key_pem
@@ -75,7 +75,7 @@ class _ClientTls:
     """Decrypted, as gRPC needs it."""
 
 
-class Etcd:
+class Etcd(Source):
     def __init__(self, settings: EtcdMetadata) -> None:
         self.name = f"etcd at {','.join(settings.endpoints)}"
         self._settings = settings

@@ -12,7 +12,7 @@ from cloudprovider.cluster.client import Api, Memory
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.settings.load import Resource
-from cloudprovider.signals.sources.collectors import Sample
+from cloudprovider.signals.sources.collectors import Collector, Sample
 
 _RESOURCES: tuple[Resource, ...] = ("cpu", "memory")
 # Guesses. A machine can come back under its old name with another size.
@@ -20,7 +20,7 @@ _RELIST_AFTER = 900.0
 _MOST_SINGLE_READS = 20
 
 
-class MetricsServer:
+class MetricsServer(Collector):
     name = "metrics-server"
     cure_if_empty = "check that `kubectl top nodes` works"
 

@@ -14,13 +14,13 @@ from typing import Any
 from cloudprovider.cluster.client import Api, Memory
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.signals.feed import Feed, Proof
+from cloudprovider.signals.feed import Feed, Proof, Source
 from cloudprovider.signals.settings.workload import EVERY_NAMESPACE, WorkloadMetadata
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
-class Pods:
+class Pods(Source):
     def __init__(self, settings: WorkloadMetadata) -> None:
         self.name = f"Kubernetes, for pods '{settings.pod_selector}'"
         self._settings = settings
@@ -33,9 +33,6 @@ class Pods:
             scope = "" if namespace == EVERY_NAMESPACE else f"/namespaces/{namespace}"
             new_store = partial(_PodCounter, by_node=self._settings.group_by_node)
             Watch(api, f"/api/v1{scope}/pods", self._query, new_store, _Publisher(feed)).run()
-
-    def close(self) -> None:
-        pass
 
 
 class _PodCounter:
