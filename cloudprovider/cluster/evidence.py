@@ -82,7 +82,8 @@ class Records:
     def update(self, groups: Sequence[NodeGroup], sighting: Sighting, bought: Purchases) -> None:
         now = self._clock.monotonic()
         has_gap = now > self.sighting.shows_absence_until
-        self.sighting, instances = sighting, [e for group in groups for e in group.instances]
+        members = [(group, each) for group in groups for each in group.instances]
+        self.sighting, instances = sighting, [each for _, each in members]
         self._follow_machines(groups, bought, now)
         self._clues = self._gather_clues(groups)
         self.matches = match(instances, sighting.nodes.values(), self._clues)
@@ -94,12 +95,10 @@ class Records:
             for key, each in self._siblings.items()
             if now - each.joined_at < _SIBLING_HOLDS
         }
-        for group in groups:
-            for instance in group.instances:
-                self._note(group, instance, now, has_gap=has_gap)
-        for group in groups:
-            for instance in group.instances:
-                self._records[instance.id].successor = self._successor(group, instance)
+        for group, instance in members:
+            self._note(group, instance, now, has_gap=has_gap)
+        for group, instance in members:
+            self._records[instance.id].successor = self._successor(group, instance)
         self.node_ids = self._owners.node_ids(groups, sighting.nodes, self.matches)
         self.stale = list(stale_nodes(groups, self.matches, self.proved, self._clues.owners))
 

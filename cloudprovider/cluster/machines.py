@@ -74,9 +74,6 @@ class Machines:
         for group_id, instance in due.values():
             self._workers.submit(object(), partial(self._read, cloud, group_id, instance))
 
-    def wait(self) -> None:
-        self._workers.wait()
-
     def _read(self, cloud: ReadsMachines, group_id: str, instance: Instance) -> None:
         reading = Reading(expires=self._forbidden_until.get(group_id, -math.inf))
         try:

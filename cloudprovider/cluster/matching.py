@@ -196,23 +196,18 @@ class _Judge:
         self._with_id = set(with_id)
         every = [each for some in likenesses.values() for each in some]
         instances = instances if any(each.has_address for each in every) else ()
-        self._settled = {e.instance.id for e in every if e.has_address and e.embeds_name} | {
-            each.id
-            for each in instances
-            if any(not clues.differ(node, each) for _, node in with_id.get(each.id, ()))
-        }
+        by_id = [(each, node) for each in instances for _, node in with_id.get(each.id, ())]
+        by_both = [e.instance for e in every if e.has_address and e.embeds_name]
+        self._settled = {e.id for e in by_both} | {e.id for e, n in by_id if not clues.differ(n, e)}
         """The machines that have a Node at their address by a stronger ground."""
         owned = [e for e in every if clues.owners.get(e.node.name) == e.instance.machine]
         ours = self._with_id.union(self._settled, (each.instance.id for each in owned))
         self._networks = {self._kind(each)[0] for each in instances if each.id in ours}
         self._nameless = {self._kind(e.instance) for e in owned if not e.embeds_name}
         """The kinds of machine whose Nodes are known to be named otherwise than they are."""
-        self._named = {self._kind(e.instance) for e in owned if e.embeds_name} | {
-            self._kind(each)
-            for each in instances
-            if any(each.name in node.name for _, node in with_id.get(each.id, ()))
-        }
-        self._named |= {self._kind(e.instance) for e in every if e.has_address and e.embeds_name}
+        named = [e.instance for e in owned if e.embeds_name]
+        named += (each for each, node in by_id if each.name in node.name)
+        self._named = set(map(self._kind, named + by_both))
         """Those whose Nodes are named after them."""
         running = [each for each in instances if each.state is InstanceState.RUNNING]
         at_address = {e.instance.id for e in every if not e.embeds_name and self._may_be_own(e)}

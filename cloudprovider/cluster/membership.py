@@ -195,7 +195,7 @@ class Membership:
         return roster
 
     def wait_for_addresses(self) -> None:
-        self._machines.wait()
+        self._workers.wait()
 
     def reports(self) -> Mapping[str, NodeReport]:
         """By group id."""

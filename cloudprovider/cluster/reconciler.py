@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
-from cloudprovider.cluster import findings
 from cloudprovider.cluster.labels import NodeLabels, Tier, labels_for, missing_labels
 from cloudprovider.cluster.learning import Knowledge, LearnedNode, combine, learn, waits_for_gpu
 from cloudprovider.cluster.membership import Roster
@@ -27,6 +26,7 @@ from cloudprovider.model import (
     NodeState,
     NodeTemplate,
 )
+from cloudprovider.problems import Problem
 
 _T = TypeVar("_T")
 
@@ -56,13 +56,18 @@ class Reconciler:
         groups = roster.groups
         nodes = {key: node for key, node in roster.proved.items() if node.is_ready is not None}
         live = {key: each for group in groups for key, each in self._learn(group, nodes, known)}
-        teachers = _by_content(known) | _by_content(live)
+        latest, teachers = {**known, **live}, _by_content(known) | _by_content(live)
         observations, reports = {}, {}
         unlabelled: list[NodeLabels] = []
         for group in groups:
             without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
             states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
-            learned, is_borrowed = self._source(group, live, known, teachers)
+            learned, is_borrowed = None, False
+            if group.declaration:
+                content = group.declaration.content
+                learned = latest.get((group.id, content))
+                if is_borrowed := not learned and content in teachers:
+                    learned = self._once(("combine", content), combine, teachers[content])
             correction, labels = self._once(
                 ("template", group.id),
                 self._template,
@@ -81,14 +86,13 @@ class Reconciler:
                 states, group.template, correction.template, cordoned, draining
             )
             has_gpu = self._gpu_label in group.template.labels
-            reports[group.id] = findings.report(
-                group,
-                nodes,
-                correction,
-                learned,
-                is_borrowed=is_borrowed,
-                needed_label=self._gpu_label if has_gpu and not labels else None,
-            )
+            # A sibling's nodes are reported with the sibling.
+            own = Correction(group.template) if is_borrowed else correction
+            warnings = tuple(replace(each, subject=group.label) for each in own.differences)
+            details = tuple(replace(each, subject=group.label) for each in own.oversized)
+            if has_gpu and not labels:
+                details += tuple(_without_gpu_label(group, nodes, self._gpu_label))
+            reports[group.id] = NodeReport(warnings, details, learned.node if learned else "")
             if labels or (has_gpu and self._label_nodes is None):
                 unlabelled += missing_labels(group, nodes, labels, self._gpu_label)
         news = {key: each for key, each in live.items() if each != known.get(key)}
@@ -108,23 +112,6 @@ class Reconciler:
         arguments = nodes, group.template, declaration, known.get(key)
         if learned := self._once(("learn", group.id), learn, *arguments):
             yield key, learned
-
-    def _source(
-        self,
-        group: NodeGroup,
-        live: Knowledge,
-        known: Knowledge,
-        teachers: Mapping[str, Sequence[LearnedNode]],
-    ) -> tuple[LearnedNode | None, bool]:
-        """What the group's own nodes showed, or else its siblings', and whether it is theirs."""
-        if not group.declaration:
-            return None, False
-        content = group.declaration.content
-        if own := live.get((group.id, content)) or known.get((group.id, content)):
-            return own, False
-        if siblings := teachers.get(content):
-            return self._once(("combine", content), combine, siblings), True
-        return None, False
 
     def _template(
         self,
@@ -162,6 +149,20 @@ def _by_content(knowledge: Knowledge) -> dict[str, list[LearnedNode]]:
     for (_, content), learned in sorted(knowledge.items()):
         found[content].append(learned)
     return found
+
+
+def _without_gpu_label(
+    group: NodeGroup, nodes: Mapping[str, ClusterNode], label: str
+) -> Iterator[Problem]:
+    running = (e for e in group.instances if e.state is InstanceState.RUNNING and e.is_current)
+    own = filter(None, (nodes.get(each.id) for each in running))
+    if bare := [each.name for each in own if label not in each.labels]:
+        text = (
+            f"{len(bare)} of its nodes, such as {bare[0]}, lack the GPU label {label}, so "
+            "the autoscaler buys more while their drivers install"
+        )
+        cure = "A server adds it, unless cluster.label_nodes is false. Or correct gce.gpu_label"
+        yield Problem(group.label, text, cure, code="no_gpu_label")
 
 
 def _state(instance: Instance, group: NodeGroup, roster: Roster, now: datetime) -> NodeState | None:

@@ -33,45 +33,24 @@ def correct(
     """`is_borrowed`: it was learned from a sibling's nodes."""
     # Where a sibling rightly declared another value, the two groups are meant to differ.
     sibling_keys = learned.as_declared if is_borrowed else frozenset()
-    labels, label_differences = _labels(predicted, declaration, learned, gpu_label, sibling_keys)
-    taints, taint_differences = _taints(predicted, declaration, learned, sibling_keys)
-    template = replace(
-        predicted,
-        labels=labels,
-        taints=taints,
-        capacity=_sizes(predicted.capacity, learned.capacity, declaration),
-        allocatable=_sizes(predicted.allocatable, learned.allocatable, declaration),
-    )
-    differences = (*label_differences, *taint_differences)
-    return Correction(template, differences, tuple(_oversized(predicted, learned)))
-
-
-def _labels(
-    predicted: NodeTemplate,
-    declaration: Declaration,
-    learned: LearnedNode,
-    gpu_label: str,
-    sibling_keys: frozenset[str],
-) -> tuple[dict[str, str], Iterator[Problem]]:
     declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
     ignored = declaration.remove_labels | sibling_keys.intersection(declared)
     places = {ZONE: declaration.zone, REGION: declaration.region}
-    real = {k: places.get(v, v) for k, v in learned.labels.items() if k not in ignored}
+    labels = {k: places.get(v, v) for k, v in learned.labels.items() if k not in ignored}
     # The autoscaler needs these two on a template, whatever the nodes have.
     needed = {k: v for k, v in predicted.labels.items() if k in (HOSTNAME_LABEL, gpu_label)}
-    return dict(sorted((needed | declared | real).items())), _of_labels(declared, real, learned)
 
-
-def _taints(
-    predicted: NodeTemplate,
-    declaration: Declaration,
-    learned: LearnedNode,
-    sibling_keys: frozenset[str],
-) -> tuple[tuple[Taint, ...], Iterator[Problem]]:
     ignored = declaration.remove_taints | sibling_keys.intersection(t.key for t in predicted.taints)
-    real = [each for each in learned.taints if each.key not in ignored]
-    by_identity = {(each.key, each.effect): each for each in (*predicted.taints, *real)}
-    return tuple(by_identity.values()), _of_taints(predicted, real, learned)
+    taints = {(each.key, each.effect): each for each in learned.taints if each.key not in ignored}
+    template = replace(
+        predicted,
+        labels=dict(sorted((needed | declared | labels).items())),
+        taints=tuple(({(t.key, t.effect): t for t in predicted.taints} | taints).values()),
+        capacity=_sizes(predicted.capacity, learned.capacity, declaration),
+        allocatable=_sizes(predicted.allocatable, learned.allocatable, declaration),
+    )
+    differences = (*_of_labels(declared, labels, learned), *_of_taints(predicted, taints, learned))
+    return Correction(template, differences, tuple(_oversized(predicted, learned)))
 
 
 def _sizes(predicted: Resources, learned: Resources, declaration: Declaration) -> Resources:
@@ -105,11 +84,10 @@ def _of_labels(
 
 
 def _of_taints(
-    predicted: NodeTemplate, real: list[Taint], learned: LearnedNode
+    predicted: NodeTemplate, real: Mapping[tuple[str, str], Taint], learned: LearnedNode
 ) -> Iterator[Problem]:
-    values = {(each.key, each.effect): each for each in real}
     for taint in predicted.taints:
-        found = values.get((taint.key, taint.effect))
+        found = real.get((taint.key, taint.effect))
         if found and found != taint:
             text = f"the taint {taint} is declared, but node {learned.node} has {found}"
             cure = "Correct the entry's template, or how its nodes are tainted"

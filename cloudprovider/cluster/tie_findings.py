@@ -21,7 +21,7 @@ def report(
     group: NodeGroup, records: Records, ties: Ties, kept: Mapping[str, Objection], now: datetime
 ) -> tuple[dict[str, Problem], tuple[Problem, ...]]:
     """The warnings by their topic, and the details that only `check` shows."""
-    subject, matches = group.path or group.name, records.matches
+    subject, matches = group.label, records.matches
     running = [each for each in group.instances if each.state is InstanceState.RUNNING]
     if ties.standing is Standing.UNDECIDED:
         return {}, ()
@@ -104,7 +104,7 @@ def _of_twins(group: NodeGroup, instances: Sequence[Instance], records: Records)
     first = instances[0]
     names = sorted({each.name for each in records.evidence(group, first).live})
     return Problem(
-        group.path or group.name,
+        group.label,
         f"{len(instances)} of its VMs have several nodes, so they are not scaled down. "
         f"For {first.name}, {' or '.join(names[:3])} may be the live one",
         "Delete the dead Node, if it stays. With the view of the cluster, migscaler does that",
