@@ -14,7 +14,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import NameOID
 
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError
@@ -23,7 +23,6 @@ from cloudprovider.tls import certificates, pki
 
 _SOON = timedelta(days=30)
 _RENEW = "Renew it: migscaler certs DIR --renew"
-_PURPOSES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
 
 Certificates = Sequence[x509.Certificate]
 Handshake = Callable[[certificates.Identity, Path, Path], bool]
@@ -146,7 +145,7 @@ def _check_leaf(
         yield failure(subject, text, "Put each issuer after what it issued", code="bad_chain")
     for extension in chain[0].extensions:
         usages = extension.value
-        if isinstance(usages, x509.ExtendedKeyUsage) and _PURPOSES[role] not in usages:
+        if isinstance(usages, x509.ExtendedKeyUsage) and pki.PURPOSES[role] not in usages:
             text = f"may not be used by a {role}"
             yield failure(subject, text, f"Issue it for {role} auth", code="wrong_usage")
     if end < now:

@@ -22,6 +22,7 @@ from cloudprovider.tls import certificates
 CLIENT_NAME = "cluster-autoscaler"
 CLOUD_CONFIG = "cloud-config.yaml"
 LEAF_DAYS = 730
+PURPOSES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
 _CA_LIFE = timedelta(days=3650)
 _CLOCK_SKEW = timedelta(hours=1)
 _LOCAL_HOSTS = ("127.0.0.1", "localhost")
@@ -54,16 +55,12 @@ def write_set(
         old = certificates.read_certificates(directory / "server.crt")[0]
         names = alternative_names(old) or names
     end = min(now + timedelta(days=days), authority.certificate.not_valid_after_utc)
+    server = x509.SubjectAlternativeName(names), x509.ExtendedKeyUsage([PURPOSES["server"]])
+    client_names = x509.SubjectAlternativeName([x509.DNSName(CLIENT_NAME)])
+    client = client_names, x509.ExtendedKeyUsage([PURPOSES["client"]])
     pairs = {
-        "server": _leaf(authority, "migscaler", names, ExtendedKeyUsageOID.SERVER_AUTH, now, end),
-        "client": _leaf(
-            authority,
-            CLIENT_NAME,
-            [x509.DNSName(CLIENT_NAME)],
-            ExtendedKeyUsageOID.CLIENT_AUTH,
-            now,
-            end,
-        ),
+        "server": _issue(authority, "migscaler", now, end, *server),
+        "client": _issue(authority, CLIENT_NAME, now, end, *client),
     }
     files: dict[str, bytes] = {}
     for name, pair in (pairs if renew else {"ca": authority, **pairs}).items():
@@ -114,41 +111,16 @@ def _existing_authority(directory: Path, now: datetime) -> Pair:
 
 
 def _new_authority(now: datetime) -> Pair:
-    key = ec.generate_private_key(ec.SECP256R1())
     # A distinct name lets an old and a new CA share one file during a rotation.
-    name = f"migscaler CA {os.urandom(4).hex()}"
-    certificate = (
-        _builder(name, key, now, now + _CA_LIFE, is_authority=True)
-        .issuer_name(_subject(name))
-        .sign(key, hashes.SHA256())
-    )
-    return Pair(certificate, key)
+    return _issue(None, f"migscaler CA {os.urandom(4).hex()}", now, now + _CA_LIFE)
 
 
-def _leaf(
-    authority: Pair,
-    name: str,
-    names: Sequence[x509.GeneralName],
-    purpose: x509.ObjectIdentifier,
-    now: datetime,
-    end: datetime,
+def _issue(
+    issuer: Pair | None, name: str, now: datetime, end: datetime, *extensions: x509.ExtensionType
 ) -> Pair:
-    key = ec.generate_private_key(ec.SECP256R1())
-    issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.key.public_key())
-    certificate = (
-        _builder(name, key, now, end, is_authority=False)
-        .issuer_name(authority.certificate.subject)
-        .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
-        .add_extension(issuer, critical=False)
-        .sign(authority.key, hashes.SHA256())
-    )
-    return Pair(certificate, key)
-
-
-def _builder(
-    name: str, key: certificates.PrivateKey, now: datetime, end: datetime, *, is_authority: bool
-) -> x509.CertificateBuilder:
+    """A new key and its certificate. With no `issuer` it is a CA, which signs its own."""
+    key, is_authority = ec.generate_private_key(ec.SECP256R1()), issuer is None
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
     usage = x509.KeyUsage(
         digital_signature=True,
         key_cert_sign=is_authority,
@@ -160,9 +132,10 @@ def _builder(
         encipher_only=False,
         decipher_only=False,
     )
-    return (
+    builder = (
         x509.CertificateBuilder()
-        .subject_name(_subject(name))
+        .subject_name(subject)
+        .issuer_name(issuer.certificate.subject if issuer else subject)
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - _CLOCK_SKEW)
@@ -171,10 +144,11 @@ def _builder(
         .add_extension(usage, critical=True)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
     )
-
-
-def _subject(name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+    if issuer:
+        extensions += (x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer.key.public_key()),)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    return Pair(builder.sign(issuer.key if issuer else key, hashes.SHA256()), key)
 
 
 def _cloud_config(directory: Path, host: str, port: int, *, renew: bool) -> bytes:

@@ -60,8 +60,9 @@ def test_the_clients_pair_in_the_servers_place(problems, tmp_path):
 @pytest.fixture
 def long_lived_server(problems, tmp_path):
     authority = pki._existing_authority(tmp_path, NOW)
-    names, purpose = [x509.DNSName("scaler.example")], ExtendedKeyUsageOID.SERVER_AUTH
-    pair = pki._leaf(authority, "s", names, purpose, NOW, NOW + timedelta(days=5000))
+    names = x509.SubjectAlternativeName([x509.DNSName("scaler.example")])
+    purpose = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+    pair = pki._issue(authority, "s", NOW, NOW + timedelta(days=5000), names, purpose)
     (tmp_path / "server.crt").write_bytes(certificates.certificates_pem(pair.certificate))
     (tmp_path / "server.key").write_bytes(certificates.key_pem(pair.key))
 
