@@ -72,15 +72,9 @@ def breakdowns(estimates: Mapping[str, Terms], settings: Layer) -> list[Resource
     `settings` has KUBELET_DEFAULTS merged in. A capacity that it states outranks the estimate.
     """
     supplies = {**estimates, **{name: [stated] for name, stated in settings.resources.items()}}
-    reservable = [name for name in _RESERVABLE if name in supplies]
-    others = sorted(supplies.keys() - reservable)
-    return [
-        *(
-            ResourceBreakdown(n, supplies[n], [*_withheld(n, supplies, settings)])
-            for n in reservable
-        ),
-        *(ResourceBreakdown(n, supplies[n], []) for n in others),
-    ]
+    names = [name for name in _RESERVABLE if name in supplies]
+    names += sorted(supplies.keys() - _RESERVABLE)
+    return [ResourceBreakdown(n, supplies[n], [*_withheld(n, supplies, settings)]) for n in names]
 
 
 def resources_set_by(layer: Layer) -> frozenset[str]:
@@ -110,6 +104,8 @@ def without_allowed_pods(defaults: Layer, stated: Layer, configured: Layer) -> L
 def _withheld(
     name: str, supplies: Mapping[str, Terms], settings: Layer
 ) -> Iterator[Sourced[Decimal]]:
+    if name not in _RESERVABLE:
+        return
     reserved = [
         Sourced(-each.value, f"{kind}: {each.source}")
         for kind, amounts in (

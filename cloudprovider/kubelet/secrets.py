@@ -183,10 +183,9 @@ class Secrets:
         return any(re.search(pattern, text) for text in self._literals)
 
 
-def fingerprints_of(*texts: str) -> Fingerprints:
+def fingerprints_of(text: str) -> Fingerprints:
     secrets = Secrets()
-    for text in texts:
-        secrets.note_text(text)
+    secrets.note_text(text)
     return secrets.fingerprints()
 
 

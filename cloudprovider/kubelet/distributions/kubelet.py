@@ -40,7 +40,7 @@ def configuration_files(contents: Contents) -> Layer:
 def command_line(contents: Contents) -> Layer:
     for part in systemd.units(contents).get(_UNIT, ()):
         reading.warn_of_doubts(contents, part)
-    commands = [each for each in contents.commands if each.unit == _UNIT or _is_kubelet(each)]
+    commands = [c for c in contents.commands if c.unit == _UNIT or c.program == "kubelet"]
     # With the unit's own command line, its variables have been put in their places.
     has_own_unit = any(each.unit == _UNIT and each.program for each in commands)
     has_own_unit &= all(each.program for each in commands)
@@ -52,16 +52,12 @@ def command_line(contents: Contents) -> Layer:
     return merge(*(_flags(contents, command) for command in commands))
 
 
-def _is_kubelet(command: Command) -> bool:
-    return command.program == "kubelet"
-
-
 def _flags(contents: Contents, command: Command) -> Layer:
     arguments = list(command.arguments)
     if not command.program:
         values = (v for name, v in command.environment.items() if _FLAG_VARIABLE.fullmatch(name))
         arguments = " ".join(values).split()
-    elif not _is_kubelet(command) and not any(
+    elif command.program != "kubelet" and not any(
         a[2:].startswith(formats.FLAG_NAMES) for a in arguments
     ):
         return Layer()  # Some other step of the unit, and no container that runs the kubelet.

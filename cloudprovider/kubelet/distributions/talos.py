@@ -46,16 +46,14 @@ def read(contents: Contents) -> BootSettings | None:
 
 
 def _machine(contents: Contents, machine: dict[str, Any], place: str) -> Iterator[Layer]:
-    yield _labels(machine.get("nodeLabels"), f"nodeLabels in {place} machine")
-    yield _taints(machine.get("nodeTaints"), f"nodeTaints in {place} machine")
+    yield from _node(machine, "nodeLabels", "nodeTaints", f"{place} machine")
     kubelet = machine.get("kubelet")
     yield from _kubelet(contents, kubelet, "extraConfig", f"{place} machine.kubelet.")
 
 
 def _newer(contents: Contents, document: dict[str, Any], place: str) -> Iterator[Layer]:
     if document["kind"] == "KubeNodeConfig":
-        yield _labels(document.get("labels"), f"labels in {place} KubeNodeConfig")
-        yield _taints(document.get("taints"), f"taints in {place} KubeNodeConfig")
+        yield from _node(document, "labels", "taints", f"{place} KubeNodeConfig")
     else:
         yield from _kubelet(contents, document, "config", f"{place} KubeletConfig ")
 
@@ -66,15 +64,13 @@ def _kubelet(contents: Contents, block: object, config_key: str, prefix: str) ->
     yield reading.kubelet_flags(contents, pairs, f"{prefix}extraArgs")
 
 
-def _labels(labels: object, source: str) -> Layer:
-    if not isinstance(labels, dict):
-        return entries.ignored(source, "must be a block of keys and values") if labels else Layer()
-    return entries.read(entries.label, [f"{k}={as_text(v)}" for k, v in labels.items()], source)
-
-
-def _taints(taints: object, source: str) -> Layer:
-    """Each key has `value:Effect`, or only the effect."""
-    if not isinstance(taints, dict):
-        return entries.ignored(source, "must be a block of keys and values") if taints else Layer()
-    texts = [f"{k}{'=' if ':' in as_text(v) else ':'}{as_text(v)}" for k, v in taints.items()]
-    return entries.read(entries.taint, texts, source)
+def _node(block: dict[str, Any], labels: str, taints: str, place: str) -> Iterator[Layer]:
+    """From the values under these two keys. A taint's is `value:Effect`, or only the effect."""
+    for key, parser in ((labels, entries.label), (taints, entries.taint)):
+        values, source = block.get(key), f"{key} in {place}"
+        if isinstance(values, dict):
+            pairs = ((name, as_text(value)) for name, value in values.items())
+            texts = [f"{k}={v}" if key == labels or ":" in v else f"{k}:{v}" for k, v in pairs]
+            yield entries.read(parser, texts, source)
+        elif values:
+            yield entries.ignored(source, "must be a block of keys and values")

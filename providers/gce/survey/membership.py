@@ -6,7 +6,7 @@ needs a Node, one without needs evidence that points only to the workers, and th
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cloudprovider.cluster.matching import match
@@ -27,6 +27,8 @@ _NO_NODES = "whose VMs are not this cluster's Nodes"
 _AMBIGUOUS = "whose VMs have the names of Nodes that may be other machines'"
 _ELSEWHERE = "empty, and seemingly set up to join another cluster"
 _UNKNOWN = "empty, with no sign of which cluster they join"
+
+_Traits = set[Hashable]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,9 +69,11 @@ def workers(migs: Sequence[Found], cluster: Outline) -> tuple[list[Worker], list
             idle.append(found)
     others = [found for why, each in left_out.items() if why != _CONTROL_PLANE for found in each]
     clusters = _own_clusters(with_nodes, migs, cluster)
-    evidence = _Evidence((e.found for e in chosen), left_out[_CONTROL_PLANE], others, clusters)
+    of_workers = {trait for each in chosen for trait in _traits(each.found)}
+    of_control_plane = {trait for each in left_out[_CONTROL_PLANE] for trait in _traits(each)}
+    of_others = {trait for each in others for trait in _traits(each)}
     for found in idle:
-        if why := evidence.against(found):
+        if why := _against(found, of_workers, of_control_plane, of_others, clusters):
             left_out[why].append(found)
         else:
             chosen.append(Worker(found))
@@ -83,42 +87,32 @@ def boot_of(found: Found) -> BootSettings:
     return metadata.read(VmSpec(found.mig, found.template, ()))
 
 
-class _Evidence:
-    """Judges a MIG that has no VM, by what it shares with those that have some."""
+def _against(
+    found: Found, workers: _Traits, control_plane: _Traits, others: _Traits, own: set[Hashable]
+) -> str:
+    """Why a MIG that has no VM is left out, if it is, by what it shares with those that have some.
 
-    def __init__(
-        self,
-        workers: Iterable[Found],
-        control_plane: Iterable[Found],
-        others: Iterable[Found],
-        clusters: set[Hashable],
-    ) -> None:
-        self._workers = {trait for each in workers for trait in _traits(each)}
-        self._control_plane = {trait for each in control_plane for trait in _traits(each)}
-        self._others = {trait for each in others for trait in _traits(each)}
-        self._clusters = clusters
-
-    def against(self, found: Found) -> str:
-        """Why it is left out, if it is."""
-        traits, clusters = _traits(found), _clusters(found)
-        shared = traits & self._workers
-        only_with_workers = shared - self._control_plane - self._others
-        if clusters and self._clusters and clusters.isdisjoint(self._clusters):
-            return _ELSEWHERE
-        if (traits - shared) & self._control_plane:
-            return _CONTROL_PLANE
-        # One script may serve both roles, and then a sibling's Nodes have shown what it makes.
-        boots_as_worker = only_with_workers and shared - {_name(found)}
-        if names.suggests_control_plane(found.mig.ref) and _name(found) not in shared:
-            return _CONTROL_PLANE
-        if _boots_control_plane(found) and not boots_as_worker:
-            return _CONTROL_PLANE
-        if clusters and clusters <= self._clusters and _starts_kubelet(found):
-            return ""
-        return "" if only_with_workers and not (traits - shared) & self._others else _UNKNOWN
+    `own` is as `_own_clusters` gives it.
+    """
+    traits, clusters = _traits(found), _clusters(found)
+    shared = traits & workers
+    only_with_workers = shared - control_plane - others
+    if clusters and own and clusters.isdisjoint(own):
+        return _ELSEWHERE
+    if (traits - shared) & control_plane:
+        return _CONTROL_PLANE
+    # One script may serve both roles, and then a sibling's Nodes have shown what it makes.
+    boots_as_worker = only_with_workers and shared - {_name(found)}
+    if names.suggests_control_plane(found.mig.ref) and _name(found) not in shared:
+        return _CONTROL_PLANE
+    if _boots_control_plane(found) and not boots_as_worker:
+        return _CONTROL_PLANE
+    if clusters and clusters <= own and _starts_kubelet(found):
+        return ""
+    return "" if only_with_workers and not (traits - shared) & others else _UNKNOWN
 
 
-def _traits(found: Found) -> set[Hashable]:
+def _traits(found: Found) -> _Traits:
     mig, digest = found.mig, found.affiliation.boot_digest
     traits = {_name(found), ("template", mig.template, mig.overrides_digest)}
     return traits | ({("boot", _place(found), digest, mig.overrides_digest)} if digest else set())

@@ -55,9 +55,10 @@ def run(state: State, name: str, arguments: list[str], given: Sequence[Declared]
     with suppress(NotModelledError):
         if name in DECLARATIONS:
             _declare(state, name, arguments, given)
-        else:
-            _MODELS.get(name, _no_model)(state, arguments)
-        return True
+            return True
+        if name in _MODELS:
+            _MODELS[name](state, arguments)
+            return True
     if name in DECLARATIONS:
         _forget_declared(state, name, [*arguments, *(each[0] for each in given)])
     elif name == "let":
@@ -67,10 +68,6 @@ def run(state: State, name: str, arguments: list[str], given: Sequence[Declared]
         state.forget_named(arguments[:2] if name == "printf" else arguments)
     state.forget(_REACH.get(name, Reach.NOTHING))
     return False
-
-
-def _no_model(state: State, arguments: list[str]) -> None:
-    raise NotModelledError
 
 
 def _shift(state: State, arguments: list[str]) -> None:
