@@ -8,18 +8,19 @@ import contextlib
 import math
 import sys
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from cloudprovider.cluster.client import Api, Memory
-from cloudprovider.cluster.watch import STALE, STALE_AFTER, list_and_watch
+from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.signals.feed import Feed, Proof
+from cloudprovider.signals.feed import Feed, Proof, Source
 from cloudprovider.signals.settings.workload import EVERY_NAMESPACE, WorkloadMetadata
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
-class Pods:
+class Pods(Source):
     def __init__(self, settings: WorkloadMetadata) -> None:
         self.name = f"Kubernetes, for pods '{settings.pod_selector}'"
         self._settings = settings
@@ -30,16 +31,8 @@ class Pods:
         with contextlib.closing(Api(self._settings.kubeconfig, feed, self._memory)) as api:
             namespace = self._settings.namespace or api.namespace
             scope = "" if namespace == EVERY_NAMESPACE else f"/namespaces/{namespace}"
-            list_and_watch(
-                api,
-                f"/api/v1{scope}/pods",
-                self._query,
-                new_store=lambda: _PodCounter(by_node=self._settings.group_by_node),
-                listener=_Publisher(feed),
-            )
-
-    def close(self) -> None:
-        pass
+            new_store = partial(_PodCounter, by_node=self._settings.group_by_node)
+            Watch(api, f"/api/v1{scope}/pods", self._query, new_store, _Publisher(feed)).run()
 
 
 class _PodCounter:
