@@ -158,14 +158,11 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
     return reply.SerializeToString()
 
 
-def zeroes_startup_time(request: pb.NodeGroupAutoscalingOptionsRequest) -> bool:
-    """Whether the caller is 1.35 or later. Only those send the new durations without the old."""
+def decode_default_times(request: pb.NodeGroupAutoscalingOptionsRequest) -> GroupOptions | None:
+    """None for a caller before 1.35. Only later ones send the new durations without the old."""
     has = request.defaults.HasField
-    return any(has(new) and not has(old) for _, old, new, _ in _DURATIONS)
-
-
-def decode_default_times(request: pb.NodeGroupAutoscalingOptionsRequest) -> GroupOptions:
-    """The times of a caller that sends the new durations."""
+    if not any(has(new) and not has(old) for _, old, new, _ in _DURATIONS):
+        return None
     times = {ours: getattr(request.defaults, new).seconds for ours, _, new, _ in _DURATIONS}
     return GroupOptions(**times)
 

@@ -1,4 +1,4 @@
-"""The connection between the main process and the front.
+"""The connection between the main process and one that serves a port.
 
 Both processes send while they hold a lock, so `send` only queues. One thread encodes and writes,
 and it holds no lock meanwhile: a process that stops reading cannot block the other one's work.
@@ -6,10 +6,16 @@ and it holds no lock meanwhile: a process that stops reading cannot block the ot
 
 import contextlib
 import logging
+import os
+import signal
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from multiprocessing.connection import Connection
+from typing import Any
+
+from cloudprovider.runtime.words import BUG
 
 log = logging.getLogger(__name__)
 
@@ -78,4 +84,20 @@ class Link:
             try:
                 yield self._encode(message)
             except Exception:  # One group that cannot be encoded must not stop the others.
-                log.exception("encoding a reply hit a bug in migscaler; please report this line")
+                log.exception(BUG, "encoding a reply")
+
+
+def run_child(serve: Callable[[Any, Link, Iterator[object]], None]) -> None:
+    """Run a child process, whose one argument is the descriptor of its end.
+
+    `serve` gets the first message, the link and the later messages. It sends its port before
+    anything else, or returns if it cannot listen.
+    """
+    # A terminal or systemd signals every process, but the main one decides when to stop.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    main = Link(Connection(int(sys.argv[1])))
+    incoming = main.receive()
+    if start := next(incoming, None):
+        serve(start, main, incoming)
+    os._exit(0)  # Python would wait for threads whose outcomes can no longer come.

@@ -40,14 +40,6 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Started:
-    """The first message from the front."""
-
-    port: int | None
-    """None if it could not listen."""
-
-
-@dataclass(frozen=True, slots=True)
 class Replies:
     """One group's encoded reply to each read."""
 

@@ -1,15 +1,18 @@
-"""Starts the processes that serve the two ports, and reads what the front writes."""
+"""Starts and stops the processes that serve the two ports, and reads what the front writes."""
 
+import abc
 import logging
 import math
 import re
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
-from multiprocessing.connection import Connection, Pipe
+from collections.abc import Iterator, Mapping
+from multiprocessing.connection import Pipe
 from typing import IO
 
+from cloudprovider.errors import InputError
+from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import Credentials
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls.certificates import Identity, certificates_pem
@@ -21,20 +24,61 @@ _FAILED_HANDSHAKE = re.compile(r"Handshake failed with .*?OPENSSL_internal:(\w+)
 _QUIET_TIME = 600.0  # Seconds between lines with the same reason.
 
 
-def spawn(
-    module: str, *, stderr: int | None = None, env: Mapping[str, str] | None = None
-) -> tuple[subprocess.Popen[bytes], Connection]:
-    """Run a module whose one argument is the descriptor of the connection's other end."""
-    ours, theirs = Pipe()
-    with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module, str(theirs.fileno())],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stderr=stderr,
-            env=env,
-        )
-    return process, ours
+class Child(abc.ABC):
+    """A process that serves one port, as the main process sees it. `link.run_child` is its side."""
+
+    def __init__(
+        self, module: str, *, stderr: int | None = None, env: Mapping[str, str] | None = None
+    ) -> None:
+        ours, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stderr=stderr,
+                env=env,
+            )
+        self._link = Link(ours, self._encode)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def use_identity(self, identity: Identity) -> None:
+        """New connections get these certificates; open ones carry on."""
+        self._link.send(credentials_of(identity), key=Credentials)
+
+    @abc.abstractmethod
+    def close(self) -> None: ...
+
+    @abc.abstractmethod
+    def _receive(self, incoming: Iterator[object]) -> None: ...
+
+    def _encode(self, message: object) -> object:
+        return message
+
+    def _listen(self, start: object, key: str, address: str) -> None:
+        """Send the first message. If the child cannot listen, close and raise InputError."""
+        self._link.send(start)
+        incoming = self._link.receive()
+        port = next(incoming, None)
+        self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
+        self._reader.start()
+        if not isinstance(port, int):
+            self.close()
+            cure = "choose a free port, on an address that this machine has"
+            raise InputError(f"{key}: cannot listen on {address}", cure, key=key)
+        self.port = port
+
+    def _kill_after(self, seconds: float) -> None:
+        """Returns once it has exited, and its last message has been taken in."""
+        try:
+            self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._reader.join()
 
 
 def credentials_of(identity: Identity) -> Credentials:

@@ -13,6 +13,14 @@ from cloudprovider.runtime.words import either, near
 MALFORMED = "the request is not valid protobuf for this method"
 
 
+class StatusError(ProviderError):
+    """A status that a child process passes on, or that only it can give."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 def not_ready() -> ProviderError:
     return UnavailableError(
         "migscaler has not read its node groups yet; if this lasts, its log says why"

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator, Mapping
 
 from cloudprovider.cluster.membership import Membership
-from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.census import Census
 from cloudprovider.planner.groups import GroupPlan
@@ -18,9 +17,8 @@ from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider
 from cloudprovider.rpc import codec, messages
 from cloudprovider.rpc.calls import Calls
-from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import CallStats
-from cloudprovider.rpc.processes import FrontLog, credentials_of, spawn
+from cloudprovider.rpc.processes import Child, FrontLog, credentials_of
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls.certificates import Identity
 
@@ -30,7 +28,7 @@ _EXIT_WAIT = 25.0  # Longer than the longest call, and shorter than Kubernetes' 
 _FRONT_WAIT = 3.0  # A guess: how long the front may take to answer. A probe waits for 5 s.
 
 
-class Server:
+class Server(Child):
     """Listens from the moment it is made. With no `identity` it speaks plaintext.
 
     `labels_nodes` says that the program gives nodes the GPU label, so they may come without it.
@@ -59,8 +57,7 @@ class Server:
         verbose = os.environ.get("GRPC_VERBOSITY", "NONE") != "NONE"
         # At this level gRPC tells of failed handshakes, which it does in no other way.
         env = None if verbose else {**os.environ, "GRPC_VERBOSITY": "INFO"}
-        self._process, pipe = spawn("cloudprovider.rpc.front", stderr=subprocess.PIPE, env=env)
-        self._link = Link(pipe, self._encode)
+        super().__init__("cloudprovider.rpc.front", stderr=subprocess.PIPE, env=env)
         clock = Clock()
         self._pools = pools or PoolController(fleet, clock)
         self._pools.start()
@@ -73,19 +70,8 @@ class Server:
         self._front_log = FrontLog(self._process.stderr, clock, verbose=verbose)
         credentials = credentials_of(identity) if identity else None
         gpu_types = tuple(sorted(provider.gpu_types))
-        self._link.send(messages.Start(address, credentials, self._gpu_label, gpu_types))
-        incoming = self._link.receive()
-        started = next(incoming, None)
-        self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
-        self._reader.start()
-        if not isinstance(started, messages.Started) or started.port is None:
-            self.close()
-            raise InputError(
-                f"server.listen: cannot listen on {address}",
-                "choose a free port, on an address that this machine has",
-                key="server.listen",
-            )
-        self.port = started.port
+        start = messages.Start(address, credentials, self._gpu_label, gpu_types)
+        self._listen(start, "server.listen", address)
         self._pools.watch(self._plan_changed)
         if fleet.ready:
             self._ready.wait(_FRONT_WAIT)
@@ -94,10 +80,6 @@ class Server:
     def ready(self) -> bool:
         """Whether reads are answered. This follows `Fleet.ready` once the front has every group."""
         return self._ready.is_set()
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
 
     @property
     def failed_handshakes(self) -> int:
@@ -110,10 +92,6 @@ class Server:
             self._link.send(messages.StatsRequest(), key=messages.StatsRequest)
             return self._stats_arrived.wait_for(lambda: self._stats_count > before, _FRONT_WAIT)
 
-    def use_identity(self, identity: Identity) -> None:
-        """New connections get these certificates; open ones carry on."""
-        self._link.send(credentials_of(identity), key=messages.Credentials)
-
     def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
         self.responds()  # The answer brings them.
@@ -123,12 +101,7 @@ class Server:
         """Refuse new calls, finish those in flight, and stop."""
         deadline = time.monotonic() + _EXIT_WAIT
         self._link.send(messages.Stop())
-        try:
-            self._process.wait(_EXIT_WAIT)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        self._reader.join()
+        self._kill_after(_EXIT_WAIT)
         # If the front has died, nobody waits for these calls, but their outcomes must be logged.
         self._calls.close(deadline - time.monotonic())
         self._pools.close()

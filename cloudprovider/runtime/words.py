@@ -4,6 +4,7 @@ import difflib
 import heapq
 from collections.abc import Iterable, Sequence
 
+BUG = "%s hit a bug in migscaler; please report this line"
 _LONGEST = 100
 _MOST_COMPARED = 100  # Likeness is slow to measure, and other calls wait for the front meanwhile.
 _MOST_LISTED = 20  # A gRPC status may hold 8 KiB.

@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.words import BUG
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +124,7 @@ class Workers:
             try:
                 job()
             except Exception:
-                log.exception("a background job hit a bug in migscaler; please report this line")
+                log.exception(BUG, "a background job")
             with self._lock:
                 del self._pools[queue].running[key]
                 self._keys.remove(key)
@@ -183,7 +184,7 @@ class Loop:
                 self._step()
                 self._stepped_at = time.monotonic()
             except Exception:
-                log.exception("%s hit a bug in migscaler; please report this line", self.name)
+                log.exception(BUG, self.name)
             rest = min(max(_REST * (time.monotonic() - began), self._least_rest), _TICK)
             if not (self._is_closed or self._hurried.wait(rest)):
                 self._woken.wait(_TICK - rest)

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 from cloudprovider.errors import InputError
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.words import BUG
 from cloudprovider.status.document import Document, encode
 
 log = logging.getLogger(__name__)
@@ -149,27 +150,28 @@ class _Handler(MetricsHandler):
 
     def do_GET(self) -> None:  # noqa: N802  # The name is http.server's.
         path, _, query = self.path.partition("?")
+        if path == "/metrics" and self.server.scrapes.acquire(blocking=False):
+            try:
+                self.registry = self.server.registry
+                super().do_GET()
+            finally:
+                self.server.scrapes.release()
+        else:
+            self._send(self._reply(path, query))
+
+    def _reply(self, path: str, query: str) -> _Reply:
         match path:
             case "/healthz" | "/readyz" if part := self.server.stuck_part():
-                self._say(503, f"{part} is stuck\n".encode())
-            case "/healthz":
-                self._say(200, b"ok\n")
-            case "/readyz" if self.server.is_ready():
-                self._say(200, b"ok\n")
-            case "/readyz":
-                self._say(503, b"the node groups have not been read yet; the log says why\n")
-            case "/metrics" if self.server.scrapes.acquire(blocking=False):
-                try:
-                    self.registry = self.server.registry
-                    super().do_GET()
-                finally:
-                    self.server.scrapes.release()
+                return _Reply(503, f"{part} is stuck\n".encode())
+            case "/readyz" if not self.server.is_ready():
+                return _Reply(503, b"the node groups have not been read yet; the log says why\n")
+            case "/healthz" | "/readyz":
+                return _Reply(200, b"ok\n")
             case "/metrics":
-                self._say(503, b"too many scrapes are under way; try again\n")
+                return _Reply(503, b"too many scrapes are under way; try again\n")
             case "/" | "/status.json" if self.server.views:
-                self._send(self._view(self.server.views, path, dict(parse_qsl(query))))
-            case _:
-                self._say(404, b"try /, /status.json, /metrics, /healthz or /readyz\n")
+                return self._view(self.server.views, path, dict(parse_qsl(query)))
+        return _Reply(404, b"try /, /status.json, /metrics, /healthz or /readyz\n")
 
     def _view(self, views: Views, path: str, query: dict[str, str]) -> _Reply:
         """It writes nothing, so that a slow reader does not hold a place among the watchers."""
@@ -182,7 +184,7 @@ class _Handler(MetricsHandler):
             body, policy = views.page(search, _page_number(query.get("page", "")))
             return _Reply(200, body, "text/html; charset=utf-8", policy)
         except Exception:
-            log.exception("%s hit a bug in migscaler; please report this line", path)
+            log.exception(BUG, path)
             return _Reply(500, b"this is a bug in migscaler; the log has more\n")
         finally:
             self.server.watchers.release()
@@ -196,9 +198,6 @@ class _Handler(MetricsHandler):
         self.send_header("Content-Length", str(len(reply.body)))
         self.end_headers()
         self.wfile.write(reply.body)
-
-    def _say(self, status: int, text: bytes) -> None:
-        self._send(_Reply(status, text))
 
 
 def _page_number(text: str) -> int:

@@ -3,24 +3,21 @@
 import contextlib
 import itertools
 import os
-import signal
 import socket
 import ssl
-import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import partial
-from multiprocessing.connection import Connection as Pipe
 from typing import BinaryIO
 
 from cloudprovider.errors import UnavailableError
 from cloudprovider.rpc.expander import messages
 from cloudprovider.rpc.expander.connection import LONGEST_CALL, Connection, deadline, interrupt
 from cloudprovider.rpc.expander.requests import read_question
-from cloudprovider.rpc.link import Link
-from cloudprovider.rpc.messages import Credentials, Outcome, Started
+from cloudprovider.rpc.link import Link, run_child
+from cloudprovider.rpc.messages import Credentials, Outcome
 from cloudprovider.rpc.wire import expander_pb2 as pb
 
 PATH = f"/{pb.DESCRIPTOR.services_by_name['Expander'].full_name}/BestOptions"
@@ -98,19 +95,13 @@ class Listener:
         return outcome.reply
 
 
-def serve(main: Link) -> None:
-    incoming = main.receive()
-    start = next(incoming, None)
-    if not isinstance(start, messages.Start):
-        return
+def serve(start: messages.Start, main: Link, incoming: Iterator[object]) -> None:
     listener = Listener(main, start.credentials)
     try:
         server = _listen(start.host, start.port)
     except OSError:
-        main.send(Started(None))
-        main.close()
         return
-    main.send(Started(server.getsockname()[1]))
+    main.send(server.getsockname()[1])
     threading.Thread(target=listener.accept, args=[server], daemon=True).start()
     for message in incoming:
         listener.apply(message)
@@ -148,8 +139,4 @@ def _as_path(content: bytes) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    # A terminal or systemd signals every process, but the main one decides when to stop.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
-    serve(Link(Pipe(int(sys.argv[1]))))
-    os._exit(0)
+    run_child(serve)

@@ -51,10 +51,6 @@ Handler = Callable[[BinaryIO, int], bytes]
 """From a request and its length to the reply. It may raise ProviderError or DecodeError."""
 
 
-class _UnimplementedError(ProviderError):
-    code = "UNIMPLEMENTED"
-
-
 class Connection:
     def __init__(self, sock: socket.socket, path: str, handler: Handler) -> None:
         self._socket = sock
@@ -93,7 +89,7 @@ class Connection:
         stream_id, chunks = request.stream_id, self._chunks(request.stream_id)
         try:
             if (b":path", self._path.encode()) not in request.headers:
-                raise _UnimplementedError(f"this port serves only {self._path}")
+                raise refusals.StatusError("UNIMPLEMENTED", f"this port serves only {self._path}")
             reply = self._answer(io.BufferedReader(_Body(filter(None, chunks)), _BUFFER))
         except DecodeError:
             self._refuse(stream_id, "INVALID_ARGUMENT", refusals.MALFORMED)
@@ -110,7 +106,7 @@ class Connection:
             raise DecodeError
         is_compressed, length = _PREFIX.unpack(prefix)
         if is_compressed:
-            raise _UnimplementedError("the request is compressed; send it plain")
+            raise refusals.StatusError("UNIMPLEMENTED", "the request is compressed; send it plain")
         if length > LARGEST_REQUEST:
             raise TooLargeError(LARGEST_REQUEST, "bytes")
         return self._handler(body, length)

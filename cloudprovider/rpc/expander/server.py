@@ -1,10 +1,9 @@
 """The expander as the main process sees it: it starts the other process, and ranks for it."""
 
 import logging
-import threading
 from collections.abc import Iterator
 
-from cloudprovider.errors import InputError, ProviderError, UnavailableError
+from cloudprovider.errors import ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.history import EventKind
 from cloudprovider.model import Container, Pod, Resources
@@ -13,13 +12,12 @@ from cloudprovider.pools.ranking import Choice, choose
 from cloudprovider.provider import Provider, ReadsFailures
 from cloudprovider.rpc import refusals
 from cloudprovider.rpc.expander import messages
-from cloudprovider.rpc.link import Link
-from cloudprovider.rpc.messages import Credentials, Outcome, Started
-from cloudprovider.rpc.processes import credentials_of, spawn
+from cloudprovider.rpc.messages import Outcome
+from cloudprovider.rpc.processes import Child, credentials_of
 from cloudprovider.rpc.wire import expander_pb2 as pb
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog, fields
-from cloudprovider.runtime.words import counted
+from cloudprovider.runtime.words import BUG, counted
 from cloudprovider.tls.certificates import Identity
 
 log = logging.getLogger(__name__)
@@ -27,7 +25,7 @@ log = logging.getLogger(__name__)
 _TIME_TO_READ = 1.5  # Of the 5 s that the autoscaler waits.
 
 
-class Expander:
+class Expander(Child):
     """Listens from the moment it is made. It changes nothing in the cloud."""
 
     def __init__(
@@ -43,34 +41,13 @@ class Expander:
         self._fleet = fleet
         self._pools = pools
         self._problems = ProblemLog(log)
-        self._process, pipe = spawn("cloudprovider.rpc.expander")
-        self._link = Link(pipe)
-        self._link.send(messages.Start(host, port, credentials_of(identity)))
-        incoming = self._link.receive()
-        started = next(incoming, None)
-        self._reader = threading.Thread(target=self._receive, args=[incoming], daemon=True)
-        self._reader.start()
-        if not isinstance(started, Started) or started.port is None:
-            self.close()
-            raise InputError(
-                f"server.expander_listen: cannot listen on port {port} of {host}",
-                "choose a free port, on an address that this machine has",
-                key="server.expander_listen",
-            )
-        self.port = started.port
-
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def use_identity(self, identity: Identity) -> None:
-        self._link.send(credentials_of(identity), key=Credentials)
+        super().__init__("cloudprovider.rpc.expander")
+        start = messages.Start(host, port, credentials_of(identity))
+        self._listen(start, "server.expander_listen", f"port {port} of {host}")
 
     def close(self) -> None:
         """A call in flight fails, and the autoscaler then asks its next expander."""
-        self._process.kill()
-        self._process.wait()
-        self._reader.join()
+        self._kill_after(0)
         self._link.close()
 
     def _receive(self, incoming: Iterator[object]) -> None:
@@ -81,7 +58,7 @@ class Expander:
             except ProviderError as error:
                 outcome = Outcome(call.number, error.code, message=str(error))
             except Exception:
-                log.exception("the expander hit a bug in migscaler; please report this line")
+                log.exception(BUG, "the expander")
                 outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
             self._link.send(outcome)
 

@@ -4,12 +4,9 @@ It uses threads. For one caller making one call at a time, grpcio's asyncio serv
 fast, and markedly slower where waking a thread is slow, as on a busy virtual machine.
 """
 
-import os
-import signal
-import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.connection import Connection
 from typing import Any
 
 import grpc
@@ -19,7 +16,7 @@ from grpc_reflection.v1alpha import reflection
 from cloudprovider.rpc import messages
 from cloudprovider.rpc.front.service import LARGEST_DELETION, LONGEST_CALL, PLACES, SERVICE, Service
 from cloudprovider.rpc.front.threads import ThreadGuard
-from cloudprovider.rpc.link import Link
+from cloudprovider.rpc.link import Link, run_child
 
 _CALLS = PLACES + 100  # Reads find a thread even when forwarded calls take every place.
 _THREADS = _CALLS + 50  # A new call needs a thread before it can cancel a silent one.
@@ -61,12 +58,8 @@ class Health(health.HealthServicer):
         return super().Watch(request, context, send_response_callback)
 
 
-def serve(main: Link) -> None:
+def serve(start: messages.Start, main: Link, incoming: Iterator[object]) -> None:
     """Serve until `Stop`, or until the main process exits and the replies would go stale."""
-    incoming = main.receive()
-    start = next(incoming, None)
-    if not isinstance(start, messages.Start):
-        return
     service, status = Service(start, main.send), Health()
     pool, guard = ThreadPoolExecutor(_THREADS), ThreadGuard(_CALLS)
     server = grpc.server(pool, interceptors=[guard], options=_OPTIONS)
@@ -80,10 +73,8 @@ def serve(main: Link) -> None:
     try:
         port = _listen(server, start.address, service)
     except RuntimeError:
-        main.send(messages.Started(None))
-        main.close()
         return
-    main.send(messages.Started(port))  # Before any call can send a message.
+    main.send(port)  # Before any call can send a message.
     server.start()
 
     def receive() -> None:
@@ -137,8 +128,4 @@ def _configuration(credentials: messages.Credentials) -> grpc.ServerCertificateC
 
 
 if __name__ == "__main__":
-    # A terminal or systemd signals both processes, but the main one decides when to stop.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)
-    serve(Link(Connection(int(sys.argv[1]))))
-    os._exit(0)  # Python would wait for threads whose outcomes can no longer come.
+    run_child(serve)

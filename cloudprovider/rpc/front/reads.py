@@ -141,8 +141,7 @@ def _is_simulated(node: pb.ExternalGrpcNode) -> bool:
 def _merged_options(options: GroupOptions, encoded: bytes) -> tuple[bytes, GroupOptions | None]:
     """The reply, and the caller's default times if options would zero its start-up time."""
     request = pb.NodeGroupAutoscalingOptionsRequest.FromString(encoded)
-    defaults = codec.decode_default_times(request) if codec.zeroes_startup_time(request) else None
-    return codec.encode_options(options, request), defaults
+    return codec.encode_options(options, request), codec.decode_default_times(request)
 
 
 _cached_options = functools.lru_cache(maxsize=4096)(_merged_options)

@@ -75,14 +75,6 @@ def _places(request: bytes) -> int:
     return 1 + len(request) // _BYTES_PER_PLACE
 
 
-class _RefusalError(ProviderError):
-    """A status that the front passes on, or that only it can give."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
 class Service:
     def __init__(self, start: messages.Start, send: Callable[[object], None]) -> None:
         self._lock = threading.Lock()
@@ -196,14 +188,14 @@ class Service:
                 del self._waiting[number]
                 self._admission.release(group_id, request)
         if outcome.code != "OK":
-            raise _RefusalError(outcome.code, outcome.message)
+            raise refusals.StatusError(outcome.code, outcome.message)
         return outcome.reply
 
 
 def _admit(context: grpc.ServicerContext, allowed: frozenset[str]) -> None:
     if allowed.isdisjoint(names := _client_names(context)):
         message = f"none of the client's names {names[:5]} is in server.tls.allowed_clients"
-        raise _RefusalError("PERMISSION_DENIED", message)
+        raise refusals.StatusError("PERMISSION_DENIED", message)
 
 
 def _is_autoscaler(context: grpc.ServicerContext) -> bool:
