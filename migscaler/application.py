@@ -57,7 +57,6 @@ class Application:
 
     def __init__(self, loader: ConfigLoader, *, dry_run: bool = False) -> None:
         self._loader = loader
-        self._dry_run = dry_run
         self._clock = clock = Clock()
         self._problems = ProblemLog(log)
         # Each file is watched from before it is read, so that no change falls in between.
@@ -206,7 +205,7 @@ class Application:
             log.warning("node_groups is empty, so nothing will scale")
         if self._loaded.has_empty_cluster_key:
             log.warning("cluster is empty, so the Nodes are not looked at; write `cluster: {}`")
-        if self._dry_run:
+        if self._fleet.dry_run:
             log.warning("dry run: changes are logged and not made")
 
     def _reload_config(self) -> None:

@@ -6,20 +6,23 @@ Each imports its work only when it runs, since Google's client takes most of a s
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cloudprovider.runtime import logs
 from migscaler.cli.options import (
-    NO_FLAGS,
     ConfigFile,
+    ConfigFlags,
     Format,
     Output,
-    ProviderFlags,
-    loader,
-    with_provider_flags,
+    file_option,
+    with_config,
+    with_flags,
 )
+
+if TYPE_CHECKING:
+    from migscaler.config_loader import LoadedConfig
 
 app = typer.Typer(
     help="Lets the Kubernetes cluster-autoscaler scale Compute Engine managed instance groups.",
@@ -32,12 +35,9 @@ app = typer.Typer(
 prices_app = typer.Typer(help="Show and refresh prices.", no_args_is_help=True)
 app.add_typer(prices_app, name="prices")
 
-_Kubeconfig = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Absent: cluster.kubeconfig, or $KUBECONFIG.")
-]
+_Kubeconfig = Annotated[Path | None, file_option("Absent: cluster.kubeconfig, or $KUBECONFIG.")]
 _TestCluster = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Register a Node for each running VM in this test cluster."),
+    Path | None, file_option("Register a Node for each running VM in this test cluster.")
 ]
 
 
@@ -59,10 +59,9 @@ def _root(
 
 
 @app.command()
-@with_provider_flags
+@with_flags
 def serve(
-    config: ConfigFile = None,
-    flags: ProviderFlags = NO_FLAGS,
+    flags: ConfigFlags,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Log each change, and make none.")
     ] = False,
@@ -70,9 +69,9 @@ def serve(
     http_listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="server.http_listen")
     ] = None,
-    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cert")] = None,
-    key: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.key")] = None,
-    cacert: Annotated[Path | None, typer.Option(metavar="FILE", help="server.tls.cacert")] = None,
+    cert: Annotated[Path | None, file_option("server.tls.cert")] = None,
+    key: Annotated[Path | None, file_option("server.tls.key")] = None,
+    cacert: Annotated[Path | None, file_option("server.tls.cacert")] = None,
     insecure: Annotated[bool, typer.Option("--insecure", help="server.insecure")] = False,
     log_format: Annotated[str | None, typer.Option(metavar="text|json", help="log.format")] = None,
     log_level: Annotated[str | None, typer.Option(metavar="LEVEL", help="log.level")] = None,
@@ -92,8 +91,7 @@ def serve(
         "--log-format": log_format,
         "--log-level": log_level,
     }
-    sources = loader(config, flags, settings)
-    serve(sources, stop, dry_run=dry_run)
+    serve(flags.loader(settings), stop, dry_run=dry_run)
 
 
 @app.command()
@@ -116,7 +114,7 @@ def demo(
 
 @app.command()
 def emulate(
-    fleet: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: the sample.")] = None,
+    fleet: Annotated[Path | None, file_option("Absent: the sample.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1.")] = 9000,
     kubeconfig: _TestCluster = None,
     provider_id: Annotated[
@@ -132,16 +130,17 @@ def emulate(
 @app.command()
 def init(
     kubeconfig: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Absent: $KUBECONFIG or ~/.kube/config.")
+        Path | None, file_option("Absent: $KUBECONFIG or ~/.kube/config.")
     ] = None,
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="A new file, or - to print it and write nothing.")
+        Path,
+        file_option("A new file, or - to print it and write nothing."),
     ] = Path("config.yaml"),
     project: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="Where to look. May repeat. Absent: where the Nodes say."),
     ] = None,
-    credentials: Annotated[str | None, typer.Option(metavar="FILE", help="gce.credentials")] = None,
+    credentials: Annotated[str | None, file_option("gce.credentials")] = None,
     api_endpoint: Annotated[
         str | None, typer.Option(metavar="URL", help="gce.api_endpoint")
     ] = None,
@@ -173,39 +172,31 @@ def certs(
 
 
 @app.command()
-@with_provider_flags
+@with_flags
 def check(
-    config: ConfigFile = None,
+    flags: ConfigFlags,
     output: Format = Output.TEXT,
     autoscaler_config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The autoscaler's --cloud-config, to check its side too."
-        ),
+        Path | None, file_option("The autoscaler's --cloud-config, to check its side too.")
     ] = None,
     offline: Annotated[
         bool, typer.Option("--offline", help="Try only what needs no network or credentials.")
     ] = False,
-    flags: ProviderFlags = NO_FLAGS,
 ) -> None:
     """Try everything and change nothing. Exits 1 if anything fails."""
     from migscaler.commands.check import check
 
-    sources = loader(config, flags)
-    if not check(sources, autoscaler_config, as_json=output is Output.JSON, offline=offline):
+    if not check(flags.loader(), autoscaler_config, as_json=output is Output.JSON, offline=offline):
         raise typer.Exit(1)
 
 
 @app.command("autoscaler-flags")
-@with_provider_flags
+@with_config
 def autoscaler_flags(
-    config: ConfigFile = None,
+    loaded: "LoadedConfig",
     explain: Annotated[bool, typer.Option("--explain", help="Say why each is needed.")] = False,
-    flags: ProviderFlags = NO_FLAGS,
 ) -> None:
     """Print the flags that cluster-autoscaler needs for this configuration, one a line."""
-    loaded = loader(config, flags).load()
-
     from migscaler.commands.autoscaler_flags import autoscaler_flags
 
     autoscaler_flags(loaded.config, explain=explain)
@@ -221,112 +212,82 @@ def schema() -> None:
 
 
 @app.command()
-@with_provider_flags
-def groups(
-    config: ConfigFile = None,
-    output: Format = Output.TEXT,
-    flags: ProviderFlags = NO_FLAGS,
-) -> None:
+@with_config
+def groups(loaded: "LoadedConfig", output: Format = Output.TEXT) -> None:
     """Show each group's size, limits, machine, price for one node, and trouble."""
-    loaded = loader(config, flags).load()
-
     from migscaler.commands.groups import groups
 
-    with loaded.placing_errors():
-        groups(loaded, as_json=output is Output.JSON)
+    groups(loaded, as_json=output is Output.JSON)
 
 
 @app.command()
-@with_provider_flags
+@with_config
 def template(
+    loaded: "LoadedConfig",
     group: Annotated[str, typer.Argument(metavar="GROUP", help="Its name, ZONE/NAME or URL.")],
-    config: ConfigFile = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show where each value came from.")
     ] = False,
-    flags: ProviderFlags = NO_FLAGS,
 ) -> None:
     """Print the Node that a group's next VM is predicted to become."""
-    loaded = loader(config, flags).load()
-
     from migscaler.commands.template import template
 
-    with loaded.placing_errors():
-        template(loaded, group, explain=explain)
+    template(loaded, group, explain=explain)
 
 
 @app.command()
-@with_provider_flags
+@with_flags
 def why(
+    flags: ConfigFlags,
     subject: Annotated[str, typer.Argument(metavar="pod/NAME|node/NAME|group/NAME")],
-    config: ConfigFile = None,
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", help="The pod's. Absent: the kubeconfig's.")
     ] = None,
     file: Annotated[
-        Path | None,
-        typer.Option("--file", "-f", metavar="FILE", help="Take the pod from this manifest."),
+        Path | None, file_option("Take the pod from this manifest.", "--file", "-f")
     ] = None,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")
     ] = None,
     kubeconfig: _Kubeconfig = None,
     output: Format = Output.TEXT,
-    flags: ProviderFlags = NO_FLAGS,
 ) -> None:
     """Say why a pod has no node, why a node stays, or what limits a group and what it has met."""
-    needs_config = config or flags != NO_FLAGS or not server
-    loaded = loader(config, flags).load() if needs_config else None
+    loaded = flags.loader().load() if flags != ConfigFlags() or not server else None
 
     from migscaler.commands.why import Question, why
 
-    why(
-        Question(subject, namespace, file, server, kubeconfig),
-        loaded,
-        as_json=output is Output.JSON,
-    )
+    question = Question(subject, namespace, file, server, kubeconfig)
+    why(question, loaded, as_json=output is Output.JSON)
 
 
 @app.command()
-@with_provider_flags
+@with_config
 def cost(
-    config: ConfigFile = None,
-    kubeconfig: _Kubeconfig = None,
-    output: Format = Output.TEXT,
-    flags: ProviderFlags = NO_FLAGS,
+    loaded: "LoadedConfig", kubeconfig: _Kubeconfig = None, output: Format = Output.TEXT
 ) -> None:
     """Show what each pool and group costs now, and how much of that no pod requests."""
-    loaded = loader(config, flags).load()
-
     from migscaler.commands.cost import cost
 
-    with loaded.placing_errors():
-        cost(loaded, kubeconfig, as_json=output is Output.JSON)
+    cost(loaded, kubeconfig, as_json=output is Output.JSON)
 
 
 @prices_app.command("show")
-@with_provider_flags
-def prices_show(
-    config: ConfigFile = None,
-    output: Format = Output.TEXT,
-    flags: ProviderFlags = NO_FLAGS,
-) -> None:
+@with_config
+def prices_show(loaded: "LoadedConfig", output: Format = Output.TEXT) -> None:
     """Show each group's price, part by part."""
-    loaded = loader(config, flags).load()
-
     from migscaler.commands.prices import show
 
-    with loaded.placing_errors():
-        show(loaded, as_json=output is Output.JSON)
+    show(loaded, as_json=output is Output.JSON)
 
 
 @prices_app.command("update")
 def prices_update(
     config: ConfigFile = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Absent: prices.file.")] = None,
+    out: Annotated[Path | None, file_option("Absent: prices.file.")] = None,
 ) -> None:
     """Read today's rates from the Cloud Billing Catalog into a price file."""
-    loaded = loader(config).load()
+    loaded = ConfigFlags(config).loader().load()
 
     from migscaler.commands.prices import update
 

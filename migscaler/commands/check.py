@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,16 +14,21 @@ from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
+from cloudprovider.model import NodeGroup
+from cloudprovider.planner.facts import Pool, pool_key
+from cloudprovider.planner.moves import Kind
 from cloudprovider.problems import Level, Problem, fine
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
+from cloudprovider.runtime.words import counted
 from cloudprovider.signals import Trigger
 from cloudprovider.signals.kinds import surprise_in
+from cloudprovider.signals.settings.cron import CronMetadata
+from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.tls.checks import check_tls
-from migscaler.commands import check_pools
 from migscaler.commands.output import print_json
-from migscaler.config import ServerSettings
+from migscaler.config import Config, ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.prices import load_rates
 
@@ -74,7 +79,7 @@ def _findings(
         transport = _transport(loaded.config.server, client_config, offline=offline)
         yield from map(loaded.placed, transport)
         yield from _windows(loaded)
-        yield from check_pools.of_settings(loaded.config)
+        yield from _of_pool_settings(loaded.config)
         with loaded.placing_errors():
             yield from _price_file(loaded) if offline else _cloud(loaded)
     except InputError as error:
@@ -149,7 +154,7 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         if not cluster or cluster.problem:
             yield from _left_alone_by_server(loaded.config.server)
     signals = read_signals(loaded, fleet)
-    yield from check_pools.of_groups(loaded.config, fleet.groups(), signals)
+    yield from _of_pools(loaded.config, fleet.groups(), signals)
     for status, block in zip(signals, _signal_blocks(loaded), strict=True):
         subject = f"{status.entry}: signal {status.name}"
         if status.up:
@@ -181,10 +186,10 @@ def _left_alone_by_server(server: ServerSettings) -> Iterator[Problem]:
     """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
     from migscaler.commands.lookups import read_document
 
+    if not server.http_listen:
+        return
     with contextlib.suppress(RequestError):
-        groups = (
-            read_document(f"http://{server.http_listen.local}").groups if server.http_listen else ()
-        )
+        groups = read_document(f"http://{server.http_listen.local}").groups
         for group in (each for each in groups if each.is_left_alone):
             yield from (each for each in group.trouble if each.level is Level.FAILURE)
 
@@ -209,3 +214,70 @@ def _placed(problem: Problem, loaded: LoadedConfig, block: Location) -> Problem:
         return problem
     inner = ("metricProvider",) if (*block, "metricProvider") in loaded.document.lines else ()
     return problem.at(loaded.document.origin((*block, *inner, problem.key)))
+
+
+def _of_pool_settings(config: Config) -> Iterator[Problem]:
+    """What can be said of pools and priorities without the cloud."""
+    joined = {entry.pool for entry in config.node_groups}
+    for name in config.pools:
+        if name not in joined:
+            cure = f"Add `pool: {name}` to an entry of node_groups, or remove it"
+            yield Problem(f"pool {name}", "has no entry", cure)
+    if not any(entry.priority for entry in config.node_groups):
+        return
+    if not config.server.expander_listen:
+        text = "is not heeded for pending pods, since the autoscaler's price expander chooses"
+        yield Problem("priority", text, "Set server.expander_listen")
+    if not (config.cluster and config.cluster.label_nodes):
+        yield Problem(
+            "priority",
+            "is lost if the autoscaler splits a scale-up over groups that look alike",
+            "Set cluster.label_nodes, or run it without --balance-similar-node-groups",
+        )
+
+
+def _of_pools(
+    config: Config, groups: Sequence[NodeGroup], signals: Sequence[SignalStatus]
+) -> Iterator[Problem]:
+    """Pools and floors, against the groups as their provider has them."""
+    members = defaultdict[str, list[NodeGroup]](list)
+    for group in groups:
+        members[group.entry].append(group)
+        members[pool_key(group.pool)].append(group)
+    most = {key: sum(group.max_size for group in each) for key, each in members.items()}
+    for pool in config.pool_limits:
+        if (key := pool_key(pool.name)) in most:
+            yield from _of_pool(pool, members[key], most[key])
+            for shared in {key, *(group.entry for group in members[key])}:
+                most[shared] = pool.capped(most[shared])
+    asked = {(each.entry, f"signal {each.name}"): each.requested for each in signals}
+    windows = (
+        (key, trigger.metadata.desired_replicas)
+        for key, triggers in config.signals.items()
+        for trigger in triggers
+        if isinstance(trigger.metadata, CronMetadata)
+    )
+    floors = dict.fromkeys(windows, "a cron window")
+    floors |= {(key, nodes): name for (key, name), nodes in asked.items()}
+    for (key, nodes), name in floors.items():
+        if nodes > most.get(key, nodes):
+            text = f"{name} asks for {nodes} nodes, but the limits allow only {most[key]}"
+            yield Problem(key, text, "Raise max, in node_groups or in pools, or ask for fewer")
+
+
+def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Problem]:
+    subject, size = f"pool {pool.name}", sum(group.target_size for group in groups)
+    yield fine(subject, f"has {counted(size, 'node')} in {counted(len(groups), 'group')}")
+    if pool.min > most:
+        text = f"its min is {pool.min}, but its groups' max add up to only {most}"
+        yield Problem(subject, text, "Raise max in node_groups, or lower min in pools")
+    if (least := sum(group.min_size for group in groups)) > pool.capped(least):
+        text = f"its groups' min add up to {least}, above its max of {pool.max}"
+        yield Problem(subject, text, "Lower min in node_groups, or raise max in pools")
+    if size > pool.capped(size):
+        text = f"has more nodes than its max of {pool.max}, so it will not grow"
+        yield Problem(subject, text, "Raise max in pools, or wait for it to shrink")
+    kinds = set(map(Kind.of, groups))
+    if pool.move_back and not any(a.is_better(b) for a in kinds for b in kinds):
+        text = "has move_back, but no group is better than another"
+        yield Problem(subject, text, "Add a cheaper group, set a priority, or remove move_back")
