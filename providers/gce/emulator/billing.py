@@ -117,7 +117,7 @@ def sample() -> list[Json]:
 
 
 def list_skus(skus: Sequence[Json], request: Request, behaviour: Behaviour) -> Json:
-    size = min(request.number("pageSize", 0) or _MAX_PAGE, _MAX_PAGE)
+    size = min(request.number("pageSize") or _MAX_PAGE, _MAX_PAGE)
     token = request.query.get("pageToken", "")
     indexes, following = paging.page(range(len(skus)), "{:09}".format, size, token, behaviour)
     served = [skus[index] for index in indexes]

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
-from providers.gce.emulator import filters, machines, mutations, paging, render, supply_reads
+from providers.gce.emulator import filters, machines, mutations, paging, render
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.group import ManagedGroup
-from providers.gce.emulator.values import REGION, ZONE
+from providers.gce.emulator.supply import GLOBAL, Metric, Place, Quota
+from providers.gce.emulator.values import GLOBAL_METRICS, LISTED_METRICS, REGION, ZONE
 from providers.gce.emulator.wire import (
     LINK,
     ApiError,
@@ -34,6 +35,7 @@ MUTATIONS = frozenset({"resize", "createInstances", "deleteInstances"})
 
 _BETA_ONLY = frozenset({"testIamPermissions"})
 _LONGEST_WAIT = 120
+_UNLIMITED = 9.223372036854776e18
 
 Target = dict[str, str]
 """The parts of a request's path: `path` and `project`, and where it has them `scope` and `mig`."""
@@ -216,20 +218,90 @@ class Compute:
 
     @_serves("regions.get", "GET", "(?P<scope>regions/[^/]+)")
     def _region(self, _: Request, target: Target) -> Json:
-        return supply_reads.region(self._cloud, target["project"], target["scope"].split("/")[1])
+        cloud, project, name = self._cloud, target["project"], target["scope"].split("/")[1]
+        home, shown = f"{LINK}projects/{project}", cloud.world.behaviour.region_quotas
+        if shown == "error":
+            raise ApiError(412, "conditionNotMet", "Quota information is currently unavailable.")
+        warning = {"code": "QUOTA_INFO_UNAVAILABLE", "message": "Quota information is unavailable."}
+        quotas = [Quota(project, name, Metric(metric)) for metric in LISTED_METRICS]
+        return present(
+            kind="compute#region",
+            name=name,
+            status="UP",
+            zones=[f"{home}/zones/{zone}" for zone in cloud.zones_of(name)],
+            quotas=_quotas(cloud, quotas) if shown == "listed" else None,
+            quotaStatusWarning=warning if shown == "warning" else None,
+            selfLink=f"{home}/regions/{name}",
+        )
 
     @_serves("projects.get", "GET", "")
     def _project(self, _: Request, target: Target) -> Json:
-        return supply_reads.project(self._cloud, target["project"])
+        cloud, name = self._cloud, target["project"]
+        quotas = [Quota(name, GLOBAL, Metric(metric)) for metric in GLOBAL_METRICS]
+        listed = cloud.supply.quotas if cloud.world.behaviour.global_quotas_listed else ()
+        networks = {"metric": "NETWORKS", "limit": 5, "usage": 1}
+        return {
+            "kind": "compute#project",
+            "name": name,
+            "quotas": [networks, *_quotas(cloud, [each for each in quotas if each in listed])],
+            "selfLink": f"{LINK}projects/{name}",
+        }
 
     @_serves("reservations.list", "GET", f"{_ZONE}/reservations")
     @_serves("reservations.aggregatedList", "GET", "aggregated/reservations")
     def _reservations(self, request: Request, target: Target) -> Json:
-        zone = target.get("scope", "").removeprefix("zones/")
-        return supply_reads.reservations(self._cloud, request, target["project"], zone or None)
+        """Those of a zone, or the aggregated list. A shared one shows only to its owner."""
+        cloud, project = self._cloud, target["project"]
+        zone = target.get("scope", "").removeprefix("zones/") or None
+        supply, behaviour = cloud.supply, cloud.world.behaviour
+        taken = supply.shown().places
+
+        def document(place: Place) -> Json:
+            spec = supply.reservations[place]
+            if behaviour.reservation_shows_platform and spec.machine_type.startswith("n2-"):
+                spec = spec.updated(min_cpu_platform=spec.min_cpu_platform or "Intel Cascade Lake")
+            return render.reservation(place, spec, taken[place])
+
+        places = [
+            place
+            for place in supply.reservations
+            if place.project == project and zone in (None, place.zone)
+            if place.zone not in cloud.unreachable
+        ]
+        served, token = paging.listing(request, places, "/".join, document, behaviour)
+        if zone:
+            items = behaviour.array([document(place) for place in served])
+            return present(kind="compute#reservationList", items=items, nextPageToken=token)
+        scopes: Json = {}
+        for place in served:
+            scope = scopes.setdefault(f"zones/{place.zone}", {"reservations": []})
+            scope["reservations"].append(document(place))
+        is_named = behaviour.unreachable_signs in ("both", "unreachables")
+        lost = [f"zones/{name}" for name in sorted(cloud.unreachable & cloud.zones)]
+        if behaviour.unreachable_signs in ("both", "warning"):
+            scopes |= {scope: {"warning": {"code": "UNREACHABLE"}} for scope in lost}
+        return present(
+            kind="compute#reservationAggregatedList",
+            items=scopes,
+            nextPageToken=token,
+            unreachables=behaviour.array(lost if is_named else []),
+        )
 
 
 METHODS = frozenset(_ROUTES)
+
+
+def _quotas(cloud: Cloud, quotas: list[Quota]) -> list[Json]:
+    use = cloud.supply.shown().quotas
+    limits = {quota: cloud.supply.limit(quota) for quota in quotas}
+    return [
+        {
+            "metric": quota.metric.name,
+            "limit": _UNLIMITED if limit is None else limit,
+            "usage": use[quota],
+        }
+        for quota, limit in limits.items()
+    ]
 
 
 def _refuse_filter_with_order(request: Request) -> None:

@@ -1,4 +1,7 @@
-"""What a test or an operator can do to the emulator from outside the API: meddle and inspect."""
+"""What a test or an operator can do to the emulator from outside the API: meddle and inspect.
+
+`release_hangs`, `calls`, `hanging` and `skus` come from `Gateway`.
+"""
 
 import contextlib
 from collections import Counter
@@ -8,7 +11,7 @@ from typing import Any
 
 from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.faults import Fault
+from providers.gce.emulator.faults import Armed, Fault
 from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec
 from providers.gce.emulator.gateway import Gateway
 from providers.gce.emulator.group import ManagedGroup
@@ -17,31 +20,23 @@ from providers.gce.emulator.wire import Json
 from providers.gce.emulator.world import Change, Deletion
 
 
-class Controls:
+class Controls(Gateway):
     """Safe to use from any thread.
 
     Methods take a group's name, or `[PROJECT/]LOCATION/NAME` where that is ambiguous. They raise
     LookupError for a group or member that does not exist, and ValueError for a bad value.
     """
 
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
-        self._state = gateway.state
-
     # Faults and switches.
 
     def add_fault(self, fault: Fault) -> None:
         with self._state():
-            self._gateway.faults.add(fault)
+            self._faults.append(Armed(fault))
 
     def clear_faults(self) -> None:
         """Spoil no more calls. Those that already hang go on hanging."""
         with self._state():
-            self._gateway.faults.clear()
-
-    def release_hangs(self) -> None:
-        """End the hangs under way, as if their time were up."""
-        self._gateway.release_hangs()
+            self._faults.clear()
 
     def configure(self, /, **changes: Any) -> None:
         """Set any of the fleet's times, `require_auth`, or behaviour switches."""
@@ -62,16 +57,7 @@ class Controls:
 
     def expire_tokens(self) -> None:
         with self._state():
-            self._gateway.identity.expire_tokens()
-
-    @property
-    def skus(self) -> list[Json]:
-        """The billing catalog, which can be edited or replaced."""
-        return self._gateway.skus
-
-    @skus.setter
-    def skus(self, skus: list[Json]) -> None:
-        self._gateway.skus = skus
+            self._identity.expire_tokens()
 
     # Outside changes. They show at once, unless an earlier change to the group has yet to.
 
@@ -181,11 +167,6 @@ class Controls:
             return cloud.world.revision
 
     @property
-    def calls(self) -> Counter[str]:
-        """How many requests have arrived so far, by method. It goes on counting."""
-        return self._gateway.calls
-
-    @property
     def changes(self) -> list[Change]:
         with self._state() as cloud:
             return list(cloud.world.changes)
@@ -201,19 +182,14 @@ class Controls:
         with self._state() as cloud:
             return cloud.world.failed_creations.copy()
 
-    @property
-    def hanging(self) -> int:
-        """How many requests a hang holds at this moment."""
-        return self._gateway.hanging
-
     def describe(self) -> Json:
         """All of the present state, as JSON."""
         with self._state() as cloud:
             return {
                 "settings": cloud.world.settings.model_dump() | cloud.world.behaviour.model_dump(),
-                "faults": [asdict(fault) for fault in self._gateway.faults.in_force()],
+                "faults": [asdict(armed.fault) for armed in self._faults],
                 "unreachable": sorted(cloud.unreachable),
-                "calls": dict(self._gateway.calls),
+                "calls": dict(self.calls),
                 "failed_creations": dict(cloud.world.failed_creations),
                 "migs": {
                     group.path: {

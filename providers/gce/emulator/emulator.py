@@ -15,7 +15,6 @@ from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.controls import Controls
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet
-from providers.gce.emulator.gateway import Gateway
 from providers.gce.emulator.server import HOST, Server
 from providers.gce.emulator.values import Block, Count, Region, Zone
 from providers.gce.emulator.wire import ApiError, Json, Reply, Request
@@ -36,7 +35,7 @@ class Emulator(Controls):
         started: datetime | None = None,
     ) -> None:
         """`started` is the date and time now, for a `clock` that is not the real one."""
-        super().__init__(Gateway(Cloud(fleet, clock, started or datetime.now(UTC))))
+        super().__init__(Cloud(fleet, clock, started or datetime.now(UTC)))
         self.fleet = fleet
         self._port = port
 
@@ -47,7 +46,8 @@ class Emulator(Controls):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._gateway.close()
+        self._closed.set()
+        self.release_hangs()
         self._server.close()
 
     @property
@@ -61,7 +61,7 @@ class Emulator(Controls):
     def _answer(self, request: Request) -> Reply | None:
         if request.path.startswith(_PREFIX):
             return _control(self, request)
-        return self._gateway.answer(request)
+        return super()._answer(request)
 
 
 class _Resize(Block):

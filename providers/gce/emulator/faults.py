@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pydantic
 
 from providers.gce.emulator import compute
-from providers.gce.emulator.values import Count, Positive, Seconds, suggestion
+from providers.gce.emulator.values import Count, Positive, Seconds, one_of
 from providers.gce.emulator.wire import ApiError, Call
 
 _METHODS = compute.METHODS | {"skus.list", "token", "metadata"}
@@ -49,12 +49,6 @@ def permission_for(method: str, path: str) -> str:
     return name.replace("zoneOperations", "regionOperations") if "/regions/" in path else name
 
 
-def _known_method(method: str) -> str:
-    if method not in _METHODS:
-        raise ValueError(f"unknown method; {suggestion(method, _METHODS)}")
-    return method
-
-
 def _known_status(status: int) -> int:
     if status not in _REASONS:
         raise ValueError(f"must be one of {', '.join(map(str, _REASONS))}")
@@ -79,7 +73,7 @@ class Fault:
         "oversize",
         "repeat_page",
     ]
-    method: Annotated[str, pydantic.AfterValidator(_known_method)] | None = None
+    method: Annotated[str, one_of("method", _METHODS)] | None = None
     """The API's short name for the call. None stands for every call to Compute Engine."""
     mig: str | None = None
     """Only calls about the group of this name, its templates and its operations."""
@@ -116,35 +110,23 @@ class Fault:
 
 
 @dataclass
-class _Armed:
+class Armed:
+    """A fault in force."""
+
     fault: Fault
     matched: int = 0
 
 
-class Faults:
-    """The faults in force. Of those that match a call, the oldest one that is due strikes."""
-
-    def __init__(self) -> None:
-        self._armed: list[_Armed] = []
-
-    def add(self, fault: Fault) -> None:
-        self._armed.append(_Armed(fault))
-
-    def clear(self) -> None:
-        self._armed.clear()
-
-    def in_force(self) -> list[Fault]:
-        return [armed.fault for armed in self._armed]
-
-    def take(self, call: Call) -> Fault | None:
-        for index, armed in enumerate(self._armed):
-            fault = armed.fault
-            if not fault.matches(call):
-                continue
-            armed.matched += 1
-            if armed.matched <= fault.skip:
-                continue
-            if fault.times is not None and armed.matched == fault.skip + fault.times:
-                del self._armed[index]
-            return fault
-        return None
+def take_fault(in_force: list[Armed], call: Call) -> Fault | None:
+    """Of those that match the call, the oldest one that is due strikes. A spent one is removed."""
+    for index, armed in enumerate(in_force):
+        fault = armed.fault
+        if not fault.matches(call):
+            continue
+        armed.matched += 1
+        if armed.matched <= fault.skip:
+            continue
+        if fault.times is not None and armed.matched == fault.skip + fault.times:
+            del in_force[index]
+        return fault
+    return None

@@ -16,7 +16,7 @@ from urllib.parse import parse_qs
 
 from providers.gce.emulator import billing, compute, paging, wire
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.faults import Fault, Faults, permission_for
+from providers.gce.emulator.faults import Armed, Fault, permission_for, take_fault
 from providers.gce.emulator.fleet import Fleet
 from providers.gce.emulator.wire import (
     ApiError,
@@ -129,11 +129,14 @@ def _text(text: str, status: int = 200) -> Reply:
 
 class Gateway:
     def __init__(self, cloud: Cloud) -> None:
-        self.identity = Identity(cloud.fleet, cloud.world)
-        self.faults = Faults()
+        self._identity = Identity(cloud.fleet, cloud.world)
+        self._faults: list[Armed] = []
         self.calls: Counter[str] = Counter()
+        """How many requests have arrived so far, by method."""
         self.skus = billing.sample()
+        """The billing catalog, which can be edited or replaced."""
         self.hanging = 0
+        """How many requests a hang holds at this moment."""
         self._cloud = cloud
         self._world = cloud.world
         self._compute = compute.Compute(cloud)
@@ -142,25 +145,22 @@ class Gateway:
         self._released = threading.Event()
 
     @contextlib.contextmanager
-    def state(self) -> Iterator[Cloud]:
+    def _state(self) -> Iterator[Cloud]:
         """Sole use of the state, brought up to the clock."""
         with self._lock:
             self._world.catch_up()
             yield self._cloud
 
     def release_hangs(self) -> None:
+        """End the hangs under way, as if their time were up."""
         with self._lock:
             self._released.set()
             if not self._closed.is_set():
                 self._released = threading.Event()
 
-    def close(self) -> None:
-        self._closed.set()
-        self.release_hangs()
-
-    def answer(self, request: Request) -> Reply | None:
+    def _answer(self, request: Request) -> Reply | None:
         """The reply, or None if the connection is to be dropped without one."""
-        with self.state():
+        with self._state():
             call = self._route(request)
             if call is None:
                 return not_found(request.path).reply()
@@ -169,10 +169,10 @@ class Gateway:
             one_way = 0 if is_local else self._world.settings.latency / 2
         self._closed.wait(one_way)
         try:
-            with self.state():
+            with self._state():
                 if not is_local:
                     self._admit(request, call)
-                fault = self.faults.take(call)
+                fault = take_fault(self._faults, call)
         except ApiError as error:
             return error.reply()
         reply = self._spoil(request, call, fault) if fault else self._run(request, call)
@@ -182,9 +182,9 @@ class Gateway:
     def _admit(self, request: Request, call: Call) -> None:
         settings = self._world.settings
         if call.method == "skus.list":
-            self.identity.admit_to_catalog(request)
+            self._identity.admit_to_catalog(request)
         elif settings.require_auth:
-            self.identity.authenticate(request)
+            self._identity.authenticate(request)
         path = request.path.removeprefix(compute.PREFIX)
         if permission_for(call.method, path) in settings.denied_permissions:
             raise Fault("status", status=403).error(call.method, path)
@@ -196,12 +196,12 @@ class Gateway:
             return Call(
                 "skus.list", lambda _: billing.list_skus(self.skus, request, self._world.behaviour)
             )
-        return self.identity.route(request)
+        return self._identity.route(request)
 
     def _run(self, request: Request, call: Call, sabotage: Sabotage | None = None) -> Reply | None:
         if call.ready_at is not None:
             self._hold(call.ready_at)
-        with self.state():
+        with self._state():
             if self._closed.is_set():
                 return None
             mask = request.query.get("fields")

@@ -91,7 +91,7 @@ def _override(group: ManagedGroup, size: int) -> None:
 def _resize(group: ManagedGroup, request: Request, _: Sabotage) -> _Plan | ApiError:
     if "size" not in request.query:
         raise ApiError(400, "required", "Required parameter 'size' is missing")
-    size = request.number("size", 0)
+    size = request.number("size")
     _check_limit(group, size)
     if group.spec.autoscaler and (
         group.spec.region or not group.world.behaviour.autoscaler_overrides

@@ -38,7 +38,7 @@ def listing(
     behaviour: Behaviour,
 ) -> tuple[Sequence[T], str | None]:
     """Apply the list parameters that all of Compute's collections take."""
-    size = request.number("maxResults", 0) or _MAX_RESULTS
+    size = request.number("maxResults") or _MAX_RESULTS
     if size > _MAX_RESULTS:
         raise invalid("maxResults", size, f"Must be less than or equal to {_MAX_RESULTS}")
     if text := request.query.get("filter"):

@@ -16,7 +16,7 @@ from lightkube.resources.core_v1 import Node
 from lightkube.resources.storage_v1 import CSINode
 from lightkube.types import PatchType
 
-from providers.gce.emulator import manifests, nodes
+from providers.gce.emulator import nodes
 from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.instance import Vm
 from providers.gce.emulator.wire import Json
@@ -122,9 +122,9 @@ class NodeRegistrar:
         known = self._registrations.setdefault(name, first)
         # Before the Node, since the autoscaler abandons a loop in which one lacks it.
         with contextlib.suppress(ApiError):
-            self._client.create(cast(CSINode, CSINode.from_dict(manifests.csi_node(name))))
+            self._client.create(cast(CSINode, CSINode.from_dict(nodes.csi_node(name))))
         try:
-            self._client.create(cast(Node, Node.from_dict(manifests.node(name, known.written))))
+            self._client.create(cast(Node, Node.from_dict(nodes.manifest(name, known.written))))
         except ApiError as error:
             if error.status.code in _NODE_REFUSED:
                 log.warning("Node %s was refused; check its group's node keys: %s", name, error)
@@ -140,9 +140,9 @@ class NodeRegistrar:
         while wanted != known.written and (found := self._read_own(name)):
             try:
                 # The status goes first, so that no pod is let onto a Node that is not Ready.
-                status = manifests.status_patch(known.written, wanted)
+                status = nodes.status_patch(known.written, wanted)
                 found = self._client.patch(Node.Status, name, status).to_dict()
-                patch = manifests.patch(known.written, wanted, found)
+                patch = nodes.patch(known.written, wanted, found)
                 self._client.patch(Node, name, patch, patch_type=PatchType.MERGE)
             except ApiError as error:
                 if error.status.code in (404, 409):
@@ -173,7 +173,7 @@ class NodeRegistrar:
                 raise
             return None
         own_id = nodes.provider_id(self._registrations[name].vm, self._provider_id)
-        is_marked = manifests.MARK in found["metadata"].get("annotations", {})
+        is_marked = nodes.MARK in found["metadata"].get("annotations", {})
         has_other_id = own_id and found["spec"].get("providerID", own_id) != own_id
         return found if is_marked and not has_other_id else None
 

@@ -1,4 +1,4 @@
-"""Groups, members, VMs and machine types as the API writes them.
+"""Groups, members, VMs, machine types and reservations as the API writes them.
 
 A group's documents are kept until the group changes, which makes listing an idle fleet little
 more than joining strings.
@@ -9,10 +9,12 @@ import hashlib
 import zlib
 from collections import Counter
 
+from providers.gce.emulator.fleet import ReservationSpec
 from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.machines import LOCAL_SSD_GIB, Machine
-from providers.gce.emulator.supply import Failure
+from providers.gce.emulator.supply import Failure, Place
+from providers.gce.emulator.values import region_of
 from providers.gce.emulator.wire import LINK, Document, Json, present
 from providers.gce.emulator.world import World
 
@@ -101,6 +103,43 @@ def machine_type(machine: Machine, zone_path: str, world: World) -> Json:
         architecture=None if world.behaviour.omit_architecture else machine.architecture,
         accelerators=[gpus] if machine.gpus and not world.behaviour.omit_accelerators else None,
         bundledLocalSsds=ssds if machine.local_ssd_gib else None,
+    )
+
+
+def reservation(place: Place, spec: ReservationSpec, in_use: int) -> Json:
+    zone = f"{LINK}projects/{place.project}/zones/{place.zone}"
+    gpu_type, gpus = spec.gpus
+    ssd = {"diskSizeGb": str(LOCAL_SSD_GIB), "interface": spec.local_ssd_interface}
+    properties = present(
+        machineType=spec.machine_type,
+        minCpuPlatform=spec.min_cpu_platform,
+        guestAccelerators=[{"acceleratorType": gpu_type, "acceleratorCount": gpus}]
+        if gpus
+        else None,
+        localSsds=[ssd] * (spec.local_ssd_gib // LOCAL_SSD_GIB) or None,
+    )
+    sharing: Json = {"shareType": "LOCAL"}
+    if spec.shared_with:
+        projects = {name: {"projectId": name} for name in spec.shared_with}
+        sharing = {"shareType": "SPECIFIC_PROJECTS", "projectMap": projects}
+    policies = f"{LINK}projects/{place.project}/regions/{region_of(place.zone)}/resourcePolicies"
+    policy = spec.placement_policy and {"placement": f"{policies}/{spec.placement_policy}"}
+    return present(
+        kind="compute#reservation",
+        id=str(zlib.crc32("/".join(place).encode())),
+        name=place.name,
+        zone=zone,
+        status=spec.status,
+        specificReservationRequired=spec.specific,
+        specificReservation={
+            "instanceProperties": properties,
+            "count": str(spec.count),
+            "inUseCount": str(in_use),
+            "assuredCount": str(spec.usable),
+        },
+        resourcePolicies=policy,
+        shareSettings=sharing,
+        selfLink=f"{zone}/reservations/{place.name}",
     )
 
 

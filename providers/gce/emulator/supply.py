@@ -4,25 +4,105 @@ Only the VMs are counted, by kind. Use is worked out from those counts whenever 
 new reservation takes in the VMs that already run, and a new quota applies to them too.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from providers.gce.emulator import needs
-from providers.gce.emulator.fleet import Fleet, QuotaSpec, ReservationSpec, TemplateSpec
-from providers.gce.emulator.needs import Metric
+from providers.gce.emulator import machines
+from providers.gce.emulator.behaviour import Behaviour
+from providers.gce.emulator.fleet import Fleet, QuotaSpec, ReservationSpec, Shape, TemplateSpec
 from providers.gce.emulator.templates import Template
 from providers.gce.emulator.values import (
     FAMILY_METRICS,
     GLOBAL_METRICS,
+    METERED_GPUS,
+    METERED_SERIES,
     METRICS_IN_ERRORS,
     region_of,
 )
 from providers.gce.emulator.wire import Json
 from providers.gce.emulator.world import World
 
+_DISK_METRICS = {
+    "pd-standard": "DISKS_TOTAL_GB",
+    "pd-balanced": "SSD_TOTAL_GB",
+    "pd-ssd": "SSD_TOTAL_GB",
+    "hyperdisk-balanced": "HDB_TOTAL_GB",
+}
 GLOBAL = "global"
+
+
+class Metric(NamedTuple):
+    name: str
+    family: str = ""
+
+
+def _of_machine(
+    shape: Shape, behaviour: Behaviour, takes_preemptible: Callable[[str], bool] = lambda _: False
+) -> Counter[Metric]:
+    """By Google's table of metrics: the CPUs, GPUs and local SSDs, which a reservation holds."""
+    machine, series = machines.get(shape.machine_type), _series(shape.machine_type)
+    gpu_type, gpus = shape.gpus
+    gpu = re.sub(r"^nvidia-(tesla-)?|-vws$", "", gpu_type).upper().replace("-", "_")
+    if gpu not in METERED_GPUS:  # Known of the H100, and a guess for later ones.
+        gpu = re.sub(r"_\d+GB$", "", gpu)
+    # Each resource's standard metric, its preemptible one, and the amount.
+    resources = [
+        (_cpu_metric(series, behaviour), "PREEMPTIBLE_CPUS", machine.cpus),
+        (_gpu_metric(gpu, behaviour), f"PREEMPTIBLE_NVIDIA_{gpu}_GPUS", gpus),
+        (
+            Metric("LOCAL_SSD_TOTAL_GB_PER_VM_FAMILY", series),
+            "PREEMPTIBLE_LOCAL_SSD_GB",
+            shape.local_ssd_gib,
+        ),
+    ]
+    needs = Counter({Metric("GPUS_ALL_REGIONS"): gpus})
+    for standard, preemptible, amount in resources:
+        if standard:
+            needs[Metric(preemptible) if takes_preemptible(preemptible) else standard] = amount
+    if _cpu_metric(series, behaviour):
+        needs[Metric("CPUS_ALL_REGIONS")] = machine.cpus
+    return +needs
+
+
+def _of_instance(template: TemplateSpec, *, is_on: bool) -> Counter[Metric]:
+    """The rest. A VM that is stopped keeps all but its address."""
+    needs = Counter({Metric("INSTANCES"): 1})
+    if disk := _DISK_METRICS.get(template.disk_type or _default_disk(template.machine_type)):
+        needs[Metric(disk)] = template.disk_size_gb or template.image_size_gb
+    if is_on and template.external_ip:
+        needs[Metric("IN_USE_ADDRESSES")] = 1
+    return needs
+
+
+def _series(machine_type: str) -> str:
+    series = machine_type.partition("-")[0].upper()
+    return "N1" if series in ("CUSTOM", "F1", "G1") else series
+
+
+def _cpu_metric(series: str, behaviour: Behaviour) -> Metric | None:
+    if series[0] in "AG":
+        return None
+    if series in ("N1", "E2"):
+        return Metric(behaviour.e2_quota if series == "E2" else "CPUS")
+    if series in METERED_SERIES:
+        return Metric(f"{series}_CPUS")
+    return Metric("CPUS_PER_VM_FAMILY", series)
+
+
+def _gpu_metric(gpu: str, behaviour: Behaviour) -> Metric:
+    if gpu in METERED_GPUS and (gpu != "L4" or behaviour.l4_quota == "NVIDIA_L4_GPUS"):
+        return Metric(f"NVIDIA_{gpu}_GPUS")
+    return Metric("GPUS_PER_GPU_FAMILY", f"NVIDIA_{gpu}")
+
+
+def _default_disk(machine_type: str) -> str:
+    series = _series(machine_type)
+    if series[1] in "12":
+        return "pd-standard"
+    return "pd-balanced" if series in ("C3", "C3D", "M3") else "hyperdisk-balanced"
 
 
 class Consumer(NamedTuple):
@@ -184,9 +264,9 @@ class Supply:
         use.quotas.update({quota: spec.used for quota, spec in self.quotas.items()})
         for place, spec in self.reservations.items():
             use.places[place] = spec.used
-            add(place.project, place.zone, needs.of_machine(spec, behaviour).items(), spec.count)
+            add(place.project, place.zone, _of_machine(spec, behaviour).items(), spec.count)
         for vm, count in vms.items():
-            add(vm.project, vm.zone, needs.of_instance(vm.spec, is_on=vm.is_on).items(), count)
+            add(vm.project, vm.zone, _of_instance(vm.spec, is_on=vm.is_on).items(), count)
             unplaced = charged = count if vm.is_on else 0
             for place in self._places_for(vm):
                 placed = max(min(unplaced, self.reservations[place].usable - use.places[place]), 0)
@@ -204,7 +284,7 @@ class Supply:
             is_ban = behaviour.zero_preemptible_quota == "ban"
             return vm.spec.is_interruptible and bool(is_granted or is_ban)
 
-        return needs.of_machine(vm.spec, behaviour, takes_preemptible)
+        return _of_machine(vm.spec, behaviour, takes_preemptible)
 
 
 def _quota(project: str, region: str, metric: Metric) -> Quota:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -142,10 +142,13 @@ def _known_machine(name: str) -> str:
     return name
 
 
-def _known_metric(name: str) -> str:
-    if name not in _METRICS:
-        raise ValueError(f"unknown metric; {suggestion(name, _METRICS)}")
-    return name
+def one_of(what: str, known: Collection[str]) -> AfterValidator:
+    def check(word: str) -> str:
+        if word not in known:
+            raise ValueError(f"unknown {what}; {suggestion(word, known)}")
+        return word
+
+    return AfterValidator(check)
 
 
 def _run_duration(seconds: float) -> float:
@@ -164,7 +167,7 @@ Image = Annotated[str, _like(IMAGE, "like projects/cos-cloud/global/images/famil
 Taint = Annotated[str, _like(TAINT, "a taint, such as dedicated=web:NoSchedule")]
 Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity, such as 2 or 1Gi")]
 MachineType = Annotated[str, AfterValidator(_known_machine)]
-QuotaMetric = Annotated[str, AfterValidator(_known_metric)]
+QuotaMetric = Annotated[str, one_of("metric", _METRICS)]
 RunDuration = Annotated[Seconds, AfterValidator(_run_duration)]
 NodeName = Annotated[str, _like(NODE_NAME, "a host name, which may hold {name} and {address}")]
 ProviderId = Annotated[

@@ -66,9 +66,9 @@ class Request:
             raise ApiError(400, "parseError", "Invalid JSON payload received.")
         return value
 
-    def number(self, parameter: str, default: int) -> int:
-        """A query parameter that is a whole number, zero or more."""
-        text = self.query.get(parameter, str(default))
+    def number(self, parameter: str) -> int:
+        """A query parameter that is a whole number, zero or more. Absent: 0."""
+        text = self.query.get(parameter, "0")
         if not (text.isascii() and text.isdigit() and len(text) <= 10):
             raise invalid(parameter, text, "Must be a whole number, zero or more.")
         return int(text)
