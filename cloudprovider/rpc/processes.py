@@ -2,7 +2,6 @@
 
 import abc
 import logging
-import math
 import re
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from cloudprovider.errors import InputError
 from cloudprovider.rpc.link import Link
 from cloudprovider.rpc.messages import Credentials
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.damper import Damper
 from cloudprovider.tls.certificates import Identity, certificates_pem
 
 log = logging.getLogger(__name__)
@@ -101,9 +101,8 @@ class FrontLog:
 
     def __init__(self, stream: IO[bytes], clock: Clock, *, verbose: bool = False) -> None:
         self.failed_handshakes = 0
-        self._clock = clock
         self._verbose = verbose
-        self._logged_at: dict[str, float] = {}
+        self._logged = Damper(_QUIET_TIME, _QUIET_TIME, clock)
         """By reason, of which the TLS library has a fixed set."""
         self._reader = threading.Thread(target=self._read, args=[stream], daemon=True)
         self._reader.start()
@@ -123,9 +122,8 @@ class FrontLog:
 
     def _note_handshake(self, reason: str) -> None:
         self.failed_handshakes += 1
-        now = self._clock.monotonic()
-        if now - self._logged_at.get(reason, -math.inf) >= _QUIET_TIME:
-            self._logged_at[reason] = now
+        if self._logged.is_due(reason):
+            self._logged.note(reason)
             log.warning(
                 "a TLS handshake failed with %s; if the autoscaler cannot connect, "
                 "`migscaler check --autoscaler-config FILE` says why",

@@ -50,7 +50,6 @@ class Server(Child):
         self._provider = provider
         self._fleet = fleet
         self._stats: Mapping[str, CallStats] = {}
-        self._stats_count = 0
         self._stats_arrived = threading.Condition()
         self._ready = threading.Event()
         # NONE is no wish of the user's: the etcd source sets it, for this process alone.
@@ -88,9 +87,9 @@ class Server(Child):
     def responds(self) -> bool:
         """Whether the front answers a message now. It may take a few seconds to say no."""
         with self._stats_arrived:
-            before = self._stats_count
+            before = self._stats
             self._link.send(messages.StatsRequest(), key=messages.StatsRequest)
-            return self._stats_arrived.wait_for(lambda: self._stats_count > before, _FRONT_WAIT)
+            return self._stats_arrived.wait_for(lambda: self._stats is not before, _FRONT_WAIT)
 
     def tallies(self) -> Mapping[str, CallStats]:
         """The calls so far, by method."""
@@ -136,7 +135,6 @@ class Server(Child):
                 case messages.Stats():
                     with self._stats_arrived:
                         self._stats = message.by_method
-                        self._stats_count += 1
                         self._stats_arrived.notify_all()
                 case Census():
                     self._membership.see_calls(message)
