@@ -22,7 +22,8 @@ from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.snapshot import PoolStatus, Status
 
-Samples = Iterable[tuple[Sequence[str], float]]
+Samples = Iterable[tuple[Sequence[str], float | None]] | float
+"""A value for each set of labels, where None gives no series; or a metric's only value."""
 
 _CLASSES = {True: "out_of_resources", False: "other"}
 
@@ -37,17 +38,18 @@ def registry_of(collect: Callable[[], Iterable[Metric]]) -> CollectorRegistry:
     return registry
 
 
-def gauge(name: str, meaning: str, labels: Sequence[str], samples: Samples) -> Metric:
+def gauge(name: str, meaning: str, samples: Samples, *labels: str) -> Metric:
     return _filled(GaugeMetricFamily(f"migscaler_{name}", meaning, labels=labels), samples)
 
 
-def counter(name: str, meaning: str, labels: Sequence[str], samples: Samples) -> Metric:
+def counter(name: str, meaning: str, samples: Samples, *labels: str) -> Metric:
     return _filled(CounterMetricFamily(f"migscaler_{name}", meaning, labels=labels), samples)
 
 
 def _filled(family: GaugeMetricFamily | CounterMetricFamily, samples: Samples) -> Metric:
-    for labels, value in samples:
-        family.add_metric(labels, value)
+    for labels, value in samples if isinstance(samples, Iterable) else [((), samples)]:
+        if value is not None:
+            family.add_metric(labels, value)
     return family
 
 
@@ -56,23 +58,22 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_groups(status.plan, status.histories)
     yield from _of_pools(status.pools, status.plan)
     spent = (((pool, str(spot).lower()), usd) for (pool, spot), usd in status.spent.items())
-    yield counter("spent_dollars", "What the machines have cost.", ["pool", "spot"], spent)
+    yield counter("spent_dollars", "What the machines have cost.", spent, "pool", "spot")
     yield from _of_signals(status.signals)
     yield gauge(
         "certificate_expiry_timestamp_seconds",
         "When the certificate in use expires.",
-        ["certificate"],
         [([name], end.timestamp()) for name, end in status.certificate_expiries.items()],
+        "certificate",
     )
     yield from _of_reloads(status.reloads)
     if status.cluster:
         warnings = sum(len(status.node_warnings(each)) for each in status.plan.groups)
         yield from _of_cluster(status.cluster, warnings)
-    for name, meaning, count in (
-        ("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes),
-        ("log_lines_dropped", "Lines dropped as the log was not read.", status.dropped_log_lines),
-    ):
-        yield counter(name, meaning, [], [((), count)])
+    yield counter("tls_handshake_failures", "TLS handshakes that failed.", status.failed_handshakes)
+    yield counter(
+        "log_lines_dropped", "Lines dropped as the log was not read.", status.dropped_log_lines
+    )
 
 
 def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
@@ -84,7 +85,7 @@ def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
             **stats.failures,
         }.items()
     )
-    yield counter("calls", "gRPC calls answered.", ["method", "code"], codes)
+    yield counter("calls", "gRPC calls answered.", codes, "method", "code")
     latency = HistogramMetricFamily(
         "migscaler_call_duration_seconds", "Time spent answering a gRPC call.", labels=["method"]
     )
@@ -96,7 +97,7 @@ def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
 
 
 def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
-    yield gauge("ready", "1 once the node groups have been read.", [], [((), plan.facts.is_ready)])
+    yield gauge("ready", "1 once the node groups have been read.", plan.facts.is_ready)
     plans = plan.groups.values()
     groups = [each.group for each in plans]
     for name, meaning, values in (
@@ -108,7 +109,7 @@ def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
         ("withheld", "VMs hidden from the autoscaler.", [len(p.ties.withheld) for p in plans]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
-        yield gauge(f"group_{name}", meaning, ["group"], samples)
+        yield gauge(f"group_{name}", meaning, samples, "group")
     members, errors, failures, causes = [], [], [], []
     for group in groups:
         instances = group.instances
@@ -121,11 +122,11 @@ def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
         so_far = {True: sum(by_cause.values()) - other, False: other}
         errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
         failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
-    yield gauge("group_members", "Members, by state.", ["group", "state"], members)
-    yield gauge("group_errors", "Members that failed to be created.", ["group", "class"], errors)
+    yield gauge("group_members", "Members, by state.", members, "group", "state")
+    yield gauge("group_errors", "Members that failed to be created.", errors, "group", "class")
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
-    yield counter("group_failures", "Members that have failed.", ["group", "class"], failures)
-    yield counter("group_creation_failures", "The same, by cause.", ["group", "cause"], causes)
+    yield counter("group_failures", "Members that have failed.", failures, "group", "class")
+    yield counter("group_creation_failures", "The same, by cause.", causes, "group", "cause")
 
 
 def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
@@ -134,36 +135,36 @@ def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
         ("min_size", "The sum of its groups' minimums.", [each.min_in_force for each in pools]),
         ("max_size", "The maximum, if it has one.", [each.max for each in pools]),
     ):
-        pairs = zip(pools, values, strict=True)
-        samples = (([pool.name], value) for pool, value in pairs if value is not None)
-        yield gauge(f"pool_{name}", meaning, ["pool"], samples)
+        samples = (([pool.name], value) for pool, value in zip(pools, values, strict=True))
+        yield gauge(f"pool_{name}", meaning, samples, "pool")
     members = (((p.name, plan.groups[i].group.path), 1) for p in pools for i in p.group_ids)
-    yield gauge("pool_group", "1 for each group of a pool.", ["pool", "group"], members)
+    yield gauge("pool_group", "1 for each group of a pool.", members, "pool", "group")
     moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())
-    yield counter("pool_moves", "Tries at moving back.", ["pool", "result"], moves)
+    yield counter("pool_moves", "Tries at moving back.", moves, "pool", "result")
 
 
 def _of_cluster(cluster: ClusterStatus, of_groups: int) -> Iterator[Metric]:
     is_up = cluster.node_count is not None and not cluster.problem
-    yield gauge("cluster_up", "1 while the cluster's Nodes are being watched.", [], [((), is_up)])
+    yield gauge("cluster_up", "1 while the cluster's Nodes are being watched.", is_up)
     warnings = of_groups + len(cluster.failures)
     meaning = "Open warnings about Nodes, and about what cannot be written to the cluster."
-    yield gauge("cluster_warnings", meaning, [], [((), warnings)])
+    yield gauge("cluster_warnings", meaning, warnings)
 
 
 def _of_reloads(reloaders: Sequence[ReloadStatus]) -> Iterator[Metric]:
     reloads = [((each.name, "ok"), each.successes) for each in reloaders]
     reloads += [((each.name, "failed"), each.failures) for each in reloaders]
-    yield counter("reloads", "Changed files that were read.", ["what", "result"], reloads)
+    yield counter("reloads", "Changed files that were read.", reloads, "what", "result")
     yield gauge(
         "reload_failing",
         "1 while the files on disk are broken, and older ones are in use.",
-        ["what"],
         [([each.name], bool(each.problems)) for each in reloaders],
+        "what",
     )
 
 
 def _of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
+    keys = [(each.entry, each.name, each.type) for each in statuses]
     for name, meaning, values in (
         ("value", "The last reading.", [each.value for each in statuses]),
         ("requested_nodes", "The nodes that it asks for.", [each.requested for each in statuses]),
@@ -171,9 +172,6 @@ def _of_signals(statuses: Sequence[SignalStatus]) -> Iterator[Metric]:
         ("up", "1 while the source answers.", [each.up for each in statuses]),
         ("lapsed", "1 once the last reading is too old to use.", [e.lapsed for e in statuses]),
     ):
-        samples = (
-            ((status.entry, status.name, status.type), value)
-            for status, value in zip(statuses, values, strict=True)
-            if value is not None
+        yield gauge(
+            f"signal_{name}", meaning, zip(keys, values, strict=True), "entry", "signal", "type"
         )
-        yield gauge(f"signal_{name}", meaning, ["entry", "signal", "type"], samples)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
@@ -99,6 +99,8 @@ def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Ma
 class GceProvider:
     """Raises InputError. It reads nothing from Compute Engine until it is stepped."""
 
+    gpu_types = GPU_TYPES
+
     def __init__(
         self,
         config: GceConfig,
@@ -109,8 +111,7 @@ class GceProvider:
         *,
         dry_run: bool = False,
     ) -> None:
-        self._config = config
-        self._gpu_label = config.settings.gpu_label
+        self.gpu_label = config.settings.gpu_label
         self._fleet = fleet
         self._compute = compute
         self._workers = workers
@@ -121,7 +122,7 @@ class GceProvider:
             self._selector, config.settings.provider_id, fleet, compute, workers, problems, clock
         )
         self._refresher = Refresher(
-            self._discovery, prices, self._gpu_label, compute, workers, problems, clock
+            self._discovery, prices, self.gpu_label, compute, workers, problems, clock
         )
         get_page = partial(get_catalog_page, compute)
         self._prices = PriceRefresher(
@@ -152,14 +153,6 @@ class GceProvider:
         )
 
     # The `Provider` interface.
-
-    @property
-    def gpu_label(self) -> str:
-        return self._gpu_label
-
-    @property
-    def gpu_types(self) -> Collection[str]:
-        return GPU_TYPES
 
     def refresh(self) -> None:
         self._loop_began.set()
@@ -201,7 +194,7 @@ class GceProvider:
 
     def node_price(self, node: Node) -> float:
         region = self._selector.default_region
-        return self._prices.prices.of_labels(node.labels, region, self._gpu_label).hourly
+        return self._prices.prices.of_labels(node.labels, region, self.gpu_label).hourly
 
     def pod_price(self, pod: Pod) -> float:
         return self._prices.prices.of_pod(pod, self._selector.default_region)
@@ -262,16 +255,16 @@ class GceProvider:
     def reconfigure(self, config: GceConfig) -> None:
         """Apply new entries and prices. Raises InputError, and then nothing has changed."""
         selector = selector_for(config, self._compute.credentials_project)
-        if config.prices != self._config.prices:
+        if config.prices != self._prices.settings:
             self._prices.use(config.prices, load_prices(config.prices))
-        self._config, self._selector = config, selector
+        self._selector = selector
         self._capacity.reconfigure(config.settings)
         self._discovery.reselect(selector)
         self._publish_unread()
 
     def reload_prices(self) -> None:
         """Read the price file again. Raises InputError, and then nothing has changed."""
-        self._prices.use(self._config.prices, load_prices(self._config.prices))
+        self._prices.use(self._prices.settings, load_prices(self._prices.settings))
 
     # Looking at it.
 

@@ -240,14 +240,12 @@ class Accounts:
         self, project: str, location: str, quotas: Mapping[str, Quota], began: float
     ) -> None:
         read = {Meter(project, location, name): quota for name, quota in quotas.items()}
-        old = self._take(lambda meter: meter[:2] == (project, location))
-        self.tallies |= {meter: Tally(each.limit, each.usage) for meter, each in read.items()}
         self._quotas[project, location] = quotas
         for group in self._groups.values():
             if (group.profile.project, group.profile.region) == (project, location):
                 fewest, _ = group.history.shown_range(began)
                 self._choose_among_rivals(group.profile, has_vms=fewest > 0)
-        self._reconcile(old, read, began)
+        self._reconcile(lambda meter: meter[:2] == (project, location), read, began)
 
     def reservations_read(self, project: str, listed: ReservationList | None, began: float) -> None:
         if listed != self.reservations.pop(project, None):
@@ -256,16 +254,13 @@ class Accounts:
         if listed is not None:
             self.reservations[project] = listed
             read = {matching.meter_of(r): Quota(r.places, r.in_use) for r in listed.reservations}
-        old = self._take(lambda meter: meter.is_reservation and meter.project == project)
-        self.tallies |= {meter: Tally(each.limit, each.usage) for meter, each in read.items()}
-        self._reconcile(old, read, began)
-
-    def _take(self, is_read: Callable[[Meter], bool]) -> dict[Meter, Tally]:
-        return {meter: self.tallies.pop(meter) for meter in list(filter(is_read, self.tallies))}
+        self._reconcile(lambda m: m.is_reservation and m.project == project, read, began)
 
     def _reconcile(
-        self, old: Mapping[Meter, Tally], read: Mapping[Meter, Quota], began: float
+        self, is_covered: Callable[[Meter], bool], read: Mapping[Meter, Quota], began: float
     ) -> None:
+        old = {meter: self.tallies.pop(meter) for meter in list(filter(is_covered, self.tallies))}
+        self.tallies |= {meter: Tally(each.limit, each.usage) for meter, each in read.items()}
         shares = self._shares(began) if read else {}
         for meter, quota in read.items():
             tally, share = self.tallies[meter], shares.get(meter, _Share())

@@ -1,23 +1,30 @@
-"""From the headroom for a kind of VM to what one group can have. No I/O."""
+"""What one group can have, from its kind of VM's headroom and its members that wait. No I/O."""
 
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from cloudprovider.model import FailureCause, Supply
-from providers.gce.capacity import waiting
 from providers.gce.capacity.accounts import Count
 from providers.gce.capacity.headroom import Headroom
 from providers.gce.capacity.needs import Meter, Profile
 from providers.gce.capacity.preemptions import Losses
+from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.groups.state import Capacity, GroupState
+from providers.gce.model import members
 from providers.gce.model.names import MigRef
 
 TRIAL_EVERY = 600.0
 # Several of the autoscaler's loops, and yet short, so that a burst of pods seldom meets a trial.
 TRIAL_LASTS = 60.0
 _DISTRUSTED_FOR = 3600.0
+
+# These three are guesses.
+LONGEST_RECREATION = timedelta(minutes=3)
+"""After this, a spot member that still has no VM is not just slow."""
+LONG_QUEUE = timedelta(minutes=10)
+_CLOCK_SKEW = timedelta(minutes=1)
 
 
 class Trials:
@@ -110,7 +117,7 @@ def capacity_of(
         room=int(room) if binds else None,
         shortage=shortage if binds else "",
         reserved=int(min(headroom.reserved, room)),
-        risk=risk or losses.risk or waiting.queue_risk(state, now),
+        risk=risk or losses.risk or _queue_risk(state, now),
         prepaid=min(headroom.places_in_use, state.size),
         budget=repr(headroom.cap.meter) if binds and room == headroom.cap.most else "",
     )
@@ -118,7 +125,7 @@ def capacity_of(
     return Capacity(
         supply,
         losses.total,
-        waiting.lost_members(state, losses.confirmed, now),
+        _lost_members(state, losses.confirmed, now),
         FailureCause.RESERVATION if is_full else FailureCause.QUOTA,
     )
 
@@ -126,3 +133,36 @@ def capacity_of(
 def _prices(state: GroupState) -> tuple[float, float]:
     assert state.prediction
     return state.hourly_price, state.hourly_price / max(state.prediction.hardware.machine.cpus, 1)
+
+
+def _lost_members(state: GroupState, preempted: Collection[str], now: datetime) -> frozenset[str]:
+    """Spot members that will not get their VM back soon, although they report no error."""
+    if not state.prediction or not state.prediction.hardware.spot:
+        return frozenset()
+    listed = state.ledger.members
+    overdue = (
+        name
+        for name, since in state.waiting_since.items()
+        if listed[name].action == "RECREATING" and now - since >= LONGEST_RECREATION
+    )
+    # Only where an operation confirms it, since someone may have stopped the VM on purpose.
+    unrepaired = (
+        name
+        for name in (() if state.ledger.mig.repairs else preempted)
+        if name in listed and members.is_down_unasked(listed[name], state.ledger.mig)
+    )
+    return frozenset((*overdue, *unrepaired))
+
+
+def _queue_risk(state: GroupState, now: datetime) -> str:
+    since = min(state.queued_since.values(), default=now)
+    if now - since < LONG_QUEUE:
+        return ""
+    return f"its VMs have been queued since {since:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def ended_runs(before: LedgerView, after: LedgerView, now: datetime) -> list[str]:
+    """The VMs that have begun to leave at their run limit."""
+    due = [each for each in before.counted if each.run_ends and each.run_ends <= now + _CLOCK_SKEW]
+    staying = {each.name for each in after.counted} if due else ()
+    return [each.name for each in due if each.name not in staying]

@@ -10,13 +10,18 @@ from cloudprovider.model import CreationFailure, Supply
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
-from providers.gce.capacity import waiting
 from providers.gce.capacity.accounts import Accounts, Count, Tally, count_of
 from providers.gce.capacity.headroom import Headroom, headroom_of
 from providers.gce.capacity.needs import GLOBAL, Meter, Profile, profile_of
 from providers.gce.capacity.preemptions import Preemptions
 from providers.gce.capacity.readings import Reading, Readings, Source
-from providers.gce.capacity.supply import LowestPrices, Trials, capacity_of, least_increase
+from providers.gce.capacity.supply import (
+    LowestPrices,
+    Trials,
+    capacity_of,
+    ended_runs,
+    least_increase,
+)
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
 from providers.gce.config.settings import GceSettings
@@ -48,6 +53,11 @@ class CapacityReport:
     """By project."""
     errors: Mapping[Source, ComputeError | None]
     """The outcome of the last read of each source."""
+
+    @property
+    def quotas(self) -> dict[Meter, Tally]:
+        """Those that some group takes from, in order."""
+        return {m: self.tallies[m] for m in sorted(set().union(*self.meters.values()))}
 
 
 @dataclass(slots=True)
@@ -124,10 +134,7 @@ class CapacityTracker:
         with self._lock:
             if not (tracked := self._tracked.get(group)):
                 return Supply()
-            trusts = self._trials.trusts(tracked.profile)
-            cap = headroom_of(
-                self._accounts.after(growing), tracked.profile, trusts_readings=trusts
-            ).cap
+            cap = self._headroom(self._accounts.after(growing), tracked.profile).cap
             room, others = cap.most, self._tracked.values()
             if tracked.trial:  # One between all the groups that its meter stops.
                 is_taken = any(e.trial == tracked.trial and e.state.ref in growing for e in others)
@@ -159,6 +166,9 @@ class CapacityTracker:
                 reservations=dict(self._accounts.reservations),
                 errors=self._readings.errors(),
             )
+
+    def _headroom(self, accounts: Accounts, profile: Profile) -> Headroom:
+        return headroom_of(accounts, profile, trusts_readings=self._trials.trusts(profile))
 
     def _take_reading(self, source: Source, reading: Reading | None, began: float) -> None:
         with self._lock:
@@ -228,7 +238,7 @@ class CapacityTracker:
             self._preemptions.members_read(ledger)
         else:
             self._preemptions.group_removed(ref)
-        for name in waiting.ended_runs(tracked.state.ledger, ledger, self._clock.now()):
+        for name in ended_runs(tracked.state.ledger, ledger, self._clock.now()):
             log.info("%s: %s has reached its run limit, and is deleted undrained", ref, name)
         tracked.state, tracked.profile, tracked.count = state, profile, count
         tracked.failed = frozenset(failures)
@@ -264,10 +274,7 @@ class CapacityTracker:
         for group, tracked in self._tracked.items():
             profile = tracked.profile
             if (found := headrooms.get(profile)) is None:
-                trusts = self._trials.trusts(profile)
-                found = headrooms[profile] = headroom_of(
-                    self._accounts, profile, trusts_readings=trusts
-                )
+                found = headrooms[profile] = self._headroom(self._accounts, profile)
             cap, tracked.trial = found.cap, None
             if cap.meter and cap.most < least_increase(tracked.state) and not cap.is_from_error:
                 full.add(cap.meter)

@@ -47,13 +47,10 @@ class Compute:
         self._limiter = RateLimiter(calls_per_minute, clock)
         self._retrier = Retrier(self._limiter, clock)
         self._access = access
+        self.credentials_project = access.project
         self._clock = clock
         self._transport = Transport(access, endpoint, self._retrier, clock)
         self._mig_lists: dict[tuple[str, str | None], fields.MigList] = {}
-
-    @property
-    def credentials_project(self) -> str | None:
-        return self._access.project
 
     @property
     def calls_delayed(self) -> int:
@@ -220,9 +217,7 @@ class Compute:
         call = _on_mig(ref, method, **content, request_id=attempts.request_id)
 
         def send(timeout: float) -> resources.Operation:
-            return translate.operation(
-                self._transport.write(call.kind, method, call.request, timeout)
-            )
+            return translate.operation(self._transport.write(call, timeout))
 
         return self._retrier.call(
             call.label, send, attempts.deadline, mutates=True, before_retry=attempts.recheck

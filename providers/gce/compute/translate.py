@@ -18,7 +18,7 @@ from cloudprovider.kubelet import boot, joins
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
-from providers.gce.compute import library, translate
+from providers.gce.compute import library
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import members, resources
 from providers.gce.model.names import PROJECT, MigRef
@@ -180,7 +180,7 @@ def template(message: Any) -> resources.InstanceTemplate:
         placement_policy=last_part(min(properties.resource_policies, default="")),
         location_hint=scheduling.location_hint,
         external_addresses=sum(len(each.access_configs) for each in properties.network_interfaces),
-        network=network_of(properties),
+        network=_network_of(properties),
         threads_per_core=features.threads_per_core,
         visible_cores=features.visible_core_count,
         confidential=confidential.enable_confidential_compute
@@ -191,7 +191,7 @@ def template(message: Any) -> resources.InstanceTemplate:
     )
 
 
-def network_of(properties: Any) -> str:
+def _network_of(properties: Any) -> str:
     """That of the first interface, with the project that owns it."""
     network: str = next((each.network for each in properties.network_interfaces), "")
     return intern(network.rpartition("projects/")[2])
@@ -304,8 +304,8 @@ def template_and_affiliation(message: Any) -> tuple[InstanceTemplate, Affiliatio
         clusters = frozenset([name])
     boots = bool(found) or "kube-env" in metadata or "startup-script-url" in metadata
     digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode()).hexdigest()
-    return translate.template(message), Affiliation(
-        network=translate.network_of(properties),
+    return template(message), Affiliation(
+        network=_network_of(properties),
         clusters=clusters,
         is_control_plane=any(each.is_control_plane for each in found),
         boot_digest=digest if boots else "",

@@ -93,11 +93,11 @@ class Transport:
 
         return self._retrier.call(call.label, send, deadline)
 
-    def write(self, kind: type, method: str, request: Mapping[str, object], timeout: float) -> Any:
+    def write(self, call: Call, timeout: float) -> Any:
         """One attempt at a change."""
         # The plain methods start a poller that ignores the endpoint and every deadline.
         with self._exchange(timeout):
-            return self._send(Call(kind, f"{method}_unary", request), timeout)
+            return self._send(replace(call, method=f"{call.method}_unary"), timeout)
 
     def json(self, verb: str, path: str, timeout: float, **content: Any) -> Mapping[str, Any]:
         """One attempt at a call to Compute Engine that borrows only the library's connection."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from cloudprovider.problems import Problem, failure
 from providers.gce.compute.errors import Cause, ComputeError
+from providers.gce.groups.inventory import ProjectState
 from providers.gce.model.members import deletion_error, is_leaving, is_running
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Member, Mig
@@ -68,13 +69,13 @@ def _cure_beyond_roles(error: ComputeError, api: str) -> str | None:
     return next((cure.format(api=api) for cure in cures), None)
 
 
-def unlistable(project: str, error: ComputeError) -> Problem:
-    cure = cure_for(error, project, "Check gce.project and gce.credentials")
-    return failure(project, f"cannot list MIGs ({error})", cure, code="cannot_list")
-
-
-def partly_listed(project: str, unreachable: Iterable[str]) -> Problem:
-    where = ", ".join(sorted(unreachable)) or "some locations"
+def about_listing(project: str, state: ProjectState) -> Problem | None:
+    if error := state.error:
+        cure = cure_for(error, project, "Check gce.project and gce.credentials")
+        return failure(project, f"cannot list MIGs ({error})", cure, code="cannot_list")
+    if state.is_complete:
+        return None
+    where = ", ".join(sorted(state.unreachable)) or "some locations"
     cure = "Wait: groups there keep their last good state"
     return Problem(project, f"Compute Engine cannot list {where}", cure, code="partly_listed")
 

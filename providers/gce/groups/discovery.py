@@ -253,12 +253,9 @@ class Discovery:
         self._problems.forget(ref)
 
     def _report_listing(self, name: str, project: ProjectState) -> None:
-        if error := project.error:
-            text = str(advice.unlistable(name, error))
-            self._problems.report(name, "listing", text, cause=error.kind)
-        elif not project.is_complete:
-            text = str(advice.partly_listed(name, project.unreachable))
-            self._problems.report(name, "listing", text)
+        if problem := advice.about_listing(name, project):
+            cause = project.error.kind if project.error else None
+            self._problems.report(name, "listing", str(problem), cause=cause)
         else:
             self._problems.clear(name, "listing", f"{name}: MIGs can be listed again")
 

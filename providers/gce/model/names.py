@@ -20,6 +20,10 @@ def is_zone(location: str) -> bool:
     return re.fullmatch(_ZONE, location) is not None
 
 
+def is_region(location: str) -> bool:
+    return re.fullmatch(_REGION, location) is not None
+
+
 def region_of(location: str) -> str:
     """The region of a zone; a region is its own."""
     return location.rpartition("-")[0] if is_zone(location) else location

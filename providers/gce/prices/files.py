@@ -21,17 +21,8 @@ from cloudprovider.config import documents, quoting
 from cloudprovider.config.documents import UNREADABLE
 from cloudprovider.config.schema import Mistake, Section, from_text, refusal
 from cloudprovider.errors import InputError
-from providers.gce.model.names import is_zone
-from providers.gce.prices.table import (
-    Key,
-    Kind,
-    Rate,
-    RateTable,
-    is_price,
-    is_region,
-    kind_of,
-    parts_of,
-)
+from providers.gce.model.names import is_region, is_zone
+from providers.gce.prices.table import Key, Kind, Rate, RateTable, is_price, kind_of, parts_of
 
 log = logging.getLogger(__name__)
 
@@ -83,19 +74,15 @@ def read_rates(path: Path) -> RateTable:
             "upgrade migscaler, or write a new file with `migscaler prices update`",
         )
     file = document.validate(_File, is_harmless=is_zone)
-    rates = {
-        Key(region, spot, name): Rate(**{"date": file.date, **row})
-        for region, block in file.regions.items()
-        if block
-        for spot, rows in ((False, block.on_demand), (True, block.spot))
-        for name, row in rows.items()
-    }
-    flex_start = {
-        Key(region, False, name): Rate(**{"date": file.date, **row})
-        for region, block in file.regions.items()
-        for name, row in (block.flex_start if block else {}).items()
-    }
-    return RateTable(file.date, rates, flex_start)
+
+    def rates_in(section: str) -> dict[Key, Rate]:
+        return {
+            Key(region, section == "spot", name): Rate(**{"date": file.date, **row})
+            for region, block in file.regions.items()
+            for name, row in getattr(block, section, {}).items()
+        }
+
+    return RateTable(file.date, rates_in("on_demand") | rates_in("spot"), rates_in("flex_start"))
 
 
 def save_rates(table: RateTable, path: Path) -> None:

@@ -11,17 +11,11 @@ from dataclasses import dataclass, replace
 from cloudprovider.kubernetes.resources import effective_requests
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Pod
-from providers.gce.model import machines, names
+from providers.gce.model import machines
+from providers.gce.model.names import is_region, region_of
 from providers.gce.model.resources import Accelerator, Hardware, MachineType
 from providers.gce.prices.estimates import PLAIN_FAMILY, PLAIN_GPU, Estimator, Quote
-from providers.gce.prices.table import (
-    FAMILY,
-    HOURS_A_MONTH,
-    TYPICAL_GIB_PER_VCPU,
-    Key,
-    RateTable,
-    is_region,
-)
+from providers.gce.prices.table import FAMILY, HOURS_A_MONTH, TYPICAL_GIB_PER_VCPU, Key, RateTable
 
 log = logging.getLogger(__name__)
 
@@ -286,7 +280,7 @@ def _hardware_of(labels: Mapping[str, str], region: str, gpu_label: str) -> tupl
     types = [labels.get(label, "") for label in _TYPE_LABELS]
     known = next(filter(None, map(machines.known_machine, types)), None)
     machine = known or next(filter(None, map(_from_name, types)), _ORDINARY)
-    places = (names.region_of(labels.get(label, "")) for label in _PLACE_LABELS)
+    places = (region_of(labels.get(label, "")) for label in _PLACE_LABELS)
     hardware = Hardware(
         region=next(filter(is_region, places), region),
         machine=machine,

@@ -34,7 +34,7 @@ class PriceRefresher:
         workers: Workers,
         clock: Clock,
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         self.prices = prices
         self._get = get
         self._changed = changed
@@ -43,15 +43,15 @@ class PriceRefresher:
         self._due = clock.monotonic()
 
     def use(self, settings: PriceSettings, prices: PriceList) -> None:
-        self._settings, self.prices, self._due = settings, prices, self._clock.monotonic()
+        self.settings, self.prices, self._due = settings, prices, self._clock.monotonic()
         self._changed(prices)
 
     def step(self) -> None:
-        if self._settings.refresh and self._clock.monotonic() >= self._due:
+        if self.settings.refresh and self._clock.monotonic() >= self._due:
             self._workers.submit("prices", self._refresh)
 
     def _refresh(self) -> None:
-        settings, old = self._settings, self.prices
+        settings, old = self.settings, self.prices
         self._due = self._clock.monotonic() + _RETRY
         try:
             update = update_rates(old.table, settings, self._get, self._clock.now().date())

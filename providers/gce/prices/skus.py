@@ -11,7 +11,8 @@ from typing import Any
 
 from cloudprovider.kubernetes.units import GIB
 from providers.gce.model import machines
-from providers.gce.prices.table import HOURS_A_MONTH, is_price, is_region
+from providers.gce.model.names import is_region
+from providers.gce.prices.table import HOURS_A_MONTH, is_price
 
 WHOLE_MACHINES = ("f1", "g1")
 """Families with one SKU for the VM, and none for its memory."""

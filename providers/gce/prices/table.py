@@ -15,8 +15,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from providers.gce.model import names
-
 FAMILY = r"[a-z]+[0-9]+[a-z]*"
 HOURS_A_MONTH = 730
 TYPICAL_GIB_PER_VCPU = 4
@@ -44,13 +42,6 @@ def kind_of(name: str) -> Kind | None:
 def is_price(figure: float) -> bool:
     """From the catalog's smallest unit to far above its dearest, so no sum is 0 or infinite."""
     return 1e-9 <= figure <= 1e4
-
-
-def is_region(text: str) -> bool:
-    try:
-        return not names.is_zone(names.check_location(text))
-    except ValueError:
-        return False
 
 
 class Key(NamedTuple):

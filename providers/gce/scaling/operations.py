@@ -42,11 +42,7 @@ class OperationPoller:
         self._fleet = fleet
         self._workers = workers
         self._clock = clock
-        self._abandoned = 0
-
-    @property
-    def abandoned_deletions(self) -> int:
-        return self._abandoned
+        self.abandoned_deletions = 0
 
     def step(self, group: Group) -> None:
         """Start the checks that are due."""
@@ -137,7 +133,7 @@ class OperationPoller:
         if failed.only_without_vm:  # No node was drained for it, and the autoscaler will ask again.
             _log_failure(group, failed, f"giving up ({why})")
             return
-        self._abandoned += 1
+        self.abandoned_deletions += 1
         command = f"{group.state.ref.gcloud('delete-instances')} --instances {_names(failed)}"
         _log_failure(group, failed, f"giving up ({why}). If its node is drained, run: {command}")
 

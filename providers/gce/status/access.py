@@ -25,13 +25,8 @@ def check_credentials(compute: Compute) -> Problem:
 
 def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Problem]:
     for name, project in inventory.projects.items():
-        if project.error:
-            yield advice.unlistable(name, project.error)
-        elif not project.is_complete:
-            yield advice.partly_listed(name, project.unreachable)
-        else:
-            count = len(project.existing)
-            yield fine(name, f"may use compute.instanceGroupManagers.list ({count} MIGs)")
+        allowed = f"may use compute.instanceGroupManagers.list ({len(project.existing)} MIGs)"
+        yield advice.about_listing(name, project) or fine(name, allowed)
         groups = [group for group in inventory.groups if group.ref.project == name]
         for permission, call in _probes(compute, groups).items():
             try:

@@ -122,28 +122,27 @@ def about_supply(group: GroupState) -> Iterator[Problem]:
 def capacity_metrics(
     report: CapacityReport, groups: Sequence[GroupState], now: datetime
 ) -> Iterator[Metric]:
-    used = sorted({meter for meters in report.meters.values() for meter in meters})
-    quotas = [(meter[:3], report.tallies[meter]) for meter in used]
-    labels = ["project", "region", "metric"]
+    quotas = [(meter[:3], tally) for meter, tally in report.quotas.items()]
+    labels = "project", "region", "metric"
     meaning = "Of each quota that a group takes from, with our changes that do not show yet."
-    yield gauge("quota_usage", meaning, labels, [(key, each.used) for key, each in quotas])
-    yield gauge("quota_limit", "Its limit.", labels, [(key, each.limit) for key, each in quotas])
+    yield gauge("quota_usage", meaning, [(key, each.used) for key, each in quotas], *labels)
+    yield gauge("quota_limit", "Its limit.", [(key, each.limit) for key, each in quotas], *labels)
     yield gauge(
         "group_reserved_places",
         "Free places in reservations that the group's next VMs would get.",
-        ["group"],
         [([str(group.ref)], group.capacity.supply.reserved) for group in groups],
+        "group",
     )
     yield counter(
         "group_preemptions",
         "Spot VMs that Compute Engine has taken back.",
-        ["group"],
         [([str(group.ref)], group.capacity.preemptions) for group in groups],
+        "group",
     )
     waits = ((g.ref, now - min(g.queued_since.values(), default=now)) for g in groups)
     yield gauge(
         "group_queued_seconds",
         "For how long its oldest queued member has been seen waiting for capacity.",
-        ["group"],
         [([str(ref)], wait.total_seconds()) for ref, wait in waits],
+        "group",
     )

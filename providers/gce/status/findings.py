@@ -103,10 +103,9 @@ def summary_of(status: GceStatus) -> CloudSummary:
     for finding in capacity_findings(capacity, groups):
         if finding.level is not Level.OK:
             by_group.get(ids.get(finding.subject, ""), trouble).append(finding)
-    meters = sorted({meter for some in capacity.meters.values() for meter in some})
-    tallies = ((meter, capacity.tallies[meter]) for meter in meters)
     quotas = [
-        Quota(f"{meter} of {meter.project}", each.used, each.limit) for meter, each in tallies
+        Quota(f"{meter} of {meter.project}", tally.used, tally.limit)
+        for meter, tally in capacity.quotas.items()
     ]
     return CloudSummary(by_group, trouble, quotas)
 
@@ -121,7 +120,5 @@ def _of_reading(status: GceStatus) -> Iterator[Problem]:
         )
         yield failure("Compute Engine", text, "See the log for why reads fail or are slow")
     for name, project in status.inventory.projects.items():
-        if project.error:
-            yield advice.unlistable(name, project.error)
-        elif project.is_listed and not project.is_complete:
-            yield advice.partly_listed(name, project.unreachable)
+        if project.is_listed and (problem := advice.about_listing(name, project)):
+            yield problem

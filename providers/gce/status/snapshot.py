@@ -36,39 +36,36 @@ class GceStatus:
 
 def metrics_of(status: GceStatus) -> Iterator[Metric]:
     counts = status.calls
-    yield counter("gce_calls", "Attempts at calling Google.", ["method", "result"], counts.items())
+    yield counter("gce_calls", "Attempts at calling Google.", counts.items(), "method", "result")
     refused = sum(n for (_, result), n in counts.items() if result == Cause.THROTTLED.value)
     yield counter(
         "gce_throttled",
         "Calls refused by Google's rate limits, or held back by our own budget.",
-        ["by"],
         [(["api"], refused), (["budget"], status.calls_delayed)],
+        "by",
     )
     groups = status.inventory.groups
     yield gauge(
         "state_age_seconds",
         "How long ago the least recently read group was read.",
-        [],
-        [((), max((status.taken_at - group.mig_read_at for group in groups), default=0))],
+        max((status.taken_at - group.mig_read_at for group in groups), default=0),
     )
     yield gauge(
         "group_unreadable",
         "1 while the group is stale, or its members or instance template cannot be read.",
-        ["group"],
         [([str(group.ref)], bool(group.unreadable or group.stale_since)) for group in groups],
+        "group",
     )
     idle = len(status.inventory.idle_entries())
-    yield gauge("idle_entries", "Entries of node_groups that select no MIG.", [], [((), idle)])
+    yield gauge("idle_entries", "Entries of node_groups that select no MIG.", idle)
     yield counter(
         "abandoned_deletions",
         "Acknowledged deletions that kept failing, and left their VMs running.",
-        [],
-        [((), status.abandoned_deletions)],
+        status.abandoned_deletions,
     )
     yield gauge(
         "prices_date_timestamp_seconds",
         "The date of the rate table in use.",
-        [],
-        [((), datetime.combine(status.prices_date, time(), UTC).timestamp())],
+        datetime.combine(status.prices_date, time(), UTC).timestamp(),
     )
     yield from capacity_metrics(status.capacity, groups, status.wall_time)

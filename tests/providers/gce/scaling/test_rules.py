@@ -33,9 +33,9 @@ def test_the_rules_hold(first_seed, caplog):
 def test_the_walk_fails_without_request_ids(monkeypatch):
     write = Transport.write
 
-    def write_without_id(self, kind, method, request, timeout):
-        request = {key: value for key, value in request.items() if key != "request_id"}
-        return write(self, kind, method, request, timeout)
+    def write_without_id(self, call, timeout):
+        request = {key: value for key, value in call.request.items() if key != "request_id"}
+        return write(self, replace(call, request=request), timeout)
 
     monkeypatch.setattr(Transport, "write", write_without_id)
     with pytest.raises(AssertionError, match="applied twice"):
