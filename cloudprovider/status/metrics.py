@@ -62,7 +62,7 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_signals(status.signals)
     yield gauge(
         "certificate_expiry_timestamp_seconds",
-        "When the certificate in use expires.",
+        "When the certificate in use expires: server or ca.",
         [([name], end.timestamp()) for name, end in status.certificate_expiries.items()],
         "certificate",
     )
@@ -122,10 +122,13 @@ def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
         so_far = {True: sum(by_cause.values()) - other, False: other}
         errors += [((group.path, name), classes[key]) for key, name in _CLASSES.items()]
         failures += [((group.path, name), so_far[key]) for key, name in _CLASSES.items()]
-    yield gauge("group_members", "Members, by state.", members, "group", "state")
-    yield gauge("group_errors", "Members that failed to be created.", errors, "group", "class")
+    meaning = "Members, by state: running, creating or deleting."
+    yield gauge("group_members", meaning, members, "group", "state")
+    meaning = "Members that failed to be created, by class: out_of_resources or other."
+    yield gauge("group_errors", meaning, errors, "group", "class")
     # The autoscaler clears a failed member within a loop, so a scrape can miss it in the gauge.
-    yield counter("group_failures", "Members that have failed.", failures, "group", "class")
+    meaning = "Members that have failed, by class: out_of_resources or other."
+    yield counter("group_failures", meaning, failures, "group", "class")
     yield counter("group_creation_failures", "The same, by cause.", causes, "group", "cause")
 
 

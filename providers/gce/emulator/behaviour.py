@@ -21,7 +21,9 @@ class Behaviour(Block):
     """The member list shows a change `lag` later than targetSize does."""
     lag: Seconds = 2.0
     wait_returns_at_once: bool = False
+    """operations.wait does not hold the caller until the operation is DONE."""
     fingerprint_follows_size: bool = False
+    """A change of size changes the group's fingerprint, as an edit does."""
 
     # How a change is refused.
     repeated_request: Literal["first", "conflict", "noop"] = "first"
@@ -29,7 +31,9 @@ class Behaviour(Block):
     create_precondition: Literal["strict", "narrow"] = "strict"
     """Strict is as documented. Narrow refuses only proactive updates that substitute VMs."""
     precondition_error: Literal["operation", "http"] = "operation"
+    """Where a failure of `create_precondition` is reported: in the operation, or as a 412."""
     duplicate_name_error: Literal["operation", "http"] = "http"
+    """Where createInstances reports a name that is taken: in the operation, or as a 409."""
     invalid_member_error: Literal["operation", "http", "conflict"] = "http"
     """How deleteInstances fails with the skip flag off: in the operation, as 400 or as 409."""
     refuse_overlapping: bool = False
@@ -60,9 +64,11 @@ class Behaviour(Block):
     zero_preemptible_quota: Literal["standard", "ban"] = "standard"
     """With no preemptible quota, spot VMs use the standard one, or cannot be made."""
     region_quotas: Literal["listed", "warning", "absent", "error"] = "listed"
+    """regions.get has quotas, a warning in their place, or neither; or it gives a 412."""
     global_quotas_listed: bool = True
     """When off, a project-wide quota binds although projects.get does not show it."""
     quota_error_details: bool = True
+    """A member's quota error has a quotaInfo."""
     usage_lag: Seconds = 0.0
     """Until a quota's usage and a reservation's inUseCount follow a VM."""
     reservation_shows_platform: bool = False
@@ -73,6 +79,7 @@ class Behaviour(Block):
     # Lists.
     regional_in_aggregated: bool = True
     unreachable_signs: Literal["both", "unreachables", "warning", "none"] = "both"
+    """How an aggregated list shows a missing zone: in `unreachables`, as a warning, or not."""
     short_pages: bool = False
     """Every other page is empty, and the rest are half full."""
     page_size: Positive | None = None

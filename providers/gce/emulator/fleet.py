@@ -53,6 +53,7 @@ class TemplateSpec(Shape):
     """Counts only with `flex_start`."""
     reservation: values.Reservation | None = None
     use_reservations: bool = True
+    """When off, its VMs use no reservation, not even one that matches."""
     external_ip: bool = False
     metadata: dict[str, Text] = Field(default_factory=dict)
     disk_size_gb: Positive | None = None
@@ -141,12 +142,16 @@ class MigSpec(TemplateSpec):
     redistribution: Literal["PROACTIVE", "NONE"] = "PROACTIVE"
     target_shape: Literal["EVEN", "BALANCED", "ANY", "ANY_SINGLE_ZONE"] = "EVEN"
     autoscaler: bool = False
+    """Compute Engine's own autoscaler is attached."""
     paginated: bool = False
+    """The member list comes in pages, and the group may be twice as large."""
 
     stopped: Count = 0
     suspended: Count = 0
     standby_mode: Literal["MANUAL", "SCALE_OUT_POOL"] = "MANUAL"
+    """With SCALE_OUT_POOL a resize wakes standby members, and the pool is filled again."""
     standby_delay: Seconds = 0.0
+    """For how long a new standby member runs before it is stopped or suspended."""
 
     creation_error: str | None = None
     """While set, new members get no VM and report this code."""
@@ -157,6 +162,7 @@ class MigSpec(TemplateSpec):
     queue_time: Seconds = 0.0
     """For how long each new member does so anyway."""
     on_failure: Literal["REPAIR", "DO_NOTHING"] | None = None
+    """Whether a preempted VM is made again. Absent: REPAIR, or with `flex_start` DO_NOTHING."""
     node: NodeSpec = NodeSpec()
 
     @property
@@ -243,6 +249,7 @@ class ReservationSpec(Shape):
     used: Count = 0
     """By VMs that the emulator does not have."""
     shared_with: tuple[values.Project, ...] = ()
+    """Other projects that may use it. Only its own project lists it."""
 
     @property
     def usable(self) -> int:
