@@ -65,7 +65,8 @@ def follow(kubeconfig, total, pipe):
     importlib.import_module("migscaler.application")
     from cloudprovider.fleet import Fleet
     from cloudprovider.runtime.clock import Clock
-    from cloudprovider.signals import Demand, Trigger
+    from cloudprovider.signals.demand import Demand
+    from cloudprovider.signals.settings.trigger import Trigger
 
     before, began = megabytes("VmRSS"), time.monotonic()
     metadata = {"podSelector": "app=worker", "value": 10, "kubeconfig": kubeconfig}

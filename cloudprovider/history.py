@@ -104,11 +104,16 @@ class History:
 
     def group_put(self, group: NodeGroup) -> CreationFailure | None:
         """Returns a failure that is new, if there is one."""
+        now = self._clock.now()
         with self._lock:
-            history = self._groups.get(group.id) or self._groups.setdefault(
-                group.id, _GroupHistory(group)
-            )
-            events = history.group_put(group, self._clock.now())
+            own = self._groups[group.id] = self._groups.get(group.id) or _GroupHistory(group)
+            before, own.group = own.group, group
+            own.first_seen = {e.name: own.first_seen.get(e.name, now) for e in group.instances}
+            if (lost := group.preemptions - before.preemptions) > 0:
+                # The provider has logged each by its name.
+                own.add(Event(EventKind.PREEMPTION, now, "preempted", lost))
+            changes = _template_changes(before, group, now)
+            events = own.add(*own.new_failures(now), *changes, *own.resizes(now))
         _log(group, events)
         return next((each.failure for each in events if each.failure), None)
 
@@ -119,46 +124,48 @@ class History:
     def record(self, group_id: str, kind: EventKind, summary: str, **details: Any) -> None:
         """`details` are further fields of the event."""
         with self._lock:
-            if history := self._groups.get(group_id):
-                history.add(Event(kind, self._clock.now(), summary, **details))
+            if own := self._groups.get(group_id):
+                own.add(Event(kind, self._clock.now(), summary, **details))
 
     def change_began(self, group_id: str) -> None:
         """Until `change_ended`, a new size is not taken for someone else's doing."""
         with self._lock:
-            if history := self._groups.get(group_id):
-                history.change_began()
+            if not (own := self._groups.get(group_id)):
+                return
+            if not own.changes_under_way:
+                instances = own.group.instances
+                own.deletable = {e.id for e in instances if e.state is not InstanceState.DELETING}
+            own.changes_under_way += 1
 
     def change_ended(
-        self,
-        group_id: str,
-        added: int = 0,
-        deleted: Collection[str] = (),
-        *,
-        is_in_doubt: bool = False,
+        self, group_id: str, added: int = 0, deleted: Collection[str] = (), in_doubt: bool = False
     ) -> None:
         """`added` is negative for a decrease, and `deleted` has provider ids."""
+        now = self._clock.now()
         with self._lock:
-            if not (history := self._groups.get(group_id)):
+            if not (own := self._groups.get(group_id)):
                 return
-            events = history.change_ended(self._clock.now(), added, deleted, is_in_doubt)
-        _log(history.group, events)
+            own.changes_under_way = max(own.changes_under_way - 1, 0)
+            own.size += added - len(own.deletable.intersection(deleted))
+            own.deletable.difference_update(deleted)
+            own.doubt_began = now if in_doubt else own.doubt_began
+            events = own.add(*own.resizes(now))
+        _log(own.group, events)
 
 
 class _GroupHistory:
-    """Methods return the events to be logged."""
-
     def __init__(self, group: NodeGroup) -> None:
         self.group = group
         self.failures = Counter[FailureCause]()
         self.first_seen: dict[str, datetime | None] = dict.fromkeys(e.name for e in group.instances)
+        self.size = group.target_size
+        """What our own changes account for."""
+        self.changes_under_way = 0
+        self.deletable: set[str] = set()
+        self.doubt_began: datetime | None = None
         self._events: dict[EventKind, deque[Event]] = {}
         self._in_order: Sequence[Event] | None = ()
         self._failed: set[str] = set()
-        self._size = group.target_size
-        """What our own changes account for."""
-        self._changes_under_way = 0
-        self._deletable: set[str] = set()
-        self._doubt_began: datetime | None = None
 
     def events(self) -> Sequence[Event]:
         """The latest first."""
@@ -167,54 +174,22 @@ class _GroupHistory:
             self._in_order = sorted(events, key=lambda each: each.time, reverse=True)
         return self._in_order
 
-    def add(self, event: Event) -> None:
-        self._in_order = None
-        events = self._events.setdefault(event.kind, deque(maxlen=MOST_OF_A_KIND))
-        event = replace(
-            event, names=event.names[:_MOST_NAMES], detail=event.detail[:_LONGEST_DETAIL]
-        )
-        last = events[-1] if events else None
-        if last and last.summary == event.summary and event.time - last.time < _MERGED_WITHIN:
-            names = (*last.names, *event.names)[:_MOST_NAMES]
-            events[-1] = replace(event, vms=last.vms + event.vms, names=names)
-        else:
-            events.append(event)
-
-    def group_put(self, group: NodeGroup, now: datetime) -> list[Event]:
-        before, self.group = self.group, group
-        self.first_seen = {e.name: self.first_seen.get(e.name, now) for e in group.instances}
-        if (lost := group.preemptions - before.preemptions) > 0:
-            # The provider has logged each by its name.
-            self.add(Event(EventKind.PREEMPTION, now, "preempted", lost))
-        events = [*self._new_failures(group, now), *_template_changes(before, group, now)]
-        return self._added([*events, *self._resizes(now)])
-
-    def change_began(self) -> None:
-        if not self._changes_under_way:
-            instances = self.group.instances
-            self._deletable = {e.id for e in instances if e.state is not InstanceState.DELETING}
-        self._changes_under_way += 1
-
-    def change_ended(
-        self, now: datetime, added: int, deleted: Collection[str], is_in_doubt: bool
-    ) -> list[Event]:
-        self._changes_under_way = max(self._changes_under_way - 1, 0)
-        self._size += added - len(self._deletable.intersection(deleted))
-        self._deletable.difference_update(deleted)
-        if is_in_doubt:
-            self._doubt_began = now
-        return self._added([*self._resizes(now)])
-
-    def _added(self, events: list[Event]) -> list[Event]:
-        for event in events:
-            self.add(event)
+    def add(self, *events: Event) -> Sequence[Event]:
+        for each in events:
+            self._in_order = None
+            kept = self._events.setdefault(each.kind, deque(maxlen=MOST_OF_A_KIND))
+            vms, names, last = each.vms, each.names, kept[-1] if kept else None
+            if last and last.summary == each.summary and each.time - last.time < _MERGED_WITHIN:
+                vms, names = kept.pop().vms + vms, last.names + names
+            detail = each.detail[:_LONGEST_DETAIL]
+            kept.append(replace(each, vms=vms, names=names[:_MOST_NAMES], detail=detail))
         return events
 
-    def _new_failures(self, group: NodeGroup, now: datetime) -> Iterator[Event]:
+    def new_failures(self, now: datetime) -> Iterator[Event]:
         """An instance that is tried again and fails again counts once."""
         self._failed &= self.first_seen.keys()
         by_code: dict[str, list[CreationFailure]] = {}
-        for each in group.instances:
+        for each in self.group.instances:
             if each.failure and each.name not in self._failed:
                 self._failed.add(each.name)
                 by_code.setdefault(each.failure.code, []).append(each.failure)
@@ -222,16 +197,14 @@ class _GroupHistory:
             self.failures.update(each.cause for each in failures)
             yield _of_failures(failures, now)
 
-    def _resizes(self, now: datetime) -> Iterator[Event]:
+    def resizes(self, now: datetime) -> Iterator[Event]:
         """While a change of ours is under way, it is not known how much of it the size shows."""
-        if self._changes_under_way or self.group.target_size == self._size:
+        if self.changes_under_way or (size := self.group.target_size) == self.size:
             return
-        is_in_doubt = self._doubt_began and now - self._doubt_began < _IN_DOUBT
+        is_in_doubt = self.doubt_began and now - self.doubt_began < _IN_DOUBT
         who = "perhaps by a change whose outcome was unknown" if is_in_doubt else "by someone else"
-        yield Event(
-            EventKind.RESIZE, now, f"resized from {self._size} to {self.group.target_size} {who}"
-        )
-        self._size = self.group.target_size
+        yield Event(EventKind.RESIZE, now, f"resized from {self.size} to {size} {who}")
+        self.size = size
 
 
 def _log(group: NodeGroup, events: Sequence[Event]) -> None:

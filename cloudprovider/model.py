@@ -46,6 +46,7 @@ class FailureCause(enum.StrEnum):
     """The zone has no such machine, so other groups will get none either."""
     QUOTA = "quota"
     RESERVATION = "reservation"
+    """The one that the group names is full."""
     OTHER = "other"
 
 
@@ -53,19 +54,11 @@ class FailureCause(enum.StrEnum):
 class CreationFailure:
     code: str
     message: str
-    out_of_resources: bool = False
-    is_quota: bool = False
-    """What ran out is a quota."""
-    is_reservation: bool = False
-    """What ran out is the reservation that the group names."""
+    cause: FailureCause = FailureCause.OTHER
 
     @property
-    def cause(self) -> FailureCause:
-        if not self.out_of_resources:
-            return FailureCause.OTHER
-        if self.is_quota or self.is_reservation:
-            return FailureCause.QUOTA if self.is_quota else FailureCause.RESERVATION
-        return FailureCause.STOCK_OUT
+    def out_of_resources(self) -> bool:
+        return self.cause is not FailureCause.OTHER
 
 
 @dataclass(frozen=True, slots=True)

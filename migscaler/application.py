@@ -19,16 +19,15 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.rpc.expander.server import Expander
 from cloudprovider.rpc.server import Server
-from cloudprovider.runtime import log_queue, logs
+from cloudprovider.runtime import logs
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
-from cloudprovider.signals import Demand
+from cloudprovider.signals.demand import Demand
 from cloudprovider.status import metrics
 from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer, Views
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
-from migscaler.cluster import controller_for
 from migscaler.config import Config
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus, metrics_of, summary_of
@@ -74,9 +73,14 @@ class Application:
         self._fleet = fleet = Fleet(dry_run=dry_run, sees_cluster=config.cluster is not None)
         self._provider = GceProvider.create(loaded.gce, fleet, clock, dry_run=dry_run)
         self._membership = Membership(fleet, self._provider, clock)
-        self._cluster = controller_for(
-            config.cluster, fleet, self._provider, self._membership, clock, dry_run=dry_run
-        )
+        self._cluster = None
+        if view := config.cluster:
+            # Only now, so that a server without the view loads no Kubernetes client.
+            from cloudprovider.cluster.controller import ClusterController
+
+            self._cluster = ClusterController(
+                view, fleet, self._provider, self._membership, clock, dry_run=dry_run
+            )
         self._spending: Spending | None = None
         with contextlib.ExitStack() as closing:
             if self._cluster:
@@ -179,7 +183,7 @@ class Application:
             reloads=[reloader.status() for reloader in self._reloaders],
             certificate_expiries=self._identity.expiries if self._identity else {},
             failed_handshakes=self._server.failed_handshakes,
-            dropped_log_lines=log_queue.dropped_lines(),
+            dropped_log_lines=logs.dropped_lines(),
             cluster=self._cluster.status() if self._cluster else None,
             spent=self._spending.totals() if self._spending else {},
             ties=self._membership.reports(),
@@ -240,7 +244,7 @@ class Application:
     def _configure_demand(self) -> None:
         config = self._config
         self._pools.configure(config.pool_limits, config.backoff)
-        self._demand.configure(config.signals, config.pool_limits)
+        self._demand.configure(config.signals)
 
     def _reload_prices(self) -> None:
         self._provider.reload_prices()

@@ -29,10 +29,10 @@ from cloudprovider.config.schema import (
     mistake,
 )
 from cloudprovider.planner.facts import FIRST_BACKOFF, Pool, pool_key
-from cloudprovider.signals.settings import Trigger, repeated_names
+from cloudprovider.signals.settings.trigger import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
 from providers.gce.config.settings import SELECTORS, GceSettings, GroupEntry, entry_key
-from providers.gce.prices import PriceSettings
+from providers.gce.prices.settings import PriceSettings
 
 _BOOLEAN = TypeAdapter(bool)
 

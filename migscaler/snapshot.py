@@ -13,10 +13,9 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.runtime.clock import Clock
-from cloudprovider.signals import Demand
+from cloudprovider.signals.demand import Demand
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.snapshot import Status
-from migscaler.cluster import controller_for
 from migscaler.config_loader import LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus
 
@@ -43,11 +42,12 @@ def read_cluster(
     loaded: LoadedConfig, fleet: Fleet, provider: GceProvider
 ) -> tuple[ClusterStatus | None, Mapping[str, NodeReport]]:
     """Read the Nodes and what was learned of them once, and correct the fleet's groups by that."""
-    membership = Membership(fleet, provider, Clock(), verifies=False)
-    if not (
-        controller := controller_for(loaded.config.cluster, fleet, provider, membership, Clock())
-    ):
+    if not (view := loaded.config.cluster):
         return None, {}
+    from cloudprovider.cluster.controller import ClusterController  # It loads lightkube.
+
+    membership = Membership(fleet, provider, Clock(), verifies=False)
+    controller = ClusterController(view, fleet, provider, membership, Clock())
     controller.read_once()
     return controller.status(), membership.reports()
 
@@ -56,6 +56,6 @@ def read_signals(loaded: LoadedConfig, fleet: Fleet) -> list[SignalStatus]:
     """Take one reading of each signal, and put their requests into the fleet."""
     fleet.mark_ready()  # A report is about whatever could be read.
     with contextlib.closing(Demand(fleet, Clock())) as demand:
-        demand.configure(loaded.config.signals, loaded.config.pool_limits)
+        demand.configure(loaded.config.signals)
         demand.wait_for_readings(_SIGNAL_WAIT)
         return demand.statuses()

@@ -18,7 +18,7 @@ from migscaler.cli import app
 from migscaler.config import Config, configuration_schema
 from migscaler.config_loader import ConfigLoader
 from providers.gce.emulator import Fleet
-from providers.gce.prices import load_rates
+from providers.gce.prices.files import load_rates
 from tests.support.chart import of_kind, render
 from tests.support.clock import FakeClock
 from tests.support.demo import demo

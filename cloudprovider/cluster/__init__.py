@@ -8,8 +8,7 @@ Whose machine is it, and may it go? `membership` answers, with or without a view
 
 What will a group's next node be? `reconciler` answers, from `learning`, `templates` and `labels`.
 
-`controller` runs it all when there is a view. Its `jobs` write to the `store` and, through
-`writer`, to Nodes.
+`controller` runs it all when there is a view. Its `jobs` write to the `store` and to Nodes.
 
 Importing `client` loads lightkube, so this package imports nothing until it is needed.
 """

@@ -1,19 +1,23 @@
-"""Runs the calls that a pass asks for: labels, stale Nodes and the ConfigMap.
+"""The background jobs that write to the cluster. No other code changes a Node.
 
 Each kind is a background job of its own, so an API server that hangs delays no pass, and a missing
 permission stops only its own kind. Every kind is damped, since someone may be undoing our writes.
+
+A write to a Node follows a fresh read of it, and is refused if it has changed in between.
 """
 
+import contextlib
 import logging
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from cloudprovider.cluster import writer
 from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.labels import NodeLabels
-from cloudprovider.cluster.owners import StaleNode
+from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES, PREFIX, ClusterNode
+from cloudprovider.cluster.owners import StaleNode, is_succeeded
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.errors import ProviderError
@@ -26,6 +30,7 @@ from cloudprovider.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
 
+_ATTEMPTS = 3  # A new node's kubelet and controllers are all writing to it.
 _T = TypeVar("_T")
 
 # In seconds, and all guesses.
@@ -43,6 +48,56 @@ _UNDONE = (
     "Kubernetes: something changes our labels back, as on node %s, so they are written less and "
     "less often. Give every replica the same configuration"
 )
+
+
+def label(api: Api, wanted: NodeLabels) -> bool:
+    """True if it has written to the Node."""
+    path = f"{NODES}/{wanted.node.name}"
+    for _ in range(_ATTEMPTS):
+        with contextlib.suppress(ConflictError, NotFoundError):
+            item = api.get(path)
+            if not _is_same(current := ClusterNode.of(item), wanted.node):
+                return False
+            present = item["metadata"].get("labels", {})
+            labels = {
+                key: value
+                for key, value in wanted.labels.items()
+                if key.startswith(PREFIX) or key not in present
+            }
+            if labels.items() <= present.items() and current.machine_id == wanted.machine_id:
+                return False  # The other replica was first.
+            metadata = {
+                "resourceVersion": item["metadata"]["resourceVersion"],
+                "labels": labels,
+                "annotations": {MACHINE_ANNOTATION: wanted.machine_id},
+            }
+            api.patch(path, {"metadata": metadata})
+            return True
+    return False
+
+
+def delete_if_stale(api: Api, stale: StaleNode, cloud: ReadsMachines) -> None:
+    """Also raises ProviderError."""
+    node, path = stale.node, f"{NODES}/{stale.node.name}"
+    with contextlib.suppress(ConflictError, NotFoundError):
+        item = api.get(path)
+        current = ClusterNode.of(item)
+        if not _is_same(current, node) or current.is_ready:
+            return
+        if stale.successor:
+            successor = ClusterNode.of(api.get(f"{NODES}/{stale.successor.name}"))
+            is_stale = _is_same(successor, stale.successor) and is_succeeded(current, successor)
+            fate = f"has been made again, and has the node {successor.name}"
+        else:
+            is_stale, fate = cloud.read_machine(stale.machine_id) is None, "is gone"
+        if is_stale:
+            api.delete(path, {key: item["metadata"][key] for key in ("uid", "resourceVersion")})
+            log.info("deleted node %s, since its VM %s %s", node.name, stale.machine_id, fate)
+
+
+def _is_same(current: ClusterNode, seen: ClusterNode) -> bool:
+    """Not a new Node of the same name, nor one that has since been given to another machine."""
+    return (current.created, current.provider_id) == (seen.created, seen.provider_id)
 
 
 class Jobs:
@@ -79,7 +134,7 @@ class Jobs:
     def label(self, unlabelled: Sequence[NodeLabels]) -> None:
         def write(api: Api, wanted: NodeLabels) -> None:
             key = _write_of(wanted)  # An earlier job may have ended since this one was planned.
-            is_written = self._relabels.is_due(key) and writer.label(api, wanted)
+            is_written = self._relabels.is_due(key) and label(api, wanted)
             if is_written and self._relabels.note(key):
                 self._problems.report(_LABELS, "undone", _UNDONE % wanted.node.name, cause="")
 
@@ -94,7 +149,7 @@ class Jobs:
         def delete(api: Api, each: StaleNode) -> None:
             # If it stays, its VM was stopped or abandoned, and may remain so for long.
             self._rechecks.note(each.node.name)
-            writer.delete_if_stale(api, each, cloud)
+            delete_if_stale(api, each, cloud)
 
         if due := [each for each in stale if self._rechecks.is_due(each.node.name)]:
             self._start(_STALE, lambda api: _for_each(due, partial(delete, api)))

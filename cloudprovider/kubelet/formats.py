@@ -1,11 +1,27 @@
-"""Reads the kubelet's flags and its KubeletConfiguration, as far as they shape the node."""
+"""Reads the kubelet's flags, its KubeletConfiguration, and the YAML that scripts write.
+
+One stray quote in a certificate must not cost every setting, so YAML that fails as a whole
+is read again key by key. The parser's errors are dropped, because they quote the text.
+"""
 
 import re
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from cloudprovider.kubelet import entries, lenient_yaml
-from cloudprovider.kubelet.layers import Layer, merge
+import yaml
 
+from cloudprovider.config.yaml_tree import TreeBuilder
+from cloudprovider.kubelet import entries
+from cloudprovider.kubelet.entries import ignored
+from cloudprovider.kubelet.layers import Layer, merge, warning
+
+# Guesses, far above any real kube-env or KubeletConfiguration.
+_MAX_VALUES = 10_000
+_MAX_DEPTH = 16
+
+_KEY_AT_MARGIN = re.compile(r"""^["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
+_OTHER_LINE_AT_MARGIN = re.compile(r"\n(?=\S)")
 _FLAG = re.compile(r"""(?<![\w-])(--[a-z-]+)(?:=|\s+(?!-))("[^"]*"|'[^']*'|\S*)""")
 _FLAGS: Mapping[str, entries.Parser] = {
     "--node-labels": entries.label,
@@ -26,6 +42,54 @@ _FIELDS: Mapping[str, entries.Parser] = {
     "reservedSystemCPUs": entries.reserved_cpus,
     "registerWithTaints": entries.taint,
 }
+
+
+def read_yaml(text: str, wanted: Collection[str], source: str) -> tuple[dict[str, Any], Layer]:
+    """The wanted top-level keys that have a value, and a layer of warnings. Never raises."""
+    whole = _mapping(text)
+    if whole is not None:
+        return {key: whole[key] for key in wanted if whole.get(key)}, Layer()
+
+    text = textwrap.dedent(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    starts = list(_KEY_AT_MARGIN.finditer(text))
+    ends = [start.start() for start in starts[1:]] + [len(text)]
+    entries = {
+        start[1]: text[start.start() : end] for start, end in zip(starts, ends, strict=False)
+    }
+    values, lost = {}, []
+    for key in wanted:
+        if entry := entries.get(key):
+            # An unindented line is either the rest of a quoted value, or debris.
+            parsed = _mapping(entry) or _mapping(_OTHER_LINE_AT_MARGIN.split(entry, maxsplit=1)[0])
+            if not parsed or key not in parsed:
+                lost.append(ignored(f"{source} {key}", "not valid YAML"))
+            elif parsed[key]:
+                values[key] = parsed[key]
+    if lost:
+        return values, merge(*lost)
+    return values, warning(
+        f"{source} is not a valid YAML mapping, so it was read key by key and a setting may be "
+        "missing",
+        "check its quotes and indentation",
+        code="bad_metadata",
+    )
+
+
+def _mapping(text: str) -> dict[str, Any] | None:
+    """The text as one mapping, or None."""
+    builder = TreeBuilder(
+        text, max_values=_MAX_VALUES, max_depth=_MAX_DEPTH, skip_complex_keys=True
+    )
+    try:
+        documents = [value for _, value in builder.documents() if value]
+    except (yaml.YAMLError, ValueError, OverflowError):
+        return None
+    match documents:
+        case []:
+            return {}
+        case [dict() as mapping]:
+            return mapping
+    return None
 
 
 def split_flags(command_line: str) -> dict[str, str]:
@@ -56,7 +120,7 @@ def _entries(flag: str, value: str) -> list[str]:
 
 def read_configuration(text: str, source: str) -> Layer:
     """What a KubeletConfiguration in YAML or JSON says. Never raises."""
-    values, faults = lenient_yaml.read(text, _FIELDS, source)
+    values, faults = read_yaml(text, _FIELDS, source)
     return merge(faults, read_fields(values, f"{source} {{}}"))
 
 

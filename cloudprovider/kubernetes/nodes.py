@@ -1,4 +1,4 @@
-"""How Kubernetes and its distributions name, address, taint and mark a node.
+"""How Kubernetes and its distributions name, address, taint, mark and write out a node.
 
 The autoscaler's calls carry no status, so without a view these are all that shows an address.
 """
@@ -6,9 +6,17 @@ The autoscaler's calls carry no status, so without a view these are all that sho
 import itertools
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
-from cloudprovider.model import Taint
+from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.model import NodeTemplate, Resources, Taint
 
+_CONDITIONS = {
+    "Ready": "True",
+    "NetworkUnavailable": "False",
+    "DiskPressure": "False",
+    "MemoryPressure": "False",
+}
 DRAINING = "ToBeDeletedByClusterAutoscaler"
 UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
 UNSIMULATED_PREFIXES = tuple(
@@ -82,3 +90,31 @@ def has_control_plane_role(label_keys: Iterable[str], taints: Iterable[Taint]) -
 
 def is_lasting(taint: Taint) -> bool:
     return not taint.key.startswith(_PASSING) and not taint.key.endswith(_STARTUP_ENDINGS)
+
+
+def node_manifest(node: NodeTemplate) -> dict[str, Any]:
+    spec: dict[str, Any] = {}
+    if node.taints:
+        spec["taints"] = [
+            {"key": taint.key, "value": taint.value, "effect": taint.effect}
+            for taint in node.taints
+        ]
+    if node.unschedulable:
+        spec["unschedulable"] = True
+    return {
+        "metadata": {"name": node.name, "labels": dict(sorted(node.labels.items()))},
+        "spec": spec,
+        "status": {
+            "capacity": _quantities(node.capacity),
+            "allocatable": _quantities(node.allocatable),
+            "conditions": [{"type": kind, "status": value} for kind, value in _CONDITIONS.items()],
+            "nodeInfo": {
+                "operatingSystem": node.labels.get("kubernetes.io/os", ""),
+                "architecture": node.labels.get("kubernetes.io/arch", ""),
+            },
+        },
+    }
+
+
+def _quantities(resources: Resources) -> dict[str, str]:
+    return {name: format_resource(name, amount) for name, amount in sorted(resources.items())}

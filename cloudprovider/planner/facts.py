@@ -112,6 +112,3 @@ class Facts:
     def is_called(self, now: float) -> bool:
         """Whether the autoscaler is using this replica."""
         return now - self.last_loop <= _SILENCE
-
-    def provision_time_of(self, group: NodeGroup) -> float:
-        return group.options.max_node_provision_time or self.provision_time

@@ -15,7 +15,6 @@ reason, cordoned nodes stand in for what cannot be bought.
 
 import enum
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +25,6 @@ from cloudprovider.planner.budgets import deal
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Floor, Source
-from cloudprovider.planner.prospects import Odds
 
 _HEAD_START = 600.0  # Seconds. A guess at how much later the unready node may be found unneeded.
 
@@ -66,9 +64,9 @@ def pool_slots(groups: Iterable[GroupPlan], nodes: int, spare: Collection[str]) 
         for stage, count in stages:
             if count > covered:
                 covered = count
-                yield Slot((stage, Odds.GOOD, *preference), plan, min(count, most), zone)
+                yield Slot((stage, *preference), plan, min(count, most), zone)
         if most > covered and not plan.options.zero_or_max_node_scaling:
-            rank = _Stage.NEW, prospects.odds, preference[0]
+            rank = _Stage.NEW, *prospects.doubts, preference[0]
             if prospects.reserved and prospects.price:
                 yield Slot((*rank, 0), plan, min(has + prospects.reserved, most), zone)
             yield Slot((*rank, prospects.price), plan, most, zone)
@@ -95,7 +93,7 @@ def entry_slots(
     return slots, frozenset(still)
 
 
-def place(nodes: int, slots: Iterable[Slot], room: float = math.inf) -> defaultdict[str, int]:
+def place(nodes: int, slots: Iterable[Slot], room: float) -> defaultdict[str, int]:
     """Each group's share, by id. They take `room` more machines at most."""
     shares, in_zone = defaultdict[str, int](int), defaultdict[str, int](int)
     in_order = sorted(slots, key=lambda slot: slot.rank)

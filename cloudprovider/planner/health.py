@@ -46,6 +46,10 @@ class Health(NamedTuple):
     """When another machine stops counting, if nothing changes."""
 
     @property
+    def inputs(self) -> tuple[GroupFacts, float, bool]:
+        return self.facts, self.provision_time, self.is_called
+
+    @property
     def arriving(self) -> int:
         return len(self.appeared.keys() & self.faulty_since.keys() - self.unusable.keys())
 
@@ -59,12 +63,8 @@ def assess(
     facts: GroupFacts, before: Health | None, provision_time: float, now: float, *, is_called: bool
 ) -> Health:
     """Returns `before` if that still holds."""
-    is_same = before and (before.facts, before.provision_time, before.is_called) == (
-        facts,
-        provision_time,
-        is_called,
-    )
-    if before and is_same and now < before.due:
+    inputs = facts, provision_time, is_called
+    if before and before.inputs == inputs and now < before.due:
         return before
     appeared = _appeared(facts, before, now) if before else {}
     was_since, was_unusable = (before.faulty_since, before.unusable) if before else ({}, {})
@@ -105,8 +105,8 @@ def _fault(
     if instance.state is InstanceState.DELETING or instance.id in facts.ties.withheld:
         return None
     if instance.state is InstanceState.CREATING:
-        # To order another would only lengthen the queue.
-        return Fault.NO_NODE, instance.waiting_since is None
+        # For one that is queued, to order another would only lengthen the queue.
+        return None if instance.waiting_since else (Fault.NO_NODE, True)
     seen = facts.observation
     if seen and (state := seen.states.get(instance.id, NodeState.UNREAD)) is not NodeState.UNREAD:
         # The autoscaler cordons a node that it drains, and nothing is to be bought for that one.

@@ -34,35 +34,26 @@ class Source(enum.StrEnum):
 _ORDER = {source: position for position, source in enumerate(Source)}
 
 
-class Floor(NamedTuple):
+class Bound(NamedTuple):
+    size: int
+    reason: str
+    source: Source
+
+
+class Floor(Bound):
     """Raises the minimum, but never above the maximum."""
 
-    size: int
-    reason: str
-    source: Source
 
-
-class Ceiling(NamedTuple):
+class Ceiling(Bound):
     """Lowers the maximum, but never below the minimum."""
 
-    size: int
-    reason: str
-    source: Source
 
-
-class Hold(NamedTuple):
+class Hold(Bound):
     """A floor at or near the group's own size, even where that is above the maximum.
 
     The autoscaler drains a node before it asks for the deletion. So a group that cannot shrink
     reports its size as its minimum, and no node is drained for nothing.
     """
-
-    size: int
-    reason: str
-    source: Source
-
-
-Bound = Floor | Ceiling | Hold
 
 
 class Limits(NamedTuple):

@@ -14,26 +14,18 @@ come between the two halves, a pool begins with it.
 """
 
 import enum
-import functools
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cloudprovider.model import GroupOptions, InstanceState, NodeState
+from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.planner import moves
 from cloudprovider.planner.facts import Facts, Failure, Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Floor, Source
-from cloudprovider.planner.moves import (
-    Kind,
-    Movable,
-    Move,
-    best_move,
-    better_than,
-    can_receive,
-    worse_than,
-)
+from cloudprovider.planner.moves import Kind, Movable, Move, better_than, worse_than
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.words import counted
 
@@ -175,7 +167,7 @@ class Step:
         if not (sources and self.moving.fill):
             return []
         self.moving.state = "filling the room that its better groups have"
-        steered = {key: self._draining(groups[key]) for key in sources}
+        steered = {key: _draining(groups[key], self._pause) for key in sources}
         for key in (key for key in targets if kinds[key] in better):
             plan = steered.get(key, groups[key])
             steered[key] = self._held(plan, plan.expected + len(plan.unusable))
@@ -187,7 +179,7 @@ class Step:
         seen_by = self._now.time - self._period
         movable = {k: m for k, plan in groups.items() if (m := self._movable(plan, seen_by))}
         most_new = 1 if moving.failed_tries else _MOST_NEW
-        move = best_move([*groups.values()], kinds, movable, moving.failed_at, most_new, self._room)
+        move = moves.best(groups, kinds, movable, moving.failed_at, most_new, self._room)
         if move and (moving.spare or self._now.time - moving.last_try_at < self._wait):
             moving.state = "waiting after a try that failed"
         elif move:
@@ -256,7 +248,7 @@ class Step:
         is_better = self._kinds[move.target].is_better(self._kinds[move.source])
         has_nodes = movable is not None and movable.with_the_floor >= least
         # Its own machines may have taken the last of a quota, which makes the target risky.
-        is_open = not target.group.hold if attempt.bought else can_receive(target)
+        is_open = not target.group.hold if attempt.bought else moves.can_receive(target)
         return is_better and has_nodes and is_open
 
     def _end(self, move: Move, result: Result, new: frozenset[str]) -> None:
@@ -289,7 +281,7 @@ class Step:
         size = min(attempt.size + attempt.arriving, target.limits.size + int(to_buy))
         yield self._held(target, size)
         if self._now.time >= attempt.ready_at:
-            yield self._draining(self._groups[move.source])
+            yield _draining(self._groups[move.source], self._pause)
 
     def _movable(self, plan: GroupPlan, seen_by: float = math.inf) -> Movable | None:
         if not (running := plan.running):
@@ -308,9 +300,6 @@ class Step:
     def _held(self, plan: GroupPlan, size: int) -> GroupPlan:
         reason = f"pool {self._pool}: {self.moving.state}"
         return plan.bounded(Floor(size, reason, Source.MOVE_BACK))
-
-    def _draining(self, plan: GroupPlan) -> GroupPlan:
-        return plan._replace(options=_draining(plan.options, self._pause))
 
     def _is_over(self, patience: _Patience, since: _Moment) -> bool:
         elapsed, loops = self._now.time - since.time, self._now.loops - since.loops
@@ -339,13 +328,13 @@ def _staying(plan: GroupPlan) -> frozenset[str]:
     )
 
 
-@functools.lru_cache
-def _draining(options: GroupOptions, pause: float) -> GroupOptions:
+def _draining(plan: GroupPlan, pause: float) -> GroupPlan:
     # Both sets of nodes are paid for meanwhile, so the usual ten minutes are too long.
     # A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
-    return replace(
-        options,
+    options = replace(
+        plan.options,
         scale_down_utilization_threshold=2.0,
         scale_down_gpu_utilization_threshold=2.0,
         scale_down_unneeded_time=pause,
     )
+    return plan._replace(options=options)

@@ -8,7 +8,7 @@ kind, since most pairs of a large pool are one kind of group in two zones.
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
@@ -87,8 +87,8 @@ def can_receive(plan: GroupPlan) -> bool:
     return _scales_by_node(plan) and not plan.prospects.risk and not plan.group.hold
 
 
-def best_move(
-    groups: Sequence[GroupPlan],
+def best(
+    groups: Mapping[str, GroupPlan],
     kinds: Mapping[str, Kind],
     movable: Mapping[str, Movable],
     failed_at: Mapping[str, float],
@@ -98,8 +98,7 @@ def best_move(
     """It buys `most_new` nodes at most, or what one old node needs. `room` is the pool's."""
     in_zone = Counter[tuple[Kind, str]]()
     sources: dict[Kind, dict[Movable, GroupPlan]] = {}
-    for each in groups:
-        key = each.group.id
+    for key, each in groups.items():
         in_zone[kinds[key], each.group.zone] += each.limits.size
         if key in movable and _scales_by_node(each):
             sources.setdefault(kinds[key], {}).setdefault(movable[key], each)
@@ -108,7 +107,7 @@ def best_move(
         kind = kinds[plan.group.id]
         return failed_at.get(plan.group.id, -math.inf), kind, in_zone[kind, plan.group.zone]
 
-    targets = (e for e in groups if sources and room and e.prospects.room and can_receive(e))
+    targets = (e for e in groups.values() if sources and e.prospects.room and can_receive(e))
     worst_first, tried = sorted(sources, reverse=True), set[tuple[Kind, float]]()
     for target in sorted(targets, key=order):
         new, most = kinds[target.group.id], min(target.prospects.room, room)

@@ -100,10 +100,9 @@ class _Pass:
         waits = unmet.waits_of(floored, before.waits, now, facts.loops)
         stalled = unmet.stalled_of(floored, waits, before.stalled, now, facts.loops)
         problems = {k: [*e.problems] for k, e in alone.items() if e.health.facts.refusals.times}
-        for key in (key for key, each in floored.items() if key in waits or each.health.unusable):
-            problems.setdefault(key, []).extend(
-                unmet.problems_of(floored[key], waits.get(key), now)
-            )
+        for key, each in floored.items():
+            if key in waits or each.unusable:
+                problems.setdefault(key, []).extend(unmet.problems_of(each, waits.get(key), now))
         memory = Memory(self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving)
         is_timed = bool(waits or moving) or any(
             each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
@@ -115,7 +114,7 @@ class _Pass:
         is_called, healths, changed = facts.is_called(now), {}, []
         for key, own in facts.groups.items():
             old = last.health if (last := before.alone.get(key)) else None
-            time = facts.provision_time_of(own.provided)
+            time = own.provided.options.max_node_provision_time or facts.provision_time
             healths[key] = health = assess(own, old, time, now, is_called=is_called)
             if health is not old:
                 changed.append((health, old))
@@ -184,13 +183,12 @@ class _Pass:
 
     def _moves(self, lines: list[tuple[int, str]]) -> dict[str, move_back.Moving]:
         moving = {}
-        for name, pool in self._facts.pools.items():
+        facts = self._facts
+        for name, pool in facts.pools.items():
             if pool.move_back:
                 groups = self._of(pool_key(name))
                 before = self._before.moving.get(name) or move_back.Moving()
-                step = move_back.Step(
-                    pool, groups, self._room[name], before, self._facts, self._now
-                )
+                step = move_back.Step(pool, groups, self._room[name], before, facts, self._now)
                 self._update(step.run())
                 moving[name] = step.moving
                 lines += step.lines

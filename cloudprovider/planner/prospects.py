@@ -31,14 +31,6 @@ class Obstacle(enum.StrEnum):
     """Nothing failed, but the autoscaler leaves the group below its minimum."""
 
 
-class Odds(enum.IntEnum):
-    """Of getting a machine that stays. Lower is better."""
-
-    GOOD = enum.auto()
-    RISKY = enum.auto()
-    POOR = enum.auto()
-
-
 class Prospects(NamedTuple):
     room: int
     """How many machines every limit allows. If none, the group's limits name the reason."""
@@ -55,12 +47,13 @@ class Prospects(NamedTuple):
         return self.obstacle is not None and self.obstacle.code != Obstacle.STALLED
 
     @property
-    def odds(self) -> Odds:
-        return Odds.POOR if self.obstacle else Odds.RISKY if self.risk else Odds.GOOD
+    def doubts(self) -> tuple[bool, bool]:
+        """About getting a machine that stays. Lower is better."""
+        return self.obstacle is not None, bool(self.risk)
 
     @property
     def preference(self) -> tuple[int, float]:
-        """Among groups with the same odds, for one node. Lower is better."""
+        """Among groups with the same doubts, for one node. Lower is better."""
         return -self.priority, self.price
 
 

@@ -15,6 +15,7 @@ from cloudprovider.runtime.words import counted
 
 _WARN_AFTER = 120.0  # A guess: a dozen of the autoscaler's loops.
 _LEAST_LOOPS = 6  # With fewer, it is the autoscaler that has stopped, and not one group.
+_FLOORS = (Source.SIGNAL, Source.POOL_MIN)
 _CURES = {
     Fault.NO_NODE: "Read that VM's serial console",
     Fault.NOT_READY: "Mend or delete that node",
@@ -36,16 +37,10 @@ def waits_of(
     waits = {}
     for group_id, plan in groups.items():
         size, floor = plan.limits.size, plan.limits.minimum_set_by
-        if (
-            size < plan.limits.minimum
-            and floor
-            and floor.source in (Source.SIGNAL, Source.POOL_MIN)
-        ):
+        if floor and floor.source in _FLOORS and size < plan.limits.minimum:
             last = before.get(group_id)
-            is_same = last and size <= last.size
-            waits[group_id] = (
-                last._replace(size=size) if last and is_same else Wait(size, now, loops)
-            )
+            wait = last if last and size <= last.size else Wait(size, now, loops)
+            waits[group_id] = wait._replace(size=size)
     return waits
 
 

@@ -28,8 +28,9 @@ from cloudprovider.provider import Provider, QueuesDeletions
 from cloudprovider.rpc import codec, refusals
 from cloudprovider.rpc.messages import Call, Outcome
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
-from cloudprovider.runtime import log_queue
+from cloudprovider.runtime import logs
 from cloudprovider.runtime.logs import fields
+from cloudprovider.runtime.words import BUG
 from cloudprovider.runtime.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class Steps:
             steps = [self._queue.get()]
             steps += [self._queue.get() for _ in range(self._queue.qsize())]
             actions = [_attempt(step) for step in steps if step]
-            log_queue.drain(_LOG_WAIT)
+            logs.drain(_LOG_WAIT)
             for action in filter(None, actions):
                 _attempt(action)
             if None in steps:
@@ -83,7 +84,7 @@ def _attempt(function: Callable[[], _T]) -> _T | None:
     try:
         return function()
     except Exception:  # One call's trouble must not stop the others.
-        log.exception("a call hit a bug in migscaler; please report this line")
+        log.exception(BUG, "a call")
         return None
 
 
@@ -190,7 +191,7 @@ class Calls:
         history, group_id, verb = self._fleet.history, effect.group_id, effect.verb
         added, deleted = effect.added, effect.deleted
         if outcome.code != "OK":
-            history.change_ended(group_id, is_in_doubt=outcome.code == UnavailableError.code)
+            history.change_ended(group_id, in_doubt=outcome.code == UnavailableError.code)
             details = {"detail": outcome.message, "hinders_growth": added > 0}
             history.record(group_id, EventKind.REFUSAL, f"VMs could not be {verb}", **details)
             return
@@ -336,8 +337,7 @@ def _outcome_of(job: _Job, result: object) -> Outcome:
         case DecodeError():
             return Outcome(call.number, InvalidArgumentError.code, message=refusals.MALFORMED)
         case BaseException():
-            text = "%s hit a bug in migscaler; please report this line"
-            log.error(text, call.method, exc_info=result)
+            log.error(BUG, call.method, exc_info=result)
             return Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
         case bytes() if not job.change:
             return Outcome(call.number, reply=result)

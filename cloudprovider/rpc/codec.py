@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from cloudprovider.errors import InvalidArgumentError
-from cloudprovider.kubernetes.manifest import node_manifest
+from cloudprovider.kubernetes.nodes import node_manifest
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.model import (
     PROVISION_TIME,

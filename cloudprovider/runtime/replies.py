@@ -9,7 +9,7 @@ from cloudprovider.errors import ProblemError
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 
-# Guesses, far above what a real listing needs.
+# A server can offer one more page for ever. These are far above what a real listing needs.
 _MOST_PAGES = 1000
 _LONGEST = 300.0
 TIMEOUT = 20.0

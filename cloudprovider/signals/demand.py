@@ -10,12 +10,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup
-from cloudprovider.planner.facts import Pool, pool_key
+from cloudprovider.planner.facts import pool_key
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Loop
 from cloudprovider.signals.feed import Feed
 from cloudprovider.signals.kinds import source_for
-from cloudprovider.signals.settings import Trigger
+from cloudprovider.signals.settings.trigger import Trigger
 from cloudprovider.signals.signal import Signal, SignalStatus
 
 _SHORTEST_STEP = 0.2  # A key that is written without pause must not keep a core busy.
@@ -34,9 +34,7 @@ class Demand:
         self._is_closed = False
         self.loop = Loop("the signals' thread", self.step, _SHORTEST_STEP)
 
-    def configure(
-        self, triggers: Mapping[str, Sequence[Trigger]], pools: Iterable[Pool] = ()
-    ) -> None:
+    def configure(self, triggers: Mapping[str, Sequence[Trigger]]) -> None:
         """Follow these triggers, by the key of their entry or pool, and no others.
 
         One that has not changed keeps its connection, its reading and its cooldown.
@@ -46,13 +44,11 @@ class Demand:
                 return
             self._connect(trigger for each in triggers.values() for trigger in each)
             before, self._signals = self._signals, {}
-            by_key = {pool_key(pool.name): pool for pool in pools}
             for entry, each in triggers.items():
                 for name, trigger in _named(each):
                     feed = self._feeds[trigger.metadata.source_key]
                     signal = before.get((entry, trigger)) or Signal(entry, name, trigger, feed)
                     signal.name = name  # A default name depends on its neighbours.
-                    signal.pool = by_key.get(entry)
                     self._signals[entry, trigger] = signal
             if self._signals:
                 self.loop.start()

@@ -22,6 +22,7 @@ from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.logs import ProblemLog, printable
+from cloudprovider.runtime.words import BUG
 
 log = logging.getLogger(__name__)
 
@@ -193,7 +194,7 @@ class Feed(Supervisor):
         except ProblemError as error:
             return error.problem
         except Exception:
-            log.exception("a signal hit a bug in migscaler; please report this line")
+            log.exception(BUG, "a signal")
             text = "failed in a way that migscaler did not foresee"
             return Problem("", text, "see the log", code="bug")
         return None

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cloudprovider.model import NodeGroup
-from cloudprovider.planner.facts import FloorRequest, Pool
+from cloudprovider.planner.facts import FloorRequest, pool_key
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.logs import ProblemLog, printable
 from cloudprovider.signals.feed import Feed, Reading
 from cloudprovider.signals.kinds import rule_for
 from cloudprovider.signals.rules import SHARED, Cooldown, Request, Verdict
-from cloudprovider.signals.settings import Trigger
+from cloudprovider.signals.settings.trigger import Trigger
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,6 @@ class Signal:
     def __init__(self, entry: str, name: str, trigger: Trigger, feed: Feed) -> None:
         self.entry = entry
         self.name = name
-        self.pool: Pool | None = None
-        """If `entry` is the key of one."""
         self.floors: list[FloorRequest] = []
         """Only those above zero."""
         self._trigger = trigger
@@ -66,7 +64,7 @@ class Signal:
     def update(self, groups: Sequence[NodeGroup], now: float) -> None:
         """Bring `floors` up to date. It costs little when nothing has changed."""
         self._reading = reading = self._feed.reading(self._topic) or _NO_READING
-        inputs = reading, groups, self.name, self.pool
+        inputs = reading, groups, self.name
         if inputs == self._inputs and now < self._due:
             return
         self._inputs = inputs
@@ -75,7 +73,7 @@ class Signal:
         if self._lapsed:
             self._verdict = Verdict(self._verdict.value)
         elif reading.value is not None:
-            judged = [_as_one(self.pool, groups)] if self.pool and groups else groups
+            judged = [_as_one(groups)] if self._is_of_pool(groups) else groups
             self._verdict = self._rule.judge(reading.value, judged, now)
         if self._verdict.problem:
             self._problems.report(self, "unusable", f"{self}: {self._verdict.problem}")
@@ -105,6 +103,9 @@ class Signal:
     def __str__(self) -> str:
         return f"signal {self.name} of {self.entry}"
 
+    def _is_of_pool(self, groups: Sequence[NodeGroup]) -> bool:
+        return bool(groups) and self.entry == pool_key(groups[0].pool)
+
     def _note_lapse(self, lapsed: bool) -> None:
         if lapsed and not self._lapsed:
             self._rule = rule_for(self._trigger.metadata)  # Its memory is as stale as the reading.
@@ -130,27 +131,27 @@ class Signal:
         for scope, cooldown in self._cooldowns.items():
             request = requests.get(scope, Request())
             if (held := cooldown.hold(request, now)).nodes:
-                reason = self._reason(request, held, len(groups) if scope == SHARED else 1)
+                reason = self._reason(request, held, groups if scope == SHARED else ())
                 self.floors.append(FloorRequest(self.entry, held.nodes, reason, scope))
 
-    def _reason(self, request: Request, held: Request, among: int) -> str:
+    def _reason(self, request: Request, held: Request, among: Sequence[NodeGroup]) -> str:
         kind = "" if self.name == self._trigger.type else f" ({self._trigger.type})"
         parts = [held.why if held is request else f"cooling down from when {held.why}"]
-        if self.pool:
-            parts.append(f"{held.nodes} for pool {self.pool.name}")
-        elif among > 1:
-            parts.append(f"{held.nodes} split among {among} groups")
+        if self._is_of_pool(among):
+            parts.append(f"{held.nodes} for pool {among[0].pool}")
+        elif len(among) > 1:
+            parts.append(f"{held.nodes} split among {len(among)} groups")
         if self._reading.problem:
             parts.append("its reading has lapsed" if self._lapsed else "its source is down")
         return printable(f"signal {self.name}{kind}: {', '.join(parts)}")
 
 
-def _as_one(pool: Pool, groups: Sequence[NodeGroup]) -> NodeGroup:
+def _as_one(groups: Sequence[NodeGroup]) -> NodeGroup:
     """Rounded up for each group by itself, a pool's load would ask for a node in every one."""
     return replace(
         groups[0],
         id=SHARED,
-        name=f"pool {pool.name}",
+        name=f"pool {groups[0].pool}",
         target_size=sum(group.target_size for group in groups),
         instances=tuple(each for group in groups for each in group.instances),
     )

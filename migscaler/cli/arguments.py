@@ -132,10 +132,9 @@ def init(
     kubeconfig: Annotated[
         Path | None, file_option("Absent: $KUBECONFIG or ~/.kube/config.")
     ] = None,
-    out: Annotated[
-        Path,
-        file_option("A new file, or - to print it and write nothing."),
-    ] = Path("config.yaml"),
+    out: Annotated[Path, file_option("A new file, or - to print it and write nothing.")] = Path(
+        "config.yaml"
+    ),
     project: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="Where to look. May repeat. Absent: where the Nodes say."),

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from cloudprovider.cluster.labels import BALANCING
 from cloudprovider.cluster.settings import ClusterSettings
 from migscaler.config import Config, ServerSettings
-from providers.gce.prediction import DISK_ZONE_LABEL
+from providers.gce.prediction.node import DISK_ZONE_LABEL
 
 _WIDTH = 80
 

@@ -22,15 +22,15 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.words import counted
-from cloudprovider.signals import Trigger
 from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.signals.settings.cron import CronMetadata
+from cloudprovider.signals.settings.trigger import Trigger
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
 from migscaler.config import Config, ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
-from providers.gce.prices import load_rates
+from providers.gce.prices.files import load_rates
 
 _NOT_TRIED = "Not tried, since only a change can: whether the access scope allows changes."
 _NOT_TRIED_OFFLINE = "Not tried offline: credentials, the MIGs, the cluster and signals' sources."

@@ -14,7 +14,9 @@ from cloudprovider.runtime.logs import printable
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
-from providers.gce.prices import Price, load_rates, save_rates, shipped_rates, update_rates
+from providers.gce.prices.files import load_rates, save_rates, shipped_rates
+from providers.gce.prices.pricelist import Price
+from providers.gce.prices.update import update_rates
 from providers.gce.provider import GroupState, connect, get_catalog_page
 
 

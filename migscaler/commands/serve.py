@@ -4,7 +4,7 @@ import gc
 import threading
 from collections.abc import Callable
 
-from cloudprovider.runtime import log_queue, logs
+from cloudprovider.runtime import logs
 from migscaler.config_loader import ConfigLoader
 
 
@@ -16,7 +16,7 @@ def serve(
     when_ready: Callable[[], None] = lambda: None,
 ) -> None:
     loaded = loader.load(serving=True)
-    log_queue.install()
+    logs.install_queue()
     logs.configure(loaded.config.log.level, as_json=loaded.config.log.format == "json")
     # Only now, so that a mistake in the file is reported without waiting for Google's client.
     from migscaler.application import Application

@@ -6,7 +6,7 @@ import yaml
 
 from cloudprovider.cluster.nodes import PREFIX
 from cloudprovider.errors import UnavailableError
-from cloudprovider.kubernetes.manifest import node_manifest
+from cloudprovider.kubernetes.nodes import node_manifest
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import NodeTemplate
 from migscaler.commands.lookups import find_group

@@ -24,8 +24,7 @@ from cloudprovider.status.document import Document, document_of
 from cloudprovider.why import autoscaler
 from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.group import why_group
-from cloudprovider.why.node import why_node
+from cloudprovider.why.limits import why_group, why_node
 from cloudprovider.why.pod import why_pod
 from migscaler.commands.lookups import about_cluster, find_group, read_document
 from migscaler.commands.output import print_json

@@ -38,7 +38,7 @@ from providers.gce.groups.refresher import Refresher
 from providers.gce.groups.state import GroupState
 from providers.gce.model.machines import GPU_TYPES
 from providers.gce.model.names import MigRef, parse_gce_id
-from providers.gce.prices.refresher import PriceRefresher, load_prices
+from providers.gce.prices.update import PriceRefresher, load_prices
 from providers.gce.scaling.deletions import DeletionBatcher
 from providers.gce.scaling.operations import ForeignDeletions, OperationPoller
 from providers.gce.scaling.pools import PoolReader
@@ -169,7 +169,7 @@ class GceProvider:
             self._capacity.update()
 
     def delete(self, group_id: str, provider_ids: Sequence[str], deadline: float) -> None:
-        self._deletions.delete(self._group(group_id), provider_ids, deadline)
+        self.queue_deletion(group_id, provider_ids, deadline).result()
 
     def queue_deletion(
         self, group_id: str, provider_ids: Sequence[str], deadline: float

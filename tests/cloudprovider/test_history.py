@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from cloudprovider.history import MOST_OF_A_KIND, EventKind
-from cloudprovider.model import Declaration, InstanceState
+from cloudprovider.model import Declaration, FailureCause, InstanceState
 from tests.support.pools import STOCK_OUT, Bench, group
 
 
@@ -24,8 +24,8 @@ def told(bench, kind):
     ("failure", "words", "cure"),
     [
         (STOCK_OUT, "out of stock", "another zone"),
-        (replace(STOCK_OUT, is_quota=True), "a quota is used up", "quota raised"),
-        (replace(STOCK_OUT, out_of_resources=False), "the cloud refused", "instance template"),
+        (replace(STOCK_OUT, cause=FailureCause.QUOTA), "a quota is used up", "quota raised"),
+        (replace(STOCK_OUT, cause=FailureCause.OTHER), "the cloud refused", "instance template"),
     ],
 )
 def test_a_failure_is_logged_once_with_its_cure_and_outlives_its_instances(
@@ -66,7 +66,7 @@ def test_only_what_our_changes_do_not_explain_is_someone_elses_resize(bench):
 def test_a_change_of_unknown_outcome_is_not_blamed_on_others(bench):
     bench.fleet.history.change_began("a")
     bench.add("a", 1)
-    bench.fleet.history.change_ended("a", is_in_doubt=True)
+    bench.fleet.history.change_ended("a", in_doubt=True)
     assert "outcome was unknown" in told(bench, EventKind.RESIZE)[0]
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from providers.gce.emulator import Fault
-from providers.gce.prices import load_rates
+from providers.gce.prices.files import load_rates
 from tests.support.fleets import emulator_for
 from tests.support.programs import free_port
 from tests.support.server import Deployment, migscaler

@@ -11,7 +11,6 @@ import pytest
 import yaml
 
 from cloudprovider.config import quoting
-from cloudprovider.runtime import log_queue
 from cloudprovider.tls import pki
 from migscaler import cli
 from migscaler.config import configuration_schema
@@ -95,7 +94,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(cli.logs, "configure", lambda *_, **__: None)
-    monkeypatch.setattr(log_queue, "install", lambda *_, **__: None)
+    monkeypatch.setattr(cli.logs, "install_queue", lambda *_, **__: None)
     monkeypatch.setattr(cli.arguments, "_stop_on_signal", lambda: None)
     for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(variable, raising=False)

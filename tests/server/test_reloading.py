@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from cloudprovider.runtime import logs
-from cloudprovider.signals import Demand
+from cloudprovider.signals.demand import Demand
 from cloudprovider.tls import pki
 from migscaler.application import Application
 from migscaler.config_loader import ConfigLoader
@@ -136,10 +136,10 @@ def test_no_file_stops_the_server_or_drops_its_groups_unasked(deployment):
 
 
 def test_a_bug_in_the_middle_of_a_reload_leaves_the_old_configuration(deployment, monkeypatch):
-    def configure(demand, triggers, pools, real=Demand.configure):
+    def configure(demand, triggers, real=Demand.configure):
         if "mig=db" in triggers:
             raise RuntimeError
-        real(demand, triggers, pools)
+        real(demand, triggers)
 
     monkeypatch.setattr(Demand, "configure", configure)
     monkeypatch.setattr(logs, "configure", lambda *_, **__: None)

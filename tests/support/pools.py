@@ -7,6 +7,7 @@ from decimal import Decimal
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import (
     CreationFailure,
+    FailureCause,
     Instance,
     InstanceState,
     NodeGroup,
@@ -17,7 +18,9 @@ from cloudprovider.planner.facts import Pool
 from cloudprovider.pools.controller import PoolController
 from tests.support.clock import FakeClock
 
-STOCK_OUT = CreationFailure("ZONE_RESOURCE_POOL_EXHAUSTED", "none left", out_of_resources=True)
+STOCK_OUT = CreationFailure(
+    "ZONE_RESOURCE_POOL_EXHAUSTED", "none left", cause=FailureCause.STOCK_OUT
+)
 _numbers = itertools.count()
 
 

@@ -5,7 +5,8 @@ import contextlib
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import Instance, InstanceState, NodeGroup, NodeTemplate
 from cloudprovider.pools.controller import PoolController
-from cloudprovider.signals import Demand, Trigger
+from cloudprovider.signals.demand import Demand
+from cloudprovider.signals.settings.trigger import Trigger
 from tests.support.clock import FakeClock
 from tests.support.programs import eventually
 

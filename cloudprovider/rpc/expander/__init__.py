@@ -3,9 +3,5 @@
 A request repeats every pending pod for every group, so 100 groups and 500 pods make 250 MB. grpcio
 hands over only whole messages, and holds three copies of one while it does. So this speaks HTTP/2
 through h2, and reads a request as it arrives, one pod at a time.
-
-    server      the main process's side: it ranks the options, and logs the choice
-    __main__    the other process: it listens, and forwards a summary of each request
-    connection  unary gRPC calls over one HTTP/2 connection
-    requests    from a request's bytes to that summary
+Only `server` runs in the main process.
 """

@@ -13,7 +13,7 @@ from functools import partial
 from typing import BinaryIO
 
 from cloudprovider.errors import UnavailableError
-from cloudprovider.rpc.expander import messages
+from cloudprovider.rpc.expander import requests
 from cloudprovider.rpc.expander.connection import LONGEST_CALL, Connection, deadline, interrupt
 from cloudprovider.rpc.expander.requests import read_question
 from cloudprovider.rpc.link import Link, run_child
@@ -84,7 +84,7 @@ class Listener:
         number = next(self._numbers)
         waiter = self._waiting[number] = Future[Outcome]()
         try:
-            self._main.send(messages.Call(number, question, caller))
+            self._main.send(requests.Call(number, question, caller))
             outcome = waiter.result(LONGEST_CALL / 2)
         except TimeoutError:
             raise UnavailableError("the options could not be ranked in time") from None
@@ -95,7 +95,7 @@ class Listener:
         return outcome.reply
 
 
-def serve(start: messages.Start, main: Link, incoming: Iterator[object]) -> None:
+def serve(start: requests.Start, main: Link, incoming: Iterator[object]) -> None:
     listener = Listener(main, start.credentials)
     try:
         server = _listen(start.host, start.port)

@@ -40,12 +40,7 @@ _WINDOW = LARGEST_REQUEST + 2**20  # So that no request needs more.
 _CREDIT_EVERY = 2**24
 _BUFFER = 2**16
 _HEADERS = [(":status", "200"), ("content-type", "application/grpc")]
-_CODES = {
-    "INVALID_ARGUMENT": 3,
-    "RESOURCE_EXHAUSTED": 8,
-    "UNIMPLEMENTED": 12,
-    "UNAVAILABLE": 14,
-}
+_CODES = {"INVALID_ARGUMENT": 3, "RESOURCE_EXHAUSTED": 8, "UNIMPLEMENTED": 12, "UNAVAILABLE": 14}
 
 Handler = Callable[[BinaryIO, int], bytes]
 """From a request and its length to the reply. It may raise ProviderError or DecodeError."""

@@ -6,6 +6,7 @@ are split into their fields here, and each pod and node goes to the library by i
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from google.protobuf.message import DecodeError
@@ -15,6 +16,7 @@ from cloudprovider.kubernetes.resources import accelerators_in, effective_reques
 from cloudprovider.model import Resources
 from cloudprovider.pools.ranking import NodeSize, Option, Question
 from cloudprovider.rpc import codec
+from cloudprovider.rpc.messages import Credentials
 from cloudprovider.rpc.wire import expander_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
 
@@ -152,3 +154,17 @@ def _weighed(resources: Resources) -> Resources:
 def _limit(amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise TooLargeError(limit, what)
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    host: str
+    port: int
+    credentials: Credentials
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    number: int
+    question: Question
+    caller: str

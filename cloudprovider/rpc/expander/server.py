@@ -11,7 +11,7 @@ from cloudprovider.pools.controller import PoolController
 from cloudprovider.pools.ranking import Choice, choose
 from cloudprovider.provider import Provider, ReadsFailures
 from cloudprovider.rpc import refusals
-from cloudprovider.rpc.expander import messages
+from cloudprovider.rpc.expander import requests
 from cloudprovider.rpc.messages import Outcome
 from cloudprovider.rpc.processes import Child, credentials_of
 from cloudprovider.rpc.wire import expander_pb2 as pb
@@ -42,7 +42,7 @@ class Expander(Child):
         self._pools = pools
         self._problems = ProblemLog(log)
         super().__init__("cloudprovider.rpc.expander")
-        start = messages.Start(host, port, credentials_of(identity))
+        start = requests.Start(host, port, credentials_of(identity))
         self._listen(start, "server.expander_listen", f"port {port} of {host}")
 
     def close(self) -> None:
@@ -52,7 +52,7 @@ class Expander(Child):
 
     def _receive(self, incoming: Iterator[object]) -> None:
         for call in incoming:
-            assert isinstance(call, messages.Call)
+            assert isinstance(call, requests.Call)
             try:
                 outcome = Outcome(call.number, reply=self._answer(call))
             except ProviderError as error:
@@ -62,7 +62,7 @@ class Expander(Child):
                 outcome = Outcome(call.number, "INTERNAL", message="a bug; see migscaler's log")
             self._link.send(outcome)
 
-    def _answer(self, call: messages.Call) -> bytes:
+    def _answer(self, call: requests.Call) -> bytes:
         if not self._fleet.ready:
             raise refusals.not_ready()
         # The autoscaler's other connection may have gone to another replica.

@@ -17,8 +17,7 @@ from google.protobuf.message import DecodeError
 from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
 from cloudprovider.kubernetes.census import CensusTaker
 from cloudprovider.rpc import messages, refusals
-from cloudprovider.rpc.front.reads import Handler, Reads
-from cloudprovider.rpc.front.table import Table
+from cloudprovider.rpc.front.reads import Handler, Reads, Table
 from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 

@@ -12,7 +12,7 @@ import jinja2
 
 from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.document import Document
-from cloudprovider.status.page import formats
+from cloudprovider.status.page import content
 from cloudprovider.status.page.content import cards_of, select, topics_of
 
 _STYLE = resources.files(__name__).joinpath("page.css").read_text("utf-8")
@@ -37,15 +37,15 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters.update(
-    ago=formats.ago,
-    capital=formats.capital,
+    ago=content.ago,
+    capital=content.capital,
     counted=counted,
-    dollars=formats.dollars,
-    duration=formats.duration,
-    names_by_state=formats.names_by_state,
-    number=formats.number,
-    pairs=formats.pairs,
-    percent=formats.percent,
+    dollars=content.dollars,
+    duration=content.duration,
+    names_by_state=content.names_by_state,
+    number=content.number,
+    pairs=content.pairs,
+    percent=content.percent,
     sentence=sentence,
 )
 

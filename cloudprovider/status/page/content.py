@@ -1,4 +1,4 @@
-"""What the page shows: which groups, and what needs attention.
+"""What the page shows and how it words that: which groups, and what needs attention.
 
 A page is bounded, so it costs a browser the same in any fleet.
 """
@@ -6,20 +6,34 @@ A page is bounded, so it costs a browser the same in any fleet.
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cloudprovider.history import EventKind
+from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.planner.facts import pool_key
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Level, Problem
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.document import Document, GroupEvent, GroupStatus, Quota, cure_for_max
-from cloudprovider.status.page.formats import ago
+from cloudprovider.status.document import (
+    Document,
+    GroupEvent,
+    GroupStatus,
+    MachineStatus,
+    Quota,
+    cure_for_max,
+)
 from cloudprovider.status.snapshot import PoolStatus
 
+_NODES = {
+    NodeState.ABSENT: "without a Node",
+    NodeState.STARTING: "starting",
+    NodeState.READY: "Ready",
+    NodeState.NOT_READY: "not Ready",
+    NodeState.UNMATCHED: "not matched to a Node",
+}
 _LATELY = timedelta(hours=1)
 _SILENT = timedelta(minutes=5)  # Several loops, even of the largest cluster.
 _SETBACKS = {
@@ -29,6 +43,55 @@ _SETBACKS = {
 GROUPS_ON_A_PAGE = 100
 _MOST_EVENTS = 20
 _MOST_WORDS = 8
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount < 100 else f"${amount:,.0f}"
+
+
+def percent(part: float, whole: float) -> str:
+    """A length for SVG."""
+    return f"{100 * min(max(part / whole, 0), 1) if whole else 0:.4g}%"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def ago(time: datetime, now: datetime) -> str:
+    return f"{duration((now - time).total_seconds())} ago"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def pairs(mapping: Mapping[str, str], between: str) -> list[str]:
+    return [f"{key}{between}{value}" for key, value in mapping.items()]
+
+
+def names_by_state(machines: Iterable[MachineStatus]) -> list[tuple[str, list[str]]]:
+    names: dict[str, list[str]] = {}
+    for each in machines:
+        names.setdefault(_state(each), []).append(each.name)
+    return sorted(names.items())
+
+
+def _state(machine: MachineStatus) -> str:
+    if machine.failure:
+        return f"failed with {machine.failure}"
+    if machine.is_queued:
+        return "queued"
+    if machine.state is not InstanceState.RUNNING:
+        return "creating" if machine.state is InstanceState.CREATING else "deleting"
+    return _NODES.get(machine.node, "running")
 
 
 @dataclass(frozen=True, slots=True)

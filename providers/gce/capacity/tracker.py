@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from cloudprovider.model import CreationFailure, Supply
+from cloudprovider.model import CreationFailure, FailureCause, Supply
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
@@ -250,12 +250,12 @@ class CapacityTracker:
         details: tuple[str, float | None] | None,
         now: float,
     ) -> None:
-        if failure.is_quota and self._settings.quotas:
+        if failure.cause is FailureCause.QUOTA and self._settings.quotas:
             name, limit = details or members.quota_in(failure.message)
             self._accounts.quota_exceeded(profile, name, limit, now)
             location = GLOBAL if name.endswith("_ALL_REGIONS") else profile.region
             self._readings.want_soon(Source(profile.project, location))
-        elif failure.is_reservation and self._settings.reservations:
+        elif failure.cause is FailureCause.RESERVATION and self._settings.reservations:
             self._accounts.reservation_full(profile, now)
             for meter in profile.named_reservations:
                 self._readings.want_soon(Source(meter.project))

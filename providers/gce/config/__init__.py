@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from providers.gce.config.gce_conf import GceConf
 from providers.gce.config.settings import GceSettings, GroupEntry
-from providers.gce.prices import PriceSettings
+from providers.gce.prices.settings import PriceSettings
 
 Block = Mapping[str, object]
 

@@ -22,10 +22,10 @@ from pydantic import (
 from cloudprovider.config import quoting
 from cloudprovider.config.schema import Count, LabelKey, Mistake, PoolName, Section, from_text
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
-from cloudprovider.signals.settings import Trigger, repeated_names
+from cloudprovider.signals.settings.trigger import Trigger, repeated_names
 from providers.gce.model import names
 from providers.gce.model.names import MigRef, ProviderIdFormat
-from providers.gce.prediction import DEFAULT_GPU_LABEL
+from providers.gce.prediction.node import DEFAULT_GPU_LABEL
 
 _MAX_MEMORY = 2**19  # For each pattern. A guess, far above what a name of 63 characters needs.
 _LONGEST_NAME = 63

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
-from providers.gce.emulator import filters, machines, mutations, paging, render
+from providers.gce.emulator import machines, mutations, paging, render
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.supply import GLOBAL, Metric, Place, Quota
@@ -150,7 +150,7 @@ class Compute:
                 request, members, itemgetter("name"), lambda member: member, behaviour
             )
         elif text := request.query.get("filter"):
-            members = list(filter(filters.parse(text), members))
+            members = list(filter(paging.parse(text), members))
         return present(managedInstances=behaviour.array(members), nextPageToken=token)
 
     @_serves("listErrors", "GET", _MIG, "/listErrors")

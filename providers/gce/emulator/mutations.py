@@ -9,9 +9,9 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from providers.gce.emulator.cloud import Operation, Operations
 from providers.gce.emulator.group import ManagedGroup, Schedule
 from providers.gce.emulator.instance import Instance
-from providers.gce.emulator.operations import Operation, Operations
 from providers.gce.emulator.values import NAME, region_of
 from providers.gce.emulator.wire import ApiError, Json, Request, Sabotage, invalid
 from providers.gce.emulator.world import Change

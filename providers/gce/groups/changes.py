@@ -63,7 +63,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class ReadStamp:
-    """When a read began."""
+    """When a read began. Replies can arrive in any other order."""
 
     time: float
     order: int = field(default_factory=next_order)

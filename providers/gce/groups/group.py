@@ -22,8 +22,8 @@ from providers.gce.groups.state import Capacity, GroupState, NextNode, Part, Pri
 from providers.gce.model.members import awaits_capacity
 from providers.gce.model.names import ProviderIdFormat
 from providers.gce.model.resources import Member, Mig, Operation, VmKind
-from providers.gce.prediction import Prediction
-from providers.gce.prices import Price, PriceList
+from providers.gce.prediction.node import Prediction
+from providers.gce.prices.pricelist import Price, PriceList
 
 STALE_AFTER = 30.0
 _UNREACHABLE_AFTER = 120.0

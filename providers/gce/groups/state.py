@@ -34,11 +34,14 @@ from providers.gce.model.resources import (
     VmKind,
     VmSpec,
 )
-from providers.gce.prediction import Prediction, possible_vms, unschedulable_node
-from providers.gce.prices import Price, PriceList
+from providers.gce.prediction.node import Prediction, unschedulable_node
+from providers.gce.prediction.vms import possible_vms
+from providers.gce.prices.pricelist import Price, PriceList
 
 _NOT_BACK = CreationFailure(
-    "PREEMPTED", "It was preempted, and Compute Engine has not brought it back.", True
+    "PREEMPTED",
+    "It was preempted, and Compute Engine has not brought it back.",
+    FailureCause.STOCK_OUT,
 )
 _FREE = Cost()
 

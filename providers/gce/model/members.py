@@ -2,7 +2,7 @@
 
 import re
 
-from cloudprovider.model import CreationFailure, InstanceState
+from cloudprovider.model import CreationFailure, FailureCause, InstanceState
 from providers.gce.model.resources import Member, MemberError, Mig
 
 _CREATING = ("CREATING", "CREATING_WITHOUT_RETRIES")
@@ -106,10 +106,15 @@ def deletion_error(member: Member) -> str:
 
 
 def failure_from(code: str, message: str) -> CreationFailure:
-    is_quota, is_reservation = "QUOTA" in code, bool(_RESERVATION_FULL.search(message))
-    is_out = is_quota or is_reservation or any(part in code for part in _STOCK_OUTS)
+    cause = FailureCause.OTHER
+    if "QUOTA" in code:
+        cause = FailureCause.QUOTA
+    elif _RESERVATION_FULL.search(message):
+        cause = FailureCause.RESERVATION
+    elif any(part in code for part in _STOCK_OUTS):
+        cause = FailureCause.STOCK_OUT
     # The autoscaler ignores a failure that has no code.
-    return CreationFailure(code or "UNKNOWN", message, is_out, is_quota, is_reservation)
+    return CreationFailure(code or "UNKNOWN", message, cause)
 
 
 def quota_in(message: str) -> tuple[str, float | None]:

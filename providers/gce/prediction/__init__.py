@@ -5,23 +5,3 @@ Everything here is a pure function of its arguments. `vms` says which VMs the MI
 together, with the layers and sums of `cloudprovider.kubelet`. Where a figure is uncertain it errs
 low: a node predicted too large is bought for a pod that then does not fit.
 """
-
-from providers.gce.prediction.node import (
-    DEFAULT_GPU_LABEL,
-    DISK_ZONE_LABEL,
-    Prediction,
-    predict,
-    unschedulable_node,
-)
-from providers.gce.prediction.vms import images_needed, machines_needed, possible_vms
-
-__all__ = [
-    "DEFAULT_GPU_LABEL",
-    "DISK_ZONE_LABEL",
-    "Prediction",
-    "images_needed",
-    "machines_needed",
-    "possible_vms",
-    "predict",
-    "unschedulable_node",
-]

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pydantic import ValidationError
 
 from cloudprovider.config.documents import explain
-from cloudprovider.kubelet import entries, formats, lenient_yaml, secrets
+from cloudprovider.kubelet import entries, formats, secrets
 from cloudprovider.kubelet.distributions.settings import BootSettings, combine
 from cloudprovider.kubelet.layers import OS_LABEL, Layer, Sourced, merge, sourced
 from cloudprovider.kubelet.overrides import OptionOverrides
@@ -113,7 +113,7 @@ def _values(text: str) -> tuple[dict[str, str], Layer]:
     if _BARE_PARTS.fullmatch(text.strip()):
         variables, faults = {_AUTOSCALER_VARS: text}, Layer()
     else:
-        variables, faults = lenient_yaml.read(text, _VARIABLES, _KUBE_ENV)
+        variables, faults = formats.read_yaml(text, _VARIABLES, _KUBE_ENV)
     found = {name: value for name, value in variables.items() if isinstance(value, str)}
     ignored = [
         entries.ignored(f"{_KUBE_ENV} {name}", "must be text, not a list or a block")

@@ -29,13 +29,7 @@ class _Request:
 
 
 class DeletionBatcher:
-    def __init__(
-        self,
-        sender: Sender,
-        fleet: Fleet,
-        workers: Workers,
-        clock: Clock,
-    ) -> None:
+    def __init__(self, sender: Sender, fleet: Fleet, workers: Workers, clock: Clock) -> None:
         self._sender = sender
         self._fleet = fleet
         self._workers = workers
@@ -43,13 +37,6 @@ class DeletionBatcher:
         self._lock = threading.Lock()
         self._waiting: dict[Group, list[_Request]] = {}
         """Has a key exactly while a thread serves that group."""
-
-    def delete(self, group: Group, provider_ids: Sequence[str], deadline: float) -> None:
-        result = self.queue(group, provider_ids, deadline)
-        try:
-            result.result(max(deadline - self._clock.monotonic(), 0))
-        except TimeoutError:
-            raise _too_late(group) from None
 
     def queue(self, group: Group, provider_ids: Sequence[str], deadline: float) -> Future[None]:
         request = _Request(provider_ids, deadline)

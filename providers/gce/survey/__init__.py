@@ -1,10 +1,4 @@
-"""Finds a cluster's MIGs and proposes a configuration for them. It only reads.
-
-reading      every MIG of the cluster's projects, with its members and template
-membership   which of them are this cluster's workers
-names        what a name is without its zone, and the pattern for several
-proposal     the entries and pools
-"""
+"""Finds a cluster's MIGs and proposes a configuration for them. It only reads."""
 
 from collections.abc import Sequence
 

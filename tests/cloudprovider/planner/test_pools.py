@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from cloudprovider.model import CreationFailure, GroupOptions, InstanceState, Supply
+from cloudprovider.model import CreationFailure, FailureCause, GroupOptions, InstanceState, Supply
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.groups import REFUSALS
 from cloudprovider.planner.prospects import Obstacle
-from cloudprovider.signals import Demand
+from cloudprovider.signals.demand import Demand
 from tests.support.pools import STOCK_OUT, Bench, group
 from tests.support.signals import trigger
 
@@ -76,8 +76,8 @@ def test_a_share_leaves_a_group_that_gets_no_machine_and_does_not_come_back(fail
     ("failure", "affected"),
     [
         (STOCK_OUT, ["ci-spot-a", "web-spot-a"]),
-        (replace(STOCK_OUT, is_quota=True), ["ci-spot-a"]),
-        (replace(STOCK_OUT, is_reservation=True), ["ci-spot-a"]),
+        (replace(STOCK_OUT, cause=FailureCause.QUOTA), ["ci-spot-a"]),
+        (replace(STOCK_OUT, cause=FailureCause.RESERVATION), ["ci-spot-a"]),
     ],
 )
 def test_a_stock_out_holds_for_its_zone_machine_and_provisioning(failure, affected):
@@ -131,7 +131,7 @@ def asking(bench, key, nodes):
     bench.clock.sleep(86400 * 40)
     with contextlib.closing(Demand(bench.fleet, bench.clock)) as demand:
         window = trigger("cron", {**ALWAYS, "desiredReplicas": nodes})
-        demand.configure({key: [window]}, [bench.pool])
+        demand.configure({key: [window]})
         assert demand.wait_for_readings(60)
         yield demand.step
 

@@ -1,7 +1,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from cloudprovider.runtime.log_queue import LogQueue
+from cloudprovider.runtime.logs import LogQueue
 
 
 def test_lines_that_do_not_fit_are_dropped_whole_and_then_reported(caplog):

@@ -8,7 +8,8 @@ import pytest
 from cloudprovider.fleet import Fleet
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.signals import Demand, demand
+from cloudprovider.signals import demand
+from cloudprovider.signals.demand import Demand
 from tests.support.plans import plan_of
 from tests.support.programs import eventually
 from tests.support.signals import group, trigger

@@ -174,7 +174,7 @@ def test_neither_parsing_nor_an_idle_demand_loads_a_client_or_starts_a_thread():
 import sys, threading
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.fleet import Fleet
-from cloudprovider.signals import Demand
+from cloudprovider.signals.demand import Demand
 from migscaler.config import Config
 Config.model_validate({each_type()!r})
 Demand(Fleet(), Clock()).configure({{"web": ()}})

@@ -12,8 +12,7 @@ from cloudprovider.model import GroupOptions, InstanceState, NodeState, Supply, 
 from cloudprovider.status.document import CloudSummary, decode, document_of, encode
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
-from cloudprovider.why.group import why_group
-from cloudprovider.why.node import why_node
+from cloudprovider.why.limits import why_group, why_node
 from cloudprovider.why.pod import why_pod
 from tests.support.pools import Bench, group
 

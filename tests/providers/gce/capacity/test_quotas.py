@@ -147,7 +147,7 @@ def test_an_error_holds_back_every_group_on_a_metric_that_cannot_be_read(has_det
     with rigged(migs, quotas=quotas, behaviour={"quota_error_details": has_details}) as rig:
         failure = fail_and_clear(rig, "a")
 
-        assert (failure.out_of_resources, failure.is_quota) == (True, True)
+        assert (failure.out_of_resources, failure.cause) == (True, "quota")
         assert rooms(rig) == [0, 0, 3, 10]
         assert (
             "quota CPUS_PER_VM_FAMILY for C4 in us-central1 was exceeded (limit 12)"

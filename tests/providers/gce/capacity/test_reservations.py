@@ -172,7 +172,7 @@ def test_where_a_full_reservation_does_not_fall_back_the_member_fails_as_out_of_
     ) as rig:
         rig.increase("web", 1)
         rig.run(5)
-        assert [each.is_reservation for each in rig.failures("web").values()] == [True]
+        assert [each.cause for each in rig.failures("web").values()] == [FailureCause.RESERVATION]
 
 
 def test_beside_a_cheaper_group_it_grows_by_its_places_first_and_shares_no_stock_out():

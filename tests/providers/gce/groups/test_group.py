@@ -13,7 +13,7 @@ from providers.gce.groups.group import Group
 from providers.gce.groups.state import NextNode
 from providers.gce.model.names import MigRef, ProviderIdFormat
 from providers.gce.model.resources import Mig, Operation
-from providers.gce.prices import Price
+from providers.gce.prices.pricelist import Price
 from tests.support.clock import FakeClock
 from tests.support.programs import eventually
 

@@ -5,7 +5,7 @@ from cloudprovider.kubernetes.units import format_resource
 from providers.gce.model.machines import known_machine
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Disk, InstanceTemplate, Mig, VmSpec
-from providers.gce.prediction import DEFAULT_GPU_LABEL, predict
+from providers.gce.prediction.node import DEFAULT_GPU_LABEL, predict
 
 BOOT = Disk(boot=True, size_gib=100, source_image="cos-stable")
 SSD = Disk(scratch=True)

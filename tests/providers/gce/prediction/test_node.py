@@ -5,7 +5,7 @@ from dataclasses import astuple
 from cloudprovider.kubernetes import labels
 from cloudprovider.model import GroupOptions, Taint
 from providers.gce.model.resources import Disk
-from providers.gce.prediction import unschedulable_node
+from providers.gce.prediction.node import unschedulable_node
 from tests.providers.gce.prediction.samples import (
     mig,
     own_labels,

@@ -13,7 +13,7 @@ from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.units import MIB
 from providers.gce.compute import translate
 from providers.gce.model.names import ProviderIdFormat
-from providers.gce.prediction import DEFAULT_GPU_LABEL, predict
+from providers.gce.prediction.node import DEFAULT_GPU_LABEL, predict
 from tests.providers.gce.prediction.samples import mig, spec, withheld
 from tests.support.boot_data import read
 

@@ -5,7 +5,8 @@ import itertools
 import pytest
 
 from providers.gce.model.resources import Accelerator, Disk, Image, MachineType, Selection
-from providers.gce.prediction import DEFAULT_GPU_LABEL, images_needed, machines_needed
+from providers.gce.prediction.node import DEFAULT_GPU_LABEL
+from providers.gce.prediction.vms import images_needed, machines_needed
 from tests.providers.gce.prediction.samples import (
     BOOT,
     SSD,

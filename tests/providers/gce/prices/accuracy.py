@@ -11,7 +11,9 @@ import random
 import statistics
 
 from providers.gce.model import machines
-from providers.gce.prices import PriceList, RateTable, shipped_rates
+from providers.gce.prices.files import shipped_rates
+from providers.gce.prices.pricelist import PriceList
+from providers.gce.prices.table import RateTable
 from tests.providers.gce.prices.samples import REAL_PRICES, hardware
 
 FOLDS = 10

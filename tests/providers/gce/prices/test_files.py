@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError
-from providers.gce.prices import PriceSettings, RateTable, load_rates, save_rates, shipped_rates
-from providers.gce.prices.files import read_rates
-from providers.gce.prices.table import Key, Rate
+from providers.gce.prices.files import load_rates, read_rates, save_rates, shipped_rates
+from providers.gce.prices.settings import PriceSettings
+from providers.gce.prices.table import Key, Rate, RateTable
 from tests.providers.gce.prices.samples import DATA
 
 DAY = date(2026, 10, 1)

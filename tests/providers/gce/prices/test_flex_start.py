@@ -2,7 +2,8 @@
 
 import pytest
 
-from providers.gce.prices import PriceList, load_rates, save_rates, shipped_rates
+from providers.gce.prices.files import load_rates, save_rates, shipped_rates
+from providers.gce.prices.pricelist import PriceList
 from tests.providers.gce.prices.catalog import sku
 from tests.providers.gce.prices.samples import hardware
 from tests.providers.gce.prices.test_update import N2, update

@@ -12,8 +12,9 @@ from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Container, Pod
 from providers.gce.model import machines
 from providers.gce.model.resources import Accelerator, Disk, Hardware, MachineType
-from providers.gce.prices import PriceList, RateTable, load_rates, shipped_rates
-from providers.gce.prices.table import Key, Rate
+from providers.gce.prices.files import load_rates, shipped_rates
+from providers.gce.prices.pricelist import PriceList
+from providers.gce.prices.table import Key, Rate, RateTable
 from tests.providers.gce.prices import accuracy
 from tests.providers.gce.prices.samples import MACHINE_NAMES, REAL_PRICES, hardware
 

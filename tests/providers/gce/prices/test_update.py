@@ -8,16 +8,11 @@ from hypothesis import strategies as st
 
 from cloudprovider.errors import ProviderError, UnavailableError
 from providers.gce.model.resources import Disk
-from providers.gce.prices import (
-    PriceList,
-    PriceSettings,
-    RateTable,
-    load_rates,
-    save_rates,
-    shipped_rates,
-    update_rates,
-)
-from providers.gce.prices.table import Key, Rate
+from providers.gce.prices.files import load_rates, save_rates, shipped_rates
+from providers.gce.prices.pricelist import PriceList
+from providers.gce.prices.settings import PriceSettings
+from providers.gce.prices.table import Key, Rate, RateTable
+from providers.gce.prices.update import update_rates
 from tests.providers.gce.prices.catalog import host, sku
 from tests.providers.gce.prices.samples import hardware
 

@@ -7,7 +7,10 @@ import requests
 
 from cloudprovider.errors import ProviderError, UnavailableError
 from providers.gce.emulator import Emulator, Fault, Fleet
-from providers.gce.prices import PriceList, PriceSettings, shipped_rates, update_rates
+from providers.gce.prices.files import shipped_rates
+from providers.gce.prices.pricelist import PriceList
+from providers.gce.prices.settings import PriceSettings
+from providers.gce.prices.update import update_rates
 from tests.providers.gce.prices.catalog import host
 from tests.providers.gce.prices.samples import MACHINE_NAMES, hardware
 

@@ -15,8 +15,7 @@ from cloudprovider.cluster.proof import Request
 from cloudprovider.errors import ProviderError
 from cloudprovider.kubernetes.census import Census, CensusTaker
 from cloudprovider.rpc import codec, messages
-from cloudprovider.rpc.front.reads import Reads
-from cloudprovider.rpc.front.table import Table
+from cloudprovider.rpc.front.reads import Reads, Table
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from providers.gce.emulator import nodes as kubelet
 from tests.support.nodes import node

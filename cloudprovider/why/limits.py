@@ -1,11 +1,18 @@
-"""Why a node is still here, as far as migscaler holds it."""
+"""Why a node is still here, as far as migscaler holds it, and why its group has its limits."""
 
 from cloudprovider.cluster.objects import Node
 from cloudprovider.kubernetes.nodes import DRAINING, UNNEEDED, machine_names
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.runtime.words import counted
-from cloudprovider.status.document import Document, GroupStatus, MachineStatus, cure_for_min
-from cloudprovider.why.answer import Answer, Line
+from cloudprovider.status.document import (
+    Document,
+    GroupStatus,
+    MachineStatus,
+    cure_for_max,
+    cure_for_min,
+)
+from cloudprovider.why.answer import Answer, Line, backoff_cure
+from cloudprovider.why.autoscaler import AutoscalerStatus
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _UNJUDGED = (
@@ -62,3 +69,32 @@ def _verdict(group: GroupStatus, machine: MachineStatus, node: Node | None) -> t
         )
     text = f"migscaler does not hold it: {group.name} is above its min, so the autoscaler decides"
     return "not_held", text, "With --v=4, its log says why it keeps the node"
+
+
+def why_group(
+    group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
+) -> Answer:
+    low, high = group.min, group.max
+    at_min, at_max = 0 < low.size >= group.size, group.size >= high.size
+    lines = [
+        Line("min", low.source, f"{low.size}: {low.reason}", cure_for_min(low) * at_min),
+        Line("max", high.source, f"{high.size}: {high.reason}", cure_for_max(high) * at_max),
+    ]
+    for pool in (each for each in document.pools if each.name == group.pool):
+        most = "no max" if pool.max is None else f"a max of {pool.max}"
+        text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
+        lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
+    if autoscaler and group.id in autoscaler.backoffs:
+        text = f"has backed it off: {autoscaler.backoffs[group.id]}"
+        lines.append(Line("autoscaler", "backoff", text, backoff_cure(document)))
+    lines += [Line("note", "note", each) for each in group.remarks]
+    lines += [Line("trouble", "trouble", each.text, each.cure) for each in group.trouble]
+    history = [
+        Line(f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.kind, each.text, each.cure)
+        for each in group.history
+    ]
+    status = "at_max" if at_max else "at_min" if at_min else "within_limits"
+    verdict = (
+        f"{group.path} has {counted(group.size, 'node')}, and may have {low.size} to {high.size}"
+    )
+    return Answer(status, verdict, lines=lines, history=history)
