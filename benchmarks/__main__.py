@@ -18,6 +18,7 @@ SCENARIOS = {
     "isolation": stress.isolation,
     "ready": stress.ready,
     "view": cluster_view.view,
+    "pods": cluster_view.pods,
     "expander": expander.expander,
     "planner": planner.planner,
     "watchers": watchers.watchers,

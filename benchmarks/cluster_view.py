@@ -1,4 +1,4 @@
-"""What the view of the cluster costs, against a real API server with Nodes of a real size."""
+"""What the view of the cluster costs, against a real API server with objects of a real size."""
 
 import threading
 import time
@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import requests
 
-from benchmarks import loop
+from benchmarks import loop, workload_memory
 from benchmarks.scenarios import Row
 from benchmarks.stage import Stage
 from tests.support.cluster import cluster
-from tests.support.nodes import node_json
+from tests.support.nodes import node_json, waiting_pod
 from tests.support.programs import eventually
 
-GROUPS, NODES = 1500, 15000
+GROUPS, NODES, PODS = 1500, 15000, 10000
 _IMAGES = [
     {"names": [f"example.com/app-{n}@sha256:{n:064}", f"example.com/app-{n}:v1"], "sizeBytes": n}
     for n in range(25)
@@ -31,13 +31,13 @@ def _node(vm):
     return node
 
 
-def _caller(plane):
+def _caller(plane, collection="/api/v1/nodes"):
     local = threading.local()
 
     def call(method, path, body, kind="json"):
         local.session = getattr(local, "session", None) or requests.Session()
         headers = {"Authorization": f"Bearer {plane.token}", "Content-Type": f"application/{kind}"}
-        url = f"{plane.url}/api/v1/nodes{path}"
+        url = f"{plane.url}{collection}{path}"
         local.session.request(
             method, url, json=body, headers=headers, verify=str(plane.ca), timeout=60
         ).raise_for_status()
@@ -79,3 +79,29 @@ def view():
                 "Loop with the view, over without", after.seconds / before.seconds, "times", 1.05
             )
             yield Row("Memory that the view adds", seeing.megabytes() - plain.megabytes(), "MB", 60)
+
+
+def pods():
+    """No two of the pods need the same, and each might fit any of 50 empty groups."""
+    with Stage(50, 0) as base, cluster(base.directory) as plane:
+        call = _caller(plane, workload_memory.PODS)
+
+        def add(number):
+            pod = workload_memory.pod(number)
+            tolerations = [{"key": f"example.com/t{n}", "operator": "Exists"} for n in range(4)]
+            pod["spec"] |= {"nodeSelector": {"job": f"j{number}"}, "tolerations": tolerations}
+            del pod["spec"]["nodeName"]
+            call("POST", "", pod)
+            status = {"status": waiting_pod("")["status"]}
+            call("PATCH", f"/{pod['metadata']['name']}/status", status, "merge-patch+json")
+
+        seeing = base.beside(cluster={"kubeconfig": str(plane.kubeconfig)})
+        with seeing.serving():
+            time.sleep(5)
+            before = seeing.megabytes()
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(add, range(PODS)))
+        with seeing.serving():
+            eventually(lambda: "trial VM" in seeing.deployment.get("/status.json").text, 120, 1)
+            time.sleep(30)  # Until every pod has been held against the groups.
+            yield Row("Memory that 10,000 waiting pods add", seeing.megabytes() - before, "MB", 50)

@@ -14,7 +14,7 @@ from typing import Any
 from cloudprovider.history import History
 from cloudprovider.kubernetes.observation import Observation, Ties
 from cloudprovider.model import CreationFailure, NodeGroup, Unread
-from cloudprovider.planner.facts import Facts, Failure, FloorRequest, GroupFacts
+from cloudprovider.planner.facts import Facts, Failure, FloorRequest, GroupFacts, Trial
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
 
@@ -114,6 +114,9 @@ class Fleet:
 
     def set_requests(self, requests: Sequence[FloorRequest]) -> None:
         self._set(requests=tuple(requests))
+
+    def set_trials(self, trials: Sequence[Trial]) -> None:
+        self._set(trials=tuple(trials))
 
     # From the autoscaler's calls.
 

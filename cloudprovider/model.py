@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
+from cloudprovider.problems import Problem
+
 Resources = Mapping[str, Decimal]
 """Amounts by Kubernetes resource name, in base units: cores, bytes or pieces."""
 PROVISION_TIME = 900.0
@@ -129,6 +131,16 @@ class Taint:
         )
 
 
+class Certainty(enum.StrEnum):
+    """What a predicted node rests on."""
+
+    LEARNED = "learned"
+    """A real node that booted from the same content."""
+    READ = "read"
+    """What the machine boots from, with nothing there that was not understood."""
+    UNSURE = "unsure"
+
+
 @dataclass(frozen=True, slots=True)
 class NodeTemplate:
     """The node that a group's next machine is expected to become."""
@@ -139,6 +151,7 @@ class NodeTemplate:
     capacity: Resources
     allocatable: Resources
     unschedulable: bool = False
+    certainty: Certainty = Certainty.READ
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +174,12 @@ class Declaration:
     configured_price: float | None = None
     network: str = ""
     """Its machines' addresses mean nothing outside it."""
+    doubts: tuple[Problem, ...] = ()
+    """Why the template is unsure."""
+    doubted: frozenset[str] = frozenset()
+    """Keys of the labels and taints that an unsure reading has given it."""
+    has_boot_data: bool = True
+    """Without any, its image alone decides what its nodes are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -275,6 +294,12 @@ class NodeGroup:
         """Empty if it is not known."""
         place = self.offering or self.declaration
         return place.zone if place else self.template.labels.get("topology.kubernetes.io/zone", "")
+
+    @property
+    def doubts(self) -> tuple[Problem, ...]:
+        """Why its template is unsure, for as long as it is."""
+        is_unsure = self.template.certainty is Certainty.UNSURE
+        return self.declaration.doubts if is_unsure and self.declaration else ()
 
     @property
     def costs(self) -> Mapping[str, Cost]:

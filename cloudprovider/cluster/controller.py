@@ -1,6 +1,7 @@
 """Keeps the fleet's observations, the ConfigMap and our Nodes in step with the cluster.
 
-One thread watches the Nodes, and another makes a pass whenever they or the groups change.
+One thread watches the Nodes, and another makes a pass whenever they or the groups change. A third
+watches the waiting pods, for trials.
 """
 
 import logging
@@ -15,10 +16,12 @@ from cloudprovider.cluster.reconciler import Reconciler, Result
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.cluster.store import Store
-from cloudprovider.cluster.view import NodeView
+from cloudprovider.cluster.trials import Proposer
+from cloudprovider.cluster.view import ALL_NODES, WAITING_PODS, View
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import InstanceState
+from cloudprovider.problems import Level
 from cloudprovider.provider import Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
 
@@ -54,7 +57,11 @@ class ClusterController:
         self._changed = threading.Event()
         membership.wake = self._changed.set
         self._session = Session(settings.kubeconfig, clock)
-        self._view = NodeView(self._session, self._changed.set)
+        self._view = View(ALL_NODES, self._session, self._changed.set)
+        # Trials are proposed at every tick, so a change to the pods need wake nothing.
+        has_trials = settings.trial_vms and not dry_run
+        self._pods = View(WAITING_PODS, self._session, lambda: None) if has_trials else None
+        self._proposer = Proposer()
         self._store = Store(settings.namespace, clock, self._changed.set)
         self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
@@ -64,7 +71,7 @@ class ClusterController:
         self._node_count: int | None = None
         self._threads = [
             threading.Thread(target=job, name="cluster", daemon=True)
-            for job in (self._view.run, self._run)
+            for job in (self._view.run, self._run, *([self._pods.run] if self._pods else []))
         ]
 
     @property
@@ -87,6 +94,8 @@ class ClusterController:
         self._view.read_once()
         if not self._view.problem:
             self._jobs.load()
+        if self._pods and not self._view.problem:
+            self._pods.try_once()
         if self._pass().is_reading:
             self._membership.wait_for_addresses()
             self._pass()
@@ -94,6 +103,10 @@ class ClusterController:
 
     def status(self) -> ClusterStatus:
         failures = [each.about("cluster") for each in self._jobs.failures()]
+        if self._pods and not self._view.problem and (unread := self._pods.problem):
+            failures.append(
+                unread.at("cannot read the waiting pods").about("cluster", Level.WARNING)
+            )
         problem = found.about("cluster") if (found := self._view.problem) else None
         return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
@@ -117,6 +130,7 @@ class ClusterController:
                 if not self._pass().is_reading or began >= ready_by:
                     self._fleet.mark_observed()
                 passed_at, was_fresh = self._clock.monotonic(), is_fresh
+            self._propose_trials()
             self._start_jobs()
             self._session.sleep_until(passed_at + _REST * (passed_at - began))
             self._changed.wait(_TICK)
@@ -136,13 +150,14 @@ class ClusterController:
 
     def _pass(self) -> Roster:
         is_fresh = self._view.is_fresh  # First, so that it is never said of an older copy.
-        nodes, bought = self._view.nodes(), self._store.bought()
+        nodes, bought = self._view.objects(), self._store.bought()
         self._membership.see_view(nodes, bought, is_fresh=is_fresh)
         roster = self._membership.update()
         groups, now = roster.groups, self._clock.now()
         result = self._reconciler.run(roster, self._store.known(), now, is_fresh=is_fresh)
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         self._store.update_purchases(bought, roster.purchases, groups)
+        self._store.note_tried(self._proposer.spent(groups))
         self._stale = roster.stale
         self._has_candidates = any(
             each.state is InstanceState.CREATING and each.id in roster.matches.candidates
@@ -159,6 +174,18 @@ class ClusterController:
                 if warning not in known:
                     log.warning("%s", warning)
         return roster
+
+    def _propose_trials(self) -> None:
+        if not self._pods:
+            return
+        # Without the ConfigMap, a restart would buy each VM again.
+        is_safe = self._view.is_fresh and self._pods.is_fresh and self._jobs.can_store
+        result, waiting = self._result, self._pods.objects() if is_safe else None
+        templates = [each.corrected for each in result.observations.values() if each.corrected]
+        trials = self._proposer.propose(
+            waiting or {}, result.candidates, templates, self._store.tried()
+        )
+        self._fleet.set_trials(trials)
 
     def _start_jobs(self) -> None:
         if not self._view.is_fresh:  # They would fail too, and the view has said why.

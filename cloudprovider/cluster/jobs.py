@@ -122,6 +122,10 @@ class Jobs:
     def has_tried_store(self) -> bool:
         return self._synced_at > -math.inf or _STORE in self._failures
 
+    @property
+    def can_store(self) -> bool:
+        return self._synced_at > -math.inf and _STORE not in self._failures
+
     def load(self) -> None:
         """Read the ConfigMap now, and write nothing."""
         self._attempt(_STORE, partial(self._sync, writes=False))

@@ -1,17 +1,25 @@
 """Works out what a group's next node will be from the nodes that it has. No I/O.
 
-Only what all its Ready nodes agree on is kept, without what belongs to one node or one moment. A
-group that has never had a node borrows from its siblings: the groups whose machines boot from the
+What a node has as it joins is the template's doing, so each teaches once, as it arrives. Only what
+they agree on is kept, without what belongs to one node or one moment. What comes later is held
+apart, in `changes`.
+
+A group that has never had a node borrows from its siblings: the groups whose machines boot from the
 same content. Labels that name a zone or region are kept as placeholders for that purpose.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from decimal import Decimal
 from typing import TypeVar
 
+from cloudprovider.cluster import changes
+from cloudprovider.cluster.changes import Change, Kind, is_young
 from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.nodes import DRAINING, is_lasting
+from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
 
 _T = TypeVar("_T")
@@ -38,6 +46,9 @@ class LearnedNode:
     """Keys of the labels and taints that their group had declared with this very value."""
     disputed: frozenset[str] = frozenset()
     """Keys of labels and taints that nodes have differed on."""
+    newest: datetime | None = None
+    """When the last of them was made."""
+    changes: tuple[Change, ...] = ()
 
 
 Knowledge = Mapping[tuple[str, str], LearnedNode]
@@ -45,96 +56,202 @@ Knowledge = Mapping[tuple[str, str], LearnedNode]
 
 
 def learn(
-    nodes: Iterable[tuple[ClusterNode, str]],
+    nodes: Sequence[tuple[ClusterNode, str]],
+    arrivals: Collection[str],
     predicted: NodeTemplate,
     declaration: Declaration,
     previous: LearnedNode | None,
+    *,
+    now: datetime,
 ) -> LearnedNode | None:
-    """From a group's nodes, each with its zone. None if none is fit to learn from."""
-    fit = sorted(
-        ((node, zone) for node, zone in nodes if _is_typical(node)), key=lambda n: n[0].name
-    )
-    if not fit:
+    """From a group's typical nodes, each with its zone. `arrivals` names those that are new."""
+    if not nodes:
         return None
-    # What nodes have differed on, one node alone cannot settle.
-    lone = previous if len(fit) == 1 else None
+    nodes = sorted(nodes, key=lambda each: (each[0].created, each[0].name))
+    views = _Views(nodes, declaration.region)
     declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
-    labels, disputed_labels = _agreed_labels(fit, declared, declaration.region, lone)
-    taints, disputed_taints = _agreed_taints([node for node, _ in fit], predicted.taints, lone)
-    sized = [node for node, _ in fit if not waits_for_gpu(node, predicted)]
-    as_declared = {key for key, value in declared.items() if labels.get(key) == value}
-    learned = LearnedNode(
-        content=declaration.content,
-        node=(sized[0] if sized else fit[0][0]).name,
+    new = [node for node, _ in nodes if node.name in arrivals or not previous]
+    if previous and not new:
+        learned = previous
+    else:
+        has_company = len(new) < len(nodes)
+        learned = _as_joined(new, views, declared, previous, has_company=has_company)
+        learned = replace(learned, content=declaration.content)
+        if not any(is_young(node, now) for node in new):
+            # Nothing shows when these came. If one is real, the next node teaches it.
+            keys = {each.key for each in predicted.taints}
+            learned = replace(learned, taints=tuple(t for t in learned.taints if t.key in keys))
+    learned = _followed(
+        learned, views, _portable(predicted.labels, declaration.zone, declaration.region), now
+    )
+    if declaration.has_one_size:
+        learned = _with_devices(learned, views.nodes, now)
+    else:
+        learned = replace(learned, capacity={}, allocatable={})
+    as_declared = {key for key, value in declared.items() if learned.labels.get(key) == value}
+    as_declared.update(each.key for each in predicted.taints if each in learned.taints)
+    newest = views.nodes[-1]
+    found = _differences(newest, views.labels(newest), learned, predicted, now)
+    return replace(
+        learned,
+        as_declared=frozenset(as_declared),
+        changes=changes.updated(learned.changes, found, newest, now),
+    )
+
+
+class _Views:
+    """The nodes, oldest first, and their labels as they are learned."""
+
+    def __init__(self, nodes: Sequence[tuple[ClusterNode, str]], region: str) -> None:
+        self.nodes = [node for node, _ in nodes]
+        # Equal labels are one object, so a large group costs little more than a small one.
+        self._keys = {node.name: (id(node.labels), zone) for node, zone in nodes}
+        distinct = {(id(node.labels), zone): node.labels for node, zone in nodes}
+        self._labels = {key: _portable(each, key[1], region) for key, each in distinct.items()}
+
+    def labels(self, node: ClusterNode) -> Mapping[str, str]:
+        return self._labels[self._keys[node.name]]
+
+    def distinct_labels(self, nodes: Iterable[ClusterNode]) -> list[Mapping[str, str]]:
+        return [self._labels[key] for key in {self._keys[node.name] for node in nodes}]
+
+
+def _as_joined(
+    new: Sequence[ClusterNode],
+    views: _Views,
+    declared: Mapping[str, str],
+    previous: LearnedNode | None,
+    *,
+    has_company: bool,
+) -> LearnedNode:
+    """Beside earlier nodes, new ones must agree with what those taught. Alone they replace it."""
+    kept = [previous] if previous and has_company else []
+    each_labels = [*views.distinct_labels(new), *(each.labels for each in kept)]
+    # What nodes have differed on, one node alone cannot settle.
+    unsettled = previous.disputed.difference(declared) if previous and not new[1:] else frozenset()
+    labels = _agreed_labels(each_labels, declared, unsettled)
+    each_taints = [*{_lasting(node) for node in new}, *(each.taints for each in kept)]
+    taints = _common(each_taints)
+    disputed = {key for each in each_labels for key in each}.union(unsettled) - labels.keys()
+    disputed.update(each.key for some in each_taints for each in some if each not in taints)
+    sized: list[ClusterNode | LearnedNode] = [*new, *(each for each in kept if each.capacity)]
+    devices = _devices(previous.capacity) if previous else {}
+    return LearnedNode(
+        content="",
+        # Its name is in warnings, and a new one would have them logged again.
+        node=previous.node if previous and previous.labels == labels else new[0].name,
         labels=labels,
         taints=tuple(taints),
-        as_declared=frozenset(as_declared.union(t.key for t in predicted.taints if t in taints)),
-        disputed=frozenset(disputed_labels | disputed_taints),
+        capacity=_least([each.capacity for each in sized], devices=False) | devices,
+        allocatable=_least([each.allocatable for each in sized], devices=False) | devices,
+        disputed=frozenset(disputed - {HOSTNAME_LABEL}),
+        newest=new[-1].created,
+        changes=_with_lost_labels(previous, labels) if previous else (),
     )
-    if sized and declaration.has_one_size:
-        learned = _with_least_size(learned, sized)
-    elif previous:
-        learned = replace(learned, capacity=previous.capacity, allocatable=previous.allocatable)
-    # The node's name alone is no news, and each change is written to the ConfigMap.
-    return previous if previous and replace(learned, node=previous.node) == previous else learned
 
 
 def _agreed_labels(
-    nodes: Sequence[tuple[ClusterNode, str]],
-    declared: Mapping[str, str],
-    region: str,
-    before: LearnedNode | None,
-) -> tuple[dict[str, str], set[str]]:
-    """The labels, and the keys on which there is no agreement."""
-    # Equal labels are one object, so a large group costs little more than a small one.
-    distinct = {(id(node.labels), zone): (node.labels, zone) for node, zone in nodes}.values()
-    each_nodes = [_portable(labels, zone, region) for labels, zone in distinct]
+    each_nodes: Sequence[Mapping[str, str]], declared: Mapping[str, str], unsettled: Collection[str]
+) -> dict[str, str]:
     common = _common(labels.items() for labels in each_nodes)
-    unsettled = before.disputed.difference(declared) if before else frozenset()
     agreed = {key: value for key, value in common if value != PER_NODE and key not in unsettled}
     for key, value in declared.items():
         # Whatever else they say, a declared value that none of them has would buy nodes in vain.
         values = {labels[key] for labels in each_nodes if key in labels}
         if values and values.isdisjoint((value, PER_NODE)):
             agreed[key] = min(values)
-    keys = {key for labels in each_nodes for key in labels}
-    return agreed, keys.union(unsettled) - agreed.keys() - {HOSTNAME_LABEL}
+    return agreed
 
 
-def _agreed_taints(
-    nodes: Sequence[ClusterNode], declared: Sequence[Taint], before: LearnedNode | None
-) -> tuple[list[Taint], set[str]]:
-    """The taints, and the keys on which there is no agreement."""
-    each_nodes = [list(filter(is_lasting, taints)) for taints in {node.taints for node in nodes}]
-    agreed = _common(each_nodes)
-    if before:
-        # A taint that comes to a lone node was probably set by hand. If it were learned, no pod
-        # would grow the group from zero, and so no node would come to correct it.
-        known = {each.key for each in (*before.taints, *declared)}
-        agreed = [each for each in agreed if each.key in known]
-    return agreed, {each.key for taints in each_nodes for each in taints if each not in agreed}
+def _with_lost_labels(previous: LearnedNode, labels: Collection[str]) -> tuple[Change, ...]:
+    """A label that earlier nodes had, and that a new one lacks, may yet come to it."""
+    seen = previous.newest or datetime.min.replace(tzinfo=UTC)
+    lost = (Change("label", k, v, seen) for k, v in previous.labels.items() if k not in labels)
+    return (*lost, *previous.changes)
+
+
+def _followed(
+    learned: LearnedNode, views: _Views, predicted: Mapping[str, str], now: datetime
+) -> LearnedNode:
+    """Two changes need no second node: a start-up taint goes, and a predicted label comes."""
+    young = {node.taints for node in views.nodes if is_young(node, now)}
+    common = _common([predicted.items(), *(e.items() for e in views.distinct_labels(views.nodes))])
+    return replace(
+        learned,
+        labels={**dict(common), **learned.labels},
+        taints=tuple(each for each in learned.taints if all(each in some for some in young)),
+    )
+
+
+def _with_devices(learned: LearnedNode, nodes: Sequence[ClusterNode], now: datetime) -> LearnedNode:
+    """A device shows once its plugin has started, and one that is broken may not. So the most."""
+    counts = [learned.capacity, _least([each.capacity for each in nodes])]
+    counts += (each.capacity for each in nodes if is_young(each, now))
+    most: dict[str, Decimal] = {}
+    for each in {id(each): each for each in counts}.values():
+        most |= {name: max(n, most.get(name, n)) for name, n in _devices(each).items()}
+    sizes = {
+        "capacity": {**learned.capacity, **most},
+        "allocatable": {**learned.allocatable, **most},
+    }
+    return replace(learned, capacity=sizes["capacity"], allocatable=sizes["allocatable"])
+
+
+def _differences(
+    node: ClusterNode,
+    labels: Mapping[str, str],
+    learned: LearnedNode,
+    predicted: NodeTemplate,
+    now: datetime,
+) -> dict[tuple[Kind, str], str]:
+    found: dict[tuple[Kind, str], str] = {
+        ("label", key): value
+        for key, value in labels.items()
+        if value not in (PER_NODE, learned.labels.get(key))
+    }
+    found |= {
+        ("taint", each.key): str(each) for each in _lasting(node) if each not in learned.taints
+    }
+    for name, expected in expected_devices(learned, predicted).items():
+        count = node.capacity.get(name, Decimal(0))
+        if count < expected and (count or changes.is_settled(node, now)):
+            found["device", name] = str(int(count))
+    return found
+
+
+def expected_devices(learned: LearnedNode, predicted: NodeTemplate) -> Resources:
+    """The machine has its accelerators, even where one node shows fewer."""
+    counts, own = _devices(learned.capacity), accelerators_in(predicted.capacity)
+    return counts | {name: max(n, counts[name]) for name, n in own.items() if name in counts}
 
 
 def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:
     """What several groups with the same content agree on."""
-    combined = LearnedNode(
+    sized = [each for each in siblings if each.capacity]
+    known = sorted((c for each in siblings for c in each.changes), key=lambda c: c.is_repeated)
+    return LearnedNode(
         content=siblings[0].content,
         node=siblings[0].node,
         labels=dict(_common(each.labels.items() for each in siblings)),
         taints=tuple(_common(each.taints for each in siblings)),
         as_declared=frozenset().union(*(each.as_declared for each in siblings)),
+        capacity=_least([each.capacity for each in sized]),
+        allocatable=_least([each.allocatable for each in sized]),
+        changes=tuple({each[:2]: each for each in known}.values()),
     )
-    sized = [each for each in siblings if each.capacity]
-    return _with_least_size(combined, sized) if sized else combined
 
 
 def waits_for_gpu(node: ClusterNode, predicted: NodeTemplate) -> bool:
     return bool(predicted.capacity.get(GPU)) and not node.allocatable.get(GPU)
 
 
-def _is_typical(node: ClusterNode) -> bool:
+def is_typical(node: ClusterNode) -> bool:
     is_in_transit = any(each.key in (_UNINITIALIZED, DRAINING) for each in node.taints)
     return bool(node.is_ready) and not node.is_cordoned and not is_in_transit
+
+
+def _lasting(node: ClusterNode) -> tuple[Taint, ...]:
+    return tuple(filter(is_lasting, node.taints))
 
 
 def _portable(labels: Mapping[str, str], zone: str, region: str) -> dict[str, str]:
@@ -152,19 +269,12 @@ def _common(collections: Iterable[Collection[_T]]) -> list[_T]:
     return sorted(set(first).intersection(*rest), key=str)
 
 
-def _with_least_size(
-    learned: LearnedNode, sized: Sequence[ClusterNode] | Sequence[LearnedNode]
-) -> LearnedNode:
+def _devices(sizes: Resources) -> dict[str, Decimal]:
+    return {name: amount for name, amount in sizes.items() if amount and "/" in name}
+
+
+def _least(sizes: Sequence[Resources], *, devices: bool = True) -> dict[str, Decimal]:
     """Equal machines differ by a few kB. Too large is the side that buys a node in vain."""
-    return replace(
-        learned,
-        capacity=_least([each.capacity for each in sized]),
-        allocatable=_least([each.allocatable for each in sized]),
-    )
-
-
-def _least(sizes: Sequence[Resources]) -> Resources:
     distinct = list({id(each): each for each in sizes}.values())
-    least = {name: min(each[name] for each in distinct) for name in _common(distinct)}
-    # A device shows as zero until its plugin has started.
-    return {name: amount for name, amount in least.items() if amount or "/" not in name}
+    names = (name for name in _common(distinct or [()]) if devices or "/" not in name)
+    return {name: min(each[name] for each in distinct) for name in names}

@@ -1,4 +1,4 @@
-"""The few fields of a Pod and of a Node that `why` and `cost` need, under Kubernetes' names."""
+"""The few fields of a Pod and of a Node that migscaler needs, under Kubernetes' names."""
 
 from typing import Any, Literal
 
@@ -7,8 +7,11 @@ from pydantic.alias_generators import to_camel
 
 from cloudprovider import model
 from cloudprovider.config.schema import Quantity
+from cloudprovider.kubernetes import scheduling
 from cloudprovider.kubernetes.resources import effective_requests
 
+EXPENDABLE_BELOW = -10
+"""The priority below which the autoscaler buys nothing, by default."""
 _REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
 
@@ -26,10 +29,16 @@ class Requirement(_Object):
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: list[str] = []
 
+    def as_model(self) -> scheduling.Requirement:
+        return scheduling.Requirement(self.key, self.operator, tuple(self.values))
+
 
 class Term(_Object):
     match_expressions: list[Requirement] = []
     match_fields: list[Requirement] = []
+
+    def as_model(self) -> tuple[scheduling.Requirement, ...]:
+        return tuple(each.as_model() for each in (*self.match_fields, *self.match_expressions))
 
 
 class Affinity(_Object):
@@ -44,12 +53,10 @@ class Toleration(_Object):
     value: str = ""
     effect: str = ""
 
-    def tolerates(self, taint: model.Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (self.operator == "Exists" or self.value == taint.value)
-        )
+
+class Spread(_Object):
+    topology_key: str
+    when_unsatisfiable: str = "DoNotSchedule"
 
 
 class Resources(_Object):
@@ -83,7 +90,7 @@ class PodSpec(_Object):
     priority: int = 0
     scheduling_gates: list[Gate] = []
     volumes: list[dict[str, Any]] = []
-    topology_spread_constraints: Any = None
+    topology_spread_constraints: list[Spread] = []
     resource_claims: Any = None
 
     def requests(self) -> model.Resources:
@@ -94,6 +101,26 @@ class PodSpec(_Object):
                 overhead=self.overhead,
                 pod_level=model.Container(self.resources.requests, self.resources.limits),
             )
+        )
+
+    def needs(self) -> scheduling.Needs:
+        spread = self.topology_spread_constraints
+        return scheduling.Needs(
+            requests=tuple(self.requests().items()),
+            selector=tuple(
+                scheduling.Requirement(key, "In", (value,))
+                for key, value in self.node_selector.items()
+            ),
+            affinity=tuple(each.as_model() for each in self.affinity.node_terms),
+            spread=tuple(
+                scheduling.Requirement(each.topology_key, "Exists")
+                for each in spread
+                if each.when_unsatisfiable == "DoNotSchedule"
+            ),
+            tolerations=tuple(
+                scheduling.Toleration(each.key, each.operator, each.value, each.effect)
+                for each in self.tolerations
+            ),
         )
 
 

@@ -1,24 +1,33 @@
 """Holds each group's template against its Nodes. No I/O.
 
 A pass takes the groups with their Nodes, as `membership` has matched them. It says what is learned,
-what to report of each group, and which Nodes need labels.
+what to report of each group, which Nodes need labels, and where a trial could tell more.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
+from cloudprovider.cluster.changes import is_settled, is_young
 from cloudprovider.cluster.labels import NodeLabels, Tier, labels_for, missing_labels
-from cloudprovider.cluster.learning import Knowledge, LearnedNode, combine, learn, waits_for_gpu
+from cloudprovider.cluster.learning import (
+    Knowledge,
+    LearnedNode,
+    combine,
+    is_typical,
+    learn,
+    waits_for_gpu,
+)
 from cloudprovider.cluster.membership import Roster
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
+from cloudprovider.cluster.trials import Candidate, candidate_of
 from cloudprovider.kubernetes.nodes import DRAINING
 from cloudprovider.kubernetes.observation import NodeReport, Observation
 from cloudprovider.model import (
-    STARTUP_TIME,
     Declaration,
     Instance,
     InstanceState,
@@ -38,6 +47,7 @@ class Result:
     learned: Knowledge = field(default_factory=dict)
     """What this pass has learned that is new."""
     unlabelled: Sequence[NodeLabels] = ()
+    candidates: Sequence[Candidate] = ()
 
 
 class Reconciler:
@@ -49,16 +59,24 @@ class Reconciler:
         self._label_nodes = label_nodes
         self._memo: dict[Hashable, tuple[object, Any]] = {}
         self._last_memo = self._memo
+        self._began: datetime | None = None
+        self._arrived: dict[tuple[str, datetime], ClusterNode] = {}
+        """The young nodes that have taught what they joined with."""
 
     def run(self, roster: Roster, known: Knowledge, now: datetime, *, is_fresh: bool) -> Result:
         """Unless the view is fresh, a Node that it lacks may yet exist."""
         self._last_memo, self._memo = self._memo, {}
+        self._began = self._began or now.replace(microsecond=0)
+        self._arrived = {key: each for key, each in self._arrived.items() if is_young(each, now)}
         groups = roster.groups
         nodes = {key: node for key, node in roster.proved.items() if node.is_ready is not None}
-        live = {key: each for group in groups for key, each in self._learn(group, nodes, known)}
+        live = {
+            key: each for group in groups for key, each in self._learn(group, nodes, known, now)
+        }
         latest, teachers = {**known, **live}, _by_content(known) | _by_content(live)
         observations, reports = {}, {}
         unlabelled: list[NodeLabels] = []
+        candidates = []
         for group in groups:
             without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
             states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
@@ -85,6 +103,9 @@ class Reconciler:
             observations[group.id] = Observation(
                 states, group.template, correction.template, cordoned, draining, is_fresh
             )
+            if _has_only_newcomers(group, nodes, now):
+                arguments = group, correction.template, learned
+                candidates.append(self._once(("trial", group.id), candidate_of, *arguments))
             has_gpu = self._gpu_label in group.template.labels
             # A sibling's nodes are reported with the sibling.
             own = Correction(group.template) if is_borrowed else correction
@@ -96,10 +117,10 @@ class Reconciler:
             if labels or (has_gpu and self._label_nodes is None):
                 unlabelled += missing_labels(group, nodes, labels, self._gpu_label)
         news = {key: each for key, each in live.items() if each != known.get(key)}
-        return Result(observations, reports, news, unlabelled)
+        return Result(observations, reports, news, unlabelled, list(filter(None, candidates)))
 
     def _learn(
-        self, group: NodeGroup, matched: Mapping[str, ClusterNode], known: Knowledge
+        self, group: NodeGroup, matched: Mapping[str, ClusterNode], known: Knowledge, now: datetime
     ) -> Iterator[tuple[tuple[str, str], LearnedNode]]:
         if not (declaration := group.declaration):
             return
@@ -107,10 +128,21 @@ class Reconciler:
         nodes = [
             (node, each.zone)
             for each in group.instances
-            if each.is_current and (node := matched.get(each.id))
+            if each.is_current and (node := matched.get(each.id)) and is_typical(node)
         ]
-        arguments = nodes, group.template, declaration, known.get(key)
-        if learned := self._once(("learn", group.id), learn, *arguments):
+        previous, young = known.get(key), [node for node, _ in nodes if is_young(node, now)]
+        # One that came before this server did may have changed since, and may have taught already.
+        since = min(filter(None, (self._began, previous.newest if previous else None)))
+        arrivals = {
+            node.name
+            for node in young
+            if (node.created > since or node.created == self._began)
+            and (node.name, node.created) not in self._arrived
+        }
+        self._arrived |= {(node.name, node.created): node for node in young}
+        ages = len(young), sum(is_settled(node, now) for node in young)
+        arguments = nodes, arrivals, group.template, declaration, previous
+        if learned := self._once(("learn", group.id, ages), partial(learn, now=now), *arguments):
             yield key, learned
 
     def _template(
@@ -151,6 +183,17 @@ def _by_content(knowledge: Knowledge) -> dict[str, list[LearnedNode]]:
     return found
 
 
+def _has_only_newcomers(group: NodeGroup, nodes: Mapping[str, ClusterNode], now: datetime) -> bool:
+    """Or no machine at all. With any other, the autoscaler goes by a real node and not by ours."""
+    return all(
+        each.state is not InstanceState.RUNNING or each.is_current
+        if (node := nodes.get(each.id)) is None
+        else is_young(node, now) and not (is_typical(node) or node.is_cordoned)
+        for each in group.instances
+        if each.state is not InstanceState.DELETING
+    )
+
+
 def _without_gpu_label(
     group: NodeGroup, nodes: Mapping[str, ClusterNode], label: str
 ) -> Iterator[Problem]:
@@ -177,8 +220,7 @@ def _state(instance: Instance, group: NodeGroup, roster: Roster, now: datetime) 
         return NodeState.UNMATCHED
     if node.is_ready is None:
         return NodeState.UNREAD
-    is_young = (now - node.created).total_seconds() < STARTUP_TIME
-    if is_young and (
+    if is_young(node, now) and (
         not node.is_ready or (instance.is_current and waits_for_gpu(node, group.template))
     ):
         return NodeState.STARTING

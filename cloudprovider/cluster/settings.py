@@ -19,3 +19,5 @@ class ClusterSettings(Section):
     """Give our nodes the GPU label, and the labels under `migscaler/`. Absent: the first alone."""
     delete_stale_nodes: bool = True
     """Delete the Node of one of our VMs once it is not Ready and that VM is gone."""
+    trial_vms: bool = True
+    """Buy one VM to learn a group's node, if a waiting pod fits no group but might fit that."""

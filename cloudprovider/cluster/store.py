@@ -2,7 +2,8 @@
 
 Each group and content has a key of its own, and a write is a merge patch of single keys. So two
 replicas need no coordination. It is only a cache: a key that cannot be read is passed over, and
-whatever is lost is written again from memory. It also holds the keys of `purchases`.
+whatever is lost is written again from memory. It also holds the keys of `purchases` and
+`tried`.
 """
 
 import contextlib
@@ -11,18 +12,20 @@ import json
 import re
 import threading
 from collections.abc import Callable, Collection, Mapping
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from cloudprovider.cluster import purchases
+from cloudprovider.cluster import purchases, tried
+from cloudprovider.cluster.changes import Change
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.learning import REGION, ZONE, Knowledge, LearnedNode
 from cloudprovider.cluster.purchases import Purchases
 from cloudprovider.config.schema import LabelKey, Quantity, TaintText
 from cloudprovider.kubernetes import labels
-from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.kubernetes.units import format_resource, parse_amount
 from cloudprovider.model import NodeGroup, Resources
 from cloudprovider.runtime.clock import Clock
 
@@ -48,10 +51,12 @@ class Store:
         self._added: Purchases = {}
         self._dropped: Collection[tuple[str, str]] = ()
         """These two say how `_bought` should change, so that others' new purchases are kept."""
+        self._tried: dict[str, int] = {}
+        self._has_new_trials = False
 
     @property
     def has_unsaved(self) -> bool:
-        return bool(self._unsaved or self._added or self._dropped)
+        return bool(self._unsaved or self._added or self._dropped or self._has_new_trials)
 
     def bought(self) -> Purchases:
         """By any server, as of the last sync."""
@@ -64,6 +69,16 @@ class Store:
         with self._lock:
             self._added = {key: time for key, time in unjoined.items() if key not in seen}
             self._dropped = purchases.settled(seen, unjoined, groups, self._clock.monotonic())
+
+    def tried(self) -> Collection[str]:
+        """The keys of the trials that have had their VM, from any server."""
+        return self._tried.keys()
+
+    def note_tried(self, keys: Collection[str]) -> None:
+        with self._lock:
+            if new := set(keys) - self._tried.keys():
+                self._tried = self._tried | dict.fromkeys(new, int(self._clock.now().timestamp()))
+                self._has_new_trials = True
 
     def known(self) -> Knowledge:
         with self._lock:
@@ -93,17 +108,16 @@ class Store:
             bought = {k: v for k, v in bought.items() if k not in self._dropped} | {**self._added}
             has_news = bool(news) or bought.keys() != self._bought.keys()
             self._bought, self._added, self._dropped = bought, {}, ()
+            self._tried = trials = tried.merged(data or {}, self._tried)
         if has_news:
             self._changed()
         wanted = _within_limit(known, data or {})
         if writes:
-            self._write(
-                api,
-                data,
-                _patch(data or {}, wanted) | purchases.patch(data or {}, bought, self._clock),
-            )
+            patch = _patch(data or {}, wanted) | purchases.patch(data or {}, bought, self._clock)
+            self._write(api, data, patch | tried.patch(data or {}, trials))
         with self._lock:
             self._unsaved -= {k for k, each in saved.items() if self._known.get(k, each) is each}
+            self._has_new_trials = self._tried != trials
         return len(known) - len(wanted)
 
     def _write(self, api: Api, data: dict[str, str] | None, patch: dict[str, str | None]) -> None:
@@ -126,6 +140,13 @@ def _check_value(value: str) -> str:
     return value if value in (ZONE, REGION) else labels.check_value(value)
 
 
+def _check_change(change: Change) -> Change:
+    labels.check_key(change.key)
+    checks = {"label": _check_value, "taint": labels.parse_taint, "device": parse_amount}
+    checks[change.kind](change.value)
+    return change._replace(seen=change.seen.astimezone(UTC))
+
+
 class _Versioned(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
@@ -145,6 +166,8 @@ class _Record(_Versioned):
     allocatable: dict[LabelKey, Quantity]
     as_declared: frozenset[LabelKey]
     disputed: frozenset[LabelKey]
+    newest: AwareDatetime | None = None
+    changes: tuple[Annotated[Change, AfterValidator(_check_change)], ...] = ()
 
 
 def _parse(text: str) -> tuple[tuple[str, str], LearnedNode] | None:
@@ -164,7 +187,7 @@ def _patch(data: Mapping[str, str], wanted: Mapping[str, str]) -> dict[str, str 
 
 
 def _is_newer(text: str) -> bool:
-    """A purchase, or written by a later release, which may be running beside this one."""
+    """A purchase, a trial, or the record of a later release that may run beside this one."""
     try:
         return _Versioned.model_validate_json(text).version > 1
     except ValidationError:
@@ -187,7 +210,9 @@ def _text(group_id: str, learned: LearnedNode) -> str:
         "as_declared": sorted(learned.as_declared),
         "disputed": sorted(learned.disputed),
     }
-    return json.dumps(record, sort_keys=True)
+    later = {"newest": learned.newest, "changes": learned.changes}
+    record |= {name: value for name, value in later.items() if value}
+    return json.dumps(record, sort_keys=True, default=datetime.isoformat)
 
 
 def _key(group_id: str, content: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.cluster.changes import repeated
+from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode, expected_devices
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, parse_taint
 from cloudprovider.kubernetes.units import format_resource
-from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint
+from cloudprovider.model import Certainty, Declaration, NodeTemplate, Resources, Taint
 from cloudprovider.problems import Problem
 
 _TOLERANCE = Decimal("0.01")  # A guess at the smallest error of size that is worth a line.
@@ -31,12 +32,15 @@ def correct(
     is_borrowed: bool,
 ) -> Correction:
     """`is_borrowed`: it was learned from a sibling's nodes."""
+    learned = _with_repeated_changes(learned, predicted)
+    # Where the reading was unsure, the nodes alone say which taints there are.
+    stated = tuple(each for each in predicted.taints if each.key not in declaration.doubted)
+    predicted = replace(predicted, taints=stated)
     # Where a sibling rightly declared another value, the two groups are meant to differ.
     sibling_keys = learned.as_declared if is_borrowed else frozenset()
     declared = {key: value for key, value in predicted.labels.items() if key in declaration.labels}
     ignored = declaration.remove_labels | sibling_keys.intersection(declared)
-    places = {ZONE: declaration.zone, REGION: declaration.region}
-    labels = {k: places.get(v, v) for k, v in learned.labels.items() if k not in ignored}
+    labels = {k: placed(v, declaration) for k, v in learned.labels.items() if k not in ignored}
     # The autoscaler needs these two on a template, whatever the nodes have.
     needed = {k: v for k, v in predicted.labels.items() if k in (HOSTNAME_LABEL, gpu_label)}
 
@@ -48,9 +52,27 @@ def correct(
         taints=tuple(({(t.key, t.effect): t for t in predicted.taints} | taints).values()),
         capacity=_sizes(predicted.capacity, learned.capacity, declaration),
         allocatable=_sizes(predicted.allocatable, learned.allocatable, declaration),
+        certainty=Certainty.LEARNED,
     )
     differences = (*_of_labels(declared, labels, learned), *_of_taints(predicted, taints, learned))
     return Correction(template, differences, tuple(_oversized(predicted, learned)))
+
+
+def placed(value: str, declaration: Declaration) -> str:
+    """A learned label's value, for this group's zone and region."""
+    return {ZONE: declaration.zone, REGION: declaration.region}.get(value, value)
+
+
+def _with_repeated_changes(learned: LearnedNode, predicted: NodeTemplate) -> LearnedNode:
+    fewer = {name: Decimal(count) for name, count in repeated(learned.changes, "device").items()}
+    devices = {**expected_devices(learned, predicted), **fewer}
+    return replace(
+        learned,
+        labels={**learned.labels, **repeated(learned.changes, "label")},
+        taints=(*learned.taints, *map(parse_taint, repeated(learned.changes, "taint").values())),
+        capacity={**learned.capacity, **devices},
+        allocatable={**learned.allocatable, **devices},
+    )
 
 
 def _sizes(predicted: Resources, learned: Resources, declaration: Declaration) -> Resources:

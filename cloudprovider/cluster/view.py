@@ -1,11 +1,14 @@
-"""A current copy of the cluster's Nodes, kept by a list and then a watch."""
+"""A current copy of one kind of the cluster's objects, kept by a list and then a watch."""
 
 import logging
 import math
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
 
+from cloudprovider.cluster import pods
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch, fill
@@ -16,42 +19,74 @@ from cloudprovider.runtime.replies import RequestError
 
 log = logging.getLogger(__name__)
 
-# A parsed Node is large, so its pages are small. The most pages still hold 75,000 Nodes.
-_QUERY = {"limit": "75"}
+_T = TypeVar("_T")
+
 _FIRST_RETRY = 1.0
 _LONGEST_RETRY = 15.0
 
 
-class _Nodes:
+@dataclass(frozen=True, slots=True)
+class Subject(Generic[_T]):
+    noun: str
+    path: str
+    query: Mapping[str, str]
+    keep: Callable[[Any], _T | None]
+    """What is kept of an object's JSON, if anything."""
+    without: str
+    """What is not done while they cannot be read."""
+
+
+# A parsed object is large, so pages are small. The most pages still hold 75,000.
+_PAGE = {"limit": "75"}
+ALL_NODES = Subject(
+    "Nodes", NODES, _PAGE, ClusterNode.of, "no running VM is deleted as unregistered"
+)
+WAITING_PODS = Subject(
+    "waiting pods",
+    pods.PODS,
+    _PAGE | pods.UNSCHEDULED,
+    pods.needs_if_waiting,
+    "no trial VM is bought",
+)
+
+
+class _Objects(Generic[_T]):
     """The store of one list, and of the watch that follows it."""
 
-    def __init__(self) -> None:
-        self.by_name: dict[str, ClusterNode] = {}
+    def __init__(self, keep: Callable[[Any], _T | None]) -> None:
+        self._keep = keep
+        self.by_name: dict[str, _T] = {}
         self.has_news = True
 
     def put(self, item: Any) -> None:
-        node = ClusterNode.of(item)
-        if node != self.by_name.get(node.name):  # Most events are heartbeats.
-            self.by_name[node.name], self.has_news = node, True
+        if (kept := self._keep(item)) is None:
+            self.delete(item)
+        elif kept != self.by_name.get(name := _name(item)):  # Most events are heartbeats.
+            self.by_name[name], self.has_news = kept, True
 
     def delete(self, item: Any) -> None:
-        self.by_name.pop(item["metadata"]["name"], None)
-        self.has_news = True
+        self.has_news |= self.by_name.pop(_name(item), None) is not None
 
 
-class NodeView:
+def _name(item: Any) -> str:
+    namespace, name = item["metadata"].get("namespace"), item["metadata"]["name"]
+    return f"{namespace}/{name}" if namespace else name
+
+
+class View(Generic[_T]):
     """`changed` is called on the view's thread. In an outage the last copy stands.
 
     Age is judged whenever someone asks, so it shows even if that thread is stuck. `changed` is not
     called for age alone.
     """
 
-    def __init__(self, session: Session, changed: Callable[[], None]) -> None:
+    def __init__(self, subject: Subject[_T], session: Session, changed: Callable[[], None]) -> None:
+        self._subject = subject
         self._session = session
         self._changed = changed
         self._problems = ProblemLog(log)
         self._lock = threading.RLock()
-        self._nodes: dict[str, ClusterNode] | None = None
+        self._objects: dict[str, _T] | None = None
         self.current_at = -math.inf
         """The latest instant at which the copy is known to have been current."""
         self._failure: Problem | None = None
@@ -62,25 +97,26 @@ class NodeView:
         """Why the copy is not current. None also before the first attempt ends."""
         with self._lock:
             age = self._session.clock.monotonic() - self.current_at
-            is_old = self._nodes is not None and age >= STALE_AFTER
+            is_old = self._objects is not None and age >= STALE_AFTER
             problem = self._failure or (STALE if is_old else None)
             self._log(problem)
             return problem
 
-    def nodes(self) -> dict[str, ClusterNode] | None:
-        """By name. None until they have been listed."""
-        return None if self._nodes is None else self._nodes.copy()
+    def objects(self) -> dict[str, _T] | None:
+        """By name, after any namespace. None until they have been listed."""
+        return None if self._objects is None else self._objects.copy()
 
     @property
     def is_fresh(self) -> bool:
-        return self._nodes is not None and not self.problem
+        return self._objects is not None and not self.problem
 
     def run(self) -> None:
         """Until the session is closed."""
         while not self._session.interrupted:
             try:
                 with self._session.connect() as api:
-                    Watch(api, NODES, _QUERY, _Nodes, self).run()
+                    new_store = partial(_Objects, self._subject.keep)
+                    Watch(api, self._subject.path, self._subject.query, new_store, self).run()
             except RequestError as error:
                 if not self._session.interrupted:
                     self.on_problem(error)
@@ -89,22 +125,30 @@ class NodeView:
                 self._retries += 1
 
     def read_once(self) -> None:
-        began = self._session.clock.monotonic()
+        began, store = self._session.clock.monotonic(), _Objects(self._subject.keep)
         try:
             with self._session.connect() as api:
-                fill(api, NODES, _QUERY, store := _Nodes())
+                fill(api, self._subject.path, self._subject.query, store)
         except RequestError as error:
             self.on_problem(error)
         else:
             self.on_current(store, began)
             self._set_failure(None)
 
+    def try_once(self) -> None:
+        """Only to learn whether they can be read."""
+        try:
+            with self._session.connect() as api:
+                next(api.pages(self._subject.path, {**self._subject.query, "limit": "1"}))
+        except RequestError as error:
+            self.on_problem(error)
+
     # The watch's `Listener`.
 
-    def on_current(self, store: _Nodes, at: float) -> None:
+    def on_current(self, store: _Objects[_T], at: float) -> None:
         with self._lock:
             before = self.problem
-            self._nodes, self.current_at = store.by_name, at
+            self._objects, self.current_at = store.by_name, at
             has_news, store.has_news = self.problem != before or store.has_news, False
         if has_news:
             self._changed()
@@ -124,11 +168,12 @@ class NodeView:
             self._changed()
 
     def _log(self, problem: Problem | None) -> None:
+        noun = self._subject.noun
         if not problem:
-            self._problems.clear(self, "nodes", "Kubernetes: Nodes can be read again")
+            self._problems.clear(self, noun, f"Kubernetes: {noun} can be read again")
             return
         text = (
-            f"Kubernetes: cannot read the Nodes: {problem}. Scaling goes on, but no running VM is "
-            "deleted as unregistered meanwhile"
+            f"Kubernetes: cannot read the {noun}: {problem}. Scaling goes on, but "
+            f"{self._subject.without} meanwhile"
         )
-        self._problems.report(self, "nodes", text, cause="unreadable")
+        self._problems.report(self, noun, text, cause="unreadable")

@@ -72,6 +72,9 @@ def breakdowns(estimates: Mapping[str, Terms], settings: Layer) -> list[Resource
     `settings` has KUBELET_DEFAULTS merged in. A capacity that it states outranks the estimate.
     """
     supplies = {**estimates, **{name: [stated] for name, stated in settings.resources.items()}}
+    if (per_core := settings.pods_per_core) and per_core.value:
+        limit = Sourced(per_core.value * total(supplies["cpu"]), f"{per_core.source}, for each CPU")
+        supplies["pods"] = min(supplies["pods"], [limit], key=total)
     names = [name for name in _RESERVABLE if name in supplies]
     names += sorted(supplies.keys() - _RESERVABLE)
     return [ResourceBreakdown(n, supplies[n], [*_withheld(n, supplies, settings)]) for n in names]

@@ -19,6 +19,9 @@ UNKNOWN = "\ue000"
 """Stands for text that only the booting VM knows. No label, taint or number can hold it."""
 NOT_LITERAL = "it depends on a command, a variable, a template or a branch"
 IN_A_BRANCH = "it depends on a branch"
+FETCHED = "it is fetched at boot"
+UNKNOWN_CODE = "unknown_metadata"
+_REPEAT = "if it sets a label, taint or size, repeat that under the entry's template"
 
 # The autoscaler's way to declare a resource with a label.
 _RESOURCE_LABEL = "clusterautoscaler-nodetemplate-resources."
@@ -30,7 +33,8 @@ Parser = Callable[[str, str], Iterator[Layer]]
 
 def read(parser: Parser, entries: Sequence[str], source: str) -> Layer:
     """The entries as one layer. One warning covers all that fail, since there may be thousands."""
-    layers, failures = [], []
+    layers: list[Layer] = []
+    failures = []
     for position, entry in enumerate(entries, start=1):
         if entry := entry.strip(PADDING):
             try:
@@ -43,7 +47,7 @@ def read(parser: Parser, entries: Sequence[str], source: str) -> Layer:
         others = f" and {len(failures) - 1} more" if failures[1:] else ""
         where = f"entry {position}{others} of {source}" if entries[1:] else source
         layers.append(left_out(where, NOT_LITERAL) if is_unknown else ignored(where, why))
-    return merge(*layers)
+    return merge(*layers, Layer(entries_read=len(layers)))
 
 
 def ignored(where: str, why: str) -> Layer:
@@ -54,8 +58,12 @@ def ignored(where: str, why: str) -> Layer:
 
 def left_out(where: str, why: str) -> Layer:
     """For a part that may be right, but that cannot be known from here."""
-    cure = "if it sets a label, taint or size, repeat that under the entry's template"
-    return warning(f"left out {where} ({why})", cure, code="unknown_metadata")
+    return warning(f"left out {where} ({why})", _REPEAT, code=UNKNOWN_CODE)
+
+
+def unsure(where: str, why: str) -> Layer:
+    """For a part that may make the node differ from what was read."""
+    return warning(f"unsure of {where} ({why})", _REPEAT, code=UNKNOWN_CODE)
 
 
 def pair(entry: str, separator: str = "=") -> tuple[str, str]:
@@ -107,6 +115,10 @@ def eviction_hard(entry: str, source: str) -> Iterator[Layer]:
 def max_pods(entry: str, source: str) -> Iterator[Layer]:
     if pods := count(entry):  # In a KubeletConfiguration, 0 asks for the default.
         yield Layer(resources={"pods": Sourced(Decimal(pods), source)})
+
+
+def pods_per_core(entry: str, source: str) -> Iterator[Layer]:
+    yield Layer(pods_per_core=Sourced(Decimal(count(entry)), source))
 
 
 def reserved_cpus(entry: str, source: str) -> Iterator[Layer]:

@@ -30,6 +30,7 @@ _FLAGS: Mapping[str, entries.Parser] = {
     "--system-reserved": entries.system_reserved,
     "--eviction-hard": entries.eviction_hard,
     "--max-pods": entries.max_pods,
+    "--pods-per-core": entries.pods_per_core,
     "--reserved-cpus": entries.reserved_cpus,
 }
 FLAG_NAMES = tuple(flag.removeprefix("--") for flag in _FLAGS)
@@ -39,6 +40,7 @@ _FIELDS: Mapping[str, entries.Parser] = {
     "systemReserved": entries.system_reserved,
     "evictionHard": entries.eviction_hard,
     "maxPods": entries.max_pods,
+    "podsPerCore": entries.pods_per_core,
     "reservedSystemCPUs": entries.reserved_cpus,
     "registerWithTaints": entries.taint,
 }
@@ -148,7 +150,7 @@ def _taint(taint: object) -> str:
 def _field(key: str, value: object, source: str) -> Layer:
     if key == "registerWithTaints":
         return read_taints(value, source)
-    if key in ("maxPods", "reservedSystemCPUs"):
+    if key in ("maxPods", "podsPerCore", "reservedSystemCPUs"):
         return entries.read(_FIELDS[key], [_text(value)], source)
     if not isinstance(value, dict):
         return entries.ignored(source, "must be a block of keys and values")

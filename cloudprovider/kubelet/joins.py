@@ -36,7 +36,7 @@ class Join:
 def read(text: str, *, is_script: bool) -> Join:
     """Never raises."""
     try:
-        contents = containers.unpack(text, "", distributions.CLUES, is_script=is_script)
+        contents = containers.unpack(Contents(distributions.CLUES), text, "", is_script=is_script)
         texts = [file.text for file in contents.files.values()]
         texts += map(_line, contents.commands)
         servers = _servers("\n".join(texts), contents.all_secrets())
@@ -59,7 +59,7 @@ def _servers(text: str, secrets: Secrets) -> frozenset[str]:
 
 def _line(command: Command) -> str:
     variables = (f"{name}={value}" for name, value in command.environment.items())
-    return " ".join((*variables, command.program, *command.arguments))
+    return " ".join((*variables, command.line))
 
 
 def _is_control_plane(contents: Contents) -> bool:

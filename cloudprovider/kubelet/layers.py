@@ -80,6 +80,7 @@ class Layer:
     system_reserved: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
     reserved_cpus: Sourced[Decimal] | None = None
     """How many CPUs are pinned to the system. They take the place of both reservations' CPU."""
+    pods_per_core: Sourced[Decimal] | None = None
     static_pods: Mapping[str, Sourced[Decimal]] = field(default_factory=dict)
     """Their requests. The protocol cannot carry the pods, so these come out of allocatable."""
     eviction_hard: Mapping[str, Sourced[Threshold]] = field(default_factory=dict)
@@ -94,8 +95,12 @@ class Layer:
     """Counts where `ephemeral_ssds` gives no number."""
     boot_disk_is_ephemeral: bool | None = None
     """Whether the boot disk backs ephemeral storage when no local SSD does."""
+    ephemeral_limit: Sourced[Decimal] | None = None
+    """The most bytes of the boot disk that the kubelet's file system may take."""
     warnings: tuple[Problem, ...] = ()
     """None quotes anything of the source."""
+    entries_read: int = field(default=0, compare=False)
+    """With those that a later one has overridden."""
 
 
 def warning(text: str, cure: str, *, code: str) -> Layer:
@@ -139,6 +144,7 @@ def merge(*layers: Layer) -> Layer:
         kube_reserved=_union(layer.kube_reserved for layer in layers),
         system_reserved=_union(layer.system_reserved for layer in layers),
         reserved_cpus=_last(layer.reserved_cpus for layer in layers),
+        pods_per_core=_last(layer.pods_per_core for layer in layers),
         static_pods=_union(layer.static_pods for layer in layers),
         eviction_hard=_union(layer.eviction_hard for layer in layers),
         options=_union(layer.options for layer in layers),
@@ -147,7 +153,9 @@ def merge(*layers: Layer) -> Layer:
         ephemeral_ssds=_last(layer.ephemeral_ssds for layer in layers),
         all_ssds_are_ephemeral=_last(layer.all_ssds_are_ephemeral for layer in layers),
         boot_disk_is_ephemeral=_last(layer.boot_disk_is_ephemeral for layer in layers),
+        ephemeral_limit=_last(layer.ephemeral_limit for layer in layers),
         warnings=tuple(dict.fromkeys(each for layer in layers for each in layer.warnings)),
+        entries_read=sum(layer.entries_read for layer in layers),
     )
 
 

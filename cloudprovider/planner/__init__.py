@@ -10,6 +10,7 @@
     unmet       floors that are not met, and groups that have stalled
     moves       nodes that would be better off in another group
     move_back   carries one such move out
+    trials      has one VM bought, to learn a group's node
     plan        puts those in order
 
 The autoscaler does all the growing and draining. Each change is checked again before it is sent.

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Observation, Ties
-from cloudprovider.model import PROVISION_TIME, CreationFailure, NodeGroup, Unread
+from cloudprovider.model import PROVISION_TIME, CreationFailure, NodeGroup, NodeTemplate, Unread
 
 FIRST_BACKOFF = 300.0
 """Seconds. The autoscaler's default."""
@@ -41,6 +41,17 @@ class FloorRequest(NamedTuple):
     reason: str
     group_id: str = ""
     """If it is for just one of the entry's groups."""
+
+
+class Trial(NamedTuple):
+    """A proposal to buy one VM in a group, and so learn what its nodes really are."""
+
+    group_id: str
+    template: NodeTemplate
+    """What they would have to be, for a waiting pod to fit."""
+    reason: str
+    is_spent: bool = False
+    """It has had its VM, which may still be starting."""
 
 
 class Failure(NamedTuple):
@@ -100,6 +111,8 @@ class Facts:
     """Until then, a group that is missing may yet appear."""
     unread: Sequence[Unread] = ()
     requests: Sequence[FloorRequest] = ()
+    trials: Sequence[Trial] = ()
+    """The likeliest first."""
     pools: Mapping[str, Pool] = field(default_factory=dict)
     first_backoff: float = FIRST_BACKOFF
     dry_run: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Standing, Ties
-from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup
+from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup, NodeTemplate
 from cloudprovider.planner.facts import Facts, GroupFacts
 from cloudprovider.planner.health import Fault, Health
 from cloudprovider.planner.limits import Bound, Ceiling, Floor, Hold, Limits, Source, decide
@@ -36,6 +36,10 @@ class GroupPlan(NamedTuple):
     """The usable machines that it has, or is about to have."""
     running: int
     """Of those."""
+    trial: str = ""
+    """What is said of a VM that is wanted or starting here, to learn its node."""
+    assumed: NodeTemplate | None = None
+    """What the autoscaler is given in place of the group's template, so that it buys that VM."""
 
     @property
     def ties(self) -> Ties:
@@ -91,6 +95,8 @@ class GroupPlan(NamedTuple):
         if obstacle := self.prospects.obstacle:
             yield None, f"passed over for now: {obstacle.text}"
         yield from ((each, each.reason) for _, each in others if not isinstance(each, Floor))
+        if self.trial:
+            yield None, self.trial
         if withheld := self.ties.withheld:
             yield None, f"{len(withheld)} VMs are kept, and hidden from the autoscaler"
 

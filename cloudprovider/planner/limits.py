@@ -25,6 +25,7 @@ class Source(enum.StrEnum):
     SIGNAL = "signal"
     POOL_MIN = "pool_min"
     MOVE_BACK = "move_back"
+    TRIAL = "trial"
     BALANCING = "balancing"
     DRY_RUN = "dry_run"
     MEMBERSHIP = "membership"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cloudprovider.planner import budgets, floors, move_back, unmet
+from cloudprovider.planner import budgets, floors, move_back, trials, unmet
 from cloudprovider.planner.facts import Facts, FloorRequest, pool_key
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
@@ -32,6 +32,7 @@ class Memory:
     """By entry."""
     moving: Mapping[str, move_back.Moving] = field(default_factory=dict)
     """By pool."""
+    trying: trials.Trying = field(default_factory=trials.Trying)
 
     @property
     def spare(self) -> set[str]:
@@ -93,6 +94,7 @@ class _Pass:
         # Until all the groups are known, the first to appear would get the others' shares.
         passed_over = self._floors(kept) if facts.is_ready else {}
         moving = self._moves(lines) if facts.is_ready else {}
+        trying = self._trials(lines)
         for name in facts.pools:
             self._update(budgets.balanced(self._of(pool_key(name)), rooms.get(name)))
 
@@ -103,8 +105,10 @@ class _Pass:
         for key, each in floored.items():
             if key in waits or each.unusable:
                 problems.setdefault(key, []).extend(unmet.problems_of(each, waits.get(key), now))
-        memory = Memory(self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving)
-        is_timed = bool(waits or moving) or any(
+        memory = Memory(
+            self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving, trying
+        )
+        is_timed = bool(waits or moving or trying.offer) or any(
             each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
         )
         return Plan(facts, memory, problems, lines, is_timed)
@@ -193,6 +197,16 @@ class _Pass:
                 moving[name] = step.moving
                 lines += step.lines
         return moving
+
+    def _trials(self, lines: list[tuple[int, str]]) -> trials.Trying:
+        def has_room(plan: GroupPlan) -> bool:
+            return self._room[plan.group.pool] > 0
+
+        before, facts = self._before.trying, self._facts
+        changed, trying, news = trials.step(self._groups, has_room, before, facts, self._now)
+        self._update(changed)
+        lines += news
+        return trying
 
     def _of(self, key: str) -> list[GroupPlan]:
         return [self._groups[each] for each in self._members[key]]

@@ -71,7 +71,7 @@ def encode_group(plan: GroupPlan, gpu_label: str = "", *, labels_nodes: bool = F
         group=pb.NodeGroupForNodeResponse(nodeGroup=described).SerializeToString(),
         target_size=pb.NodeGroupTargetSizeResponse(targetSize=size).SerializeToString(),
         nodes=nodes.SerializeToString(),
-        template=_template(group.template),
+        template=_template(plan.assumed or group.template),
         size=size,
         min_size=minimum,
         max_size=maximum,
@@ -85,7 +85,8 @@ def encode_group(plan: GroupPlan, gpu_label: str = "", *, labels_nodes: bool = F
 
 def inputs_of(plan: GroupPlan) -> object:
     """All that `encode_group` depends on. Comparing these is far cheaper than calling it."""
-    return plan.group, plan.limits, plan.options, plan.set_aside, plan.ties, plan.prospects.obstacle
+    notes = plan.prospects.obstacle, plan.trial
+    return plan.group, plan.limits, plan.options, plan.set_aside, plan.ties, plan.assumed, notes
 
 
 def ids_needing_label(group: NodeGroup, gpu_label: str, *, labels_nodes: bool) -> frozenset[str]:

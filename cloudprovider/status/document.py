@@ -12,8 +12,16 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from cloudprovider.history import EventKind, Past
-from cloudprovider.kubernetes.units import format_resource
-from cloudprovider.model import PROVISION_TIME, Instance, InstanceState, NodeState, Taint
+from cloudprovider.kubernetes.units import format_resource, parse_quantity
+from cloudprovider.model import (
+    PROVISION_TIME,
+    Certainty,
+    Instance,
+    InstanceState,
+    NodeState,
+    NodeTemplate,
+    Taint,
+)
 from cloudprovider.planner.facts import FIRST_BACKOFF
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Bound, Source
@@ -34,6 +42,7 @@ _LOWERING_MIN: dict[str, str] = {
 _RAISING_MAX: dict[str, str] = {
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
+    Source.TRIAL: "Wait for its first VM",
     Source.UNREAD: "Wait, or see why with `migscaler check`",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
     Source.MEMBERSHIP: "`migscaler check` has the cure",
@@ -67,6 +76,12 @@ class NextNode:
     taints: Sequence[Taint]
     allocatable: Mapping[str, str]
     is_known: bool
+    doubted: Sequence[str] = ()
+    """Keys of the labels and taints that an unsure reading has given it."""
+
+    def as_template(self) -> NodeTemplate:
+        sizes = {name: parse_quantity(text) for name, text in self.allocatable.items()}
+        return NodeTemplate("", self.labels, tuple(self.taints), sizes, sizes, not self.is_known)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +128,11 @@ class GroupStatus:
     """Its risk, and the notes that add something to the reasons for `min` and `max`."""
     provision_time: float = PROVISION_TIME
     """Seconds for which the autoscaler waits for one of its nodes."""
+    prediction: Certainty = Certainty.READ
+    doubts: Sequence[str] = ()
+    """Why it is unsure."""
+    trial: str = ""
+    """What is said of a VM that is wanted or starting here, to learn its node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +222,7 @@ def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStat
             taints=node.taints,
             allocatable={name: format_resource(name, n) for name, n in node.allocatable.items()},
             is_known=not node.unschedulable,
+            doubted=sorted(group.declaration.doubted) if group.doubts and group.declaration else (),
         ),
         machines=[_machine(each, past) for each in group.instances],
         trouble=trouble,
@@ -213,6 +234,9 @@ def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStat
         obstacle_cure=obstacle.cure if obstacle else "",
         remarks=plan.remarks,
         provision_time=plan.health.provision_time,
+        prediction=node.certainty,
+        doubts=[each.text for each in group.doubts],
+        trial=plan.trial,
     )
 
 

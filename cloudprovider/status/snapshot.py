@@ -9,13 +9,18 @@ from typing import Generic, TypeVar
 from cloudprovider.config.reloader import ReloadStatus
 from cloudprovider.history import Past
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
+from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.plan import Plan
-from cloudprovider.problems import Problem
+from cloudprovider.problems import Level, Problem
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.signals.signal import SignalStatus
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
+
+
+def doubts_about(group: NodeGroup) -> list[Problem]:
+    return [each.about(group.label, Level.WARNING) for each in group.doubts]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +68,9 @@ class Status(Generic[CloudT_co]):
 
     def node_warnings(self, group_id: str) -> list[Problem]:
         reports = (self.ties, self.cluster.groups if self.cluster else {})
-        return [each for some in reports if group_id in some for each in some[group_id].warnings]
+        found = [each for some in reports if group_id in some for each in some[group_id].warnings]
+        plan = self.plan.groups.get(group_id)
+        return [*found, *doubts_about(plan.group)] if plan else found
 
     def _of_pool(self, pool: Pool) -> PoolStatus:
         groups = [each for each in self.plan.groups.values() if each.group.pool == pool.name]

@@ -2,7 +2,7 @@
 
 from cloudprovider.cluster.objects import Node
 from cloudprovider.kubernetes.nodes import DRAINING, UNNEEDED, machine_names
-from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.model import Certainty, InstanceState, NodeState
 from cloudprovider.runtime.words import counted
 from cloudprovider.status.document import (
     Document,
@@ -15,6 +15,11 @@ from cloudprovider.why.answer import Answer, Line, backoff_cure
 from cloudprovider.why.autoscaler import AutoscalerStatus
 
 _DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+_PREDICTIONS = {
+    Certainty.LEARNED: "learned from a real node",
+    Certainty.READ: "read from its instance template",
+    Certainty.UNSURE: "unsure, until it has had a node",
+}
 _UNJUDGED = (
     "its utilization",
     "whether its pods can move",
@@ -84,6 +89,7 @@ def why_group(
         most = "no max" if pool.max is None else f"a max of {pool.max}"
         text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
         lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
+    lines.append(Line("prediction", group.prediction, _PREDICTIONS[group.prediction]))
     if autoscaler and group.id in autoscaler.backoffs:
         text = f"has backed it off: {autoscaler.backoffs[group.id]}"
         lines.append(Line("autoscaler", "backoff", text, backoff_cure(document)))

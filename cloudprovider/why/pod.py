@@ -4,8 +4,10 @@ import enum
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from cloudprovider.cluster.objects import Pod, PodSpec
-from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.cluster.objects import EXPENDABLE_BELOW, Pod, PodSpec
+from cloudprovider.kubernetes.leeway import Leeway
+from cloudprovider.kubernetes.scheduling import Needs
+from cloudprovider.model import Certainty, InstanceState, NodeState
 from cloudprovider.planner.prospects import LONGEST_BACKOFF, Obstacle
 from cloudprovider.status.document import (
     Document,
@@ -16,11 +18,11 @@ from cloudprovider.status.document import (
 )
 from cloudprovider.why.answer import Answer, Line, backoff_cure, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.scheduling import misses
+from cloudprovider.why.scheduling import Miss, misses
 
-_EXPENDABLE_BELOW = -10  # The autoscaler's default.
 _SILENT = timedelta(minutes=2)
 _REGISTERING = timedelta(minutes=2)  # A guess, for a server that does not see the Nodes.
+_DESCRIBE = "Unless a trial VM is bought there soon, describe its nodes under the entry's template"
 _ALWAYS_UNJUDGED = (
     "the room that DaemonSets take",
     "the autoscaler's limits for the whole cluster",
@@ -33,13 +35,15 @@ class Status(enum.StrEnum):
     ON_ITS_WAY = "on_its_way"
     CAN_GROW = "can_grow"
     HELD = "held"
+    UNSURE = "unsure"
     RULED_OUT = "ruled_out"
 
 
 def why_pod(pod: Pod, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
     if answer := _needs_no_new_node(pod):
         return answer
-    judged = [(*_judge(pod.spec, group, document, autoscaler), group) for group in document.groups]
+    needs = pod.spec.needs()
+    judged = [(*_judge(needs, group, document, autoscaler), group) for group in document.groups]
     judged.sort(
         key=lambda each: (
             list(Status).index(Status(each[1].status)),
@@ -60,7 +64,7 @@ def _needs_no_new_node(pod: Pod) -> Answer | None:
     if gates := [each.name for each in spec.scheduling_gates]:
         text = f"It is held back by the scheduling gate {', '.join(gates)}"
         return Answer("gated", text, "Ask the controller that set the gate")
-    if spec.priority < _EXPENDABLE_BELOW:
+    if spec.priority < EXPENDABLE_BELOW:
         text = f"Its priority is {spec.priority}, and the autoscaler buys nothing below -10"
         return Answer("expendable", text, "Raise it, or lower --expendable-pods-priority-cutoff")
     if node := pod.nominated_node:
@@ -69,22 +73,33 @@ def _needs_no_new_node(pod: Pod) -> Answer | None:
 
 
 def _judge(
-    spec: PodSpec, group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
+    needs: Needs, group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
 ) -> tuple[float, Line]:
     """With how far the group is from fitting."""
     if not group.next_node.is_known:
         text = "its template cannot be read, so the autoscaler grows it only by copying a real node"
         return 1, Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
-    if found := misses(spec, group.next_node):
-        text = "; also, ".join(each.text for each in found)
-        cure = max(found).cure
-        return sum(each.distance for each in found), Line(group.path, Status.RULED_OUT, text, cure)
+    if found := misses(needs, group.next_node.as_template()):
+        return sum(each.distance for each in found), _missed(needs, group, found)
     status, text, cure = _chance(group, document, autoscaler)
     if overdue := next((e for e in group.machines if _is_overdue(e, group, document.time)), None):
         minutes = group.provision_time / 60
         text += f"; also, {overdue.name} has no Node after more than {minutes:.3g} minutes"
         cure = ". ".join(filter(None, (cure, "Read that VM's serial console")))
     return 0, Line(group.path, status, text, cure)
+
+
+def _missed(needs: Needs, group: GroupStatus, found: list[Miss]) -> Line:
+    node, status = group.next_node, Status.RULED_OUT
+    text, cure = "; also, ".join(each.text for each in found), max(found).cure
+    leeway = Leeway.unsure(frozenset(node.doubted), group.zone, group.machine_type)
+    if group.prediction is Certainty.UNSURE and leeway.assume(needs, node.as_template()):
+        status, cure = Status.UNSURE, _DESCRIBE
+        text = f"its prediction is unsure: {group.doubts[0]}. As predicted, {text}"
+    if group.trial:
+        text += f"; also, {group.trial}"
+        cure = "Wait for that VM's Node" if status is Status.UNSURE else cure
+    return Line(group.path, status, text, cure)
 
 
 def _chance(
@@ -176,6 +191,8 @@ def _verdict(
                 f"Every group that it fits is held back. For {name}, {best.text}",
                 best.cure,
             )
+        case Status.UNSURE:
+            return best.status, f"Cannot tell whether it fits {name}, as {best.text}", best.cure
         case Status.RULED_OUT:
             return best.status, f"It fits no group. The nearest is {name}: {best.text}", best.cure
     could = f"{name} could grow for it"

@@ -1,14 +1,12 @@
-"""What keeps a pod off a group's next node: its selector, affinity, tolerations and requests."""
+"""Puts into words what keeps a pod off a group's next node, and guesses which group was meant."""
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cloudprovider.cluster.objects import PodSpec, Term, Toleration
-from cloudprovider.kubernetes.nodes import UNSIMULATED_PREFIXES
-from cloudprovider.kubernetes.units import format_resource, parse_quantity
-from cloudprovider.model import Resources, Taint
-from cloudprovider.status.document import NextNode
+from cloudprovider.kubernetes.scheduling import NODE_NAME, Needs, Requirement, unmet
+from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.model import NodeTemplate, Resources, Taint
 
 _TYPO = 0.1
 _RELABEL = "Correct the pod, or give the group's nodes that label"
@@ -21,38 +19,33 @@ class Miss(NamedTuple):
     cure: str
 
 
-def misses(spec: PodSpec, node: NextNode) -> list[Miss]:
-    selector = spec.node_selector.items()
-    found = [_label_miss("selector", key, "In", [value], node.labels) for key, value in selector]
+def misses(needs: Needs, node: NodeTemplate) -> list[Miss]:
+    labels = node.labels
     # Any one term of an affinity will do, so only the nearest counts.
-    terms = (list(_term_misses(term, node.labels)) for term in spec.affinity.node_terms)
+    terms = (list(_term_misses(term, labels)) for term in needs.affinity)
     return [
-        *filter(None, found),
+        *(_label_miss("selector", each, labels) for each in unmet(needs.selector, labels)),
         *min(terms, key=lambda some: sum(each.distance for each in some), default=[]),
-        *_taint_misses(spec.tolerations, node.taints),
-        *_resource_misses(spec.requests(), node.allocatable),
+        *(_label_miss("spread", each, labels) for each in unmet(needs.spread, labels)),
+        *_taint_misses(needs, node.taints),
+        *_resource_misses(needs, node.allocatable),
     ]
 
 
-def _term_misses(term: Term, labels: Mapping[str, str]) -> Iterator[Miss]:
-    if not (term.match_expressions or term.match_fields):
+def _term_misses(term: Sequence[Requirement], labels: Mapping[str, str]) -> Iterator[Miss]:
+    if not term:
         yield Miss(1, "its affinity has an empty term, which matches no node", "Remove the term")
-    if any(each.operator == "In" for each in term.match_fields):
-        yield Miss(1, "its affinity names one node", "Make room on that node; no new one will do")
-    for each in term.match_expressions:
-        if miss := _label_miss("affinity", each.key, each.operator, each.values, labels):
-            yield miss
+    for each in unmet(term, labels):
+        if each.key == NODE_NAME:
+            cure = "Make room on that node; no new one will do"
+            yield Miss(1, "its affinity names one node", cure)
+        else:
+            yield _label_miss("affinity", each, labels)
 
 
-def _label_miss(
-    what: str, key: str, operator: str, values: Sequence[str], labels: Mapping[str, str]
-) -> Miss | None:
-    value = labels.get(key)
-    if _holds(operator, value, values):
-        return None
-    is_plain = operator == "In" and len(values) == 1
-    wanted = f"{key}={values[0]}" if is_plain else f"{key} {operator} {', '.join(values)}".strip()
-    asks = f"the {what} asks for {wanted}"
+def _label_miss(what: str, requirement: Requirement, labels: Mapping[str, str]) -> Miss:
+    key, operator, values = requirement
+    value, asks = labels.get(key), f"the {what} asks for {requirement}"
     if value is None:
         near = difflib.get_close_matches(key, labels, n=1, cutoff=0.75)
         # Keys that share only a long prefix, as Kubernetes' own do, are not typos.
@@ -62,19 +55,6 @@ def _label_miss(
     if operator == "In" and any(_is_typo(each, value) for each in values):
         return Miss(_TYPO, f"{asks}; did you mean {value}?", "Correct the pod")
     return Miss(0.9, f"{asks}, and its nodes have {key}={value}", _RELABEL)
-
-
-def _holds(operator: str, value: str | None, values: Sequence[str]) -> bool:
-    match operator:
-        case "In" | "NotIn":
-            return (value in values) == (operator == "In")
-        case "Exists" | "DoesNotExist":
-            return (value is not None) == (operator == "Exists")
-    try:
-        difference = int(value or "") - int(values[0])
-    except (ValueError, IndexError):
-        return False
-    return difference > 0 if operator == "Gt" else difference < 0
 
 
 def _is_typo(written: str, real: str) -> bool:
@@ -88,24 +68,19 @@ def _is_typo(written: str, real: str) -> bool:
     )
 
 
-def _taint_misses(tolerations: Sequence[Toleration], taints: Sequence[Taint]) -> Iterator[Miss]:
-    for taint in taints:
-        if taint.effect == "PreferNoSchedule" or taint.key.startswith(UNSIMULATED_PREFIXES):
-            continue
-        if not any(each.tolerates(taint) for each in tolerations):
-            is_near = any(_is_typo(each.key, taint.key) for each in tolerations)
-            text = f"the pod does not tolerate the taint {taint}"
-            yield Miss(_TYPO if is_near else 0.5, text, "Add a toleration, if it belongs there")
+def _taint_misses(needs: Needs, taints: Sequence[Taint]) -> Iterator[Miss]:
+    for taint in needs.untolerated(taints):
+        is_near = any(_is_typo(each.key, taint.key) for each in needs.tolerations)
+        text = f"the pod does not tolerate the taint {taint}"
+        yield Miss(_TYPO if is_near else 0.5, text, "Add a toleration, if it belongs there")
 
 
-def _resource_misses(requests: Resources, allocatable: Mapping[str, str]) -> Iterator[Miss]:
-    for name, amount in requests.items():
-        if amount <= (has := parse_quantity(allocatable.get(name, "0"))):
-            continue
+def _resource_misses(needs: Needs, allocatable: Resources) -> Iterator[Miss]:
+    for name, amount in needs.lacking(allocatable).items():
         text = f"the pod asks for {format_resource(name, amount)} {name}, and a node has "
-        if has:
+        if has := allocatable.get(name):
             cure = "Lower the request, or add a group with a larger machine"
-            yield Miss(float(1 - has / amount), text + allocatable[name], cure)
+            yield Miss(float(1 - has / amount), text + format_resource(name, has), cure)
         else:
             cure = "If its real nodes have it, add it to the entry's template.resources"
             yield Miss(1, text + "none", cure)

@@ -26,6 +26,7 @@ from cloudprovider.signals.kinds import surprise_in
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.trigger import Trigger
 from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.snapshot import doubts_about
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
 from migscaler.config import Config, ServerSettings
@@ -151,6 +152,9 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         cluster, ties = read_cluster(loaded, fleet, provider)
         if cluster:
             yield from _of_cluster(cluster, ties, loaded)
+        for group in (each.group for each in fleet.facts().groups.values()):
+            yield fine(group.label, f"its prediction is {group.template.certainty}")
+            yield from doubts_about(group)
         if not cluster or cluster.problem:
             yield from _left_alone_by_server(loaded.config.server)
     signals = read_signals(loaded, fleet)

@@ -5,6 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from cloudprovider.model import Certainty
 from cloudprovider.planner.facts import pool_key
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.plan import Plan
@@ -24,6 +25,7 @@ _HEADINGS = (
     "MACHINE",
     "USD/NODE-HOUR",
     "ENTRY",
+    "PREDICTION",
 )
 _POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIRST")
 
@@ -66,6 +68,7 @@ def _report(group: GroupState, reported: GroupPlan | None, loaded: LoadedConfig)
         "min_in_force": reported.limits.minimum if reported else group.entry.min,
         "notes": reported.notes if reported else (),
         "machine": prediction.hardware.machine.name if prediction else None,
+        "prediction": reported.group.template.certainty if reported else Certainty.UNSURE,
         "spot": prediction.hardware.spot if prediction else None,
         "hourly": group.hourly_price if reported and prediction else group.entry.price,
         "entry": group.entry.key,
@@ -83,6 +86,7 @@ def _row(report: dict[str, Any]) -> list[object]:
         (report["machine"] or "?") + (" (spot)" if report["spot"] else ""),
         f"{report['hourly']:.4f}" if report["hourly"] else "?",
         entry_at.split()[0] if entry_at.startswith("--") else Path(entry_at).name,
+        report["prediction"],
         "; ".join(report["trouble"]) or "-",
     ]
 

@@ -24,13 +24,16 @@ def template(loaded: LoadedConfig, name: str, *, explain: bool) -> None:
         raise UnavailableError(f"{group.ref}: its node cannot be predicted; see the warning above")
     reported = status.plan.groups.get(group.ref.id)
     node = reported.group.template if reported else prediction.node
+    doubts = [each.text for each in reported.group.doubts] if reported else []
     if explain:
-        rows = [(step.subject, step.value, step.source) for step in prediction.explanation]
+        rows = [("prediction", str(node.certainty), each) for each in doubts or ["-"]]
+        rows += [(step.subject, step.value, step.source) for step in prediction.explanation]
         if status.cluster and (report := status.cluster.groups.get(group.ref.id)):
             rows += _corrections(prediction.node, node, report.learned_from)
         print_table(("WHAT", "VALUE", "SOURCE"), rows)
     else:
         manifest = {"apiVersion": "v1", "kind": "Node", **node_manifest(node)}
+        print(f"# prediction: {node.certainty}", *(f"# {each}" for each in doubts), sep="\n")
         print(yaml.safe_dump(manifest, sort_keys=False), end="")
 
 

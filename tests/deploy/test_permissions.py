@@ -20,6 +20,7 @@ READ = {"list nodes", "watch nodes", f"get configmaps/{store.NAME}"}
 SAVE = {"create configmaps", f"patch configmaps/{store.NAME}"}
 LABEL = {"get nodes", "patch nodes"}
 DELETE = {"get nodes", "delete nodes"}
+TRY = {"list pods", "watch pods"}
 _numbers = itertools.count()
 
 
@@ -40,11 +41,16 @@ def permissions(objects):
 @pytest.mark.parametrize(
     ("view", "dry_run", "granted"),
     [
-        ({}, False, READ | SAVE | LABEL | DELETE),
-        ({"label_nodes": None, "delete_stale_nodes": None}, False, READ | SAVE | LABEL | DELETE),
-        ({"label_nodes": False}, False, READ | SAVE | DELETE),
-        ({"delete_stale_nodes": False}, False, READ | SAVE | LABEL),
-        ({"label_nodes": False, "delete_stale_nodes": False}, False, READ | SAVE),
+        ({}, False, READ | SAVE | TRY | LABEL | DELETE),
+        (
+            {"label_nodes": None, "delete_stale_nodes": None},
+            False,
+            READ | SAVE | TRY | LABEL | DELETE,
+        ),
+        ({"label_nodes": False}, False, READ | SAVE | TRY | DELETE),
+        ({"delete_stale_nodes": False}, False, READ | SAVE | TRY | LABEL),
+        ({"label_nodes": False, "delete_stale_nodes": False}, False, READ | SAVE | TRY),
+        ({"trial_vms": False}, False, READ | SAVE | LABEL | DELETE),
         ({}, True, READ),
         (False, False, set()),
         ({"kubeconfig": "/own"}, False, set()),
@@ -150,11 +156,17 @@ def test_the_server_labels_deletes_and_saves_with_the_charts_account(release, mo
     assert "answered 403" not in release.log
 
 
-@pytest.mark.parametrize("missing", sorted(READ | SAVE | LABEL | DELETE))
+@pytest.mark.parametrize("missing", sorted(READ | SAVE | TRY | LABEL | DELETE))
 def test_each_permission_is_needed(release, missing):
     verb, resource = missing.split()
     if verb == "patch":
         release.spoil_configmap()
-    path = NODES if resource == "nodes" else release.configmaps
+    path = release.configmaps if "configmaps" in resource else f"/api/v1/{resource}"
     with release.serving(without=missing):
         eventually(lambda: f"answered 403 to a {verb} of {path}" in release.log, 60)
+
+
+def test_without_the_pods_it_says_so_once_and_does_the_rest(release):
+    with release.serving(without="list pods"):
+        eventually(lambda: release.node_groups() == release.saved_groups() == ["web"], 60)
+    assert release.log.count("cannot read the waiting pods") == 1

@@ -47,10 +47,8 @@ def test_groups_shows_the_minimum_in_force_and_each_groups_entry(deployment):
     assert web["entry_at"] == f"{deployment.file}:{line}"
     assert (twin["hourly"], len(twin["trouble"])) == (0.5, 1)
     row = run(deployment, "groups").stdout.splitlines()[2]
-    assert (
-        row.split()
-        == f"web us-central1-a 2 1 9 3 n2-standard-4 (spot) 0.0976 config.yaml:{line} -".split()
-    )
+    expected = f"web us-central1-a 2 1 9 3 n2-standard-4 (spot) 0.0976 config.yaml:{line} read -"
+    assert row.split() == expected.split()
 
 
 def test_groups_shows_a_pools_silent_signal_on_its_groups_alone(deployment, tmp_path):

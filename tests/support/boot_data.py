@@ -23,6 +23,11 @@ def taints(settings):
     return [str(taint.value) for taint in settings.stated.taints.values()]
 
 
+def left_out(settings):
+    """The warnings, but for those that only make it unsure, as a decoy in the data does."""
+    return tuple(each for each in settings.stated.warnings if not each.text.startswith("unsure of"))
+
+
 def b64(text):
     return base64.b64encode(text.encode()).decode()
 

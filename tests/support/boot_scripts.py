@@ -91,6 +91,26 @@ COMPOUNDS = (
     *("case <L> in v1) <B>;; v[2-5]) <B>;& *) <B>;; esac", "( <B> )", "{ <B>; } | cat"),
     *("{ <B>; echo <W>; } > <N>", "( <C> && exit; <B> )", "no && exit 1", "{ <B>; } & wait"),
 )
+TESTS = (
+    *(
+        '[ -n "$<V>" ]',
+        "[ -z $<V> ]",
+        "[ $<V> ]",
+        '[ "$<V>" = <L> ]',
+        "[ $<V> != <L> ]",
+        "[ ! $1 ]",
+    ),
+    *("[[ ! -z $<V> ]]", "[[ $<V> == v* ]]", "[[ $<V> = <L> || $n -gt 1 && $# -le 2 ]]"),
+    *(
+        '[[ "$<V>" != "$<V>" ]]',
+        "test <A>",
+        "[ <L> = <L> -o -n <L> ]",
+        "[ $n -eq 1 ]",
+        "[ $<V>=x ]",
+    ),
+    *("! [ <L> = <L> ]", "[ -f f0 ]", "[[ ( -n $<V> || -z <L> ) && -z <L> ]]", "[ $n = 1 ] && no"),
+    *("[ -z $n ] || yes", "[ $n = 1 ] | no", "{ [ $n = 2 ]; }", "[[ $<V> =~ v[1-4] ]]"),
+)
 LOOPS = (
     *("for <V> in <A>; do <B>; done", "for <V>; do <B>; done", "for i in 1 2; do <B>; done"),
     *("for i in $(say 1 2 3); do <B>; done", "for ((<N> = 0; <P> < 2; <P>++)); do <B>; done"),
@@ -145,7 +165,7 @@ class Script:
         return {
             "A": lambda: " ".join(self._part("W") for _ in range(self._random.randint(1, 4))),
             "B": self._block,
-            "C": lambda: choice(("yes", "no", '[ -n "$c" ]', "! yes")),
+            "C": lambda: choice(("yes", "no", "! yes", *[self._filled(choice(TESTS))] * 3)),
             "D": lambda: choice("01234"),
             "F": lambda: choice(("f0", "f1", "f2")),
             "H": lambda: f"{self._folder}/sub",

@@ -1,4 +1,4 @@
-"""Nodes as the API writes them, for tests that need one in a certain state."""
+"""Nodes and pods as the API writes them, for tests that need one in a certain state."""
 
 from cloudprovider.cluster.nodes import ClusterNode
 
@@ -36,6 +36,19 @@ def node_json(
 
 def node(*arguments, **options):
     return ClusterNode.of(node_json(*arguments, **options))
+
+
+def waiting_pod(name, requests=None, **spec):
+    """As the scheduler leaves it."""
+    resources = {"requests": requests or {}, "limits": requests or {}}
+    environment = [{"name": "PASSWORD", "value": "hunter2"}]
+    container = {"name": "main", "image": "none", "env": environment, "resources": resources}
+    refused = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    return {
+        "metadata": {"name": name, "namespace": "default"},
+        "spec": {"containers": [container], **spec},
+        "status": {"phase": "Pending", "conditions": [refused]},
+    }
 
 
 def _taint(text):

@@ -24,13 +24,13 @@ _PART_HEADERS = {
     "x-shellscript": "#!/bin/sh",
     "cloud-boothook": "#cloud-boothook",
 }
+_BASH = "#!/bin/bash"
 _MOST_PARTS = 200  # A guess, far above any real message.
 
 
-def unpack(text: str, place: str, may_matter: re.Pattern[str], *, is_script: bool) -> Contents:
-    """Raises TooComplexError or RecursionError."""
-    contents = Contents(may_matter)
-    _unpack(contents, text, place, "#!/bin/sh" if is_script else "")
+def unpack(contents: Contents, text: str, place: str, *, is_script: bool) -> Contents:
+    """Fills the contents, and returns them. Raises TooComplexError or RecursionError."""
+    _unpack(contents, text, place, _BASH if is_script else "")
     systemd.start_units(contents)
     return contents
 
@@ -47,13 +47,13 @@ def _unpack(contents: Contents, text: str, place: str, assumed_header: str) -> N
     elif decoded := whole_base64(text):
         _unpack(contents, decoded, place, assumed_header)
     elif header.startswith("#cloud-config"):
-        cloud_init.unpack(contents, text, place)
+        cloud_init.unpack(contents, contents.source(text, place), place)
     elif header.startswith("#include"):
-        contents.warn(entries.left_out(place, "it is fetched at boot"))
+        contents.warn(entries.left_out(place, entries.FETCHED))
     elif header:
-        shell.run_script(contents, text, place)
+        shell.run_script(contents, contents.source(text, place), place, in_bash=header == _BASH)
     elif not ignition.unpack(contents, text, place):
-        contents.write("", text, place)
+        contents.write("", contents.source(text, place), place)
 
 
 def _multipart(contents: Contents, text: str, place: str) -> None:

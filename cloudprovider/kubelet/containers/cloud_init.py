@@ -32,6 +32,8 @@ def unpack(contents: Contents, text: str, place: str) -> None:
             if path := as_text(at(file, "path")):
                 where = f"entry {number} of {place} write_files"
                 content = _content(file, may_be_binary)
+                if content != at(file, "content"):
+                    content = contents.source(content, where)
                 contents.write(path, content, where, append=is_true(at(file, "append")))
         for path in [path for folder in _SCRIPT_FOLDERS for path in contents.paths_in(folder)]:
             if script := contents.files.get(path):

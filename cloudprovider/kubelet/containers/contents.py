@@ -4,7 +4,7 @@ import base64
 import posixpath
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from cloudprovider.kubelet.entries import UNKNOWN
@@ -13,7 +13,7 @@ from cloudprovider.kubelet.secrets import Secrets
 
 # Work is counted in characters handled. A script can double a value in every line, and gzip
 # expands a thousandfold, so the size of the input bounds nothing. This is a few seconds' worth.
-_MOST_WORK = 8_000_000
+MOST_WORK = 8_000_000
 STEP = 40
 """The work of one step in Python, such as visiting a node of a syntax tree."""
 
@@ -47,6 +47,8 @@ class File:
     """For each doubt, how many lines of the text come before it."""
     open_doubt: Doubt | None = None
     """One that may have begun a block, to which the indented lines after it would belong."""
+    step: int = 0
+    """How many commands had run when it was last written."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -63,11 +65,28 @@ class Command:
     unit: str = ""
     """The systemd unit that names it. One that names no program has a command without one."""
 
+    @property
+    def line(self) -> str:
+        return " ".join((self.program, *self.arguments))
+
 
 class Contents:
-    def __init__(self, may_matter: re.Pattern[str]) -> None:
+    def __init__(
+        self,
+        may_matter: re.Pattern[str],
+        served: Mapping[str, str] | None = None,
+        edit: Callable[[str, str], str] = lambda text, place: text,
+    ) -> None:
         self.may_matter = may_matter
         """Found in any script that is worth parsing."""
+        self.served = served or {}
+        """What the VM can fetch from its cloud, by URL without the scheme."""
+        self.fetched: list[str] = []
+        self.touched: list[tuple[str, str]] = []
+        """Each path that was given to a program which is not followed, and the place of that."""
+        self.is_early = False
+        """The files are there before the system starts."""
+        self._edit = edit
         self.files: dict[str, File] = {}
         """By path. Data that is no container is itself the file with the empty path."""
         self.folders: set[str] = set()
@@ -75,17 +94,27 @@ class Contents:
         self.secrets = Secrets(self.spend)
         self.commands: list[Command] = []
         self.warnings: list[Layer] = []
-        self._work = 0
+        self.work = 0
 
     def spend(self, work: int) -> None:
-        self._work += work
-        if self._work > _MOST_WORK:
+        self.work += work
+        if self.work > MOST_WORK:
             raise TooComplexError
 
     def take(self, text: str) -> str:
         """Count a text as work, and undo what an editor on Windows does to it."""
         self.spend(len(text) + STEP)
         return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+    def source(self, text: str, place: str) -> str:
+        """All that the data's author wrote passes through here, once it is decoded."""
+        return self._edit(self.take(text), place)
+
+    def fetch(self, url: str, place: str) -> str:
+        self.fetched.append(url)
+        self.secrets.note_named(url, self.served[url])
+        self.secrets.note_text(self.served[url])
+        return self.source(self.served[url], f"what {place} fetches")
 
     def warn(self, warning: Layer) -> None:
         self.spend(STEP)
@@ -100,6 +129,7 @@ class Contents:
         if not append or path not in self.files:
             self.files[path] = File(place)
         file = self.files[path]
+        file.step = len(self.commands)
         self.spend(len(file.text) // 100)  # Copying is cheap, but not free.
         if file.open_doubt and text.startswith((" ", "\t", "- ")):
             self.may_write(path, replace(file.open_doubt, text=text), append=True)

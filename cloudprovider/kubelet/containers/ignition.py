@@ -19,10 +19,12 @@ def unpack(contents: Contents, text: str, place: str) -> bool:
         return is_meant
     if not isinstance(at(config, "ignition"), dict):
         return False
-    others = at(config, "ignition", "config")
+    contents.is_early, others = True, at(config, "ignition", "config")
     if at(others, "replace", "source"):
         _other(contents, at(others, "replace"), f"the configuration that replaces {place}")
         return True
+    mounts = [at(each, "path") for each in as_list(at(config, "storage", "filesystems"))]
+    contents.source(json.dumps([config.get("kernelArguments"), mounts]), place)
     _files(contents, at(config, "storage", "files"), place)
     _units(contents, at(config, "systemd", "units"), place)
     for number, other in enumerate(as_list(at(others, "merge") or at(others, "append")), start=1):
@@ -32,7 +34,7 @@ def unpack(contents: Contents, text: str, place: str) -> bool:
 
 def _other(contents: Contents, resource: object, place: str) -> None:
     if not unpack(contents, contents.take(_data(resource)), place):
-        contents.warn(entries.left_out(place, "it is fetched at boot"))
+        contents.warn(entries.left_out(place, entries.FETCHED))
 
 
 def _files(contents: Contents, files: object, place: str) -> None:
@@ -42,9 +44,10 @@ def _files(contents: Contents, files: object, place: str) -> None:
         where = f"entry {number} of {place} storage.files"
         if path and at(file, "contents", "source"):
             # In version 2 `append` is a switch, and in version 3 a list.
-            contents.write(path, _data(at(file, "contents")), where, append=append is True)
+            text = contents.source(_data(at(file, "contents")), where)
+            contents.write(path, text, where, append=append is True)
         for resource in as_list(append) if path else ():
-            contents.write(path, _data(resource), where, append=True)
+            contents.write(path, contents.source(_data(resource), where), where, append=True)
 
 
 def _units(contents: Contents, units: object, place: str) -> None:
@@ -55,11 +58,12 @@ def _units(contents: Contents, units: object, place: str) -> None:
         path = f"{systemd.FOLDER}/{as_text(at(unit, 'name'))}"
         where = f"entry {number} of {place} systemd.units"
         if text := as_text(at(unit, "contents")):
-            contents.write(path, text, where)
+            contents.write(path, contents.source(text, where), where)
         for position, drop_in in enumerate(as_list(at(unit, "dropins")), start=1):
             name, text = as_text(at(drop_in, "name")), as_text(at(drop_in, "contents"))
             contents.spend(len(path))
-            contents.write(f"{path}.d/{name}", text, f"drop-in {position} of {where}")
+            inner = f"drop-in {position} of {where}"
+            contents.write(f"{path}.d/{name}", contents.source(text, inner), inner)
 
 
 def _data(resource: object) -> str:

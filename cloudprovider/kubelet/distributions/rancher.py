@@ -1,4 +1,4 @@
-"""k3s and RKE2, which share their options: config.yaml, its drop-ins, and the command line."""
+"""k3s and RKE2, which share their options, and the command with which Rancher installs either."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,9 @@ NAMES = ("k3s", "rke2")
 _LISTS = {"node-label": entries.flag_label, "node-taint": entries.taint}
 _SWITCHES = ("disable-cloud-controller", "disable-kube-proxy")
 _OPTIONS = (*_LISTS, "kubelet-arg", "cloud-provider-name", *_SWITCHES)
+_REGISTRATION = "system-agent-install"
+_ROLES = frozenset(("--worker", "--etcd", "--controlplane", "--all-roles", "-w"))
+_REGISTERED = {"label": entries.label, "l": entries.label, "taints": entries.taint}
 _CLOUD_PROVIDER = re.compile(r"cloud-provider(?:=|-name)")
 
 _EVICTION = {"memory.available": Threshold.parse("0%"), "nodefs.available": Threshold.parse("5%")}
@@ -35,7 +38,9 @@ def read(name: str, title: str, contents: Contents) -> BootSettings | None:
         for file in files if unit.startswith(name) else ():
             reading.warn_of_doubts(contents, file)
     given, path = _command_line(contents, name)
-    options = _files(contents, path) | given  # A flag replaces the whole list.
+    # Their manuals say that a flag replaces a list. The parser puts the file's entries before it.
+    options = _files(contents, path)
+    options |= {key: [*options.get(key, ()), *values] for key, values in given.items()}
     layers = [
         reading.entry_list(contents, parser, each.value, f"{key} in {each.source}")
         for key, parser in _LISTS.items()
@@ -46,6 +51,8 @@ def read(name: str, title: str, contents: Contents) -> BootSettings | None:
         layers.append(reading.kubelet_flags(contents, [(flag, value)], each.source))
         if flag.startswith(entries.UNKNOWN):
             layers.append(entries.left_out(f"kubelet-arg in {each.source}", entries.NOT_LITERAL))
+        elif flag.startswith("config") and not any(p.startswith(value) for p in contents.files):
+            layers.append(entries.unsure(each.source, reading.NOT_IN_THE_DATA))
     stated = merge(*layers)
     defaults = Layer(eviction_hard=sourced(_EVICTION, f"the default of {title}"))
     if name == "rke2" and not _is_on(options, "disable-kube-proxy"):
@@ -54,10 +61,51 @@ def read(name: str, title: str, contents: Contents) -> BootSettings | None:
         distribution=Sourced(title, place),
         defaults=defaults,
         stated=stated,
+        has_own_kubelet=True,
         own_controller=name,
         has_external_controller=_is_on(options, "disable-cloud-controller")
         or _may_name_a_cloud_provider(contents, options, path),
     )
+
+
+def read_registration(contents: Contents) -> BootSettings | None:
+    """Only Rancher knows which of the two it installs, so room is left for RKE2's kube-proxy."""
+    if not any(_REGISTRATION in each.line for each in contents.commands):
+        return None
+    scripts = [e for e in contents.commands if _is_script(e) and _ROLES & set(e.arguments)]
+    layers = [
+        reading.entry_list(contents, _REGISTERED[key], value, f"{key} in {command.place}")
+        for command in scripts
+        for key, value in reading.options(contents, command, command.arguments, _REGISTERED)
+    ]
+    if not scripts:
+        return None
+    return BootSettings(
+        distribution=Sourced("Rancher", scripts[0].place),
+        defaults=Layer(static_pods=sourced(_KUBE_PROXY, "RKE2's kube-proxy")),
+        stated=merge(*layers),
+        has_own_kubelet=True,
+    )
+
+
+def starts(command: Command) -> bool:
+    """Whether the node may join by this command. RKE2's installer starts nothing."""
+    words = set(command.arguments)
+    if command.program == "systemctl":
+        return bool(words & {"start", "restart", "--now"}) and any(n in command.line for n in NAMES)
+    if command.program in NAMES:
+        return bool(words & {"agent", "server"})
+    skips = any(
+        name.startswith("INSTALL_K3S_SKIP_") and "DOWNLOAD" not in name
+        for name in command.environment
+    )
+    return not skips and (
+        _is_k3s_installer(command) or (_is_script(command) and bool(words & _ROLES))
+    )
+
+
+def is_installer(command: Command) -> bool:
+    return _is_k3s_installer(command) or any("RKE2_" in name for name in command.environment)
 
 
 def _signs(contents: Contents, name: str) -> Iterator[str]:

@@ -16,6 +16,14 @@ _MAY_SET = re.compile(
     rf"label|taint|reserved|evict|max-?pods|kubelet-arg|^[ \t]*+(?:- |{entries.UNKNOWN})",
     re.IGNORECASE | re.MULTILINE,
 )
+_CONFIGURATION = re.compile(r"""(?<!\w)(?<!\w-)(?:config(?:-dir)?|patches)[= ]["']?([^\s"']++)""")
+_PASSES_A_FLAG = "kubelet-arg"
+NOT_IN_THE_DATA = "it names a file of settings that is not in the data"
+
+
+def configuration_paths(line: str) -> list[str]:
+    """The files and folders of settings that these options name."""
+    return _CONFIGURATION.findall(line)
 
 
 def documents(contents: Contents, file: File) -> list[dict[str, Any]]:
@@ -60,9 +68,12 @@ def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
     """An unknown word that is no option's value may be any options, and has an empty name."""
     words = [word.strip(entries.PADDING) for word in arguments]
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if before.lstrip("-") == _PASSES_A_FLAG:
+            continue
         if word.startswith("-"):
             name, equals, value = word.lstrip("-").partition("=")
-            value = value if equals else "" if after.startswith("-") else after
+            has_none = after.startswith("-") and name != _PASSES_A_FLAG
+            value = value if equals else "" if has_none else after
             yield name or "-", value.strip(entries.PADDING)
         elif word.startswith(entries.UNKNOWN) and ("=" in before or not before.startswith("-")):
             yield "", ""

@@ -7,10 +7,10 @@ from typing import Any
 from cloudprovider.kubelet import entries, formats
 from cloudprovider.kubelet.containers.contents import Contents
 from cloudprovider.kubelet.containers.yaml_documents import as_text, at
-from cloudprovider.kubelet.distributions import reading
+from cloudprovider.kubelet.distributions import huge_pages, reading
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.kubelet.layers import Layer, Sourced, merge, sourced
-from cloudprovider.kubernetes.units import MIB
+from cloudprovider.kubernetes.units import MIB, parse_amount
 
 _NEWER_KINDS = ("KubeNodeConfig", "KubeletConfig")
 
@@ -27,6 +27,7 @@ def read(contents: Contents) -> BootSettings | None:
     stated = merge(
         *(layer for machine in machines for layer in _machine(contents, machine, file.place)),
         *(layer for document in newer for layer in _newer(contents, document, file.place)),
+        *(layer for document in documents for layer in _other(document, file.place)),
     )
     is_control_plane = any(each.get("type") in ("controlplane", "init") for each in machines)
     reserved = {
@@ -42,6 +43,7 @@ def read(contents: Contents) -> BootSettings | None:
             os_distribution="talos",
         ),
         stated=stated,
+        has_own_kubelet=True,
     )
 
 
@@ -49,6 +51,21 @@ def _machine(contents: Contents, machine: dict[str, Any], place: str) -> Iterato
     yield from _node(machine, "nodeLabels", "nodeTaints", f"{place} machine")
     kubelet = machine.get("kubelet")
     yield from _kubelet(contents, kubelet, "extraConfig", f"{place} machine.kubelet.")
+    if count := at(machine, "sysctls", "vm.nr_hugepages"):
+        yield huge_pages.of_count(as_text(count), f"{place} machine.sysctls")
+
+
+def _other(document: dict[str, Any], place: str) -> Iterator[Layer]:
+    if (document.get("kind"), document.get("name")) == ("VolumeConfig", "EPHEMERAL"):
+        volume, source = document.get("provisioning"), f"maxSize in {place} VolumeConfig"
+        yield entries.read(_size, [as_text(at(volume, "maxSize"))], source)
+        if as_text(at(volume, "diskSelector", "match") or "system_disk").strip() != "system_disk":
+            yield entries.unsure(f"{place} VolumeConfig", "it may choose another disk")
+
+
+def _size(entry: str, source: str) -> Iterator[Layer]:
+    """Such as `30GiB`."""
+    yield Layer(ephemeral_limit=Sourced(parse_amount(entry.replace(" ", "").rstrip("B")), source))
 
 
 def _newer(contents: Contents, document: dict[str, Any], place: str) -> Iterator[Layer]:

@@ -32,6 +32,7 @@ MIG = (
     "baseInstanceName",
     "distributionPolicy",
     "fingerprint",
+    "id",
     "instanceFlexibilityPolicy",
     "instanceLifecyclePolicy",
     "instanceTemplate",

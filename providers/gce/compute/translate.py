@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from sys import intern
 from typing import Any
 
-from cloudprovider.kubelet import boot, joins
+from cloudprovider.kubelet import boot, entries, joins, mentions
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
@@ -27,6 +27,7 @@ from providers.gce.model.resources import BOOT_KEYS, Affiliation, Affinity, Inst
 _ARCHITECTURES = {"X86_64": "amd64", "ARM64": "arm64"}
 _NOT_CONFIDENTIAL = ("", "CONFIDENTIAL_INSTANCE_TYPE_UNSPECIFIED")
 _SHARED_RESERVATION = re.compile(rf".*projects/({PROJECT})/(?:zones/[^/]+/)?reservations/([^/]+).*")
+_METADATA_HOSTS = ("metadata.google.internal", "metadata", "169.254.169.254")
 _PROJECT_IN_URL = re.compile(r"projects/([^/]+)/")
 _ZONE_IN_URL = re.compile(r"zones/([^/]+)/instances/")
 
@@ -53,6 +54,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         ref=ref,
         zones=zones or (location,),
         base_name=message.base_instance_name or ref.name,
+        id=message.id,
         target_size=message.target_size,
         standby_size=message.target_stopped_size + message.target_suspended_size,
         stable=message.status.is_stable or not message.status.HasField("is_stable"),
@@ -261,12 +263,26 @@ def _kept(items: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {key: value for key, value in items if key in resources.METADATA_KEYS}
 
 
-def _boot(items: Iterable[tuple[str, str]]) -> dict[str, BootSettings]:
-    return {
-        key: boot.read(value, key, is_script=key == "startup-script")
-        for key, value in items
-        if key in resources.BOOT_KEYS
+def _boot(pairs: Iterable[tuple[str, str]]) -> dict[str, BootSettings]:
+    """Also for the items that may set the node up, but are not read."""
+    items = {key: value for key, value in pairs if value.strip()}
+    served = {url: value for key, value in items.items() for url in _urls_of(key)}
+    found = {
+        key: boot.read(items[key], key, is_script=key == "startup-script", served=served)
+        for key in BOOT_KEYS
+        if key in items
     }
+    fetched = {url for each in found.values() for url in each.fetched}
+    for key in sorted(items.keys() - {*BOOT_KEYS, *resources.METADATA_KEYS}):
+        is_for_boot = resources.UNREAD_BOOT_KEY.fullmatch(key) or mentions.has_any(key)
+        if is_for_boot and fetched.isdisjoint(_urls_of(key)):
+            found[key] = BootSettings(stated=entries.left_out(key, "that item is not read"))
+    return found
+
+
+def _urls_of(item: str) -> list[str]:
+    """At which a VM gets an item of its own metadata."""
+    return [f"{host}/computeMetadata/v1/instance/attributes/{item}" for host in _METADATA_HOSTS]
 
 
 def machine_type(message: Any) -> resources.MachineType:

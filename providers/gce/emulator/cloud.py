@@ -175,7 +175,12 @@ class Cloud:
         zones: tuple[str, ...] = (spec.zone or self.fleet.zone,)
         if spec.region:
             zones = spec.zones or _usual_zones(spec.region)
-        template = self._template(spec, TemplateSpec(**spec.template_keys()), redefine=False)
+        # A template that no group uses any more can be made again under its name.
+        shape, path = spec.template_keys(), f"{spec.template_home(self.fleet)}/{spec.template}"
+        is_free = path in self.templates.by_path and all(
+            e.template.path != path for e in self.groups()
+        )
+        template = self._template(spec, TemplateSpec(**shape), redefine=bool(shape) and is_free)
         canary = self._canary(spec, template)
         group = ManagedGroup(self.world, self.supply, spec, project, scope, zones, template, canary)
         self.zones.update(zones)

@@ -75,7 +75,15 @@ class Group:
 
     def mig_read(self, mig: Mig, stamp: ReadStamp) -> None:
         with self._event():
+            before, node = self._state.ledger.mig, self._state.next_node
             is_moving = self._ledger.observe_mig(mig, stamp) or not self._ledger.view.is_settled
+            # Between two reads, it may have left its template and got a new one of the same name.
+            if (
+                node
+                and mig.fingerprint != before.fingerprint
+                and mig.target_size == before.target_size
+            ):
+                self._set(next_node=replace(node, expires=stamp.time))
             self._set(
                 mig_read_at=max(self._state.mig_read_at, stamp.time),
                 members_outdated=self._state.members_outdated or is_moving,

@@ -35,9 +35,7 @@ from providers.gce.prices.pricelist import Price, PriceList
 
 _T = TypeVar("_T")
 
-# Only long enough to be shared in one round: a template's name can be deleted and used again,
-# and its metadata is large and secret.
-_TEMPLATE_LIFE = 10.0
+_TEMPLATE_LIFE = 10.0  # Only long enough to be shared, since its metadata is large and secret.
 _CATALOGUE_LIFE = 1800.0
 
 _Cache = TTLCache[Hashable, Future[Any], float]
@@ -57,11 +55,15 @@ class VmSpecReader:
         self._templates: _Cache = TTLCache(math.inf, _TEMPLATE_LIFE, clock.monotonic)
         self._catalogue: _Cache = TTLCache(math.inf, _CATALOGUE_LIFE, clock.monotonic)
 
-    def read(self, mig: Mig) -> tuple[VmSpec, ComputeError | None]:
-        """The MIG's next VM, and any passing error that left a gap in that. Raises ComputeError."""
+    def read(self, mig: Mig, seen_at: float) -> tuple[VmSpec, ComputeError | None]:
+        """The MIG's next VM, and any passing error that left a gap in that. Raises ComputeError.
+
+        A template's name can be deleted and used again. So a read is shared only among the MIGs of
+        one listing, which `seen_at` dates.
+        """
         project = mig.ref.project
         get_template = partial(self._compute.get_template, mig.template, project)
-        template = self._shared(self._templates, (mig.template, project), get_template)
+        template = self._shared(self._templates, (mig.template, project, seen_at), get_template)
         machines = tuple(self._machine(mig, name) for name in machines_needed(mig, template))
         images: dict[str, Image] = {}
         gap = None
@@ -221,7 +223,7 @@ class Refresher:
         failure: ComputeError | None = None
         url, prices, priced = state.ledger.mig.template, self._prices, {}
         try:
-            spec, retry_for = self._specs.read(state.ledger.mig)
+            spec, retry_for = self._specs.read(state.ledger.mig, state.mig_read_at)
         except ComputeError as error:
             failure = retry_for = error
             # The last prediction still holds through an outage, or if it is of the same template.
@@ -249,7 +251,7 @@ class Refresher:
         state, prices = group.state, self._prices
         for kind in _kinds_due(state, self._clock.monotonic()):
             try:
-                spec, _ = self._specs.read(making_only(state.ledger.mig, kind))
+                spec, _ = self._specs.read(making_only(state.ledger.mig, kind), state.mig_read_at)
             except ComputeError as error:
                 wait = _RETRY_OLD_TEMPLATE if error.transient else _PREDICTION_LIFE
                 group.vms_priced({kind: PricedVm(retry_at=self._clock.monotonic() + wait)})

@@ -174,7 +174,7 @@ class GroupState:
     @property
     def prediction_inputs(self) -> object:
         mig, entry = self.ledger.mig, self.entry
-        return mig.template, mig.zones, mig.overrides_digest, entry.template, entry.options
+        return mig.id, mig.template, mig.zones, mig.overrides_digest, entry.template, entry.options
 
     @property
     def hourly_price(self) -> float:

@@ -3,6 +3,7 @@
 `compute` builds these from Google's types, which go no further.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +16,11 @@ METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-insta
 """The only metadata items that are kept. Even these hold private keys, so none has a repr."""
 BOOT_KEYS = ("user-data", "startup-script")
 """The items that a VM boots from. Only the settings in them are kept, and never their text."""
+UNREAD_BOOT_KEY = re.compile(
+    r"startup-script-url|(?:windows-startup|sysprep-specialize)-script-(?:ps1|cmd|bat|url)"
+    r"|gce-container-declaration"
+)
+"""It boots from these too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +172,8 @@ class Mig:
     zones: tuple[str, ...]
     """Where its VMs may run, sorted; never empty."""
     base_name: str
+    id: int = 0
+    """Another for a MIG that is made again under the same name."""
     target_size: int = 0
     standby_size: int = 0
     stable: bool = True

@@ -112,7 +112,12 @@ def _storage(vm: Vm, settings: Layer) -> Terms:
         ]
     if not settings.boot_disk_is_ephemeral:
         return []
-    return _boot_disk(vm, system_of(vm, settings))
+    system = system_of(vm, settings)
+    whole = _boot_disk(vm, system)
+    if not (limit := settings.ephemeral_limit):
+        return whole
+    part = [limit, _less(float(limit.value) / MIB * system.file_system_share, "file system")]
+    return min(whole, part, key=total)
 
 
 def _ephemeral_ssds(vm: Vm, settings: Layer) -> tuple[int, ...]:

@@ -40,7 +40,7 @@ def read(spec: VmSpec) -> BootSettings:
     """What the items say together, with boot data below all the others. Never raises."""
     metadata = {**spec.template.metadata, **spec.mig.metadata}
     boot = {**spec.template.boot, **spec.mig.boot}
-    parts = [boot[item] for item in BOOT_KEYS if item in boot]
+    parts = [boot[item] for item in dict.fromkeys((*BOOT_KEYS, *boot)) if item in boot]
     stated = merge(*(read(text) for item, read in _READERS.items() if (text := metadata.get(item))))
     if group := metadata.get(_KOPS_ITEM):
         is_worker = "kube-env" in metadata or not group.startswith(_KOPS_OTHER_ROLES)
@@ -51,7 +51,21 @@ def read(spec: VmSpec) -> BootSettings:
         stated = replace(stated, os_distribution=None)
     # One item may put into a label what another uses as a secret.
     known = found.secrets | secrets.fingerprints_of(metadata.get("kube-env", ""))
-    return replace(found, stated=known.withheld(merge(found.stated, stated)))
+    doubts = _doubts(boot, found, spec, is_described=bool(metadata))
+    return replace(found, stated=known.withheld(merge(found.stated, stated, *doubts)))
+
+
+def _doubts(
+    items: Mapping[str, BootSettings], found: BootSettings, spec: VmSpec, *, is_described: bool
+) -> Iterator[Layer]:
+    """Those that no one item shows."""
+    if items and not (found.joins or is_described or found.stated.warnings):
+        yield entries.unsure(" and ".join(items), "no way of joining a cluster is recognised")
+    first, last = (items.get(key, BootSettings()) for key in BOOT_KEYS)
+    if first.joins and not last.joins and last.stated.entries_read:
+        yield entries.unsure(BOOT_KEYS[1], "it may run after the node has joined")
+    if found.fetched and spec.mig.overrides_digest:
+        yield entries.unsure("the metadata that is fetched at boot", "the MIG may override it")
 
 
 def _kops_settings(*, is_worker: bool) -> BootSettings:

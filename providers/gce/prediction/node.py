@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from cloudprovider.kubelet import allocatable
+from cloudprovider.kubelet import allocatable, entries
 from cloudprovider.kubelet.allocatable import Step, setting_steps
 from cloudprovider.kubelet.distributions import rancher
 from cloudprovider.kubelet.distributions.settings import BootSettings
@@ -20,7 +20,7 @@ from cloudprovider.kubelet.layers import (
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import GIB
-from cloudprovider.model import Declaration, GroupOptions, NodeTemplate, Taint
+from cloudprovider.model import Certainty, Declaration, GroupOptions, NodeTemplate, Taint
 from cloudprovider.problems import Problem
 from providers.gce.model.names import GCE_IDS, ProviderIdFormat, region_of
 from providers.gce.model.resources import BOOT_KEYS, METADATA_KEYS, Hardware, Mig, VmSpec
@@ -33,6 +33,13 @@ DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes
 _ZONE_LABEL = "topology.kubernetes.io/zone"
 _REGION_LABEL = "topology.kubernetes.io/region"
 _TYPE_LABEL = "node.kubernetes.io/instance-type"
+_OLD_NAMES = {
+    ARCH_LABEL: f"beta.{ARCH_LABEL}",
+    OS_LABEL: f"beta.{OS_LABEL}",
+    _TYPE_LABEL: "beta.kubernetes.io/instance-type",
+    _ZONE_LABEL: "failure-domain.beta.kubernetes.io/zone",
+    _REGION_LABEL: "failure-domain.beta.kubernetes.io/region",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +68,7 @@ def predict(
     declared, configured = boot.stated, overrides.layer()
     defaults = allocatable.without_allowed_pods(boot.defaults, declared, configured)
     vms = possible_vms(spec, claims_arm=declared.architecture == "arm64")
+    declared = merge(declared, _package_layer(boot, vms[0]))
     zone = configured.labels.get(_ZONE_LABEL) or declared.labels.get(_ZONE_LABEL)
     settings = merge(
         KUBELET_DEFAULTS,
@@ -88,6 +96,7 @@ def predict(
             taints=tuple(taint.value for taint in settings.taints.values()),
             capacity={resource.name: resource.capacity for resource in resources},
             allocatable={resource.name: resource.allocatable for resource in resources},
+            certainty=Certainty.UNSURE if declared.warnings else Certainty.READ,
         ),
         options=GroupOptions(**{name: each.value for name, each in settings.options.items()}),
         hardware=vms[0].hardware,
@@ -97,27 +106,35 @@ def predict(
             *(step for resource in resources for step in resource.steps()),
             *setting_steps(settings),
         ),
-        declaration=_declaration(spec, vms, merge(declared, configured), configured, defaults),
+        declaration=_declaration(spec, vms, declared, configured, defaults),
     )
 
 
 def _declaration(
-    spec: VmSpec, vms: Sequence[Vm], stated: Layer, configured: Layer, defaults: Layer
+    spec: VmSpec, vms: Sequence[Vm], declared: Layer, configured: Layer, defaults: Layer
 ) -> Declaration:
     mig = spec.mig
     content = hashlib.sha256(f"{spec.template.digest} {mig.overrides_digest}".encode())
+    doubted = _keys(declared) - _keys(configured) if declared.warnings else frozenset()
     return Declaration(
         content=content.hexdigest()[:32],
         zone=mig.zones[0],
         region=region_of(mig.ref.location),
-        labels=frozenset(stated.labels),
+        labels=frozenset(merge(declared, configured).labels) - doubted,
         remove_labels=configured.remove_labels,
         remove_taints=configured.remove_taints,
         # A Node's allocatable does not show its static pods, so it must not undo them either.
         configured_resources=allocatable.resources_set_by(configured).union(defaults.static_pods),
         has_one_size=len(vms) == 1,
         is_spot=spec.template.spot,
+        doubts=declared.warnings,
+        doubted=doubted,
+        has_boot_data=any((spec.template.boot, spec.template.metadata, mig.boot, mig.metadata)),
     )
+
+
+def _keys(layer: Layer) -> frozenset[str]:
+    return frozenset((*layer.labels, *(key for key, _ in layer.taints)))
 
 
 def unschedulable_node(mig: Mig) -> NodeTemplate:
@@ -134,6 +151,7 @@ def unschedulable_node(mig: Mig) -> NodeTemplate:
         capacity=resources,
         allocatable=resources,
         unschedulable=True,
+        certainty=Certainty.UNSURE,
     )
 
 
@@ -169,15 +187,23 @@ def _controller_layer(boot: BootSettings, id_format: ProviderIdFormat) -> Layer:
         name = Sourced(boot.own_controller, f"the cloud controller of {boot.own_controller}")
     else:
         return Layer()
-    return Layer(labels={_TYPE_LABEL: name}, remove_labels=frozenset((_ZONE_LABEL, _REGION_LABEL)))
+    lacking = frozenset(k for key in (_ZONE_LABEL, _REGION_LABEL) for k in (key, _OLD_NAMES[key]))
+    return Layer(labels={_TYPE_LABEL: name}, remove_labels=lacking)
+
+
+def _package_layer(boot: BootSettings, vm: Vm) -> Layer:
+    own = vm.system.package_format if vm.system else ""
+    if not (own and boot.package_format) or own == boot.package_format:
+        return Layer()
+    return entries.unsure("the kubelet's flags", "this system's packages read another file")
 
 
 def _with_beta_labels(settings: Layer) -> Layer:
-    """The kubelet still sets these two, and old charts still select on them."""
+    """The kubelet and cloud controllers still set these, and old charts still select on them."""
     beta = {
-        f"beta.{key}": Sourced(settings.labels[key].value, f"the same as {key}")
-        for key in (ARCH_LABEL, OS_LABEL)
-        if key in settings.labels and f"beta.{key}" not in settings.remove_labels
+        old: Sourced(settings.labels[key].value, f"the same as {key}")
+        for key, old in _OLD_NAMES.items()
+        if key in settings.labels and old not in settings.remove_labels
     }
     return replace(settings, labels={**beta, **settings.labels})
 

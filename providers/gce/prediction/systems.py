@@ -20,15 +20,19 @@ class System:
     """The least that the kernel's image and hash tables take. It matters on small machines."""
     margin_mib: int = 64
     may_have_crash_kernel: bool = False
+    package_format: str = ""
 
 
 WINDOWS = System("Windows")
 UNKNOWN = System("an unknown OS", may_have_crash_kernel=True)
 
 _COS = System("Container-Optimized OS", 4300, 0.015635, least_kernel_mib=0, margin_mib=0)
-_OLD_UBUNTU = System("Ubuntu before 24.04", 210, 0.03083, margin_mib=0)
-_UBUNTU = System("Ubuntu", 1090, 0.03132, margin_mib=0)  # It has a partition for /boot.
-_RED_HAT = System("Red Hat's family", margin_mib=0, may_have_crash_kernel=True)
+_OLD_UBUNTU = System("Ubuntu before 24.04", 210, 0.03083, margin_mib=0, package_format="deb")
+# It has a partition for /boot.
+_UBUNTU = System("Ubuntu", 1090, 0.03132, margin_mib=0, package_format="deb")
+_RED_HAT = System(
+    "Red Hat's family", margin_mib=0, may_have_crash_kernel=True, package_format="rpm"
+)
 
 _NAMES = {
     "windows": WINDOWS,
@@ -36,7 +40,7 @@ _NAMES = {
     "ubuntu": _UBUNTU,
     "cos": _COS,
     "rocky|rhel|centos|almalinux|oracle-linux": _RED_HAT,
-    "debian": System("Debian"),
+    "debian": System("Debian", package_format="deb"),
     "flatcar": System("Flatcar"),
     "talos": System("Talos"),
 }

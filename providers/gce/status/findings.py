@@ -66,7 +66,9 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
         yield Problem(subject, text, cure, code="creation_failed")
     yield from about_supply(group)
     if group.next_node and group.prediction:
-        yield from (each.about(subject, Level.WARNING) for each in group.prediction.warnings)
+        # The doubts end once a real node is known, so they are reported with the Nodes.
+        warnings, doubts = group.prediction.warnings, group.prediction.declaration.doubts
+        yield from (e.about(subject, Level.WARNING) for e in warnings if e not in doubts)
         if group.next_node.list_price.estimated and entry.price is None:
             cure = "Run `migscaler prices update`, or set the entry's price"
             yield Problem(subject, "its price is an estimate", cure, code="estimated_price")

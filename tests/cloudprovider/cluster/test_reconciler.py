@@ -48,7 +48,8 @@ def real(name, labels=None, **options):
 class Cluster:
     def __init__(self, label_nodes=False):
         self.reconciler, self.known = Reconciler(GPU_LABEL, label_nodes=label_nodes), {}
-        self.fleet, self.clock = Fleet(sees_cluster=True), FakeClock(NOW)
+        self.clock = FakeClock(NOW)
+        self.fleet = Fleet(sees_cluster=True, clock=self.clock)
         self.membership = Membership(self.fleet, None, self.clock)
 
     def see(self, groups, *nodes, now=NOW, is_fresh=True):
@@ -130,24 +131,6 @@ def test_a_node_that_is_coming_or_going_teaches_nothing(cluster, state):
     assert cluster.template([web], real("vm-1", {"a": "b"}, **state)) == web.template
 
 
-def test_the_last_node_does_not_settle_what_nodes_differed_on(cluster):
-    odd = real("vm-1", {"debug": "true"}, taints=["mine:NoSchedule"])
-    cluster.see([group("web", "vm-1", "vm-2")], odd, real("vm-2"))
-    template = cluster.template([group("web", "vm-1")], odd)
-    assert ("debug" in template.labels, template.taints) == (False, ())
-    both = [odd, real("vm-2", {"debug": "true"})]
-    assert cluster.template([group("web", "vm-1", "vm-2")], *both).labels["debug"] == "true"
-
-
-def test_a_taint_that_is_set_on_a_lone_node_is_not_learned(cluster):
-    web = group("web", "vm-1")
-    cluster.see([web], real("vm-1", taints=["pool:NoSchedule"]))
-    template = cluster.template(
-        [web], real("vm-1", taints=["pool:NoSchedule", "repair:NoSchedule"])
-    )
-    assert [each.key for each in template.taints] == ["pool"]
-
-
 @pytest.mark.parametrize("other", [{}, {"pool": "gpuz"}])
 def test_a_declared_value_that_no_node_has_loses_though_the_nodes_differ(cluster, other):
     gpu = group("gpu", "vm-1", "vm-2", labels={"pool": "gpu"})
@@ -161,13 +144,10 @@ def test_a_declared_value_that_looks_like_an_address_is_kept_without_a_warning(c
     assert (template.labels["driver"], cluster.warnings()) == ("1.2.3.4", [])
 
 
-def test_a_node_that_waits_for_its_gpu_is_starting_and_teaches_no_size(cluster):
+def test_a_node_that_waits_for_its_gpu_is_starting_and_teaches_no_count(cluster):
     gpu = group("gpu", "vm-1", size={GPU: Decimal(1)})
     (seen,) = cluster.see([gpu], real("vm-1", {"a": "b"}, size={GPU: "0"}))
-    assert (seen.instances[0].node, seen.template.allocatable) == (
-        NodeState.STARTING,
-        gpu.template.allocatable,
-    )
+    assert (seen.instances[0].node, seen.template.allocatable[GPU]) == (NodeState.STARTING, 1)
     assert (seen.template.labels["a"], seen.template.labels[GPU_LABEL]) == ("b", "l4")
     (seen,) = cluster.see([gpu], real("vm-1", size={GPU: "4"}))
     assert (seen.instances[0].node, seen.template.allocatable[GPU]) == (NodeState.READY, 4)

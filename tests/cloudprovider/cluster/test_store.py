@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 from cloudprovider.cluster import store
+from cloudprovider.cluster.changes import Change
 from cloudprovider.cluster.learning import LearnedNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
@@ -148,3 +149,17 @@ def test_replicas_keep_each_others_purchases_until_the_vm_has_joined_or_gone(api
     clock.sleep(601)
     sync(second, {}, joined)
     assert data(plane) == {}
+
+
+def test_later_changes_and_trials_outlive_a_restart_and_reach_the_other_replica(api):
+    now = FakeClock().now()
+    changes = (Change("device", "a/gpu", "7", now), Change("taint", "a", "a:NoSchedule", now, True))
+    learned = replace(LEARNED, newest=now, changes=changes)
+    first, second = replica(api, web=learned), replica(api)
+    for each, key in ((first, "v1"), (second, "v2")):
+        each.note_tried([key])
+        assert each.has_unsaved
+        each.sync(api, writes=True)
+    restarted = replica(api)
+    assert (restarted.known(), set(restarted.tried())) == ({("web", "v1"): learned}, {"v1", "v2"})
+    assert not second.has_unsaved

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from cloudprovider.cluster.session import Session
-from cloudprovider.cluster.view import NodeView
+from cloudprovider.cluster.view import ALL_NODES, View
 from cloudprovider.runtime.replies import RequestError
 from tests.support.programs import eventually
 from tests.support.scripted_api import error_event, event, page, scripted_api
@@ -25,7 +25,7 @@ def busy(retry_after):
 def follow(server, script, seconds):
     server.answer = lambda _: script.pop(0)
     server.session.ends_at = seconds
-    view = NodeView(server.session, lambda: None)
+    view = View(ALL_NODES, server.session, lambda: None)
     view.run()
     return view
 
@@ -88,7 +88,7 @@ def test_the_view_resumes_a_list_at_the_same_page_however_long_it_waits(server, 
     view = follow(server, [*script, event("BOOKMARK", "2")], 101)
     assert [each.query.get("continue") for each in server.calls[:7]] == [None, *["two"] * 6]
     assert server.times("list") == [0, 0, 10, 20, 30, 40, 100]
-    assert (view.is_fresh, list(view.nodes())) == (True, ["a", "b"])
+    assert (view.is_fresh, list(view.objects())) == (True, ["a", "b"])
     assert ["429" in line for line in caplog.messages] == [True]
 
 
@@ -110,7 +110,7 @@ def test_watches_back_off_if_the_server_names_no_wait(server):
 def test_shutdown_ends_the_wait_and_nothing_more_is_sent(server):
     server.answer = lambda _: busy(60)
     session = Session(server.kubeconfig, server.clock)
-    thread = threading.Thread(target=NodeView(session, lambda: None).run, daemon=True)
+    thread = threading.Thread(target=View(ALL_NODES, session, lambda: None).run, daemon=True)
     thread.start()
     eventually(lambda: server.calls)
     session.close()

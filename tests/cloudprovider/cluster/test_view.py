@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from cloudprovider.cluster.view import NodeView
+from cloudprovider.cluster.view import ALL_NODES, View
 from tests.support.programs import eventually
 from tests.support.scripted_api import error_event, event, page, scripted_api
 
@@ -19,7 +19,7 @@ LIMIT = 90
 def api(tmp_path, caplog):
     caplog.set_level(logging.INFO, "cloudprovider.cluster")
     with scripted_api(tmp_path) as api:
-        api.view = NodeView(api.session, lambda: None)
+        api.view = View(ALL_NODES, api.session, lambda: None)
         yield api
 
 
@@ -43,7 +43,7 @@ def watching(api, list_takes=0):
     thread = threading.Thread(target=api.view.run)
     thread.start()
     try:
-        eventually(lambda: api.times("watch") and api.view.nodes())
+        eventually(lambda: api.times("watch") and api.view.objects())
         yield chunks
     finally:
         api.session.close()
@@ -90,7 +90,7 @@ def test_an_event_that_trickles_in_is_as_old_as_its_first_byte(api):
         eventually(lambda: api.view.current_at == 2)
         api.clock.sleep(LIMIT)
         chunks.put(late[9:])
-        eventually(lambda: "c" in api.view.nodes())
+        eventually(lambda: "c" in api.view.objects())
         assert (api.view.current_at, api.view.is_fresh) == (2, False)
 
 
@@ -100,7 +100,7 @@ def test_an_event_that_trickles_in_is_as_old_as_its_first_byte(api):
 def test_the_end_of_a_watch_is_proof_only_if_clean_and_on_time(api, lasts, rest, current_at):
     with watching(api) as chunks:
         chunks.put(event("ADDED", "2", "b"))
-        eventually(lambda: "b" in api.view.nodes())
+        eventually(lambda: "b" in api.view.objects())
         api.clock.sleep(1)
         chunks.put(event("BOOKMARK", "2"))
         eventually(lambda: api.view.current_at == 1)
@@ -123,7 +123,7 @@ def test_watches_that_never_work_are_a_problem_and_lists_back_off(api, caplog, r
     assert len(api.times("list")) <= len(api.times("watch")) <= 12
     # Each list is taken for what it is worth.
     last = max(n for n, call in enumerate(api.calls, 1) if call.verb == "list")
-    assert (api.view.current_at, list(api.view.nodes())) == (api.times("list")[-1], [f"n{last}"])
+    assert (api.view.current_at, list(api.view.objects())) == (api.times("list")[-1], [f"n{last}"])
 
 
 def test_lists_back_off_even_if_each_watch_has_an_event_before_it_expires(api):
@@ -142,7 +142,7 @@ def test_lists_that_always_expire_leave_the_last_copy_stale(api, caplog):
 
     api.answer = answer
     run_for(api, 60)
-    assert (api.view.current_at, api.view.is_fresh, list(api.view.nodes())) == (0, False, ["a"])
+    assert (api.view.current_at, api.view.is_fresh, list(api.view.objects())) == (0, False, ["a"])
     assert levels(caplog) == ["WARNING"]
     assert len(api.calls) <= 16
 
@@ -151,7 +151,7 @@ def test_one_expiry_is_routine(api, caplog):
     script = [page("1", "a"), error_event(410), page("2", "b"), event("BOOKMARK", "3")]
     api.answer = lambda _: script.pop(0)
     run_for(api, 2)
-    assert (api.view.is_fresh, list(api.view.nodes()), levels(caplog)) == (True, ["b"], [])
+    assert (api.view.is_fresh, list(api.view.objects()), levels(caplog)) == (True, ["b"], [])
 
 
 def test_after_trouble_a_short_watch_brings_proof_soon(api, caplog):

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from cloudprovider.kubelet import containers, distributions, joins
+from cloudprovider.kubelet.containers.contents import Contents
 from cloudprovider.kubelet.entries import UNKNOWN
 from tests.support.boot_data import labels, read
 from tests.support.boot_scripts import Script
@@ -50,7 +51,9 @@ class Run:
 
     @cached_property
     def contents(self):
-        return containers.unpack(self.script.text, "", distributions.CLUES, is_script=True)
+        return containers.unpack(
+            Contents(distributions.CLUES), self.script.text, "", is_script=True
+        )
 
 
 @pytest.fixture(scope="module")

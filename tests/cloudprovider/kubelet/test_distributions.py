@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from cloudprovider.kubernetes.units import MIB
-from tests.support.boot_data import cloud_config, ignition, labels, read, taints
+from tests.support.boot_data import cloud_config, ignition, labels, left_out, read, taints
 
 TALOS = "version: v1alpha1\nmachine:\n  type: worker\n  token: hunter2\n"
 JOIN = "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\nnodeRegistration:\n"
@@ -34,9 +34,9 @@ SAME_NODE = {
     "Talos documents": f"{TALOS}---\napiVersion: v1alpha1\nkind: KubeNodeConfig\n"
     "labels: {pool: a}\ntaints: {t: '1:NoSchedule'}\n---\nkind: KubeletConfig\n"
     "config: {maxPods: 9}\nextraArgs: {max-pods: [60]}",
-    "k3s flags over the file": files(
+    "k3s flags after the file": files(
         "/etc/rancher/k3s/config.yaml",
-        "node-label: [old=1]\nnode-taint: t=1:NoSchedule",
+        "node-label: [pool=old]\nnode-taint: t=1:NoSchedule",
         runcmd=["k3s agent --node-label pool=a --kubelet-arg=--max-pods=60"],
     ),
     "k3s unit": files(
@@ -102,7 +102,7 @@ SAME_NODE = {
 @pytest.mark.parametrize("name", SAME_NODE)
 def test_ways_to_describe_one_node(name):
     found = read(SAME_NODE[name], "user-data")
-    assert found.stated.warnings == ()
+    assert left_out(found) == ()
     assert (labels(found), taints(found)) == ({"pool": "a"}, ["t=1:NoSchedule"])
     assert values(found.stated.resources) == {"pods": 60}
     assert (found.distribution.value if found.distribution else "-") == name.split()[0]

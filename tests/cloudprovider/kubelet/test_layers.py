@@ -45,7 +45,8 @@ def test_a_layer_removes_its_own_labels_but_not_its_own_taints():
 
 def test_merge_forgets_no_field():
     taints = sourced_taints([Taint("a", "", "NoSchedule")], "test")
-    full = Layer(**{each.name: {each.name: 1} for each in fields(Layer)} | {"taints": taints})
+    special = {"taints": taints, "entries_read": 1}
+    full = Layer(**{each.name: {each.name: 1} for each in fields(Layer)} | special)
     assert [each.name for each in fields(Layer) if not getattr(merge(full), each.name)] == []
 
 

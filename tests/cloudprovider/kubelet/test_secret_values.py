@@ -109,7 +109,7 @@ def test_no_server_has_a_secret_in_its_name(secret):
         ("PASSWORD=kubernetes", "node.kubernetes.io/pool=$P"),
         ("TOKEN=gpu", "kind=gpu-$P"),
         ("USE_TOKEN=true; V=true", "spot=$V"),
-        ("TOKEN_FILE=gpu-large; SECRET_NAME=gpu-large; TAINT_KEY=gpu-large", "kind=$P"),
+        ("TOKEN_FILE=gpu-large; SECRET_NAME=gpu-large; NODE_KEY=gpu-large", "kind=$P"),
         ("TOKEN=$(get gpu-large)", "kind=$P"),
         ("TOKEN=abcd1234;Q=gpu-large", "kind=$P"),
         ("gcloud secrets versions access 1 --secret=gpu-large", "kind=$P"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.boot_data import b64, gz64, labels, read, taints
+from tests.support.boot_data import b64, gz64, labels, left_out, read, taints
 
 GET = "curl -sfL https://get.k3s.io |"
 CONFIG = "/etc/rancher/rke2/config.yaml"
@@ -87,7 +87,7 @@ YAML = "node-label:\n  - pool=a\n"
 )
 def test_ways_to_give_one_label(script):
     settings = read(script)
-    assert (labels(settings), settings.stated.warnings) == ({"pool": "a"}, ())
+    assert (labels(settings), left_out(settings)) == ({"pool": "a"}, ())
 
 
 @pytest.mark.parametrize(
@@ -171,5 +171,5 @@ def test_a_value_that_may_have_been_replaced_is_not_kept(script):
         "systemctl disable k3s; ./other.sh --node-label pool=a",
     ],
 )
-def test_a_script_that_sets_nothing_up_says_nothing(script):
-    assert read(script) == read("")
+def test_a_script_that_sets_nothing_up_gives_nothing(script):
+    assert (read(script).joins, labels(read(script)), left_out(read(script))) == (False, {}, ())

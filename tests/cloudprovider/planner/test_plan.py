@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import InstanceState, NodeState, Supply, Unread
 from cloudprovider.planner.budgets import deal
-from cloudprovider.planner.facts import FloorRequest
+from cloudprovider.planner.facts import FloorRequest, Trial
 from cloudprovider.planner.plan import Memory, plan
 from tests.support.pools import STOCK_OUT, Bench, group
 
@@ -71,6 +71,10 @@ class History(Bench):
         owners = self.chance.sample(["x", "y", "pool=ci"], self.chance.randrange(3))
         self.fleet.set_requests([FloorRequest(e, self.chance.randint(1, 12), "") for e in owners])
 
+    def propose(self, _):
+        some = self.chance.sample(self.fleet.groups(), self.chance.randrange(3))
+        self.fleet.set_trials([Trial(each.id, each.template, "a pod") for each in some])
+
     def limit_supply(self, some):
         self.fleet.put(replace(some, supply=Supply(self.chance.choice([None, 0, 2]))))
 
@@ -83,6 +87,7 @@ EVENTS = [
     *[History.grow_to_minimums] * 3,
     *(History.shrink, History.run_out, History.clear_failures, History.clear_failures),
     *(History.show_nodes, History.signal, History.limit_supply, History.lose_sight),
+    History.propose,
 ]
 
 
@@ -121,6 +126,7 @@ def test_no_plan_passes_a_limit_even_if_its_memory_is_lost(seed):
                 limits, supply = each.limits, each.group.supply
                 assert each.group.min_size <= limits.minimum <= limits.maximum
                 assert limits.maximum <= min(each.group.max_size, size + room)
+                assert not each.assumed or (limits.size, limits.maximum) == (0, 1)
                 assert supply.room is None or limits.maximum <= size + supply.room
 
 

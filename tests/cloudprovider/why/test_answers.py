@@ -8,7 +8,16 @@ import pytest
 from cloudprovider.cluster.objects import Node, Pod
 from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.observation import Observation
-from cloudprovider.model import GroupOptions, InstanceState, NodeState, Supply, Taint
+from cloudprovider.model import (
+    Certainty,
+    Declaration,
+    GroupOptions,
+    InstanceState,
+    NodeState,
+    Supply,
+    Taint,
+)
+from cloudprovider.problems import Problem
 from cloudprovider.status.document import CloudSummary, decode, document_of, encode
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
@@ -69,6 +78,7 @@ def affinity(*terms):
             "did you mean web?",
         ),
         (affinity([]), "empty term"),
+        ({"topologySpreadConstraints": [{"topologyKey": "rack"}]}, "its nodes have no rack"),
         ({"tolerations": []}, "the taint dedicated=web:NoSchedule"),
         ({"tolerations": [{"key": "dedicated", "value": "ci"}]}, "the taint dedicated"),
         ({"tolerations": [{"operator": "Exists", "effect": "NoExecute"}]}, "the taint dedicated"),
@@ -240,4 +250,14 @@ def test_a_group_gives_each_limit_with_its_reason():
         ("min", "pool_min", True),
         ("max", "pool_max", False),
         ("pool", "pool", False),
+        ("prediction", "read", False),
     ]
+
+
+@pytest.mark.parametrize(("requests", "status"), [({}, "unsure"), ({"cpu": "3"}, "ruled_out")])
+def test_an_unsure_group_rules_out_only_what_its_machine_does(requests, status):
+    doubts = (Problem("", "no way of joining is recognised"),)
+    template = replace(web().template, certainty=Certainty.UNSURE)
+    unsure = replace(web(), template=template, declaration=Declaration("", "", "", doubts=doubts))
+    answer = ask(Bench(unsure), requests=requests, nodeSelector={"disk": "fast"})
+    assert (answer.status, "no way of joining" in answer.verdict) == (status, not requests)

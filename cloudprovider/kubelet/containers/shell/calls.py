@@ -115,6 +115,7 @@ class Call:
 
     def may_change(self, name: str, how: str = "") -> None:
         """With `how`, the text of the edit, this also counts for a file that the image has."""
+        self.contents.touched.append((self.path(name), self.place))
         for path in self.files_named(name) or ([self.path(name)] if how else []):
             self.contents.may_write(path, Doubt(how, self.place, NOT_FOLLOWED), append=False)
 

@@ -103,13 +103,17 @@ def script_of(arguments: list[str]) -> Script:
     return Script(None, rest[0], rest[1:], is_exact)
 
 
+def names_bash(script: str) -> bool:
+    return bool(re.match(r"#!.{0,100}\bbash\b", script))
+
+
 def is_action(item: Item) -> bool:
     """After an action, `&&` only stops a boot that has failed. After anything else it may test."""
     if not isinstance(item, Simple):
         return False
     words = unwrapped(item.words).words
     if not words and item.substitutions:  # An assignment has the status of its command.
-        return all(is_action(chain[-1][1]) for chain in item.substitutions)
+        return all(is_action(c[-1][1]) for script in item.substitutions.values() for c in script)
     name = posixpath.basename(words[0]) if words else "true"
     is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
     return not is_query and (name in PROGRAMS or bool(_ACTIONS.fullmatch(name)))

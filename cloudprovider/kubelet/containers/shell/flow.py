@@ -1,4 +1,4 @@
-"""Follows every path through branches, loops and jumps, since no condition is ever decided.
+"""Follows every path through branches, loops and jumps, since few conditions can be decided.
 
 Each path starts from a copy of the state, and where paths meet their states are joined. A jump
 leaves its state with the frame that it ends, such as a function for `return`, and from then to the

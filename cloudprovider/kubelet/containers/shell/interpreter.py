@@ -1,7 +1,8 @@
 """Follows a script's statements, without running anything.
 
-No condition is ever decided. A branch is followed all the same, with what it does marked as
-uncertain, so that a setting inside it can be named in a warning.
+Few conditions can be decided. Any other branch is followed all the same, with what it does marked
+as uncertain, so that a setting inside it can be named in a warning. A method that returns a status
+gives True for success, and None if that is not known.
 """
 
 import posixpath
@@ -13,7 +14,13 @@ from functools import partial
 
 from cloudprovider.kubelet import entries
 from cloudprovider.kubelet.containers.contents import STEP, Command, Contents
-from cloudprovider.kubelet.containers.shell import builtin_commands, commands, programs, statements
+from cloudprovider.kubelet.containers.shell import (
+    builtin_commands,
+    commands,
+    conditions,
+    programs,
+    statements,
+)
 from cloudprovider.kubelet.containers.shell.calls import (
     UNKNOWN_OUTPUT,
     Call,
@@ -47,9 +54,16 @@ _MOST_NESTED_CALLS = 3  # Of one function, such as a `retry` of something that r
 
 class Shell:
     def __init__(
-        self, contents: Contents, place_of: Callable[[int], str], unit: str = "", doubts: int = 0
+        self,
+        contents: Contents,
+        place_of: Callable[[int], str],
+        unit: str = "",
+        doubts: int = 0,
+        *,
+        is_bash: bool = False,
     ) -> None:
         self._contents = contents
+        self._is_bash = is_bash
         self._place_of = place_of
         self._unit = unit
         self._state = State(contents)
@@ -77,21 +91,19 @@ class Shell:
     def _print(self, streams: Streams, text: str) -> None:
         streams.stdout.add(self._contents.take(text), self._flow.doubts)
 
-    def _run(self, script: list[Chain], streams: Streams) -> None:
+    def _run(self, script: list[Chain], streams: Streams) -> bool | None:
+        status = None
         for chain in script:
-            self._chain(chain, streams)
+            status = self._chain(chain, streams)
+        return status
 
-    def _chain(self, chain: Chain, streams: Streams) -> None:
-        pipelines: list[tuple[str, list[Item]]] = []
-        for operator, item in chain:
-            if operator == "|" and pipelines:
-                pipelines[-1][1].append(item)
-            else:
-                pipelines.append((operator, [item]))
-        has_tested = False
-        for operator, items in pipelines:
-            if not operator:
-                self._pipeline(items, streams)
+    def _chain(self, chain: Chain, streams: Streams) -> bool | None:
+        status, has_tested = None, False
+        for operator, items in statements.pipelines(chain):
+            if status is not None and status != (operator == "&&"):
+                continue
+            if not operator or status is not None:
+                status, has_tested = self._pipeline(items, streams), False
             elif operator == "&&" and not has_tested:
                 before = self._state.copy()
                 try:
@@ -102,33 +114,33 @@ class Shell:
                 self._flow.perhaps(partial(self._pipeline, items, streams))
             # `a || true` succeeds whatever `a` was.
             has_tested = (has_tested and operator != "||") or not self._is_action(items[-1])
+        return status
 
     def _is_action(self, item: Item) -> bool:
         is_function = isinstance(item, Simple) and "".join(item.words[:1]) in self._state.functions
         return not is_function and commands.is_action(item)
 
-    def _pipeline(self, items: list[Item], streams: Streams) -> None:
+    def _pipeline(self, items: list[Item], streams: Streams) -> bool | None:
         if not items[1:]:
-            self._redirected(items[0], streams)
-            return
+            return self._redirected(items[0], streams)
         stdin = streams.stdin
         for item in items:
             stdout = streams.stdout if item is items[-1] else Output(self._flow.doubts)
             with self._flow.subshell():
                 self._redirected(item, Streams(stdin, stdout))
             stdin = Input("" if item is items[-1] else stdout.text)
+        return None
 
-    def _redirected(self, item: Item, streams: Streams) -> None:
+    def _redirected(self, item: Item, streams: Streams) -> bool | None:
         self._contents.spend(STEP)
         place = self._place_of(item.line)
         for text in item.expressions:
             self._state.forget_assigned(text)
-        if item.substitutions:  # One may stand in a default that is not needed.
-            with self._flow.subshell():
-                inner = Streams(streams.stdin, Output(0))
-                self._flow.perhaps(partial(self._run, item.substitutions, inner))
+        inner = item.substitutions.items()
+        self._words.outputs = {mark: self._substituted(script, streams) for mark, script in inner}
         # Words are expanded before redirections are.
         words = self._words.fields(item.words) if isinstance(item, Simple) else []
+        status, fetched = self._decided(item, words), len(self._contents.fetched)
         files = self._call_of([], {}, place, streams)
         with redirected(item.redirects, streams, self._words, files, self._flow.doubts) as own:
             if isinstance(item, Simple):
@@ -139,6 +151,23 @@ class Shell:
             streams.stdout.doubts = -1  # What is printed from now on goes elsewhere.
         if words == ["exec"] and own.stdin is not streams.stdin:
             streams.stdin.take()
+        is_fetch = words[:1] in (["curl"], ["wget"]) and words[0] not in self._state.functions
+        return True if is_fetch and self._contents.fetched[fetched:] else status
+
+    def _substituted(self, script: list[Chain], streams: Streams) -> str:
+        """Its output is worked out only where it passes on something that it has fetched."""
+        fetched, output = len(self._contents.fetched), Output(self._flow.doubts + 1)
+        with self._flow.subshell():  # It may stand in a default that is not needed.
+            self._flow.perhaps(partial(self._run, script, Streams(streams.stdin, output)))
+        is_known = self._contents.fetched[fetched:] and UNKNOWN not in output.text
+        return output.text.rstrip("\n") if is_known else UNKNOWN
+
+    def _decided(self, item: Item, words: list[str]) -> bool | None:
+        if self._state.is_lost or self._state.functions.keys() & {"test", "["}:
+            return None
+        if isinstance(item, statements.Test):
+            return conditions.decide(item, self._words, is_bash=self._is_bash)
+        return conditions.holds(words[1:], is_bash=self._is_bash) if words[:1] == ["test"] else None
 
     def _compound(self, item: Item, place: str, streams: Streams) -> None:
         match item:
@@ -146,8 +175,10 @@ class Shell:
                 with self._flow.subshell():
                     self._run(item.body, streams)
             case statements.Block():
-                self._run(item.body, streams)
-                if item.arms:
+                status = self._run(item.body, streams)
+                if item.arms and status is not None:
+                    self._run(item.arms[not status], streams)
+                elif item.arms:
                     self._flow.one_of(*(partial(self._run, arm, streams) for arm in item.arms))
             case statements.Loop():
                 with self._flow.frame("loop"):
@@ -333,9 +364,9 @@ class Shell:
         if program == "chpasswd" or "--password-stdin" in arguments:
             self._contents.secrets.add(streams.stdin.text)
         if "/" in name and call.path(name) in self._contents.files:
-            self._script(call, commands.Script(None, name, arguments, is_exact=True), streams)
+            self._script(call, commands.Script(None, name, arguments, is_exact=True), streams, "")
         elif program in commands.SHELLS:
-            self._script(call, commands.script_of(arguments), streams)
+            self._script(call, commands.script_of(arguments), streams, program)
         else:
             printed = self._output_of(program, call)
             self._print(streams, printed if wrapped.is_exact else UNKNOWN_OUTPUT)
@@ -343,9 +374,9 @@ class Shell:
     def _output_of(self, program: str, call: Call) -> str:
         if program not in programs.PROGRAMS:
             self._record(program, call)
-        else:
+        if model := programs.PROGRAMS.get(program) or programs.FETCHERS.get(program):
             with suppress(NotModelledError):
-                return programs.PROGRAMS[program](call)
+                return model(call)
         return programs.unknown(program, call)
 
     def _call_of(
@@ -375,7 +406,8 @@ class Shell:
                 self._contents.warn(entries.left_out(doubt.place, doubt.why))
         return call.read(path)
 
-    def _script(self, call: Call, script: commands.Script, streams: Streams) -> None:
+    def _script(self, call: Call, script: commands.Script, streams: Streams, shell: str) -> None:
+        """Without `shell`, its first line names one."""
         call = replace(
             call, arguments=script.arguments, is_certain=call.is_certain and script.is_exact
         )
@@ -387,7 +419,9 @@ class Shell:
             self._print(streams, programs.unknown("sh", call))
             return
         doubts = self._flow.doubts or int(not call.is_certain)
-        child = Shell(self._contents, self._lines_of(call, script.path), doubts=doubts)
+        is_bash = shell == "bash" if shell else commands.names_bash(text)
+        lines = self._lines_of(call, script.path)
+        child = Shell(self._contents, lines, doubts=doubts, is_bash=is_bash)
         state = child._state
         for name, value in call.environment.items():
             self._contents.spend(STEP // 4)

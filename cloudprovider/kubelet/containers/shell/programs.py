@@ -94,7 +94,7 @@ def _base64(call: Call) -> str:
     options, names = call.parsed("diw:", "decode", "ignore-garbage")
     if not any(name in ("-d", "--decode") for name, _ in options):
         raise NotModelledError
-    return from_base64(_read_all(call, names))
+    return call.contents.source(from_base64(_read_all(call, names)), f"what {call.place} decodes")
 
 
 def _unzip(call: Call) -> str:
@@ -153,6 +153,8 @@ def _copy(call: Call, letters: str = "afpvrR") -> str:
             call.may_change(path)
         if source == "/dev/stdin" or call.files_named(source) or call.files_named(name):
             call.write(name, call.read(source))
+        else:
+            call.may_change(name)
     return ""
 
 
@@ -235,6 +237,33 @@ def _yq(call: Call) -> str:
     return UNKNOWN_OUTPUT
 
 
+def _curl(call: Call) -> str:
+    switches = ("silent", "show-error", "fail", "location", "retry-connrefused", "retry-all-errors")
+    waits = ("retry=", "retry-delay=", "retry-max-time=", "max-time=", "connect-timeout=")
+    options, urls = call.parsed("sSfLH:m:o:", "header=", "output=", *switches, *waits)
+    return _fetched(call, urls, [value for name, value in options if name in ("-o", "--output")])
+
+
+def _wget(call: Call) -> str:
+    options, urls = call.parsed("qO:", "quiet", "header=")
+    if not (targets := [value for name, value in options if name == "-O"]):
+        raise NotModelledError
+    return _fetched(call, urls, targets)
+
+
+def _fetched(call: Call, urls: list[str], targets: list[str]) -> str:
+    url = " ".join(urls).removeprefix("http://").removesuffix("?alt=text")
+    if url not in call.contents.served or targets[1:]:
+        raise NotModelledError
+    text = call.contents.fetch(url, call.place)
+    if targets in ([], ["-"]):
+        return text
+    call.write(targets[0], text)
+    return ""
+
+
+FETCHERS: Mapping[str, Callable[[Call], str]] = {"curl": _curl, "wget": _wget}
+"""Modelled only for what `Contents.served` has."""
 PROGRAMS: Mapping[str, Callable[[Call], str]] = {
     "base64": _base64,
     "cat": _cat,

@@ -27,8 +27,8 @@ class Assignment:
 class Item:
     line: int
     redirects: list[Redirect] = field(default_factory=list, kw_only=True)
-    substitutions: "list[Chain]" = field(default_factory=list, kw_only=True)
-    """The commands inside its words, whose output stands in those as unknown."""
+    substitutions: "dict[str, list[Chain]]" = field(default_factory=dict, kw_only=True)
+    """The commands inside its words, by the mark that stands for their output there."""
     expressions: list[str] = field(default_factory=list, kw_only=True)
     """Arithmetic and expansions in it that are not worked out, but may assign."""
 
@@ -52,6 +52,14 @@ class Block(Item):
     body: list[Chain]
     arms: list[list[Chain]] = field(default_factory=list)
     is_subshell: bool = False
+
+
+@dataclass(slots=True)
+class Test(Item):
+    words: list[str]
+    """Those between its brackets."""
+    is_extended: bool
+    """The brackets are double."""
 
 
 @dataclass(slots=True)
@@ -82,6 +90,17 @@ class Unparsed(Item):
         counts = Counter(re.findall(r"\w++|[{}()]", self.text))
         pairs = (("if", "fi"), ("case", "esac"), ("do", "done"), ("{", "}"), ("(", ")"))
         return any(counts[start] > counts[end] for start, end in pairs)
+
+
+def pipelines(chain: Chain) -> list[tuple[str, list[Item]]]:
+    """Each with the operator before it."""
+    found: list[tuple[str, list[Item]]] = []
+    for operator, item in chain:
+        if operator == "|" and found:
+            found[-1][1].append(item)
+        else:
+            found.append((operator, [item]))
+    return found
 
 
 def lines_of(place: str) -> Callable[[int], str]:

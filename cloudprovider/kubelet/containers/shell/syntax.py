@@ -29,6 +29,7 @@ from cloudprovider.kubelet.containers.shell.statements import (
     Loop,
     Redirect,
     Simple,
+    Test,
     Unparsed,
 )
 from cloudprovider.kubelet.entries import UNKNOWN
@@ -149,8 +150,21 @@ class _Reader:
         if kind in _LOOPS and node.children[0].type != "select":
             return self._loop(node)
         if kind == "test_command":
-            return self._with_effects(Block(line, []), node.children)
+            return self._test(node)
         return Unparsed(line, self._raw(node))
+
+    def _test(self, node: Node) -> Item:
+        bracket = node.children[0].type
+        is_plain = bracket in ("[", "[[") and not node.has_error
+        words = self._words(self._operands(node.children[1:-1])) if is_plain else [UNKNOWN]
+        return self._with_effects(Test(self._line(node), words, bracket == "[["), node.children)
+
+    def _operands(self, nodes: list[Node]) -> Iterator[Node]:
+        """With the operators, in order. The grammar's precedence is not the shell's."""
+        for node in nodes:
+            self._contents.spend(STEP // 4)
+            is_nested = node.type.endswith("_expression")
+            yield from self._operands(node.children) if is_nested else [node]
 
     def _if(self, node: Node, clauses: list[Node]) -> Item:
         """`node` is the `if` or an `elif`, and `clauses` are those after it."""
@@ -303,7 +317,7 @@ class _Reader:
         return runs
 
     def _word(self, run: list[Node]) -> str:
-        """Its text, with the output of any command in it unknown."""
+        """Its text, with a mark for each command in it."""
         parts, position = [], run[0].start_byte
         for inner in self._substitutions(run):
             before = self._text[position : inner.start_byte]
@@ -311,10 +325,14 @@ class _Reader:
             blanks = re.match(r"\s*", self._raw(inner))
             # A temporary file needs a name of its own to be found again. No label can hold this.
             is_file = _TEMPORARY_FILE.fullmatch(self._raw(inner))
-            output = f"/tmp/@{len(self._text)}@{inner.start_byte}" if is_file else UNKNOWN
+            output = self._mark(inner) if inner.type == "command_substitution" else UNKNOWN
+            output = f"/tmp/@{len(self._text)}@{inner.start_byte}" if is_file else output
             parts += [before, blanks[0] if blanks else "", output]
             position = inner.end_byte
         return "".join(parts) + self._text[position : run[-1].end_byte]
+
+    def _mark(self, substitution: Node) -> str:
+        return f"$(#{substitution.start_byte})"
 
     def _with_effects(self, item: Item, nodes: list[Node], *, is_expanded: bool = False) -> Item:
         """Give the item what its words do besides being words."""
@@ -322,7 +340,7 @@ class _Reader:
             if inner.type == "arithmetic_expansion":
                 item.expressions.append(self._raw(inner))
             else:
-                item.substitutions += self.statements(inner.children)
+                item.substitutions[self._mark(inner)] = self.statements(inner.children)
         if not is_expanded:
             text = " ".join(map(self._raw, nodes))
             item.expressions += re.findall(r"\$\{[^}]*+", text)

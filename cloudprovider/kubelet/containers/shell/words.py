@@ -64,6 +64,8 @@ class Words:
     def __init__(self, state: State) -> None:
         self._state = state
         self._contents = state.contents
+        self.outputs: dict[str, str] = {}
+        """Of the commands inside the present words, by their marks."""
 
     def fields(self, words: list[str]) -> list[str]:
         """The arguments that the words become."""
@@ -162,7 +164,7 @@ class Words:
         elif kind == "command":
             if found.startswith(("$((", "$[")):
                 self._state.forget_assigned(found)
-            yield _Kind.QUOTED if is_quoted else _Kind.SPLIT, UNKNOWN
+            yield _Kind.QUOTED if is_quoted else _Kind.SPLIT, self.outputs.get(found, UNKNOWN)
         else:
             is_last = _ENDS_AN_ITEM.match(match.string, match.end())
             pieces = self._parameter(found, is_quoted)

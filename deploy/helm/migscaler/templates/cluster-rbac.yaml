@@ -26,6 +26,10 @@ rules:
       {{- if $deletes }}
       - delete
       {{- end }}
+  {{- if and $writes (ne (toString $cluster.trial_vms) "false") }}
+  # For trial VMs. Only unscheduled pods are asked for, but RBAC cannot say so.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -84,3 +84,24 @@ def test_boot_data_in_the_all_instances_config_outranks_the_templates():
     template, own = ({"startup-script": script.format(pool)} for pool in "ab")
     assert group_of(metadata=template).template.labels["pool"] == "a"
     assert group_of(metadata=template, all_instances_metadata=own).template.labels["pool"] == "b"
+
+
+@pytest.mark.parametrize("gap", [0, 6])
+def test_a_mig_and_template_that_are_made_again_under_their_names_are_new(gap):
+    with rigged([{"name": "web", "template": "t", "machine_type": "e2-standard-16"}]) as rig:
+        before = rig.group("web")
+        rig.emulator.delete_mig("web")
+        rig.run(gap)
+        rig.emulator.add_mig({"name": "web", "template": "t", "machine_type": "e2-standard-2"})
+        rig.run(12)
+        after = rig.group("web")
+    assert (before.template.capacity["cpu"], after.template.capacity["cpu"]) == (16, 2)
+    assert after.hourly_price < before.hourly_price
+    assert after.declaration.content != before.declaration.content
+
+
+def test_a_template_that_is_made_again_between_two_reads_is_new():
+    with rigged([{"name": "web", "template": "t", "machine_type": "e2-standard-16"}]) as rig:
+        rig.emulator.update_mig("web", template="t", machine_type="e2-standard-2")
+        rig.run(12)
+        assert rig.group("web").template.capacity["cpu"] == 2

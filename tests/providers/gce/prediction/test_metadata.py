@@ -1,6 +1,7 @@
 """The shapes in which real tools write metadata, and what a malformed part costs."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -152,7 +153,7 @@ def test_the_all_instances_config_replaces_whole_items():
 )
 def test_a_malformed_part_costs_only_itself(part, where):
     prediction = with_parts(f"{part};node_labels=pool=a")
-    assert prediction.node == with_parts("node_labels=pool=a").node
+    assert prediction.node == replace(with_parts("node_labels=pool=a").node, certainty="unsure")
     assert prediction.options == GroupOptions()
     [warning] = prediction.warnings
     assert warning.text.startswith(f"ignored {where} (")

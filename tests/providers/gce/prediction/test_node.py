@@ -24,7 +24,10 @@ def test_a_template_with_no_metadata_gives_a_whole_node():
     node = prediction.node
     assert node.labels == {
         "beta.kubernetes.io/arch": "amd64",
+        "beta.kubernetes.io/instance-type": "n2-standard-4",
         "beta.kubernetes.io/os": "linux",
+        "failure-domain.beta.kubernetes.io/region": "us-east1",
+        "failure-domain.beta.kubernetes.io/zone": "us-east1-b",
         "kubernetes.io/arch": "amd64",
         "kubernetes.io/hostname": node.name,
         "kubernetes.io/os": "linux",
@@ -63,7 +66,8 @@ def test_the_zone_can_be_chosen_or_left_out():
     chosen = predicted(group=REGIONAL, template={"labels": {ZONE_LABELS[0]: "us-east1-d"}}).node
     assert [chosen.labels[key] for key in ZONE_LABELS] == ["us-east1-d", "us-east1-d"]
     without = predicted(group=REGIONAL, template={"remove_labels": ZONE_LABELS}).node
-    assert chosen.labels.keys() - without.labels.keys() == set(ZONE_LABELS)
+    old_name = "failure-domain.beta.kubernetes.io/zone"
+    assert chosen.labels.keys() - without.labels.keys() == {*ZONE_LABELS, old_name}
 
 
 def test_windows_shows_in_kube_env_or_the_image():
