@@ -7,7 +7,7 @@ Whose machine is it, and may it go? `membership` answers, with or without a view
 `sources` against the machines by `matching`, keeps the `evidence`, and asks for `proof`.
 
 What will a group's next node be? `reconciler` answers, from `learning`, `templates` and `labels`.
-Where that is in doubt, `trials` proposes to buy one VM and see.
+Where there are `doubts`, `trials` proposes to buy one VM and see.
 
 `controller` runs it all when there is a view. Its `jobs` write to the `store` and to Nodes.
 

@@ -14,7 +14,7 @@ from cloudprovider.model import STARTUP_TIME
 
 Kind = Literal["label", "taint", "device"]
 
-_SETTLED = 540.0  # Seconds. Just before the autoscaler may remove a node that nothing needs.
+_SETTLED = 120.0  # Seconds. A guess. A label that takes longer counts again once it has come.
 _MOST = 300  # A guess, above the labels of node-feature-discovery and a GPU's together.
 
 
@@ -22,7 +22,7 @@ class Change(NamedTuple):
     kind: Kind
     key: str
     value: str
-    """A label's value, a whole taint, or a count that is lower than expected."""
+    """A label's value, a whole taint, or how many there are of a device."""
     seen: datetime
     """When it was first."""
     is_repeated: bool = False
@@ -48,13 +48,14 @@ def updated(
             if has_it or change.kind != "label" or is_settled(node, now):
                 changes[key] = change._replace(is_repeated=has_it)
     for key, value in found.items():
-        # A label on an old node may come from a new controller, which is reason for a trial.
-        if is_young(node, now) or (key[0] == "label" and key not in changes):
-            last = changes.get(key)
-            if not last or (last.value != value and node.created > last.seen):
-                changes[key] = Change(*key, value, max(now, node.created))
-    newest = sorted(changes.values(), key=lambda each: each.seen, reverse=True)[:_MOST]
-    return tuple(sorted(newest))
+        last = changes.get(key)
+        if last:
+            is_news = last.value != value and node.created > last.seen and is_young(node, now)
+        else:  # On an old node too, a new controller may have added it.
+            is_news = len(changes) < _MOST and (key[0] != "taint" or is_young(node, now))
+        if is_news:
+            changes[key] = Change(*key, value, max(now, node.created))
+    return tuple(sorted(changes.values()))
 
 
 def repeated(changes: Iterable[Change], kind: Kind) -> dict[str, str]:

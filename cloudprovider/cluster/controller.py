@@ -157,7 +157,8 @@ class ClusterController:
         result = self._reconciler.run(roster, self._store.known(), now, is_fresh=is_fresh)
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         self._store.update_purchases(bought, roster.purchases, groups)
-        self._store.note_tried(self._proposer.spent(groups))
+        spent = self._proposer.spent(groups, result.templates, self._clock.monotonic())
+        self._store.note_tried(spent)
         self._stale = roster.stale
         self._has_candidates = any(
             each.state is InstanceState.CREATING and each.id in roster.matches.candidates
@@ -180,12 +181,9 @@ class ClusterController:
             return
         # Without the ConfigMap, a restart would buy each VM again.
         is_safe = self._view.is_fresh and self._pods.is_fresh and self._jobs.can_store
-        result, waiting = self._result, self._pods.objects() if is_safe else None
-        templates = [each.corrected for each in result.observations.values() if each.corrected]
-        trials = self._proposer.propose(
-            waiting or {}, result.candidates, templates, self._store.tried()
-        )
-        self._fleet.set_trials(trials)
+        waiting = self._pods.objects() if is_safe and self._store.has_room_for_trials else None
+        groups, tried, now = self._result.for_trials, self._store.tried(), self._clock.monotonic()
+        self._fleet.set_trials(self._proposer.propose(waiting or {}, groups, tried, now))
 
     def _start_jobs(self) -> None:
         if not self._view.is_fresh:  # They would fail too, and the view has said why.

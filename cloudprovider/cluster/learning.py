@@ -91,7 +91,7 @@ def learn(
     as_declared = {key for key, value in declared.items() if learned.labels.get(key) == value}
     as_declared.update(each.key for each in predicted.taints if each in learned.taints)
     newest = views.nodes[-1]
-    found = _differences(newest, views.labels(newest), learned, predicted, now)
+    found = _differences(newest, views.labels(newest), learned, predicted)
     return replace(
         learned,
         as_declared=frozenset(as_declared),
@@ -135,18 +135,18 @@ def _as_joined(
     disputed = {key for each in each_labels for key in each}.union(unsettled) - labels.keys()
     disputed.update(each.key for some in each_taints for each in some if each not in taints)
     sized: list[ClusterNode | LearnedNode] = [*new, *(each for each in kept if each.capacity)]
-    devices = _devices(previous.capacity) if previous else {}
+    devices = _devices(kept[0].capacity if kept else _least([each.capacity for each in new]))
     return LearnedNode(
         content="",
         # Its name is in warnings, and a new one would have them logged again.
         node=previous.node if previous and previous.labels == labels else new[0].name,
         labels=labels,
         taints=tuple(taints),
-        capacity=_least([each.capacity for each in sized], devices=False) | devices,
-        allocatable=_least([each.allocatable for each in sized], devices=False) | devices,
+        capacity=_least([_own(each.capacity) for each in sized]) | devices,
+        allocatable=_least([_own(each.allocatable) for each in sized]) | devices,
         disputed=frozenset(disputed - {HOSTNAME_LABEL}),
         newest=new[-1].created,
-        changes=_with_lost_labels(previous, labels) if previous else (),
+        changes=_with_losses(previous, {*labels, *devices}) if previous else (),
     )
 
 
@@ -163,11 +163,12 @@ def _agreed_labels(
     return agreed
 
 
-def _with_lost_labels(previous: LearnedNode, labels: Collection[str]) -> tuple[Change, ...]:
-    """A label that earlier nodes had, and that a new one lacks, may yet come to it."""
-    seen = previous.newest or datetime.min.replace(tzinfo=UTC)
-    lost = (Change("label", k, v, seen) for k, v in previous.labels.items() if k not in labels)
-    return (*lost, *previous.changes)
+def _with_losses(previous: LearnedNode, kept: Collection[str]) -> tuple[Change, ...]:
+    """A label or a device that earlier nodes had, and that a new one lacks, may yet come to it."""
+    seen = previous.newest or datetime.fromtimestamp(0, UTC)
+    had = [Change("label", key, value, seen) for key, value in previous.labels.items()]
+    had += [Change("device", k, f"{n:f}", seen) for k, n in _devices(previous.capacity).items()]
+    return (*(each for each in had if each.key not in kept), *previous.changes)
 
 
 def _followed(
@@ -185,16 +186,10 @@ def _followed(
 
 def _with_devices(learned: LearnedNode, nodes: Sequence[ClusterNode], now: datetime) -> LearnedNode:
     """A device shows once its plugin has started, and one that is broken may not. So the most."""
-    counts = [learned.capacity, _least([each.capacity for each in nodes])]
-    counts += (each.capacity for each in nodes if is_young(each, now))
-    most: dict[str, Decimal] = {}
-    for each in {id(each): each for each in counts}.values():
-        most |= {name: max(n, most.get(name, n)) for name, n in _devices(each).items()}
-    sizes = {
-        "capacity": {**learned.capacity, **most},
-        "allocatable": {**learned.allocatable, **most},
-    }
-    return replace(learned, capacity=sizes["capacity"], allocatable=sizes["allocatable"])
+    young = (each.capacity for each in nodes if is_young(each, now))
+    most = _most([_devices(each) for each in (learned.capacity, *young)])
+    capacity, allocatable = {**learned.capacity, **most}, {**learned.allocatable, **most}
+    return replace(learned, capacity=capacity, allocatable=allocatable)
 
 
 def _differences(
@@ -202,7 +197,6 @@ def _differences(
     labels: Mapping[str, str],
     learned: LearnedNode,
     predicted: NodeTemplate,
-    now: datetime,
 ) -> dict[tuple[Kind, str], str]:
     found: dict[tuple[Kind, str], str] = {
         ("label", key): value
@@ -212,10 +206,9 @@ def _differences(
     found |= {
         ("taint", each.key): str(each) for each in _lasting(node) if each not in learned.taints
     }
-    for name, expected in expected_devices(learned, predicted).items():
-        count = node.capacity.get(name, Decimal(0))
-        if count < expected and (count or changes.is_settled(node, now)):
-            found["device", name] = str(int(count))
+    expected = expected_devices(learned, predicted)
+    counts = _devices(node.capacity).items() if learned.capacity else ()
+    found |= {("device", name): f"{n:f}" for name, n in counts if n != expected.get(name)}
     return found
 
 
@@ -227,7 +220,6 @@ def expected_devices(learned: LearnedNode, predicted: NodeTemplate) -> Resources
 
 def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:
     """What several groups with the same content agree on."""
-    sized = [each for each in siblings if each.capacity]
     known = sorted((c for each in siblings for c in each.changes), key=lambda c: c.is_repeated)
     return LearnedNode(
         content=siblings[0].content,
@@ -235,8 +227,9 @@ def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:
         labels=dict(_common(each.labels.items() for each in siblings)),
         taints=tuple(_common(each.taints for each in siblings)),
         as_declared=frozenset().union(*(each.as_declared for each in siblings)),
-        capacity=_least([each.capacity for each in sized]),
-        allocatable=_least([each.allocatable for each in sized]),
+        # One that is smaller than the others has had a faulty node.
+        capacity=_most([each.capacity for each in siblings]),
+        allocatable=_most([each.allocatable for each in siblings]),
         changes=tuple({each[:2]: each for each in known}.values()),
     )
 
@@ -273,8 +266,16 @@ def _devices(sizes: Resources) -> dict[str, Decimal]:
     return {name: amount for name, amount in sizes.items() if amount and "/" in name}
 
 
-def _least(sizes: Sequence[Resources], *, devices: bool = True) -> dict[str, Decimal]:
+def _own(sizes: Resources) -> Resources:
+    """The kubelet's own resources, without devices."""
+    return {name: amount for name, amount in sizes.items() if "/" not in name}
+
+
+def _least(sizes: Sequence[Resources]) -> dict[str, Decimal]:
     """Equal machines differ by a few kB. Too large is the side that buys a node in vain."""
-    distinct = list({id(each): each for each in sizes}.values())
-    names = (name for name in _common(distinct or [()]) if devices or "/" not in name)
-    return {name: min(each[name] for each in distinct) for name in names}
+    return {name: min(each[name] for each in sizes) for name in _common(sizes)}
+
+
+def _most(sizes: Sequence[Resources]) -> dict[str, Decimal]:
+    names = sorted({name for each in sizes for name in each})
+    return {name: max(each[name] for each in sizes if name in each) for name in names}

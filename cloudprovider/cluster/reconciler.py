@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cloudprovider.cluster.changes import is_settled, is_young
+from cloudprovider.cluster.doubts import candidate_of
 from cloudprovider.cluster.labels import NodeLabels, Tier, labels_for, missing_labels
 from cloudprovider.cluster.learning import (
     Knowledge,
@@ -24,7 +25,7 @@ from cloudprovider.cluster.learning import (
 from cloudprovider.cluster.membership import Roster
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.templates import Correction, correct
-from cloudprovider.cluster.trials import Candidate, candidate_of
+from cloudprovider.cluster.trials import Groups
 from cloudprovider.kubernetes.nodes import DRAINING
 from cloudprovider.kubernetes.observation import NodeReport, Observation
 from cloudprovider.model import (
@@ -47,7 +48,8 @@ class Result:
     learned: Knowledge = field(default_factory=dict)
     """What this pass has learned that is new."""
     unlabelled: Sequence[NodeLabels] = ()
-    candidates: Sequence[Candidate] = ()
+    templates: Mapping[str, NodeTemplate] = field(default_factory=dict)
+    for_trials: Groups = field(default_factory=Groups)
 
 
 class Reconciler:
@@ -76,7 +78,7 @@ class Reconciler:
         latest, teachers = {**known, **live}, _by_content(known) | _by_content(live)
         observations, reports = {}, {}
         unlabelled: list[NodeLabels] = []
-        candidates = []
+        candidates, templates = [], {}
         for group in groups:
             without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
             states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
@@ -103,8 +105,9 @@ class Reconciler:
             observations[group.id] = Observation(
                 states, group.template, correction.template, cordoned, draining, is_fresh
             )
+            templates[group.id] = correction.template
             if _has_only_newcomers(group, nodes, now):
-                arguments = group, correction.template, learned
+                arguments = group, correction.template, learned.changes if learned else ()
                 candidates.append(self._once(("trial", group.id), candidate_of, *arguments))
             has_gpu = self._gpu_label in group.template.labels
             # A sibling's nodes are reported with the sibling.
@@ -117,7 +120,12 @@ class Reconciler:
             if labels or (has_gpu and self._label_nodes is None):
                 unlabelled += missing_labels(group, nodes, labels, self._gpu_label)
         news = {key: each for key, each in live.items() if each != known.get(key)}
-        return Result(observations, reports, news, unlabelled, list(filter(None, candidates)))
+        for_trials = Groups(
+            list(filter(None, candidates)),
+            with_room=[templates[e.id] for e in groups if e.target_size < e.max_size],
+            full=[templates[e.id] for e in groups if e.target_size >= e.max_size],
+        )
+        return Result(observations, reports, news, unlabelled, templates, for_trials)
 
     def _learn(
         self, group: NodeGroup, matched: Mapping[str, ClusterNode], known: Knowledge, now: datetime

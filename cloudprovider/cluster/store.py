@@ -12,7 +12,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Collection, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, ValidationError
@@ -53,6 +53,7 @@ class Store:
         """These two say how `_bought` should change, so that others' new purchases are kept."""
         self._tried: dict[str, int] = {}
         self._has_new_trials = False
+        self._contents: Collection[str] = ()
 
     @property
     def has_unsaved(self) -> bool:
@@ -74,6 +75,10 @@ class Store:
         """The keys of the trials that have had their VM, from any server."""
         return self._tried.keys()
 
+    @property
+    def has_room_for_trials(self) -> bool:
+        return tried.has_room(self._tried, self._contents)
+
     def note_tried(self, keys: Collection[str]) -> None:
         with self._lock:
             if new := set(keys) - self._tried.keys():
@@ -86,6 +91,7 @@ class Store:
 
     def update(self, learned: Knowledge, contents_in_use: Collection[str]) -> None:
         with self._lock:
+            self._contents = contents_in_use
             self._known.update(learned)
             self._unsaved.update(learned)
             self._last_used.update(dict.fromkeys(contents_in_use, self._clock.monotonic()))
@@ -108,7 +114,7 @@ class Store:
             bought = {k: v for k, v in bought.items() if k not in self._dropped} | {**self._added}
             has_news = bool(news) or bought.keys() != self._bought.keys()
             self._bought, self._added, self._dropped = bought, {}, ()
-            self._tried = trials = tried.merged(data or {}, self._tried)
+            self._tried = trials = tried.merged(data or {}, self._tried, self._contents)
         if has_news:
             self._changed()
         wanted = _within_limit(known, data or {})
@@ -144,7 +150,9 @@ def _check_change(change: Change) -> Change:
     labels.check_key(change.key)
     checks = {"label": _check_value, "taint": labels.parse_taint, "device": parse_amount}
     checks[change.kind](change.value)
-    return change._replace(seen=change.seen.astimezone(UTC))
+    if not change.seen.tzinfo:
+        raise ValueError("a time needs its zone")
+    return change
 
 
 class _Versioned(BaseModel):

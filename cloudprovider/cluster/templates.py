@@ -7,7 +7,7 @@ from decimal import Decimal
 from cloudprovider.cluster.changes import repeated
 from cloudprovider.cluster.learning import REGION, ZONE, LearnedNode, expected_devices
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, parse_taint
-from cloudprovider.kubernetes.units import format_resource
+from cloudprovider.kubernetes.units import format_resource, parse_amount
 from cloudprovider.model import Certainty, Declaration, NodeTemplate, Resources, Taint
 from cloudprovider.problems import Problem
 
@@ -64,8 +64,8 @@ def placed(value: str, declaration: Declaration) -> str:
 
 
 def _with_repeated_changes(learned: LearnedNode, predicted: NodeTemplate) -> LearnedNode:
-    fewer = {name: Decimal(count) for name, count in repeated(learned.changes, "device").items()}
-    devices = {**expected_devices(learned, predicted), **fewer}
+    counts = {name: parse_amount(n) for name, n in repeated(learned.changes, "device").items()}
+    devices = {**expected_devices(learned, predicted), **counts}
     return replace(
         learned,
         labels={**learned.labels, **repeated(learned.changes, "label")},

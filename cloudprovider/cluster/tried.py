@@ -1,13 +1,14 @@
 """How the ConfigMap records the trials that have had their one VM. No I/O."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 _PREFIX = "tried."
 _MOST = 400  # What the learned nodes and the purchases leave of the ConfigMap.
+_MARGIN = 20  # One VM can settle several.
 
 
 class _Record(BaseModel):
@@ -20,10 +21,23 @@ class _Record(BaseModel):
     """In seconds since 1970."""
 
 
-def merged(data: Mapping[str, str], own: Mapping[str, int]) -> dict[str, int]:
-    """The latest ones, each with its time."""
+def content_of(key: str) -> str:
+    """A trial's key starts with the content of its template."""
+    return key.partition(".")[0]
+
+
+def has_room(keys: Collection[str], in_use: Collection[str]) -> bool:
+    """To forget a trial whose content is in use would buy its VM again."""
+    return sum(content_of(key) in in_use for key in keys) < _MOST - _MARGIN
+
+
+def merged(
+    data: Mapping[str, str], own: Mapping[str, int], in_use: Collection[str]
+) -> dict[str, int]:
+    """Each with its time. Of too many, the oldest whose content is not in use are left out."""
     both = {**own, **_read(data)}
-    return dict(sorted(both.items(), key=lambda each: each[::-1])[-_MOST:])
+    keys = sorted(both, key=lambda key: (content_of(key) in in_use, both[key], key))
+    return {key: both[key] for key in keys[-_MOST:]}
 
 
 def patch(data: Mapping[str, str], wanted: Mapping[str, int]) -> dict[str, str | None]:

@@ -85,14 +85,15 @@ def _missed(
 ) -> Layer:
     """A warning of the first mention that makes no difference. `work` is that of one reading."""
     for count, (mention, place) in enumerate(places.items(), start=1):
-        if count <= _MOST_MENTIONS and count * work <= MOST_WORK:
-            try:
-                without = reading(mention.spoiled)[1].stated
-            except (TooComplexError, RecursionError):
-                without = stated
-            if (without, without.entries_read) != (stated, stated.entries_read):
-                continue
-        return entries.unsure(place, f"it mentions {mention.topic}, in a way that is not followed")
+        if count > _MOST_MENTIONS or count * work > MOST_WORK:
+            return entries.unsure(place, "there are too many settings to check them all")
+        try:
+            without = reading(mention.spoiled)[1].stated
+        except (TooComplexError, RecursionError):
+            without = stated
+        if (without, without.entries_read) == (stated, stated.entries_read):
+            why = f"it mentions {mention.topic}, in a way that is not followed"
+            return entries.unsure(place, why)
     return Layer()
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cloudprovider.kubelet import containers, distributions
 from cloudprovider.kubelet.containers.contents import Command, Contents, TooComplexError
+from cloudprovider.kubelet.distributions import reading
 from cloudprovider.kubelet.secrets import Secrets
 from cloudprovider.kubernetes.nodes import API_SERVER_PORTS
 
@@ -20,10 +21,6 @@ _AFTER_KEY = re.compile(
     rf"""[ :="']{{1,4}}(?:https://)?({_HOST})(?::([0-9]{{1,5}}))?(?=[\s"'/]|$)"""
 )
 _THIS_MACHINE = re.compile(r"localhost|127\..*|0\.0\.0\.0")
-_CONTROL_PLANE_FILE = re.compile(
-    r"""^ *type: *["']?(?:controlplane|init)\b|^controlPlane:|^kind: *InitConfiguration""",
-    re.MULTILINE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +39,7 @@ def read(text: str, *, is_script: bool) -> Join:
         servers = _servers("\n".join(texts), contents.all_secrets())
     except (TooComplexError, RecursionError):
         return Join()
-    return Join(servers, _is_control_plane(contents))
+    return Join(servers, reading.is_control_plane(contents))
 
 
 def servers_in(text: str) -> frozenset[str]:
@@ -60,19 +57,3 @@ def _servers(text: str, secrets: Secrets) -> frozenset[str]:
 def _line(command: Command) -> str:
     variables = (f"{name}={value}" for name, value in command.environment.items())
     return " ".join((*variables, command.line))
-
-
-def _is_control_plane(contents: Contents) -> bool:
-    """A command in a branch counts too: a group that is left out is easily added."""
-    for command in contents.commands:
-        words, variables = set(command.arguments), command.environment
-        if command.program == "kubeadm" and words & {"init", "--control-plane"}:
-            return True
-        if command.program in ("k3s", "rke2", "sh") and "server" in words:
-            return True
-        if command.program == "systemctl" and words & {"rke2-server", "rke2-server.service"}:
-            return True
-        modes = (variables.get(name, "") for name in ("INSTALL_K3S_EXEC", "INSTALL_RKE2_TYPE"))
-        if any(mode.split()[:1] == ["server"] for mode in modes):
-            return True
-    return any(_CONTROL_PLANE_FILE.search(file.text) for file in contents.files.values())

@@ -13,15 +13,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _TOPICS = {
-    "labels": r"(?<!by-)(?<!e2|mk|re)label(?!=disable)",
+    "labels": r"(?<!by-)(?<!e2|mk|re)(?!(?-i:\bLABEL=))label(?!=disable)",
     "taints": r"taint",
     "pods": r"max[-_]?pods|pods[-_]?per[-_]?core|static[-_]?pod(?![-_]?path)|^ {2,4}pods:",
     "reservations": r"(?:kube|system)[-_]?reserved(?![-_]?cgroup)|reserved[-_]?(?:system)?cpus"
     r"|eviction[-_]?hard",
     "huge pages": r"(?<!transparent[-_])huge[-_]?pages",
-    "storage": r"var[-/]lib[-/]kubelet(?![-\w/:])|root-dir|capacity[-_]?isolation",
-    "the kernel's share": r"nosmt|smt/control|maxcpus|nr_cpus|crashkernel|memmap=",
-    "devices": r"nvidia-smi.{0,20} -?mig\b|mig-parted|status/capacity",
+    "storage": r"var[-/]lib[-/]kubelet/?(?![-\w/:])|root-dir|capacity[-_]?isolation"
+    r"""|/var(?:/lib)?/?["', \t]{1,9}(?:ext4|xfs|auto)\b""",
+    "the kernel's share": r"nosmt|smt/control|maxcpus|nr_cpus|crashkernel|memmap=|chcpu|hugeadm",
+    "devices": r"nvidia-smi.{0,20} -?mig\b|mig-parted|status/capacity"
+    r"|^Condition\w++=.?/(?:dev|sys)/",
     "other configuration": r"\b(?:ansible|puppet|chef|salt[-_](?:call|minion))\b",
 }
 _WORD = re.compile("|".join(f"({each})" for each in _TOPICS.values()), re.IGNORECASE | re.MULTILINE)

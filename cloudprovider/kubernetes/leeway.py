@@ -1,5 +1,6 @@
 """How a group's next node may differ from its template, and whether a pod might then fit it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -46,7 +47,7 @@ class Leeway:
         is_wasted = accelerators_in(node.capacity) and not accelerators_in(dict(needs.requests))
         if node.unschedulable or is_wasted or any(e.key not in self.doubted for e in taints):
             return None
-        if not all(self._may_have(name, amount, node) for name, amount in lacking.items()):
+        if not all(self._may_have(name, amount, needs, node) for name, amount in lacking.items()):
             return None
         options = (self._relabelled(each, node.labels) for each in needs.alternatives())
         labels = min((each for each in options if each is not None), key=len, default=None)
@@ -76,11 +77,12 @@ class Leeway:
             for k, amount in lacking.items()
         }
 
-    def _may_have(self, name: str, amount: Decimal, node: NodeTemplate) -> bool:
+    def _may_have(self, name: str, amount: Decimal, needs: Needs, node: NodeTemplate) -> bool:
         if name in node.allocatable or name in self.resources or not self.is_open:
             return amount <= self.resources.get(name, 0)
-        if name.startswith("hugepages-"):
-            return amount < node.allocatable.get("memory", 0)
+        if name.startswith("hugepages-"):  # They come out of the memory.
+            pages = (n for each, n in needs.requests if each.startswith(("hugepages-", "memory")))
+            return sum(pages) < node.allocatable.get("memory", 0)
         # A GPU's shares and partitions have names of their own, but no script adds a GPU.
         return "/" in name and bool(
             accelerators_in(node.capacity) or not accelerators_in({name: amount})
@@ -117,6 +119,6 @@ class Leeway:
 def _examples(requirement: Requirement) -> Sequence[str]:
     """Values that it allows."""
     step = {"Gt": 1, "Lt": -1}.get(requirement.operator)
-    if step and (bound := "".join(requirement.values)).isdecimal():
+    if step and re.fullmatch("[0-9]{1,18}", bound := "".join(requirement.values)):
         return [str(int(bound) + step)]
     return requirement.values if requirement.operator == "In" else ["true"]

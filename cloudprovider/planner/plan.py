@@ -108,7 +108,7 @@ class _Pass:
         memory = Memory(
             self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving, trying
         )
-        is_timed = bool(waits or moving or trying.offer) or any(
+        is_timed = bool(waits or moving or facts.trials) or any(
             each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
         )
         return Plan(facts, memory, problems, lines, is_timed)

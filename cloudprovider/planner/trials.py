@@ -16,11 +16,13 @@ from dataclasses import dataclass, field, replace
 from cloudprovider.planner.facts import Facts, Trial
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Source
+from cloudprovider.runtime.damper import doubled
 
 _LOOPS_AHEAD = 2  # The next loop may have begun already, unheard of here.
 # An offer that is not taken up for this long makes way for the next. The autoscaler itself leaves a
 # new pod that asks for a GPU for 30 s.
 _TURN_LOOPS, _TURN_SECONDS = 8, 45.0
+_LONGEST_PAUSE = 1800.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +31,8 @@ class Trying:
     loop: int = 0
     """In which that group was first held to one VM."""
     since: float = 0.0
-    turned_down: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    """When each last was, by its group's id and its reason."""
+    turned_down: Mapping[tuple[str, str], tuple[float, int]] = field(default_factory=dict)
+    """When each last was, and how often before, by its group's id and its reason."""
 
 
 def step(
@@ -76,17 +78,23 @@ def _can_try(plan: GroupPlan) -> bool:
 
 
 def _next_offer(possible: list[Trial], before: Trying, loops: int, now: float) -> Trying:
-    keys = {(each.group_id, each.reason) for each in possible}
-    turned_down = {key: time for key, time in before.turned_down.items() if key in keys}
-    if (last := before.offer) and last in possible:
+    """An offer hides the group's own template from other pods. So after a turn, it has a rest."""
+    ids = {each.group_id for each in possible}
+    past = {
+        k: e
+        for k, e in before.turned_down.items()
+        if k[0] in ids and now < e[0] + 2 * _LONGEST_PAUSE
+    }
+    if (last := before.offer) and (own := [e for e in possible if e.group_id == last.group_id]):
         if loops < before.loop + _TURN_LOOPS or now < before.since + _TURN_SECONDS:
-            return replace(before, turned_down=turned_down)
-        turned_down[last.group_id, last.reason] = now
-    offer = min(
-        possible, key=lambda e: turned_down.get((e.group_id, e.reason), -math.inf), default=None
-    )
-    if not offer:
-        return Trying()
-    return Trying(
-        offer, before.loop if last and last.group_id == offer.group_id else loops, now, turned_down
-    )
+            return replace(before, offer=last if last in own else own[0], turned_down=past)
+        key = last.group_id, last.reason
+        past[key] = now, past[key][1] + 1 if key in past else 0
+    resting = {key[0] for key, (time, _) in past.items() if now < time + _TURN_SECONDS}
+    due = []
+    for position, each in enumerate(possible):
+        time, repeats = past.get((each.group_id, each.reason), (-math.inf, 0))
+        is_due = now >= time + doubled(_TURN_SECONDS, repeats, _LONGEST_PAUSE)
+        if is_due and each.group_id not in resting:
+            due.append((time, position))
+    return Trying(possible[min(due)[1]], loops, now, past) if due else Trying(turned_down=past)

@@ -12,7 +12,7 @@ FOLDER = "/etc/systemd/system"
 
 _UNIT_PATH = re.compile(r"/systemd/system/([^/]+\.service)(?:\.d/([^/]+\.conf))?$")
 _COMMENT = re.compile(r"^[ \t]*+[#;].*\n?", re.MULTILINE)
-_SETTING = re.compile(r"^[ \t]*+(?:export +)?(\w++)[ \t]*=[ \t]*(.*)", re.MULTILINE)
+_SETTING = re.compile(r"^[ \t]*+(\w++)[ \t]*=[ \t]*(.*)", re.MULTILINE)
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*+"?|'[^']*+'?|[^\s"'])++""")
 _QUOTED = re.compile(r""""((?:\\.|[^"\\])*+)"?|'([^']*+)'?""")
 _VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}")

@@ -26,7 +26,7 @@ def read(contents: Contents) -> BootSettings:
     found = next(filter(None, (reader(contents) for reader in _READERS)), BootSettings())
     stated = merge(
         huge_pages.read(contents),
-        kubelet.configuration_files(contents),
+        kubelet.configuration_files(contents, has_own_kubelet=found.has_own_kubelet),
         found.stated,
         Layer() if found.has_own_kubelet else kubelet.command_line(contents),
         *contents.warnings,
@@ -38,7 +38,7 @@ def read(contents: Contents) -> BootSettings:
         )
     joins = bool(found.distribution) or any(map(kubelet.is_kubelet, contents.commands))
     if not stated.warnings:  # One reason to doubt is enough, and these would often repeat it.
-        stated = merge(stated, next(doubts.of(contents, joins=joins), Layer()))
+        stated = merge(stated, next(doubts.of(contents, stated), Layer()))
     return replace(
         found,
         stated=stated,

@@ -19,6 +19,7 @@ _KUBEADM_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 _PACKAGES_FLAGS = {"/etc/default/kubelet": "deb", "/etc/sysconfig/kubelet": "rpm"}
 """The packaged unit passes on the flags in these files' variables, and in kubeadm's."""
 _FLAG_VARIABLE = re.compile(r"KUBELET_(?:\w+_)?ARGS")
+_KUBEADM_VARIABLE = re.compile(r"KUBELET_(?:KUBECONFIG|CONFIG|KUBEADM|EXTRA)_ARGS")
 _KUBEADM_PATCH = re.compile(r"/kubeletconfiguration[^/+]*(?:\+strategic|\+merge)?\.(?:yaml|json)$")
 _RANCHER_DROP_INS = "/agent/etc/kubelet.conf.d/"
 
@@ -43,7 +44,7 @@ def package_format(contents: Contents) -> str:
     return "" if names[1:] or any(map(is_kubelet, contents.commands)) else "".join(names)
 
 
-def configuration_files(contents: Contents) -> Layer:
+def configuration_files(contents: Contents, *, has_own_kubelet: bool) -> Layer:
     # These need not say what they are.
     parts = {
         path: file
@@ -53,6 +54,8 @@ def configuration_files(contents: Contents) -> Layer:
     files = reading.files_of_kind(contents, "KubeletConfiguration") | parts
     # kubeadm joins with the cluster's configuration, and not with one in its own file.
     unused = {*reading.files_of_kind(contents, _KIND), *_overwritten(contents)}
+    unused.update(p for p in files if has_own_kubelet and p == KUBEADM_FILE)
+    unused.update(p for p in files if ".d/" in p and not p.endswith(".conf") and p not in parts)
     layers = []
     # Drop-ins and patches are laid over the main file, in the order of their names.
     for path in sorted(files.keys() - unused, key=lambda p: (".d/" in p or p in parts, p)):
@@ -114,7 +117,8 @@ def command_line(contents: Contents) -> Layer:
 def _flags(contents: Contents, command: Command) -> Layer:
     arguments = list(command.arguments)
     if not command.program:
-        values = (v for name, v in command.environment.items() if _FLAG_VARIABLE.fullmatch(name))
+        passed_on = _KUBEADM_VARIABLE if any(map(is_join, contents.commands)) else _FLAG_VARIABLE
+        values = (v for name, v in command.environment.items() if passed_on.fullmatch(name))
         arguments = " ".join(values).split()
     elif not is_kubelet(command):
         return Layer()  # Some other step of the unit.

@@ -22,6 +22,7 @@ _SWITCHES = ("disable-cloud-controller", "disable-kube-proxy")
 _OPTIONS = (*_LISTS, "kubelet-arg", "cloud-provider-name", *_SWITCHES)
 _REGISTRATION = "system-agent-install"
 _ROLES = frozenset(("--worker", "--etcd", "--controlplane", "--all-roles", "-w"))
+_WORKER_LABELS = {"node-role.kubernetes.io/worker": "true", "cattle.io/os": "linux"}
 _REGISTERED = {"label": entries.label, "l": entries.label, "taints": entries.taint}
 _CLOUD_PROVIDER = re.compile(r"cloud-provider(?:=|-name)")
 
@@ -53,6 +54,8 @@ def read(name: str, title: str, contents: Contents) -> BootSettings | None:
             layers.append(entries.left_out(f"kubelet-arg in {each.source}", entries.NOT_LITERAL))
         elif flag.startswith("config") and not any(p.startswith(value) for p in contents.files):
             layers.append(entries.unsure(each.source, reading.NOT_IN_THE_DATA))
+    if not path.startswith(f"/etc/rancher/{name}/config.yaml") and path not in contents.files:
+        layers.append(entries.unsure(place, reading.NOT_IN_THE_DATA))
     stated = merge(*layers)
     defaults = Layer(eviction_hard=sourced(_EVICTION, f"the default of {title}"))
     if name == "rke2" and not _is_on(options, "disable-kube-proxy"):
@@ -82,7 +85,10 @@ def read_registration(contents: Contents) -> BootSettings | None:
         return None
     return BootSettings(
         distribution=Sourced("Rancher", scripts[0].place),
-        defaults=Layer(static_pods=sourced(_KUBE_PROXY, "RKE2's kube-proxy")),
+        defaults=Layer(
+            labels=sourced(_WORKER_LABELS, "Rancher gives it to every worker"),
+            static_pods=sourced(_KUBE_PROXY, "RKE2's kube-proxy"),
+        ),
         stated=merge(*layers),
         has_own_kubelet=True,
     )
@@ -96,16 +102,15 @@ def starts(command: Command) -> bool:
     if command.program in NAMES:
         return bool(words & {"agent", "server"})
     skips = any(
-        name.startswith("INSTALL_K3S_SKIP_") and "DOWNLOAD" not in name
-        for name in command.environment
+        command.environment.get(f"INSTALL_K3S_SKIP_{e}") == "true" for e in ("START", "ENABLE")
     )
     return not skips and (
-        _is_k3s_installer(command) or (_is_script(command) and bool(words & _ROLES))
+        is_k3s_installer(command) or (_is_script(command) and bool(words & _ROLES))
     )
 
 
 def is_installer(command: Command) -> bool:
-    return _is_k3s_installer(command) or any("RKE2_" in name for name in command.environment)
+    return is_k3s_installer(command) or any("RKE2_" in name for name in command.environment)
 
 
 def _signs(contents: Contents, name: str) -> Iterator[str]:
@@ -139,14 +144,14 @@ def _command_line(contents: Contents, name: str) -> tuple[_Options, str]:
     path = f"/etc/rancher/{name}/config.yaml"
     for command in contents.commands:
         arguments = list(command.arguments)
-        if name == "k3s" and _is_k3s_installer(command):  # RKE2's passes nothing on.
+        if name == "k3s" and is_k3s_installer(command):  # RKE2's passes nothing on.
             arguments[:0] = contents.take(command.environment.get("INSTALL_K3S_EXEC", "")).split()
         elif command.program != name or not {"agent", "server"} & set(arguments):
             continue
         path = command.environment.get(f"{name.upper()}_CONFIG_FILE", path)
         own: _Options = {}
-        for key, value in reading.options(contents, command, arguments, (*_OPTIONS, "config")):
-            if key == "config":
+        for key, value in reading.options(contents, command, arguments, (*_OPTIONS, "config", "c")):
+            if key in ("config", "c"):
                 path = value
             else:
                 value = value or ("true" if key in _SWITCHES else "")
@@ -155,7 +160,7 @@ def _command_line(contents: Contents, name: str) -> tuple[_Options, str]:
     return options, path
 
 
-def _is_k3s_installer(command: Command) -> bool:
+def is_k3s_installer(command: Command) -> bool:
     """A script may have any name, so it is known by what it is given."""
     is_addressed = any("K3S_" in name for name in command.environment) or "k3s" in command.program
     flags = (word.lstrip("-").partition("=")[0] for word in command.arguments)

@@ -17,6 +17,11 @@ _MAY_SET = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _CONFIGURATION = re.compile(r"""(?<!\w)(?<!\w-)(?:config(?:-dir)?|patches)[= ]["']?([^\s"']++)""")
+_CONTROL_PLANE_FILE = re.compile(
+    r"""^ *type: *["']?(?:controlplane|init)\b|^controlPlane:|^kind: *InitConfiguration""",
+    re.MULTILINE,
+)
+_SERVER_WORDS = frozenset(("server", "--etcd", "--controlplane", "--all-roles"))
 _PASSES_A_FLAG = "kubelet-arg"
 NOT_IN_THE_DATA = "it names a file of settings that is not in the data"
 
@@ -111,3 +116,19 @@ def texts(value: object) -> list[str]:
     """One text or a list of them. What is neither becomes a text that no parser accepts."""
     items = value if isinstance(value, list) else [value]
     return [item if isinstance(item, str) else "?" for item in items if item is not None]
+
+
+def is_control_plane(contents: Contents) -> bool:
+    """A command in a branch counts too."""
+    for command in contents.commands:
+        words, variables = set(command.arguments), command.environment
+        if command.program == "kubeadm" and words & {"init", "--control-plane"}:
+            return True
+        if command.program in ("k3s", "rke2", "sh") and words & _SERVER_WORDS:
+            return True
+        if command.program == "systemctl" and words & {"rke2-server", "rke2-server.service"}:
+            return True
+        modes = (variables.get(name, "") for name in ("INSTALL_K3S_EXEC", "INSTALL_RKE2_TYPE"))
+        if any(mode.split()[:1] == ["server"] for mode in modes):
+            return True
+    return any(_CONTROL_PLANE_FILE.search(file.text) for file in contents.files.values())

@@ -172,8 +172,6 @@ class Mig:
     zones: tuple[str, ...]
     """Where its VMs may run, sorted; never empty."""
     base_name: str
-    id: int = 0
-    """Another for a MIG that is made again under the same name."""
     target_size: int = 0
     standby_size: int = 0
     stable: bool = True
@@ -200,6 +198,8 @@ class Mig:
     """It makes a VM again that has been preempted or has failed."""
     project_id: str = ""
     """The project as Compute Engine spells it, where `ref` has the project's number."""
+    id: int = 0
+    """Another for a MIG that is made again under the same name."""
 
     @property
     def redistributes(self) -> bool:

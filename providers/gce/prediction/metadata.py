@@ -61,9 +61,11 @@ def _doubts(
     """Those that no one item shows."""
     if items and not (found.joins or is_described or found.stated.warnings):
         yield entries.unsure(" and ".join(items), "no way of joining a cluster is recognised")
-    first, last = (items.get(key, BootSettings()) for key in BOOT_KEYS)
-    if first.joins and not last.joins and last.stated.entries_read:
-        yield entries.unsure(BOOT_KEYS[1], "it may run after the node has joined")
+    both = [items.get(key, BootSettings()) for key in BOOT_KEYS]
+    if all(e.joins or e.stated.entries_read for e in both) and found.stated.entries_read:
+        yield entries.unsure(
+            " and ".join(BOOT_KEYS), "they are read apart, but may affect each other"
+        )
     if found.fetched and spec.mig.overrides_digest:
         yield entries.unsure("the metadata that is fetched at boot", "the MIG may override it")
 

@@ -165,3 +165,34 @@ def test_a_real_node_overrules_what_an_unsure_reading_gave():
     assert (lives.taints, lives.own.certainty) == ([RETIRE], "read")
     lives.join("x")
     assert (lives.taints, lives.own.certainty, lives.warnings()) == ([], "learned", [])
+
+
+def test_gpus_whose_driver_keeps_failing_are_still_there():
+    lives = Lives(size={GPU: Decimal(8)})
+    for name in "xyz":
+        lives.join(name, size={GPU: "8" if name == "x" else "0"})
+        lives.wait(10)
+        lives.empty()
+        assert lives.amount(GPU) == 8
+
+
+def test_a_device_that_is_added_by_hand_does_not_last():
+    lives, dongle = Lives(), "example.com/dongle"
+    lives.join("x")
+    lives.wait(600)
+    lives.change("x", size={dongle: "4"})
+    assert lives.amount(dongle) is None
+    lives.empty()
+    lives.join("y", size={dongle: "4"})
+    lives.empty()
+    assert lives.amount(dongle) == 4
+    lives.join("z")
+    assert lives.amount(dongle) is None
+
+
+def test_a_node_with_very_many_later_labels_comes_to_rest():
+    lives = Lives()
+    lives.join("x")
+    lives.change("x", labels={f"a.b/{number}": "1" for number in range(400)})
+    lives.wait(1)
+    assert not lives.result.learned

@@ -163,3 +163,15 @@ def test_later_changes_and_trials_outlive_a_restart_and_reach_the_other_replica(
     restarted = replica(api)
     assert (restarted.known(), set(restarted.tried())) == ({("web", "v1"): learned}, {"v1", "v2"})
     assert not second.has_unsaved
+
+
+def test_only_trials_whose_content_is_out_of_use_are_forgotten(api):
+    clock = FakeClock()
+    own = replica(api, clock)
+    for keys in (["v1"], [f"old-{n}" for n in range(400)]):
+        own.note_tried(keys)
+        clock.sleep(1)
+    own.sync(api, writes=True)
+    assert ("v1" in own.tried(), len(own.tried()), own.has_room_for_trials) == (True, 400, True)
+    own.note_tried([f"v1.{n}" for n in range(390)])
+    assert not own.has_room_for_trials

@@ -48,13 +48,16 @@ class Stage(Cluster):
             self.known |= result.learned
             for key, observation in result.observations.items():
                 self.fleet.set_observation(key, observation)
-            self.tried |= self.proposer.spent(roster.groups)
-            templates = [each.corrected for each in result.observations.values()]
-            trials = self.proposer.propose(self.pods, result.candidates, templates, self.tried)
+            now = self.clock.monotonic()
+            self.tried |= self.proposer.spent(roster.groups, result.templates, now)
+            trials = self.proposer.propose(dict(self.pods), result.for_trials, self.tried, now)
             self.fleet.set_trials(trials)
             self.fleet.begin_loop()
             self.plans = self.pools.current().groups
         return [key for key, plan in self.plans.items() if plan.assumed]
+
+    def offers(self, loops):
+        return {name for _ in range(loops) for name in self.loops(1)}
 
     def set_vms(self, name, *vms, **state):
         instances = tuple(replace(each, **state) for each in group(name, *vms).instances)
@@ -89,7 +92,7 @@ def test_a_selector_that_nothing_matches_costs_one_vm_for_each_content_in_turn(c
         stage.set_vms(name, "vm", state=InstanceState.CREATING)
         assert (stage.loops(20), stage.plans[name].limits.maximum) == ([], 9)
         stage.have_a_node(name)
-    assert stage.loops(100) == []
+    assert not stage.offers(100)
     first, _ = (each for each in caplog.messages if "bought" in each)
     assert "pod default/one fits no group, and a node here may have the label pool=batch" in first
 
@@ -99,9 +102,9 @@ def test_a_vm_that_never_joins_spends_its_trial_and_then_holds_up_no_other():
     stage.add_pod(**BATCH)
     stage.loops()
     stage.set_vms("a", "vm", ordered_at=stage.clock.monotonic())
-    assert (stage.loops(80), stage.loops(20)) == ([], ["b"])
+    assert (stage.offers(80), stage.offers(20)) == (set(), {"b"})
     stage.set_vms("a")
-    assert {name for _ in range(30) for name in stage.loops(1)} == {"b"}
+    assert stage.offers(60) == {"b"}
 
 
 def test_a_stock_out_spends_nothing():
@@ -111,7 +114,7 @@ def test_a_stock_out_spends_nothing():
     stage.set_vms("a", "vm", state=InstanceState.CREATING, failure=STOCK_OUT)
     stage.loops(1)
     stage.set_vms("a")
-    assert (stage.loops(20), stage.loops(20)) == ([], ["a"])
+    assert (stage.offers(20), stage.offers(20)) == (set(), {"a"})
 
 
 def test_an_offer_that_the_autoscaler_turns_down_makes_way_for_the_next():
@@ -136,6 +139,10 @@ def test_the_likeliest_comes_first():
         ([unsure("a", size={GPU: Decimal(1)})], BATCH),
         ([unsure("a", size={GPU: Decimal(1)})], BATCH | {"requests": {GPU: "2"}}),
         ([unsure("a")], {"requests": {GPU: "1"}}),
+        (
+            [unsure("a", size={"memory": Decimal(2**32)})],
+            {"requests": {"hugepages-2Mi": "3Gi", "memory": "3Gi"}},
+        ),
         ([unsure("a")], {"nodeSelector": {ZONE: "r-b"}}),
         ([unsure("a")], {"nodeSelector": {"example.com/zone": "r-b"}}),
         ([unsure("a")], {"nodeSelector": {"node-role.kubernetes.io/control-plane": ""}}),
@@ -183,7 +190,7 @@ def test_a_learned_fact_that_alone_keeps_a_pod_out_is_checked_once(fault):
     stage.add_pod(requests={"cpu": "1500m"})
     assert stage.loops() == ["a"]
     stage.have_a_node("a", **fault)
-    assert stage.loops(30) == []
+    assert not stage.offers(30)
 
 
 def test_a_learned_group_is_not_tried_for_what_was_never_predicted():
@@ -193,19 +200,63 @@ def test_a_learned_group_is_not_tried_for_what_was_never_predicted():
     assert stage.loops() == []
 
 
-def test_a_label_that_came_later_has_a_trial_of_its_own():
-    stage = Stage(unsure("a"))
-    stage.add_pod(**BATCH)
-    for name in ("x", "y"):
-        assert stage.loops() == ["a"]
-        stage.set_vms("a", name)
-        created = stage.clock.now() + timedelta(seconds=1)
-        for labels in ({}, {"pool": "batch"}):
-            stage.nodes = [real(name, labels, created=created)]
-            stage.loops(1)
-        stage.set_vms("a")
+def have_a_node_that_gets(stage, labels):
+    stage.set_vms("a", name := f"vm-{stage.clock.monotonic():.0f}")
+    created = stage.clock.now() + timedelta(seconds=1)
+    for each in ({}, labels):
+        stage.nodes = [real(name, each, created=created)]
+        stage.loops(1)
+    stage.set_vms("a")
+
+
+def test_a_label_that_a_controller_may_have_added_has_a_trial_of_its_own():
+    stage, labels = Stage(group("a")), {"example.com/avx": "1"}
+    have_a_node_that_gets(stage, labels)
+    stage.add_pod(nodeSelector=labels)
+    assert stage.loops() == ["a"]
+    have_a_node_that_gets(stage, labels)
     assert stage.loops() == []
     assert stage.pods["default/one"].fits(stage.plans["a"].group.template)
+
+
+def test_a_label_of_someones_own_buys_nothing():
+    stage = Stage(group("a"))
+    have_a_node_that_gets(stage, {"debug": "1"})
+    stage.add_pod(nodeSelector={"debug": "1"})
+    assert stage.loops() == []
+
+
+def test_what_a_trial_has_shown_is_not_tried_again_but_a_later_fault_is():
+    stage = Stage(unsure("a"))
+    stage.add_pod(**BATCH)
+    stage.loops()
+    stage.have_a_node("a", labels={"pool": "batch"}, taints=["own:NoSchedule"])
+    assert not stage.offers(30)
+    stage.have_a_node("a", labels={"pool": "batch"}, taints=["stuck:NoSchedule"])
+    assert stage.loops() == ["a"]
+
+
+def test_a_learned_fact_is_checked_although_the_pod_fits_a_full_group():
+    stage = Stage(group("a"), replace(group("b", content="b"), max_size=0))
+    stage.have_a_node("a", taints=["retire:NoSchedule"])
+    stage.add_pod()
+    assert stage.loops() == ["a"]
+
+
+def test_a_pod_that_is_always_turned_down_hides_the_template_less_and_less():
+    stage = Stage(unsure("a"))
+    stage.add_pod(**BATCH)
+    hidden = [bool(stage.loops(1)) for _ in range(720)]
+    assert 0 < sum(hidden[360:]) < sum(hidden[:360]) < 360 / 5
+
+
+def test_each_of_many_pods_has_its_turn():
+    stage, offered = Stage(unsure("a")), set()
+    for number in range(6):
+        stage.add_pod(f"pod-{number}", nodeSelector={"job": str(number)})
+    for _ in range(500):
+        offered.update(stage.plans["a"].assumed.labels["job"] for _ in stage.loops(1))
+    assert offered == set("012345")
 
 
 @pytest.mark.parametrize(

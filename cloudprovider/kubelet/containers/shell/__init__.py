@@ -14,7 +14,7 @@ from cloudprovider.kubelet.containers.shell.commands import names_bash
 from cloudprovider.kubelet.containers.shell.interpreter import Shell
 from cloudprovider.kubelet.containers.shell.statements import lines_of
 
-_MAY_HIDE_MORE = re.compile("base64|curl|wget")
+_MAY_HIDE_MORE = re.compile(r"base64|curl|wget|gsutil|gcloud|python|mount|\.sh\b")
 
 
 def run_script(contents: Contents, text: str, place: str, *, in_bash: bool = False) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from cloudprovider.kubelet.containers.shell.programs import PROGRAMS
 from cloudprovider.kubelet.containers.shell.state import ANY_FIELDS
-from cloudprovider.kubelet.containers.shell.statements import Item, Simple
+from cloudprovider.kubelet.containers.shell.statements import Item, Simple, Test
 from cloudprovider.kubelet.containers.shell.words import has_spread
 from cloudprovider.kubelet.entries import UNKNOWN
 
@@ -29,6 +29,10 @@ _HARMLESS_SHELL_SETTINGS = ("pipefail", "errexit", "nounset", "xtrace")
 _ACTIONS = re.compile(
     r"apt(?:-\w+)?|yum|dnf|zypper|snap|curl|wget|tar|cd|ln|export|set|sleep|modprobe|swapoff|sysctl"
     r"|mount|systemctl|kubeadm|(?:ba)?sh|.*\.sh"
+)
+_PROBES = re.compile("curl|wget|modprobe|mount|systemctl")
+_GUARD = re.compile(
+    r"""test (?:! )?-[defsx] ["']?(?!/dev|/sys|/proc)|command -v|which|type|systemctl .*is-|pgrep"""
 )
 
 
@@ -115,8 +119,27 @@ def is_action(item: Item) -> bool:
     if not words and item.substitutions:  # An assignment has the status of its command.
         return all(is_action(c[-1][1]) for script in item.substitutions.values() for c in script)
     name = posixpath.basename(words[0]) if words else "true"
-    is_query = any(word.startswith(("is-", "status")) for word in words[1:3])
+    queries = ("is-", "status", *["nvidia"] * (name == "modprobe"))
+    is_query = any(word.startswith(queries) for word in words[1:3])
     return not is_query and (name in PROGRAMS or bool(_ACTIONS.fullmatch(name)))
+
+
+def may_probe(item: Item) -> bool:
+    words = unwrapped(item.words).words if isinstance(item, Simple) else []
+    return bool(_PROBES.fullmatch("".join(words[:1])))
+
+
+def only_assigns(items: list[Item]) -> bool:
+    return all(isinstance(each, Simple) and not each.words for each in items)
+
+
+def is_guard(item: Item, words: list[str], before: bool) -> bool:
+    """Whether the last condition, with this item, asks if an earlier boot has done the work."""
+    if isinstance(item, Test):
+        words = ["test", *item.words]
+    if not words or words[0] in ("exit", "echo", "log", "logger", "printf"):
+        return before
+    return bool(_GUARD.match(" ".join(words)))
 
 
 def may_be_builtin(words: list[str]) -> bool:

@@ -64,6 +64,8 @@ class Shell:
     ) -> None:
         self._contents = contents
         self._is_bash = is_bash
+        self._is_guard = False
+        """The last condition asked whether the machine is set up already."""
         self._place_of = place_of
         self._unit = unit
         self._state = State(contents)
@@ -98,13 +100,18 @@ class Shell:
         return status
 
     def _chain(self, chain: Chain, streams: Streams) -> bool | None:
-        status, has_tested = None, False
+        status, has_tested, is_program = None, False, False
         for operator, items in statements.pipelines(chain):
             if status is not None and status != (operator == "&&"):
                 continue
             if not operator or status is not None:
                 status, has_tested = self._pipeline(items, streams), False
-            elif operator == "&&" and not has_tested:
+            # To set a variable only after a program is to test that program.
+            elif (
+                operator == "&&"
+                and not has_tested
+                and not (is_program and commands.only_assigns(items))
+            ):
                 before = self._state.copy()
                 try:
                     self._pipeline(items, streams)
@@ -114,6 +121,7 @@ class Shell:
                 self._flow.perhaps(partial(self._pipeline, items, streams))
             # `a || true` succeeds whatever `a` was.
             has_tested = (has_tested and operator != "||") or not self._is_action(items[-1])
+            is_program = commands.may_probe(items[-1])
         return status
 
     def _is_action(self, item: Item) -> bool:
@@ -140,6 +148,7 @@ class Shell:
         self._words.outputs = {mark: self._substituted(script, streams) for mark, script in inner}
         # Words are expanded before redirections are.
         words = self._words.fields(item.words) if isinstance(item, Simple) else []
+        self._is_guard = commands.is_guard(item, words, self._is_guard)
         status, fetched = self._decided(item, words), len(self._contents.fetched)
         files = self._call_of([], {}, place, streams)
         with redirected(item.redirects, streams, self._words, files, self._flow.doubts) as own:
@@ -255,6 +264,13 @@ class Shell:
         if finds_functions and name in self._state.functions:
             self._function(words, own, place, streams)
         elif name in JUMPS:
+            if (
+                name == "exit"
+                and self._flow.doubts
+                and not self._is_guard
+                and arguments[:1] in ([], ["0"])
+            ):
+                self._contents.early_exits.append(place)
             self._flow.jump(name, arguments)
         elif name in _INCLUDES:
             self._include(words, own, place, streams)

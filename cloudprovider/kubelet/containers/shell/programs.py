@@ -31,6 +31,7 @@ def unknown(program: str, call: Call) -> str:
     """A program with no model may read its input, print anything and change any file it names."""
     call.stdin.take()
     if not _READERS.fullmatch(program):
+        call.contents.touched.append((call.folder, call.place))
         for before, word in pairwise(["", *call.arguments]):
             option, equals, value = word.partition("=")
             if "config" not in (option if equals else before if before.startswith("-") else ""):
@@ -220,7 +221,7 @@ def _sed(call: Call) -> str:
         return edited(text) if is_exact else UNKNOWN_OUTPUT
     for name in names:
         if is_exact and call.is_certain and (file := call.contents.files.get(call.path(name))):
-            file.text = edited(file.text)
+            file.text, file.step = edited(file.text), len(call.contents.commands)
             call.contents.secrets.note_text(file.text)
         else:
             call.may_change(name, " ".join(call.arguments))
@@ -253,7 +254,9 @@ def _wget(call: Call) -> str:
 
 def _fetched(call: Call, urls: list[str], targets: list[str]) -> str:
     url = " ".join(urls).removeprefix("http://").removesuffix("?alt=text")
-    if url not in call.contents.served or targets[1:]:
+    # Servers of metadata refuse a request without their header.
+    has_header = any(re.match("-[a-zA-Z]*H|--header", each) for each in call.arguments)
+    if url not in call.contents.served or targets[1:] or not has_header:
         raise NotModelledError
     text = call.contents.fetch(url, call.place)
     if targets in ([], ["-"]):

@@ -57,6 +57,7 @@ SURE = {
         f"{writing('j', JOIN_FILE + chr(10) + 'taints: []')}\n{JOIN} --config j"
     ),
     "known installers": script(f"curl https://get.docker.com | sh; {K3S} --node-label team=ml"),
+    "a guard": script(f"[ -f /var/done ] && {{ echo done; exit 0; }}\n{K3S} --node-label team=ml"),
     "a setting given twice": script(f"{K3S} --node-label team=no --node-label team=ml"),
 }
 UNSURE = {
@@ -102,6 +103,29 @@ UNSURE = {
         script(FLAGS, **{"user-data": cloud_config(runcmd=[JOIN])}),
         "startup-script",
     ),
+    "an early end": (
+        script(f"lspci | grep -i nvidia || exit 0\n{K3S} --node-label a=b"),
+        "line 2 of",
+    ),
+    "a probe": (script(f"modprobe nvidia && A=--node-label=a=b\n{K3S} $A"), "line 3 of"),
+    "a second way to join": (script(f"{K3S}\n{K3S} --node-label a=b"), "line 3 of"),
+    "a fetched join file": (script(f"gcloud secrets x > j\n{JOIN} --config j"), "line 2 of"),
+    "a download into the folder": (
+        script(f"cd /etc/rancher/k3s; curl -O h/c; cd\n{K3S}"),
+        "line 2 of",
+    ),
+    "a downloaded program": (script(f"curl -o /opt/p https://x/p\n/opt/p; {K3S}"), "line 3 of"),
+    "Python": (script(f"python3 /opt/prepare.py\n{JOIN}"), "line 2 of"),
+    "a parent folder": (script(f"mount /dev/md0 /var/lib\n{JOIN}"), "line 2 of"),
+    "a control plane": (script("k3s server"), "its role"),
+    "pages that are loaded late": (
+        script(f"echo vm.nr_hugepages=9 > /etc/sysctl.d/a.conf\n{JOIN}; sysctl --system"),
+        "line 2 of",
+    ),
+    "a unit that nothing starts": (
+        script("echo ExecStart=k3s agent --node-label a=b > /etc/systemd/system/j.service"),
+        "line 2 of",
+    ),
     "Talos' kernel": (
         {"user-data": f"{TALOS}  install: {{extraKernelArgs: [hugepages=9]}}"},
         "line 4 of",
@@ -121,6 +145,9 @@ NEVER_GOT = {
         "/etc/systemd/system/kubelet.service.d/20.conf\n"
         f"echo KUBELET_EXTRA_ARGS= > /etc/default/kubelet\n{JOIN}"
     ),
+    "an exported variable": script(f"{FLAGS.replace('KUBELET', 'export KUBELET')}\n{JOIN}"),
+    "another variable": script(f"{FLAGS.replace('EXTRA', 'NODE')}\n{JOIN}"),
+    "kubeadm's file under k3s": script(f"echo 'maxPods: 9' > /var/lib/kubelet/config.yaml\n{K3S}"),
     "the package's file under k3s": script(f"{FLAGS}\n{K3S}"),
 }
 WRAPPINGS = {
