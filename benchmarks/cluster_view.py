@@ -8,7 +8,7 @@ import requests
 
 from benchmarks import loop, workload_memory
 from benchmarks.scenarios import Row
-from benchmarks.stage import Stage
+from benchmarks.stage import Stage, migs
 from tests.support.cluster import cluster
 from tests.support.nodes import node_json, waiting_pod
 from tests.support.programs import eventually
@@ -83,7 +83,8 @@ def view():
 
 def pods():
     """No two of the pods need the same, and each might fit any of 50 empty groups."""
-    with Stage(50, 0) as base, cluster(base.directory) as plane:
+    fleet = [each | {"metadata": {"startup-script": "/opt/join"}} for each in migs(50, 0)]
+    with Stage(50, 0, fleet=fleet) as base, cluster(base.directory) as plane:
         call = _caller(plane, workload_memory.PODS)
 
         def add(number):
@@ -103,5 +104,5 @@ def pods():
             list(pool.map(add, range(PODS)))
         with seeing.serving():
             eventually(lambda: "trial VM" in seeing.deployment.get("/status.json").text, 120, 1)
-            time.sleep(30)  # Until every pod has been held against the groups.
+            time.sleep(200)  # Until every pod has been held against the groups.
             yield Row("Memory that 10,000 waiting pods add", seeing.megabytes() - before, "MB", 50)

@@ -92,11 +92,9 @@ def learn(
     as_declared.update(each.key for each in predicted.taints if each in learned.taints)
     newest = views.nodes[-1]
     found = _differences(newest, views.labels(newest), learned, predicted)
-    return replace(
-        learned,
-        as_declared=frozenset(as_declared),
-        changes=changes.updated(learned.changes, found, newest, now),
-    )
+    later = changes.updated(learned.changes, found, newest, now)
+    learned = replace(learned, as_declared=frozenset(as_declared), changes=later)
+    return previous if learned == previous else learned  # One copy, in a large fleet.
 
 
 class _Views:

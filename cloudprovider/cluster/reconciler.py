@@ -62,7 +62,7 @@ class Reconciler:
         self._memo: dict[Hashable, tuple[object, Any]] = {}
         self._last_memo = self._memo
         self._began: datetime | None = None
-        self._arrived: dict[tuple[str, datetime], ClusterNode] = {}
+        self._arrived: dict[str, ClusterNode] = {}
         """The young nodes that have taught what they joined with."""
 
     def run(self, roster: Roster, known: Knowledge, now: datetime, *, is_fresh: bool) -> Result:
@@ -145,9 +145,9 @@ class Reconciler:
             node.name
             for node in young
             if (node.created > since or node.created == self._began)
-            and (node.name, node.created) not in self._arrived
+            and not ((seen := self._arrived.get(node.name)) and seen.created == node.created)
         }
-        self._arrived |= {(node.name, node.created): node for node in young}
+        self._arrived |= {node.name: node for node in young}
         ages = len(young), sum(is_settled(node, now) for node in young)
         arguments = nodes, arrivals, group.template, declaration, previous
         if learned := self._once(("learn", group.id, ages), partial(learn, now=now), *arguments):

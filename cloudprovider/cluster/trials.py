@@ -84,7 +84,7 @@ class Proposer:
         """The likeliest first. `waiting` is by the pod's name."""
         self._see(waiting if groups.candidates else {}, groups, frozenset(tried))
         chosen = self._choose(int(now // _TURN))
-        if self._proposed[0] != (inputs := (self._round, chosen)):
+        if self._proposed[0] != (inputs := (self._round, [*chosen.items()])):
             self._proposed = inputs, self._trials(chosen)
         for key, each in self._proposed[1]:
             self._watched.setdefault(each.group_id, _Watch()).keys.add(key)
