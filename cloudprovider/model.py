@@ -74,6 +74,8 @@ class Cost:
     """How much more an hour the same machine would cost on demand."""
     is_guess: bool = False
     """It is not known what machine this is."""
+    cpus: int = 0
+    """Zero if that is not known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,6 +285,8 @@ class NodeGroup:
     """How many machines it may have beyond its size, for as long as it cannot be read."""
     maybe_leaving: frozenset[str] = frozenset()
     """The names of instances that a deletion of unknown outcome may have taken."""
+    dearest: Cost | None = None
+    """The most that its next machine may take of a budget. Without it, its template's and price."""
 
     @property
     def label(self) -> str:

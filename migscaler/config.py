@@ -104,6 +104,10 @@ class PoolSettings(Section):
     """The fewest nodes. They are placed on its best groups, evenly over zones."""
     max: Count | None = None
     """Increases never pass this many nodes. Absent: only each group's own max holds."""
+    max_cpus: Count | None = None
+    """Increases never pass this many vCPUs, in all its VMs together."""
+    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """Increases never pass this many USD an hour, at migscaler's prices."""
     move_back: Duration | None = None
     """How often to try a better group again, while nodes run on a worse one. Absent: never."""
     signals: tuple[Trigger, ...] = ()
@@ -174,7 +178,10 @@ class Config(Section):
 
     @property
     def pool_limits(self) -> list[Pool]:
-        return [Pool(name, each.min, each.max, each.move_back) for name, each in self.pools.items()]
+        return [
+            Pool(name, each.min, each.max, each.move_back, each.max_cpus, each.max_cost)
+            for name, each in self.pools.items()
+        ]
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:

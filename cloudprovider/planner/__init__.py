@@ -5,7 +5,8 @@
     prospects   whether a group can grow, by how much, at what price, and if not, why
     limits      from floors and ceilings to a minimum and a maximum, with their reasons
     groups      one group's plan
-    budgets     a pool's max
+    room        what a pool's limits leave
+    budgets     that room, as the groups' maximums
     floors      a pool's min, and the signals' requests
     unmet       floors that are not met, and groups that have stalled
     moves       nodes that would be better off in another group

@@ -1,4 +1,4 @@
-"""A pool's max, which the autoscaler knows only as the maximums of the pool's groups.
+"""A pool's limits, which the autoscaler knows only as the maximums of the pool's groups.
 
 Any one group may take all the room. But with balancing, the autoscaler splits one scale-up over
 groups that look alike, up to the sum of their room, and those that it asks first would get it all.
@@ -6,50 +6,37 @@ So such groups are each offered a share. One that uses its share is offered more
 """
 
 import bisect
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
-from cloudprovider.model import NodeGroup, Unread
+from cloudprovider.model import Unread
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Ceiling, Source
+from cloudprovider.planner.room import Room, after_minimums, counting, free_in, lacking
 
 
-def free_in(pool: Pool, groups: Iterable[NodeGroup], unread: Sequence[Unread]) -> int:
-    """How far the pool is below its max, at the least. What cannot be read counts against it."""
-    assert pool.max is not None
-    unknown = (pool.max if e.most is None else e.most for e in unread if e.pool == pool.name)
-    return pool.max - sum(unknown) - sum(each.target_size + each.unshown for each in groups)
-
-
-def room_in(pool: Pool, groups: Sequence[NodeGroup], unread: Sequence[Unread]) -> int:
-    """How many nodes any one of its groups may add. Their own minimums are served first."""
-    return max(free_in(pool, groups, unread) - sum(map(lacking, groups)), 0)
-
-
-def lacking(group: NodeGroup) -> int:
-    return max(group.min_size - group.target_size, 0)
-
-
-def counting(pool: Pool, unread: Sequence[Unread]) -> str:
-    """Words to follow the pool's max."""
-    names = [each.name for each in unread if each.pool == pool.name]
-    more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-    return f", counting {names[0]}{more}, which cannot be read" if names else ""
-
-
-def under_max(
-    pool: Pool, groups: Sequence[GroupPlan], unread: Sequence[Unread]
-) -> tuple[list[GroupPlan], int]:
+def under_limits(
+    pool: Pool, plans: Sequence[GroupPlan], unread: Sequence[Unread]
+) -> tuple[list[GroupPlan], Room]:
     """The groups under the pool's ceiling, and the pool's room."""
-    room = room_in(pool, [each.group for each in groups], unread)
-    reason = f"pool {pool.name} has room for {room} more under its max of {pool.max}"
-    reason += (unknown := counting(pool, unread))
-    source = Source.UNREAD if unknown else Source.POOL_MAX
-    return [e.with_room(room + lacking(e.group), reason, source) for e in groups], room
+    groups = [each.group for each in plans]
+    room = after_minimums(free_in(pool, groups, unread), groups)
+    limits = {}
+    for key, limit in pool.caps.items():
+        unknown = counting(pool, key, groups, unread)
+        source = Source.UNREAD if unknown else Source(f"pool_{key}")
+        limits[key] = f"{key} of {limit:g}{unknown}", source
+    held = []
+    for each in plans:
+        key, count = room.tightest(each.group)
+        reason = f"pool {pool.name} has room for {count} more under its {limits[key][0]}"
+        held.append(each.with_room(count + lacking(each.group), reason, limits[key][1]))
+    return held, room
 
 
-def balanced(groups: Sequence[GroupPlan], room: int | None) -> Iterator[GroupPlan]:
+def balanced(groups: Sequence[GroupPlan], room: Room) -> Iterator[GroupPlan]:
     """Those of a pool's groups that get only a share of its `room`, or of a quota's."""
     alike = defaultdict[Hashable, list[GroupPlan]](list)
     for each in groups:
@@ -60,9 +47,10 @@ def balanced(groups: Sequence[GroupPlan], room: int | None) -> Iterator[GroupPla
     for some in (each for each in alike.values() if len(each) > 1):
         supply = some[0].group.supply
         is_shared = supply.budget and all(e.group.supply.budget == supply.budget for e in some)
-        rooms = [each for each in (room, supply.room if is_shared else None) if each is not None]
-        if rooms and len({each.group.zone for each in some}) > 1:
-            yield from _shared_out(some, min(rooms))
+        quota = supply.room if is_shared and supply.room is not None else math.inf
+        most = min(room.of(some[0].group), quota)
+        if most < math.inf and len({each.group.zone for each in some}) > 1:
+            yield from _shared_out(some, int(most))
 
 
 def _shared_out(groups: Sequence[GroupPlan], room: int) -> Iterator[GroupPlan]:

@@ -22,6 +22,15 @@ class Pool:
     max: int | None = None
     move_back: float | None = None
     """Seconds between tries."""
+    max_cpus: int | None = None
+    max_cost: float | None = None
+    """USD an hour."""
+
+    @property
+    def caps(self) -> dict[str, float]:
+        """The limits that it has on its groups together, by their keys in the configuration."""
+        caps = {"max": self.max, "max_cpus": self.max_cpus, "max_cost": self.max_cost}
+        return {key: limit for key, limit in caps.items() if limit is not None}
 
     def capped(self, nodes: int) -> int:
         return nodes if self.max is None else min(nodes, self.max)

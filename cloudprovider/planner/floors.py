@@ -25,6 +25,7 @@ from cloudprovider.planner.budgets import deal
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Floor, Source
+from cloudprovider.planner.room import Room
 
 _HEAD_START = 600.0  # Seconds. A guess at how much later the unready node may be found unneeded.
 
@@ -93,8 +94,8 @@ def entry_slots(
     return slots, frozenset(still)
 
 
-def place(nodes: int, slots: Iterable[Slot], room: float) -> defaultdict[str, int]:
-    """Each group's share, by id. They take `room` more machines at most."""
+def place(nodes: int, slots: Iterable[Slot], room: Room) -> defaultdict[str, int]:
+    """Each group's share, by id. The machines that they add fit into `room`."""
     shares, in_zone = defaultdict[str, int](int), defaultdict[str, int](int)
     in_order = sorted(slots, key=lambda slot: slot.rank)
     for _, same_rank in itertools.groupby(in_order, key=lambda slot: slot.rank):
@@ -110,10 +111,13 @@ def place(nodes: int, slots: Iterable[Slot], room: float) -> defaultdict[str, in
             (max(start, _paid_for(each.plan)), start + count)
             for each, start, count in zip(equals, has, added, strict=True)
         ]
-        bought = deal(int(min(room, nodes)), spans)
-        room -= sum(bought)
+        buyers = (
+            e.plan.group for e, (paid, wanted) in zip(equals, spans, strict=True) if wanted > paid
+        )
+        bought = deal(int(min([nodes, *map(room.of, buyers)])), spans)
         for slot, (paid, wanted), more in zip(equals, spans, bought, strict=True):
             count = min(wanted, paid + more) - shares[slot.plan.group.id]
+            room = room.less(slot.plan.group, more)
             shares[slot.plan.group.id] += count
             in_zone[slot.zone] += count
             nodes -= count

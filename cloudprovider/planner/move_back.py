@@ -26,6 +26,7 @@ from cloudprovider.planner.facts import Facts, Failure, Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.moves import Kind, Movable, Move, better_than, worse_than
+from cloudprovider.planner.room import Room
 from cloudprovider.runtime.damper import doubled
 from cloudprovider.runtime.words import counted
 
@@ -118,7 +119,7 @@ class Step:
         self,
         pool: Pool,
         groups: Sequence[GroupPlan],
-        room: float,
+        room: Room,
         before: Moving,
         facts: Facts,
         now: float,
@@ -277,7 +278,7 @@ class Step:
         self.moving.state = f"moving {self._words(move)}"
         target = self._groups[move.target]
         # A machine that the target loses meanwhile is not bought again.
-        to_buy = max(min(move.arriving - len(attempt.bought), self._room), 0)
+        to_buy = max(min(move.arriving - len(attempt.bought), self._room.of(target.group)), 0)
         size = min(attempt.size + attempt.arriving, target.limits.size + int(to_buy))
         yield self._held(target, size)
         if self._now.time >= attempt.ready_at:

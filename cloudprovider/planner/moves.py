@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.room import Room
 
 _LEAST_SAVING = 0.1  # A guess at what makes evicting pods worthwhile.
 _NEARLY = 0.95  # A predicted node is a little smaller than a real one of its kind.
@@ -93,7 +94,7 @@ def best(
     movable: Mapping[str, Movable],
     failed_at: Mapping[str, float],
     most_new: int,
-    room: float,
+    room: Room,
 ) -> Move | None:
     """It buys `most_new` nodes at most, or what one old node needs. `room` is the pool's."""
     in_zone = Counter[tuple[Kind, str]]()
@@ -110,7 +111,7 @@ def best(
     targets = (e for e in groups.values() if sources and e.prospects.room and can_receive(e))
     worst_first, tried = sorted(sources, reverse=True), set[tuple[Kind, float]]()
     for target in sorted(targets, key=order):
-        new, most = kinds[target.group.id], min(target.prospects.room, room)
+        new, most = kinds[target.group.id], min(target.prospects.room, room.of(target.group))
         if (new, most) in tried:
             continue
         tried.add((new, most))

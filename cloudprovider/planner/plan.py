@@ -11,6 +11,7 @@ from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
 from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
+from cloudprovider.planner.room import Room
 from cloudprovider.problems import Problem
 
 _MOST_PASSES = 3
@@ -76,8 +77,8 @@ class _Pass:
         self._groups: dict[str, GroupPlan] = {}
         self._members = defaultdict[str, list[str]](list)
         """By the key of their entry or pool."""
-        self._room = defaultdict[str, float](lambda: math.inf)
-        """By pool, what its max leaves."""
+        self._room = defaultdict[str, Room](Room)
+        """By pool, what its limits leave."""
         self._floored: set[str] = set()
 
     def run(self, lines: list[tuple[int, str]]) -> Plan:
@@ -96,7 +97,7 @@ class _Pass:
         moving = self._moves(lines) if facts.is_ready else {}
         trying = self._trials(lines)
         for name in facts.pools:
-            self._update(budgets.balanced(self._of(pool_key(name)), rooms.get(name)))
+            self._update(budgets.balanced(self._of(pool_key(name)), rooms.get(name, Room())))
 
         floored = {key: self._groups[key] for key in sorted(self._floored)}
         waits = unmet.waits_of(floored, before.waits, now, facts.loops)
@@ -138,11 +139,13 @@ class _Pass:
                 self._members[pool_key(last.group.pool)].append(key)
         return backoffs
 
-    def _budgets(self) -> dict[str, int]:
+    def _budgets(self) -> dict[str, Room]:
         rooms = {}
         for name, pool in self._facts.pools.items():
-            if pool.max is not None:
-                groups, room = budgets.under_max(pool, self._of(pool_key(name)), self._facts.unread)
+            if pool.caps:
+                groups, room = budgets.under_limits(
+                    pool, self._of(pool_key(name)), self._facts.unread
+                )
                 self._update(groups)
                 rooms[name] = self._room[name] = room
         return rooms
@@ -171,7 +174,8 @@ class _Pass:
             shares = floors.place(nodes, slots, self._room[groups[0].group.pool])
             self._floored.update(each.group.id for each in groups)
             for before, after in floors.with_shares(groups, shares, floor, kept):
-                self._room[after.group.pool] -= floors.claimed(after) - floors.claimed(before)
+                group, claimed = after.group, floors.claimed(after) - floors.claimed(before)
+                self._room[group.pool] = self._room[group.pool].less(group, claimed)
                 self._groups[after.group.id] = after
         return passed_over
 
@@ -200,7 +204,7 @@ class _Pass:
 
     def _trials(self, lines: list[tuple[int, str]]) -> trials.Trying:
         def has_room(plan: GroupPlan) -> bool:
-            return self._room[plan.group.pool] > 0
+            return self._room[plan.group.pool].of(plan.group) > 0
 
         before, facts = self._before.trying, self._facts
         changed, trying, news = trials.step(self._groups, has_room, before, facts, self._now)

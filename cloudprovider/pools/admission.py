@@ -10,6 +10,7 @@ A group below its own min is listed with room even when there is none. It is ref
 after an OK the autoscaler would ask again at once, without end.
 """
 
+import math
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -21,9 +22,9 @@ from typing import NamedTuple
 from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup, Supply
-from cloudprovider.planner import budgets
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
+from cloudprovider.planner.room import Room, after_minimums, counting, free_in, lacking, weight
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider, ReadsPools, SharesSupply
 from cloudprovider.runtime.clock import Clock
@@ -133,7 +134,7 @@ class Admission:
         """Sets room aside, and returns how much. It waits for changes that are in doubt."""
         pool = self._pools.pools.get(group.pool)
         while True:
-            unshown = self._read(pool.name, deadline) if pool and pool.max is not None else 0
+            unshown = self._read(pool.name, deadline) if pool and pool.caps else 0
             with self._admitting:
                 group = self._fleet.get(group.id) or group
                 rooms = [
@@ -141,7 +142,7 @@ class Admission:
                     *self._in_supply(group, count),
                 ]
                 for room in rooms:
-                    is_hopeless = budgets.lacking(group) and room.most <= 0
+                    is_hopeless = lacking(group) and room.most <= 0
                     if count > room.most and (not is_divisible or is_hopeless):
                         raise FailedPreconditionError(f"{room.subject}: {room.refusal}")
                 wanted = max(min([count, *(each.offered for each in rooms if is_divisible)]), 0)
@@ -162,21 +163,32 @@ class Admission:
     def _in_pool(
         self, pool: Pool | None, group: NodeGroup, count: int, unshown: int
     ) -> Iterator[_Room]:
-        if not pool or pool.max is None:
+        if not pool or not pool.caps:
             return
         facts = self._fleet.facts()
         groups = [each.group for each in facts.groups.values() if each.provided.pool == pool.name]
-        free = budgets.free_in(pool, groups, facts.unread)
-        unknown = budgets.counting(pool, facts.unread)
-        cure = "`migscaler check` says why" if unknown else "ask for fewer, or raise max in pools"
-        yield _Room(
-            subject=f"pool {pool.name}",
-            most=free,
-            offered=min(free, budgets.room_in(pool, groups, facts.unread) + budgets.lacking(group)),
-            sure=free - unshown - sum(self._growing[each.id] for each in groups),
-            refusal=f"{count} more would make {pool.max - free + count}, above "
-            f"its max of {pool.max}{unknown}; {cure}",
-        )
+        for key, left in free_in(pool, groups, facts.unread).free.items():
+            free = sure = Room({key: left})
+            for each in groups:
+                sure = sure.less(each, self._growing[each.id])
+            # Nothing says in which group the machines are that have not shown yet.
+            sure = sure.less(max([group, *groups], key=partial(weight, key)), unshown)
+            limit, unknown = pool.caps[key], counting(pool, key, groups, facts.unread)
+            total = limit - left + count * weight(key, group)
+            passes = f"make {total:g}, above" if total < math.inf else "pass"
+            cure = (
+                "`migscaler check` says why"
+                if unknown
+                else f"ask for fewer, or raise {key} in pools"
+            )
+            most = int(free.of(group))
+            yield _Room(
+                subject=f"pool {pool.name}",
+                most=most,
+                offered=min(most, int(after_minimums(free, groups).of(group)) + lacking(group)),
+                sure=int(sure.of(group)),
+                refusal=f"{count} more would {passes} its {key} of {limit:g}{unknown}; {cure}",
+            )
 
     def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:
         now = self._supply_after(group, {})
@@ -187,7 +199,7 @@ class Admission:
         yield _Room(
             subject=group.label,
             most=most,
-            offered=min(most, max(steered, budgets.lacking(group))),
+            offered=min(most, max(steered, lacking(group))),
             sure=sure,
             refusal=f"has room for {most} more and not {count}, since "
             f"{now.shortage}; ask for fewer, or have that limit raised",

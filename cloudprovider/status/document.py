@@ -42,6 +42,8 @@ _LOWERING_MIN: dict[str, str] = {
 _RAISING_MAX: dict[str, str] = {
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
+    Source.POOL_MAX_CPUS: "Raise max_cpus in pools",
+    Source.POOL_MAX_COST: "Raise max_cost in pools",
     Source.TRIAL: "Wait for its first VM",
     Source.UNREAD: "Wait, or see why with `migscaler check`",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",

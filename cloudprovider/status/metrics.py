@@ -140,6 +140,12 @@ def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
     ):
         samples = (([pool.name], value) for pool, value in zip(pools, values, strict=True))
         yield gauge(f"pool_{name}", meaning, samples, "pool")
+    for name, meaning in (
+        ("used", "What it takes of max_cpus or max_cost."),
+        ("limit", "That limit."),
+    ):
+        amounts = (((p.name, b.key), getattr(b, name)) for p in pools for b in p.budgets)
+        yield gauge(f"pool_budget_{name}", meaning, amounts, "pool", "key")
     members = (((p.name, plan.groups[i].group.path), 1) for p in pools for i in p.group_ids)
     yield gauge("pool_group", "1 for each group of a pool.", members, "pool", "group")
     moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())

@@ -1,5 +1,6 @@
 """All that is known of the server at one moment. Metrics and every command draw from it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,6 +13,7 @@ from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.plan import Plan
+from cloudprovider.planner.room import free_in
 from cloudprovider.problems import Level, Problem
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.signals.signal import SignalStatus
@@ -21,6 +23,19 @@ CloudT_co = TypeVar("CloudT_co", covariant=True)
 
 def doubts_about(group: NodeGroup) -> list[Problem]:
     return [each.about(group.label, Level.WARNING) for each in group.doubts]
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    key: str
+    """`max_cpus` or `max_cost`."""
+    used: float | None
+    """None if that is not known."""
+    limit: float
+
+    def __str__(self) -> str:
+        used = "An unknown part" if self.used is None else f"{round(self.used, 2):g}"
+        return f"{used} of its {self.key} of {self.limit:g} is used"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +53,7 @@ class PoolStatus:
     """The tries at moving back so far, by result."""
     hourly_cost: float = 0.0
     """USD an hour for the machines that its groups have now."""
+    budgets: Sequence[Budget] = ()
 
 
 @dataclass(frozen=True)
@@ -74,6 +90,7 @@ class Status(Generic[CloudT_co]):
 
     def _of_pool(self, pool: Pool) -> PoolStatus:
         groups = [each for each in self.plan.groups.values() if each.group.pool == pool.name]
+        free = free_in(pool, [each.group for each in groups], self.plan.facts.unread).free
         moving = self.plan.memory.moving.get(pool.name)
         return PoolStatus(
             name=pool.name,
@@ -87,4 +104,9 @@ class Status(Generic[CloudT_co]):
             if moving
             else {},
             hourly_cost=sum(each.group.hourly_cost for each in groups),
+            budgets=[
+                Budget(key, limit - free[key] if free[key] > -math.inf else None, limit)
+                for key, limit in pool.caps.items()
+                if key != "max"
+            ],
         )

@@ -89,6 +89,7 @@ def why_group(
         most = "no max" if pool.max is None else f"a max of {pool.max}"
         text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
         lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
+        lines += [Line("pool", each.key, str(each)) for each in pool.budgets]
     lines.append(Line("prediction", group.prediction, _PREDICTIONS[group.prediction]))
     if autoscaler and group.id in autoscaler.backoffs:
         text = f"has backed it off: {autoscaler.backoffs[group.id]}"

@@ -17,6 +17,7 @@ from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool, pool_key
 from cloudprovider.planner.moves import Kind
+from cloudprovider.planner.room import free_in, weight
 from cloudprovider.problems import Level, Problem, fine
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
@@ -278,10 +279,21 @@ def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Pro
     if (least := sum(group.min_size for group in groups)) > pool.capped(least):
         text = f"its groups' min add up to {least}, above its max of {pool.max}"
         yield Problem(subject, text, "Lower min in node_groups, or raise max in pools")
-    if size > pool.capped(size):
-        text = f"has more nodes than its max of {pool.max}, so it will not grow"
-        yield Problem(subject, text, "Raise max in pools, or wait for it to shrink")
+    yield from _of_budget(pool, groups, subject)
     kinds = set(map(Kind.of, groups))
     if pool.move_back and not any(a.is_better(b) for a in kinds for b in kinds):
         text = "has move_back, but no group is better than another"
         yield Problem(subject, text, "Add a cheaper group, set a priority, or remove move_back")
+
+
+def _of_budget(pool: Pool, groups: Sequence[NodeGroup], subject: str) -> Iterator[Problem]:
+    least = max(pool.min, 1)
+    for key, left in free_in(pool, groups, ()).free.items():
+        limit = f"its {key} of {pool.caps[key]:g}"
+        if left < 0:
+            what = "has more nodes than" if key == "max" else "is above"
+            text = f"{what} {limit}, so it will not grow"
+            yield Problem(subject, text, f"Raise {key} in pools, or wait for it to shrink")
+        elif key != "max" and least * min(weight(key, each) for each in groups) > pool.caps[key]:
+            text = f"{limit} is too low for {counted(least, 'node')}"
+            yield Problem(subject, text, f"Raise {key} in pools")

@@ -182,3 +182,15 @@ def test_pods_that_cannot_move_stay_and_the_try_is_undone(scene):
     scene.until(lambda: scene.sizes("spot-a") == [0])
     assert [scene.node_of(f"pod-{n}")[:6] for n in range(2)] == ["steady"] * 2
     assert scene.sizes("steady-a") == [2]
+
+
+def test_a_pool_of_unequal_machines_stops_at_its_cpus(scene):
+    migs = [{"name": "spot-a", "machine_type": "e2-standard-8"}, {"name": "steady-a"}]
+    serve(scene, migs, max_cpus=20)
+    for number in range(20):
+        scene.add_pod(f"pod-{number}", MOST_OF_A_NODE)
+    start_autoscaler(scene)
+
+    scene.until(lambda: scene.sizes("spot-a", "steady-a") == [2, 2])
+    scene.pass_loops(6)
+    assert bought(scene) == 4

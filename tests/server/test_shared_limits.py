@@ -8,7 +8,7 @@ import pytest
 from providers.gce.emulator import Fault
 from tests.support.fleets import emulator_for, group_id, provider_id
 from tests.support.programs import eventually
-from tests.support.server import Deployment, refused
+from tests.support.server import Deployment, migscaler, refused
 
 ZONE_B = "us-central1-b"
 BY_PATTERN = [{"name_prefix": "web-", "max": 6, "pool": "web"}]
@@ -107,3 +107,16 @@ def test_groups_that_grow_at_once_share_their_quota(serve, is_listed, most):
     assert sum(map(emulator.target_size, names)) == 3
     errors = [each.exception().details() for each in calls if each.exception()]
     assert ["quota N2_CPUS" in each for each in errors] == ([] if is_listed else [True, True])
+
+
+def test_increases_that_arrive_at_once_keep_to_the_pools_cpus(serve, tmp_path):
+    sizes = {"web-a": 2, "web-b": 4, "web-c": 8}
+    migs = [{"name": name, "machine_type": f"e2-standard-{n}"} for name, n in sizes.items()]
+    emulator, client = serve(migs, BY_PATTERN, {"max_cpus": 12}, latency=0.1)
+    rooms = {name: listed(client, name).maxSize for name in sizes}
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(client.increase, rooms, rooms.values()))
+    bought = sum(emulator.target_size(name) * cpus for name, cpus in sizes.items())
+    assert (list(rooms.values()), bought in (8, 10, 12)) == ([6, 3, 1], True)
+    text = f"{bought} of its max_cpus of 12 is used"
+    assert text in migscaler("why", "group/web-a", "--config", tmp_path / "config.yaml").stdout

@@ -67,7 +67,7 @@ class PricedVm:
         hourly = prices.of_machine(hardware).hourly
         on_demand = prices.of_machine(replace(hardware, spot=False)) if hardware.spot else None
         saving = on_demand.hourly - hourly if on_demand else 0.0
-        return replace(self, cost=Cost(hourly, hardware.spot, saving))
+        return replace(self, cost=Cost(hourly, hardware.spot, saving, cpus=hardware.machine.cpus))
 
 
 def priced_vms(spec: VmSpec, prices: PriceList) -> dict[VmKind, PricedVm]:
@@ -250,7 +250,15 @@ class GroupState:
             preemptions=self.capacity.preemptions,
             unshown=self.unshown,
             maybe_leaving=self.ledger.unsure_to_stay,
+            dearest=self._dearest(),
         )
+
+    def _dearest(self) -> Cost:
+        """With instance flexibility, Compute Engine may pick any of several machines."""
+        url = self.next_node.template_url if self.next_node and self.prediction else None
+        costs = [e.cost for kind, e in self.priced.items() if kind.template == url and e.cost]
+        hourly = self.entry.price or max((each.hourly for each in costs), default=0.0)
+        return Cost(hourly, cpus=max((each.cpus for each in costs), default=0))
 
     def _offering(self) -> Offering | None:
         if self.prediction is None:
@@ -341,7 +349,8 @@ class GroupState:
             return _FREE
         priced, own_price = self.priced.get(member.kind), self.entry.price
         if priced and priced.cost:
-            return Cost(own_price, priced.cost.is_spot) if own_price else priced.cost
+            own = replace(priced.cost, hourly=own_price, spot_saving=0.0) if own_price else None
+            return own or priced.cost
         is_spot = bool(self.prediction and self.prediction.hardware.spot)
         return Cost(self.hourly_price, is_spot, is_guess=not own_price)
 

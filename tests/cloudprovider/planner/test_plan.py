@@ -25,7 +25,9 @@ class History(Bench):
         self.chance = chance = random.Random(seed)
         groups = [
             replace(
-                group(f"g{n}-{chance.choice('abc')}", chance.randrange(3)),
+                group(
+                    f"g{n}-{chance.choice('abc')}", chance.randrange(3), cpus=chance.choice([2, 8])
+                ),
                 entry=chance.choice("xy"),
                 min_size=chance.choice([0, 0, 0, 1]),
                 max_size=chance.randint(2, 8),
@@ -36,7 +38,10 @@ class History(Bench):
         ]
         least = chance.randrange(6)
         most = chance.choice([None, least + chance.randrange(8)])
-        super().__init__(*groups, min=least, max=most, move_back=chance.choice([None, 60]))
+        limits = {"max_cpus": chance.choice([None, 30]), "max_cost": chance.choice([None, 0.6])}
+        super().__init__(
+            *groups, min=least, max=most, move_back=chance.choice([None, 60]), **limits
+        )
 
     def steps(self):
         """Yields the arguments of each next plan."""
@@ -128,6 +133,21 @@ def test_no_plan_passes_a_limit_even_if_its_memory_is_lost(seed):
                 assert limits.maximum <= min(each.group.max_size, size + room)
                 assert not each.assumed or (limits.size, limits.maximum) == (0, 1)
                 assert supply.room is None or limits.maximum <= size + supply.room
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_plan_passes_a_pools_cpus_or_cost(seed):
+    weights = {
+        "max_cpus": lambda each: int(each.template.capacity["cpu"]),
+        "max_cost": lambda each: each.hourly_price,
+    }
+    for facts, memory, now in History(seed).steps():
+        plans = plan(facts, memory, now).groups.values()
+        own = [(each, max(each.group.target_size, each.group.min_size)) for each in plans]
+        for key in weights.keys() & (caps := facts.pools["ci"].caps):
+            left = max(caps[key] - sum(weights[key](e.group) * size for e, size in own), 0) + 1e-6
+            assert sum(weights[key](e.group) * max(e.limits.minimum - n, 0) for e, n in own) <= left
+            assert all(weights[key](e.group) * (e.limits.maximum - n) <= left for e, n in own)
 
 
 def test_with_constant_facts_a_floor_comes_to_rest():
