@@ -6,7 +6,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import chart, cluster_view, expander, planner, scenarios, stress, watchers
+from benchmarks import chart, cluster_view, expander, packing, planner, scenarios, stress, watchers
 
 SIZES = {"small": (50, 1000), "medium": (500, 5000), "large": (1500, 15000)}
 SCENARIOS = {
@@ -20,6 +20,7 @@ SCENARIOS = {
     "view": cluster_view.view,
     "pods": cluster_view.pods,
     "expander": expander.expander,
+    "packing": packing.packing,
     "planner": planner.planner,
     "watchers": watchers.watchers,
 }

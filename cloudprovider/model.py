@@ -157,6 +157,15 @@ class NodeTemplate:
 
 
 @dataclass(frozen=True, slots=True)
+class Variant:
+    """What a group's machines would be, were they of another type."""
+
+    machine_type: str
+    hourly_price: float
+    node: NodeTemplate
+
+
+@dataclass(frozen=True, slots=True)
 class Declaration:
     """Where a group's template came from, so that real Nodes can correct it."""
 

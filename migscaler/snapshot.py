@@ -24,6 +24,11 @@ _SIGNAL_WAIT = 20.0
 
 def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[GceStatus]:
     """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
+    return read_all(loaded, with_signals=with_signals)[1]
+
+
+def read_all(loaded: LoadedConfig, *, with_signals: bool) -> tuple[GceProvider, Status[GceStatus]]:
+    """The same, with the provider that has read them."""
     fleet = Fleet(sees_cluster=loaded.config.cluster is not None)
     provider = GceProvider.create(loaded.gce, fleet, Clock())
     provider.read_once()
@@ -35,7 +40,7 @@ def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[G
     pools = PoolController(fleet, Clock())
     # Only a server moves nodes back.
     pools.configure(replace(pool, move_back=None) for pool in loaded.config.pool_limits)
-    return Status(pools.current(), provider.status(), signals, cluster=cluster, ties=ties)
+    return provider, Status(pools.current(), provider.status(), signals, cluster=cluster, ties=ties)
 
 
 def read_cluster(

@@ -1,22 +1,11 @@
 """The figures of `migscaler cost`, which docs/cost.md defines."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
 
-from cloudprovider.cluster.client import Api
-from cloudprovider.cluster.matching import match
-from cloudprovider.cluster.nodes import NODES, ClusterNode
-from cloudprovider.cluster.objects import PodSpec
-from cloudprovider.kubernetes.resources import accelerators_in
-from cloudprovider.model import Instance, Resources
+from cloudprovider.cost.usage import Usage
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Source
-
-_PODS = "/api/v1/pods"
-_ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +18,29 @@ class Breakdown:
     """None if the pods are not known."""
     held_by_floors: float
     saved_by_spot: float
+    on_best_machines: float | None
+    """Not a part, but what the same pods would cost in all. None likewise."""
 
 
-def of_group(plan: GroupPlan, utilization: Mapping[str, float] | None) -> Breakdown:
-    """`utilization` is by instance id. Nothing is requested of an instance that it lacks."""
+def of_group(plan: GroupPlan, usage: Mapping[str, Usage] | None, best: float | None) -> Breakdown:
+    """`usage` is by instance id. Nothing is requested of an instance that it lacks."""
     costs = plan.group.costs
     hourly = plan.group.hourly_cost
     # A group that cannot shrink reports its size as its minimum, but nobody asked for that.
     floor = plan.limits.minimum_without(Source.PROVIDER, Source.DRY_RUN)
     unrequested = None
-    if utilization is not None:
-        unrequested = sum((c.hourly * (1 - utilization.get(k, 0)) for k, c in costs.items()), 0.0)
+    if usage is not None:
+        used = sum(
+            each.hourly * usage[key].utilization for key, each in costs.items() if key in usage
+        )
+        unrequested = hourly - used
     return Breakdown(
         vms=len(costs),
         hourly=hourly,
         unrequested=unrequested,
         held_by_floors=hourly * min(floor / len(costs), 1) if costs else 0.0,
         saved_by_spot=sum((each.spot_saving for each in costs.values()), 0.0),
+        on_best_machines=best,
     )
 
 
@@ -56,33 +51,5 @@ def total_of(parts: Collection[Breakdown], *, has_pods: bool) -> Breakdown:
         unrequested=sum((each.unrequested or 0 for each in parts), 0.0) if has_pods else None,
         held_by_floors=sum((each.held_by_floors for each in parts), 0.0),
         saved_by_spot=sum((each.saved_by_spot for each in parts), 0.0),
+        on_best_machines=sum((e.on_best_machines or 0 for e in parts), 0.0) if has_pods else None,
     )
-
-
-def read_utilization(api: Api, instances: Collection[Instance]) -> Mapping[str, float]:
-    """How much of each machine the cluster's pods request. Only each node's sum is kept, no pod.
-
-    From 0 to 1, by the id of each instance that has a Node. Raises RequestError.
-    """
-    nodes = match(instances, map(ClusterNode.of, _items(api, NODES, {}))).nodes
-    requested = {node.name: defaultdict[str, Decimal](Decimal) for node in nodes.values()}
-    for pod in _items(api, _PODS, _ON_A_NODE):
-        if (total := requested.get(pod["spec"]["nodeName"])) is not None:
-            for name, amount in PodSpec.model_validate(pod["spec"]).requests().items():
-                total[name] += amount
-    return {key: utilization(requested[n.name], n.allocatable) for key, n in nodes.items()}
-
-
-def utilization(requested: Resources, allocatable: Resources) -> float:
-    """That of the fuller of CPU and memory. Where there are GPUs, they alone count.
-
-    A node is full once one resource is, and one with GPUs is bought for those.
-    """
-    names = accelerators_in(allocatable) or ("cpu", "memory")
-    shares = (requested.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
-    return float(min(max(shares, default=Decimal(0)), Decimal(1)))
-
-
-def _items(api: Api, path: str, query: Mapping[str, str]) -> Iterator[Any]:
-    for page in api.pages(path, query):
-        yield from page["items"]

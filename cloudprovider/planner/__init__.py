@@ -13,6 +13,7 @@
     move_back   carries one such move out
     trials      has one VM bought, to learn a group's node
     plan        puts those in order
+    packing     the cheapest machines for some pods
 
 The autoscaler does all the growing and draining. Each change is checked again before it is sent.
 """

@@ -17,7 +17,7 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import CreationFailure, Machine, Node, Pod, Supply
+from cloudprovider.model import CreationFailure, Machine, Node, Pod, Supply, Variant
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -279,6 +279,13 @@ class GceProvider:
             capacity=self._capacity.report(),
             wall_time=self._clock.now(),
         )
+
+    def variants(self, group_id: str) -> list[Variant]:
+        """The other machines that its template could boot. It makes calls. Raises ProviderError."""
+        try:
+            return list(self._refresher.variants(self._group(group_id).state))
+        except ComputeError as error:
+            raise UnavailableError(f"its instance template cannot be read ({error})") from error
 
     def check_credentials(self) -> Problem:
         return access.check_credentials(self._compute)

@@ -58,7 +58,7 @@ def test_without_a_cluster_it_says_so_and_shows_the_rest(deployment):
     text = in_process("cost", "--config", deployment.file).stdout
     rows = [line.split() for line in text.splitlines()]
     assert text.startswith(f"11 VMs at {found['total']['hourly']:.2f} USD an hour")
-    assert ["web", "us-central1-a", "-", "4", "4.0000", "?", "1.0000", "0.0000"] in rows
+    assert ["web", "us-central1-a", "-", "4", "4.0000", "?", "1.0000", "0.0000", "?"] in rows
     assert text.endswith(
         "is not known: there are no credentials outside a cluster; give --kubeconfig.\n"
     )
@@ -116,3 +116,30 @@ def test_unrequested_is_what_pods_leave_of_each_nodes_fullest_resource(deploymen
     assert found["groups"]["gpu"]["unrequested"] == 6
     assert found["pools"]["ci"]["unrequested"] == found["pools"]["ci"]["hourly"]
     assert found["caveats"] == ["No Node was found for 7 VMs, counted as unrequested"]
+
+
+def test_it_names_the_best_machines_for_each_groups_pods(deployment, tmp_path):
+    (vm,) = deployment.emulator.members("ci-steady")
+    with cluster(tmp_path) as plane:
+        size = {"cpu": "4", "memory": "15Gi"}
+        plane.request("POST", "/api/v1/nodes", node_json(vm.name, provider_id(vm), size=size))
+
+        def add_pod(name, cpu, owner, **container):
+            container |= {"name": "a", "image": "a", "resources": {"requests": {"cpu": cpu}}}
+            owners = [{"apiVersion": "apps/v1", "kind": owner, "name": "a", "uid": owner}]
+            spec = {"nodeName": vm.name, "containers": [container]}
+            pod = {"metadata": {"name": name, "ownerReferences": owners}, "spec": spec}
+            plane.request("POST", "/api/v1/namespaces/default/pods", pod)
+            found = report(deployment, "--kubeconfig", plane.kubeconfig)
+            return found, found["groups"]["ci-steady"]["best_machines"]
+
+        assert add_pod("agent", "600m", "DaemonSet")[1] == {}
+        assert add_pod("a", "1", "ReplicaSet")[1] == {"e2-highcpu-2": 1}
+        found, machines = add_pod("b", "500m", "Job", ports=[{"containerPort": 1, "hostPort": 1}])
+        text = in_process(
+            "cost", "--config", deployment.file, "--kubeconfig", plane.kubeconfig
+        ).stdout
+    assert machines == {"e2-highcpu-4": 1}
+    without_nodes = found["groups"]["ci-spot"]["hourly"]
+    assert found["pools"]["ci"]["on_best_machines"] == pytest.approx(0.1044 + without_nodes, 0.001)
+    assert ["ci-steady", "us-central1-a", "1", "e2-highcpu-4"] in map(str.split, text.splitlines())

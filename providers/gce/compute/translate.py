@@ -302,8 +302,9 @@ def machine_type(message: Any) -> resources.MachineType:
 
 def image(message: Any) -> resources.Image:
     architecture = _ARCHITECTURES.get(message.architecture, "")
+    has_gvnic = any(each.type_ == "GVNIC" for each in message.guest_os_features)
     return resources.Image(
-        require_name(message), message.disk_size_gb, architecture, _os_marks(message)
+        require_name(message), message.disk_size_gb, architecture, _os_marks(message), has_gvnic
     )
 
 

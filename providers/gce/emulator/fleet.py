@@ -61,6 +61,7 @@ class TemplateSpec(Shape):
     disk_type: str | None = None
     image: values.Image = "projects/cos-cloud/global/images/family/cos-stable"
     image_size_gb: Positive = 10
+    image_has_gvnic: bool = True
     threads_per_core: Annotated[int, Field(ge=1, le=2)] | None = None
     visible_cores: Positive | None = None
 

@@ -54,9 +54,10 @@ class Templates:
             status="READY",
             diskSizeGb=str(spec.image_size_gb),
             architecture="ARM64" if "arm64" in reference else "X86_64",
+            guestOsFeatures=[{"type": "GVNIC"}] if spec.image_has_gvnic else None,
         )
-        # Many templates boot one image. The one that states its size decides it.
-        if path not in self.images or "image_size_gb" in spec.model_fields_set:
+        # Many templates boot one image. The one that describes it decides.
+        if path not in self.images or {"image_size_gb", "image_has_gvnic"} & spec.model_fields_set:
             self.images[path] = Document(image)
         self.images[f"{home}/{reference}"] = self.images[path]
 

@@ -7,7 +7,7 @@ what leaves no trace on the MIG. Each read is a job of its own, so none can hold
 import math
 import threading
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
+from cloudprovider.model import Variant
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -30,6 +31,7 @@ from providers.gce.model.machines import is_custom, known_machine
 from providers.gce.model.names import MigRef, region_of
 from providers.gce.model.resources import Image, MachineType, Mig, VmKind, VmSpec
 from providers.gce.prediction.node import Prediction, predict
+from providers.gce.prediction.variants import variants_of
 from providers.gce.prediction.vms import images_needed, machines_needed
 from providers.gce.prices.pricelist import Price, PriceList
 
@@ -75,6 +77,16 @@ class VmSpecReader:
                 # Prediction copes without it, and says so.
                 gap = error if error.transient else gap
         return VmSpec(mig, template, machines, images), gap
+
+    def has_gvnic(self, spec: VmSpec) -> bool:
+        """Of its boot image. False if that cannot be read."""
+        url = next((each.source_image for each in spec.template.disks if each.boot), "")
+        key = url, spec.mig.ref.project
+        try:
+            read = partial(self._compute.get_image, *key)
+            return bool(url) and self._shared(self._catalogue, key, read).has_gvnic
+        except ComputeError:
+            return False
 
     def expire(self) -> None:
         """Drop old templates now, and not only when the next one is read."""
@@ -194,6 +206,18 @@ class Refresher:
         self._prices = prices
         for group in self._discovery.groups():
             group.prices_changed(prices, partial(self._price, group.state.ref))
+
+    def variants(self, state: GroupState) -> Iterator[Variant]:
+        """Those whose machine has a listed price in its region. Raises ComputeError."""
+        entry = state.entry
+        if entry.price or entry.template.resources.keys() & {"cpu", "memory"}:
+            return  # Neither says what another machine would be.
+        spec, _ = self._specs.read(state.ledger.mig, state.mig_read_at)
+        for each in variants_of(spec, has_gvnic=self._specs.has_gvnic(spec)):
+            found = predict(each, entry.template, entry.options, self._gpu_label, state.id_format)
+            if self._prices.lists(found.hardware):
+                price = self._prices.of_machine(found.hardware).hourly
+                yield Variant(each.template.machine_type, price, found.node)
 
     def _read_members(self, group: Group) -> None:
         stamp, state = ReadStamp(self._clock.monotonic()), group.state

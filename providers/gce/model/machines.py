@@ -75,6 +75,10 @@ def known_machine(name: str) -> MachineType | None:
     )
 
 
+def predefined_machines() -> list[MachineType]:
+    return [machine for machine, _ in _catalogue().values()]
+
+
 def completed(machine: MachineType) -> MachineType:
     """Compute Engine's answer, with what it left out taken from the catalogue or the family."""
     known = known_machine(machine.name) or machine

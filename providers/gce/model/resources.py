@@ -156,6 +156,8 @@ class Image:
     architecture: str = ""
     os_marks: tuple[str, ...] = ()
     """As on a disk. An image inherits them from the one that it was built on."""
+    has_gvnic: bool = False
+    """It has the driver for Google's newer network card."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,6 +108,11 @@ class PriceList:
             parts.append(Part(f"{family} discount", f"{discount * 100:g}%", saving, listed.date))
         return Price((*parts, *self._storage(hardware, family)))
 
+    def lists(self, hardware: Hardware) -> bool:
+        """Whether its family has a rate in its region. One that has none may not be sold there."""
+        key = Key(hardware.region, hardware.spot, machines.family_of(hardware.machine.name))
+        return not self._rates.family(key).estimate
+
     def of_labels(self, labels: Mapping[str, str], region: str, gpu_label: str) -> Price:
         """The price of a node that is in no group. `region` serves if its labels name none."""
         hardware, guessed = _hardware_of(labels, region, gpu_label)

@@ -1,0 +1,75 @@
+"""What a group's running pods would cost on the best machines. No I/O.
+
+Each pod stays in its group, and so in its zone, on spot or not, and with its labels and taints.
+Only the machine's type may change.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from cloudprovider.cost.usage import Usage, Workload, requested
+from cloudprovider.kubernetes.scheduling import Needs, unmet
+from cloudprovider.model import NodeGroup, Resources, Variant
+from cloudprovider.planner.packing import Demand, MachineOption, pack
+
+_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+_BY_MACHINE = ("cpu", "memory", "pods")
+
+
+class Best(NamedTuple):
+    hourly: float
+    machines: Mapping[str, int]
+    """How many of each type. Empty if nothing beats what runs now, or no pod runs."""
+
+
+def best_for(
+    group: NodeGroup, predicted: Resources, variants: Sequence[Variant], usage: Mapping[str, Usage]
+) -> Best:
+    """`predicted` is what its own next node was to have for pods, before any real one was seen."""
+    used = [(each, usage[each.id]) for each in group.instances if each.id in usage]
+    real = [each.node.allocatable for instance, each in used if instance.is_current]
+    # The size of a node that is sound.
+    own = max(real, key=lambda each: sorted(each.items()), default=group.template.allocatable)
+    name = group.offering.machine_type if group.offering else ""
+    sizes = [(name, group.hourly_price, own)]
+    sizes += [(e.machine_type, e.hourly_price, _corrected(e, predicted, own)) for e in variants]
+    taken = [requested(each.own) for _, each in used]
+    options = [MachineOption(name, price, _less(size, taken)) for name, price, size in sizes]
+    workloads = sum((each.workloads for _, each in used), Counter[Workload]())
+    names = [each.name for each in options]
+    packing = pack([_demand(each, count, names) for each, count in workloads.items()], options)
+    # Nothing shows what runs on a machine whose Node was not found, so it stays.
+    hourly = packing.cost + sum(e.hourly for key, e in group.costs.items() if key not in usage)
+    if packing.unplaced or hourly >= group.hourly_cost * (1 - 1e-9):
+        return Best(group.hourly_cost, {})
+    return Best(hourly, dict(Counter(each.name for each, _ in packing.nodes).most_common()))
+
+
+def _corrected(variant: Variant, predicted: Resources, real: Resources) -> Resources:
+    """What the real node lacks of its prediction, another machine's would lack too."""
+    size, none = variant.node.allocatable, Decimal(0)
+    lacking = {
+        name: max(predicted.get(name, none) - real.get(name, none), none) for name in _BY_MACHINE
+    }
+    return {**real, **{name: size.get(name, none) - lacking[name] for name in _BY_MACHINE}}
+
+
+def _less(size: Resources, taken: Sequence[Resources]) -> Resources:
+    """Less the most that any node's own pods take."""
+    return {name: n - max((e.get(name, 0) for e in taken), default=0) for name, n in size.items()}
+
+
+def _demand(workload: Workload, count: int, names: Collection[str]) -> Demand:
+    # A label such as `k3s` names no machine, and is the same on any.
+    allowed = {name for name in names if _allows(workload.needs, name)} or None
+    requests = {**dict(workload.needs.requests), "pods": Decimal(1)}
+    return Demand(requests, count, allowed, 1 if workload.apart else None)
+
+
+def _allows(needs: Needs, machine_type: str) -> bool:
+    labels = dict.fromkeys(_TYPE_LABELS, machine_type)
+    return any(
+        not unmet((e for e in some if e.key in labels), labels) for some in needs.alternatives()
+    )

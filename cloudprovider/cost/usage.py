@@ -1,0 +1,93 @@
+"""What the cluster's pods request of each machine. Of a pod, only its needs are kept."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.matching import match
+from cloudprovider.cluster.nodes import NODES, ClusterNode
+from cloudprovider.cluster.objects import PodSpec
+from cloudprovider.cluster.pods import PODS
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.resources import accelerators_in
+from cloudprovider.kubernetes.scheduling import Needs
+from cloudprovider.model import Instance, Resources
+
+_ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+class Workload(NamedTuple):
+    """Equal for pods that can be placed alike."""
+
+    needs: Needs
+    apart: str = ""
+    """If no two may share a node, what tells them from other such pods."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Of one node."""
+
+    node: ClusterNode
+    workloads: Counter[Workload] = field(default_factory=Counter)
+    own: Counter[Workload] = field(default_factory=Counter)
+    """The pods that come with the node: a DaemonSet's, and static ones."""
+
+    @property
+    def utilization(self) -> float:
+        return utilization(requested(self.workloads + self.own), self.node.allocatable)
+
+
+def read_usage(api: Api, instances: Collection[Instance]) -> Mapping[str, Usage]:
+    """By the id of each instance that has a Node. Raises RequestError."""
+    nodes = match(instances, map(ClusterNode.of, _items(api, NODES, {}))).nodes
+    by_name = {node.name: Usage(node) for node in nodes.values()}
+    shared: dict[Workload, Workload] = {}
+    for pod in _items(api, PODS, _ON_A_NODE):
+        if usage := by_name.get(pod["spec"]["nodeName"]):
+            spec, owners = (
+                PodSpec.model_validate(pod["spec"]),
+                pod["metadata"].get("ownerReferences", ()),
+            )
+            if any(each["kind"] in ("DaemonSet", "Node") for each in owners):
+                pods, workload = usage.own, Workload(Needs(spec.needs().requests))
+            else:
+                name = next((each["uid"] for each in owners), "no owner")
+                pods, workload = usage.workloads, Workload(spec.needs(), name * _keeps_apart(spec))
+            pods[shared.setdefault(workload, workload)] += 1
+    return {key: by_name[node.name] for key, node in nodes.items()}
+
+
+def requested(pods: Mapping[Workload, int]) -> Resources:
+    """With their number, as `pods`."""
+    total = {"pods": Decimal(sum(pods.values()))}
+    for workload, count in pods.items():
+        for name, amount in workload.needs.requests:
+            total[name] = total.get(name, Decimal(0)) + amount * count
+    return total
+
+
+def utilization(requests: Resources, allocatable: Resources) -> float:
+    """That of the fuller of CPU and memory. Where there are GPUs, they alone count.
+
+    A node is full once one resource is, and one with GPUs is bought for those.
+    """
+    names = accelerators_in(allocatable) or ("cpu", "memory")
+    shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
+    return float(min(max(shares, default=Decimal(0)), Decimal(1)))
+
+
+def _keeps_apart(spec: PodSpec) -> bool:
+    """Such rules are mostly about a workload's own replicas, and are taken to be."""
+    terms = (spec.affinity.pod_anti_affinity or {}).get(_REQUIRED, ())
+    has_port = any("hostPort" in port for each in spec.containers for port in each.ports)
+    return has_port or any(each["topologyKey"] == HOSTNAME_LABEL for each in terms)
+
+
+def _items(api: Api, path: str, query: Mapping[str, str]) -> Iterator[Any]:
+    for page in api.pages(path, query):
+        yield from page["items"]
