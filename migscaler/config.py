@@ -106,7 +106,7 @@ class PoolSettings(Section):
     """Increases never pass this many nodes. Absent: only each group's own max holds."""
     max_cpus: Count | None = None
     """Increases never pass this many vCPUs, in all its VMs together."""
-    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    max_cost: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
     """Increases never pass this many USD an hour, at migscaler's prices."""
     move_back: Duration | None = None
     """How often to try a better group again, while nodes run on a worse one. Absent: never."""

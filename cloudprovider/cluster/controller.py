@@ -157,7 +157,7 @@ class ClusterController:
         result = self._reconciler.run(roster, self._store.known(), now, is_fresh=is_fresh)
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         self._store.update_purchases(bought, roster.purchases, groups)
-        spent = self._proposer.spent(groups, result.templates, self._clock.monotonic())
+        spent = self._proposer.spent(groups, result.trial_keys, self._clock.monotonic())
         self._store.note_tried(spent)
         self._stale = roster.stale
         self._has_candidates = any(

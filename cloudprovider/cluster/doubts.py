@@ -2,7 +2,7 @@
 
 Each doubt has a key, under which its trial is recorded. For a group that has never had a node, that
 is its template's content. For one that has, it also stands for what was learned. So a fact that a
-trial has confirmed is not tried again, but one that a faulty node brings later is.
+trial has confirmed is not tried again, but one that a faulty node brings later is, each time.
 """
 
 import hashlib
@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cloudprovider.cluster.changes import Change
+from cloudprovider.cluster.learning import LearnedNode
 from cloudprovider.cluster.templates import placed
 from cloudprovider.cluster.tried import content_of
 from cloudprovider.kubernetes.leeway import Assumption, Leeway
@@ -31,6 +32,8 @@ class Candidate(NamedTuple):
     template: NodeTemplate
     key: str
     leeway: Leeway
+    has_machine: bool
+    revision: int
     wider: Leeway | None = None
     """With what earlier nodes got after they had joined."""
 
@@ -39,36 +42,50 @@ class Candidate(NamedTuple):
         if assumed := self.leeway.assume(needs, self.template):
             return self.key, assumed
         if self.wider and (assumed := self.wider.assume(needs, self.template)):
-            return _key(content_of(self.key), assumed.changes), assumed
+            return _key(content_of(self.key), self.revision, assumed.changes), assumed
         return None
 
 
 def candidate_of(
-    group: NodeGroup, template: NodeTemplate, changes: Sequence[Change]
+    group: NodeGroup, template: NodeTemplate, learned: LearnedNode | None
 ) -> Candidate | None:
     """`template` is the group's own, once real nodes have corrected it."""
     if not (declaration := group.declaration):
         return None
     wider = None
-    if template.certainty is Certainty.LEARNED:
+    if learned:
         leeway = _back_to(group.template, template)
-        wider = _widened(leeway, changes, declaration)
+        wider = _widened(leeway, learned.changes, declaration)
     elif template.certainty is Certainty.UNSURE or not declaration.has_boot_data:
         machine_type = group.offering.machine_type if group.offering else ""
         leeway = Leeway.unsure(declaration.doubted, declaration.zone, machine_type)
         leeway = replace(leeway, labels=dict.fromkeys(declaration.remove_labels, ()))
     else:
         return None
-    key = key_of(declaration.content, group.template, template)
-    return Candidate(group.id, group.name, group.hourly_price, template, key, leeway, wider)
+    key, revision = key_of(group, template, learned), learned.revision if learned else 0
+    return Candidate(
+        group.id,
+        group.name,
+        group.hourly_price,
+        template,
+        key,
+        leeway,
+        bool(group.target_size),
+        revision,
+        wider,
+    )
 
 
-def key_of(content: str, predicted: NodeTemplate, template: NodeTemplate) -> str:
-    return _key(content, sorted(_losses(predicted, template)))
+def key_of(group: NodeGroup, template: NodeTemplate, learned: LearnedNode | None) -> str:
+    content, losses = (
+        group.declaration.content if group.declaration else "",
+        _losses(group.template, template),
+    )
+    return _key(content, learned.revision if learned else 0, sorted(losses))
 
 
-def _key(content: str, facts: Sequence[str]) -> str:
-    digest = hashlib.sha256(repr(list(facts)).encode()).hexdigest()[:8]
+def _key(content: str, revision: int, facts: Sequence[str]) -> str:
+    digest = hashlib.sha256(repr((revision, *facts)).encode()).hexdigest()[:8]
     return f"{content}.{digest}" if facts else content
 
 
@@ -93,7 +110,8 @@ def _back_to(predicted: NodeTemplate, learned: NodeTemplate) -> Leeway:
 
 def _widened(leeway: Leeway, changes: Sequence[Change], declaration: Declaration) -> Leeway | None:
     # Controllers give their keys a prefix. Another is someone's own, or an unread script's.
-    likely = [each for each in changes if "/" in each.key or declaration.doubts]
+    is_unread = declaration.doubts or not declaration.has_boot_data
+    likely = [each for each in changes if "/" in each.key or is_unread]
     labels = {
         each.key: (*leeway.labels.get(each.key, ()), placed(each.value, declaration))
         for each in likely

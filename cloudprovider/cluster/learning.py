@@ -8,6 +8,7 @@ A group that has never had a node borrows from its siblings: the groups whose ma
 same content. Labels that name a zone or region are kept as placeholders for that purpose.
 """
 
+import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -49,6 +50,10 @@ class LearnedNode:
     newest: datetime | None = None
     """When the last of them was made."""
     changes: tuple[Change, ...] = ()
+    before: str = ""
+    """A digest of what was learned before the last node came."""
+    revision: int = 0
+    """How often that has changed. It tells a fault that has come back from one that never went."""
 
 
 Knowledge = Mapping[tuple[str, str], LearnedNode]
@@ -76,7 +81,7 @@ def learn(
     else:
         has_company = len(new) < len(nodes)
         learned = _as_joined(new, views, declared, previous, has_company=has_company)
-        learned = replace(learned, content=declaration.content)
+        learned = _after(previous, replace(learned, content=declaration.content))
         if not any(is_young(node, now) for node in new):
             # Nothing shows when these came. If one is real, the next node teaches it.
             keys = {each.key for each in predicted.taints}
@@ -144,7 +149,6 @@ def _as_joined(
         allocatable=_least([_own(each.allocatable) for each in sized]) | devices,
         disputed=frozenset(disputed - {HOSTNAME_LABEL}),
         newest=new[-1].created,
-        changes=_with_losses(previous, {*labels, *devices}) if previous else (),
     )
 
 
@@ -161,12 +165,29 @@ def _agreed_labels(
     return agreed
 
 
-def _with_losses(previous: LearnedNode, kept: Collection[str]) -> tuple[Change, ...]:
+def _after(previous: LearnedNode | None, learned: LearnedNode) -> LearnedNode:
     """A label or a device that earlier nodes had, and that a new one lacks, may yet come to it."""
+    if not previous:
+        return learned
     seen = previous.newest or datetime.fromtimestamp(0, UTC)
-    had = [Change("label", key, value, seen) for key, value in previous.labels.items()]
-    had += [Change("device", k, f"{n:f}", seen) for k, n in _devices(previous.capacity).items()]
-    return (*(each for each in had if each.key not in kept), *previous.changes)
+    lost = [
+        Change("label", k, v, seen) for k, v in previous.labels.items() if k not in learned.labels
+    ]
+    devices = _devices(previous.capacity).items()
+    lost += [
+        Change("device", k, f"{n:f}", seen) for k, n in devices if n > learned.capacity.get(k, 0)
+    ]
+    sizes = sorted(f"{name} {amount:.2g}" for name, amount in previous.allocatable.items())
+    later = [each[:2] for each in previous.changes if each.is_repeated]
+    state = repr((sorted(previous.labels), previous.taints, sizes, later))
+    before = hashlib.sha256(state.encode()).hexdigest()[:8]
+    return replace(
+        learned,
+        newest=max(seen, learned.newest or seen),
+        changes=(*lost, *previous.changes),
+        before=before,
+        revision=previous.revision + (previous.before not in ("", before)),
+    )
 
 
 def _followed(
@@ -229,6 +250,7 @@ def combine(siblings: Sequence[LearnedNode]) -> LearnedNode:
         capacity=_most([each.capacity for each in siblings]),
         allocatable=_most([each.allocatable for each in siblings]),
         changes=tuple({each[:2]: each for each in known}.values()),
+        revision=max(each.revision for each in siblings),
     )
 
 

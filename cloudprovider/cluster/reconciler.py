@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cloudprovider.cluster.changes import is_settled, is_young
-from cloudprovider.cluster.doubts import candidate_of
+from cloudprovider.cluster.doubts import candidate_of, key_of
 from cloudprovider.cluster.labels import NodeLabels, Tier, labels_for, missing_labels
 from cloudprovider.cluster.learning import (
     Knowledge,
@@ -48,7 +48,8 @@ class Result:
     learned: Knowledge = field(default_factory=dict)
     """What this pass has learned that is new."""
     unlabelled: Sequence[NodeLabels] = ()
-    templates: Mapping[str, NodeTemplate] = field(default_factory=dict)
+    trial_keys: Mapping[str, Callable[[], str]] = field(default_factory=dict)
+    """Each gives the key for what is now known of a group. Few are ever asked for."""
     for_trials: Groups = field(default_factory=Groups)
 
 
@@ -79,6 +80,7 @@ class Reconciler:
         observations, reports = {}, {}
         unlabelled: list[NodeLabels] = []
         candidates, templates = [], {}
+        keys: dict[str, Callable[[], str]] = {}
         for group in groups:
             without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
             states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
@@ -106,8 +108,8 @@ class Reconciler:
                 states, group.template, correction.template, cordoned, draining, is_fresh
             )
             templates[group.id] = correction.template
+            keys[group.id] = partial(key_of, *(arguments := (group, correction.template, learned)))
             if _has_only_newcomers(group, nodes, now):
-                arguments = group, correction.template, learned.changes if learned else ()
                 candidates.append(self._once(("trial", group.id), candidate_of, *arguments))
             has_gpu = self._gpu_label in group.template.labels
             # A sibling's nodes are reported with the sibling.
@@ -125,7 +127,7 @@ class Reconciler:
             with_room=[templates[e.id] for e in groups if e.target_size < e.max_size],
             full=[templates[e.id] for e in groups if e.target_size >= e.max_size],
         )
-        return Result(observations, reports, news, unlabelled, templates, for_trials)
+        return Result(observations, reports, news, unlabelled, keys, for_trials)
 
     def _learn(
         self, group: NodeGroup, matched: Mapping[str, ClusterNode], known: Knowledge, now: datetime

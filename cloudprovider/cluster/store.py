@@ -176,6 +176,8 @@ class _Record(_Versioned):
     disputed: frozenset[LabelKey]
     newest: AwareDatetime | None = None
     changes: tuple[Annotated[Change, AfterValidator(_check_change)], ...] = ()
+    before: str = ""
+    revision: int = 0
 
 
 def _parse(text: str) -> tuple[tuple[str, str], LearnedNode] | None:
@@ -218,8 +220,8 @@ def _text(group_id: str, learned: LearnedNode) -> str:
         "as_declared": sorted(learned.as_declared),
         "disputed": sorted(learned.disputed),
     }
-    later = {"newest": learned.newest, "changes": learned.changes}
-    record |= {name: value for name, value in later.items() if value}
+    optional = ("newest", "changes", "before", "revision")
+    record |= {name: value for name in optional if (value := getattr(learned, name))}
     return json.dumps(record, sort_keys=True, default=datetime.isoformat)
 
 

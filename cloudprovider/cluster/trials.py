@@ -11,12 +11,12 @@ could help them, and makes proposals for a few of those that it could. Both take
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from cloudprovider.cluster.doubts import Candidate, key_of
+from cloudprovider.cluster.doubts import Candidate
 from cloudprovider.cluster.tried import content_of
 from cloudprovider.kubernetes.leeway import Assumption
 from cloudprovider.kubernetes.scheduling import Needs
@@ -44,7 +44,6 @@ class _Watch:
     """Of a group for which a trial has been proposed."""
 
     keys: set[str] = field(default_factory=set)
-    has_machine: bool = False
     running_since: float | None = None
 
 
@@ -62,18 +61,18 @@ class Proposer:
         self._watched: dict[str, _Watch] = {}
 
     def spent(
-        self, groups: Sequence[NodeGroup], templates: Mapping[str, NodeTemplate], now: float
+        self, groups: Sequence[NodeGroup], keys: Mapping[str, Callable[[], str]], now: float
     ) -> set[str]:
         """The keys of the trials that have had their VM, and of what that VM has confirmed."""
         watched, self._watched, spent = self._watched, {}, set()
         for group in groups:
             if not ((watch := watched.get(group.id)) and group.target_size and group.declaration):
                 continue
-            content, watch.has_machine = group.declaration.content, True
-            if any(e.state is InstanceState.RUNNING and e.is_current for e in group.instances):
+            content = group.declaration.content
+            if any(e.state is InstanceState.RUNNING for e in group.instances):
                 watch.running_since = now if watch.running_since is None else watch.running_since
                 spent |= {key for key in watch.keys if content_of(key) == content}
-                spent.add(key_of(content, group.template, templates[group.id]))
+                spent.add(keys[group.id]())
             if watch.running_since is None or now < watch.running_since + STARTUP_TIME:
                 self._watched[group.id] = watch
         return spent
@@ -88,11 +87,12 @@ class Proposer:
             self._proposed = inputs, self._trials(chosen)
         for key, each in self._proposed[1]:
             self._watched.setdefault(each.group_id, _Watch()).keys.add(key)
-        # A trial is under way until its Node has come, even if its pod has gone.
+        # A trial is under way until its Node has come, even if its pod or its server has gone.
         starting = [
             Trial(each.group_id, each.template, "", is_spent=True)
             for each in groups.candidates
-            if (watch := self._watched.get(each.group_id)) and watch.has_machine
+            if each.has_machine
+            and (each.group_id in self._watched or (chosen and each.leeway.is_open))
         ]
         return [*(each for _, each in self._proposed[1]), *starting]
 

@@ -4,7 +4,7 @@ Each pod stays in its group, and so in its zone, on spot or not, and with its la
 Only the machine's type may change.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -28,23 +28,33 @@ def best_for(
     group: NodeGroup, predicted: Resources, variants: Sequence[Variant], usage: Mapping[str, Usage]
 ) -> Best:
     """`predicted` is what its own next node was to have for pods, before any real one was seen."""
-    used = [(each, usage[each.id]) for each in group.instances if each.id in usage]
-    real = [each.node.allocatable for instance, each in used if instance.is_current]
-    # The size of a node that is sound.
-    own = max(real, key=lambda each: sorted(each.items()), default=group.template.allocatable)
-    name = group.offering.machine_type if group.offering else ""
-    sizes = [(name, group.hourly_price, own)]
-    sizes += [(e.machine_type, e.hourly_price, _corrected(e, predicted, own)) for e in variants]
-    taken = [requested(each.own) for _, each in used]
-    options = [MachineOption(name, price, _less(size, taken)) for name, price, size in sizes]
-    workloads = sum((each.workloads for _, each in used), Counter[Workload]())
-    names = [each.name for each in options]
-    packing = pack([_demand(each, count, names) for each, count in workloads.items()], options)
-    # Nothing shows what runs on a machine whose Node was not found, so it stays.
-    hourly = packing.cost + sum(e.hourly for key, e in group.costs.items() if key not in usage)
-    if packing.unplaced or hourly >= group.hourly_cost * (1 - 1e-9):
+    sold, costs = group.offering, group.costs
+    if not sold or (group.declaration and not group.declaration.has_one_size):
         return Best(group.hourly_cost, {})
-    return Best(hourly, dict(Counter(each.name for each, _ in packing.nodes).most_common()))
+    # Any other stays: nothing shows what runs on it, or its pods would have to change to spot.
+    movable = [
+        e
+        for e in group.instances
+        if e.id in usage and e.id in costs and costs[e.id].is_spot == sold.is_spot
+    ]
+    real = (usage[each.id].node.allocatable for each in movable if each.is_current)
+    own = max(real, key=lambda each: sorted(each.items()), default=group.template.allocatable)
+    sizes = [(sold.machine_type, group.hourly_price, own)]
+    sizes += [(e.machine_type, e.hourly_price, _corrected(e, predicted, own)) for e in variants]
+    taken = [requested(usage[each.id].own) for each in movable]
+    options = [MachineOption(name, price, _less(size, taken)) for name, price, size in sizes]
+    names, by_zone = [each.name for each in options], defaultdict[str, Counter[Workload]](Counter)
+    for each in movable:
+        by_zone[each.zone].update(usage[each.id].workloads)
+    packings = [
+        pack([_demand(each, count, names) for each, count in pods.items()], options)
+        for pods in by_zone.values()
+    ]
+    saving = sum(costs[each.id].hourly for each in movable) - sum(each.cost for each in packings)
+    if saving < 1e-9 or any(each.unplaced for each in packings):
+        return Best(group.hourly_cost, {})
+    machines = Counter(machine.name for each in packings for machine, _ in each.nodes)
+    return Best(max(group.hourly_cost - saving, 0.0), dict(machines.most_common()))
 
 
 def _corrected(variant: Variant, predicted: Resources, real: Resources) -> Resources:

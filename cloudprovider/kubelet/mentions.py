@@ -20,7 +20,8 @@ _TOPICS = {
     r"|eviction[-_]?hard",
     "huge pages": r"(?<!transparent[-_])huge[-_]?pages",
     "storage": r"var[-/]lib[-/]kubelet/?(?![-\w/:])|root-dir|capacity[-_]?isolation"
-    r"""|/var(?:/lib)?/?["', \t]{1,9}(?:ext4|xfs|auto)\b""",
+    r"""|/var(?:/lib)?/?["', \t]{1,9}(?:ext4|xfs|auto)\b"""
+    r"|^Where=/var(?:/lib)?/?$|^(?:growpart|resize_rootfs):",
     "the kernel's share": r"nosmt|smt/control|maxcpus|nr_cpus|crashkernel|memmap=|chcpu|hugeadm",
     "devices": r"nvidia-smi.{0,20} -?mig\b|mig-parted|status/capacity"
     r"|^Condition\w++=.?/(?:dev|sys)/",

@@ -14,7 +14,15 @@ from cloudprovider.model import Unread
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Ceiling, Source
-from cloudprovider.planner.room import Room, after_minimums, counting, free_in, lacking
+from cloudprovider.planner.room import (
+    UNKNOWN_MACHINE,
+    Room,
+    after_minimums,
+    counting,
+    free_in,
+    lacking,
+    weight,
+)
 
 
 def under_limits(
@@ -32,7 +40,10 @@ def under_limits(
     for each in plans:
         key, count = room.tightest(each.group)
         reason = f"pool {pool.name} has room for {count} more under its {limits[key][0]}"
-        held.append(each.with_room(count + lacking(each.group), reason, limits[key][1]))
+        source = limits[key][1]
+        if not count and weight(key, each.group) == math.inf:
+            reason, source = UNKNOWN_MACHINE, Source.UNREAD
+        held.append(each.with_room(count + lacking(each.group), reason, source))
     return held, room
 
 

@@ -42,6 +42,7 @@ class Demand(NamedTuple):
 class MachineOption(NamedTuple):
     name: str
     price: float
+    """Above zero."""
     room: Resources
     """What a node has for these pods."""
 

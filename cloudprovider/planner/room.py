@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cloudprovider.model import Cost, InstanceState, NodeGroup, Unread
 from cloudprovider.planner.facts import Pool
 
+UNKNOWN_MACHINE = "the size or price of its next machine is not known"
 _ROUNDING = 1e-9  # Ten machines at 0.1 fit under 1.
 
 
@@ -81,7 +82,9 @@ def used(key: str, group: NodeGroup) -> float:
 def counting(pool: Pool, key: str, groups: Sequence[NodeGroup], unread: Sequence[Unread]) -> str:
     """Words to follow one of the pool's limits."""
     names = [each.name for each in unread if each.pool == pool.name]
-    names += (each.label for each in groups if key != "max" and used(key, each) == math.inf)
+    for each in groups if key != "max" else ():
+        if used(key, each) == math.inf or (lacking(each) and weight(key, each) == math.inf):
+            names.append(each.label)
     more = f" and {len(names) - 1} more" if len(names) > 1 else ""
     return f", counting {names[0]}{more}, which cannot be read" if names else ""
 

@@ -24,7 +24,15 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup, Supply
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
-from cloudprovider.planner.room import Room, after_minimums, counting, free_in, lacking, weight
+from cloudprovider.planner.room import (
+    UNKNOWN_MACHINE,
+    Room,
+    after_minimums,
+    counting,
+    free_in,
+    lacking,
+    weight,
+)
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider, ReadsPools, SharesSupply
 from cloudprovider.runtime.clock import Clock
@@ -174,8 +182,10 @@ class Admission:
             # Nothing says in which group the machines are that have not shown yet.
             sure = sure.less(max([group, *groups], key=partial(weight, key)), unshown)
             limit, unknown = pool.caps[key], counting(pool, key, groups, facts.unread)
+            if weight(key, group) == math.inf:
+                unknown = f", since {UNKNOWN_MACHINE}"
             total = limit - left + count * weight(key, group)
-            passes = f"make {total:g}, above" if total < math.inf else "pass"
+            passes = f"would make {total:g}, above" if total < math.inf else "may pass"
             cure = (
                 "`migscaler check` says why"
                 if unknown
@@ -187,7 +197,7 @@ class Admission:
                 most=most,
                 offered=min(most, int(after_minimums(free, groups).of(group)) + lacking(group)),
                 sure=int(sure.of(group)),
-                refusal=f"{count} more would {passes} its {key} of {limit:g}{unknown}; {cure}",
+                refusal=f"{count} more {passes} its {key} of {limit:g}{unknown}; {cure}",
             )
 
     def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:

@@ -19,6 +19,7 @@ _TAG = re.compile(
     r"|(?P<value>\{\{).*?(?:\}\}|\Z)",
     re.DOTALL,
 )
+_LISTS = ("bootcmd", "write_files", "runcmd")
 _MOST_INDENT = 16
 _BLOCKS = ("if", "for", "macro", "call", "filter")
 
@@ -26,6 +27,10 @@ _BLOCKS = ("if", "for", "macro", "call", "filter")
 def unpack(contents: Contents, text: str, place: str) -> None:
     may_be_binary = "!!binary" in text
     for config in yaml_documents.read(contents, text, place)[:1]:
+        lists = {key for key in _LISTS if config.get(key)}
+        if lists & contents.lists and "merge_how" not in config:
+            contents.warn(entries.unsure(place, "its lists may replace those of an earlier part"))
+        contents.lists |= lists
         _run(contents, config.get("bootcmd"), f"{place} bootcmd")
         files = enumerate(as_list(config.get("write_files")), start=1)
         for number, file in sorted(files, key=lambda each: is_true(at(each[1], "defer"))):

@@ -86,6 +86,8 @@ class Contents:
         """Each path that was given to a program which is not followed, and the place of that."""
         self.early_exits: list[str] = []
         """The places at which a script may end well, for a reason that is not known."""
+        self.lists: set[str] = set()
+        """Those of cloud-init's that a part has given."""
         self.is_early = False
         """The files are there before the system starts."""
         self._edit = edit

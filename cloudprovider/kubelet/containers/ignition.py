@@ -23,8 +23,10 @@ def unpack(contents: Contents, text: str, place: str) -> bool:
     if at(others, "replace", "source"):
         _other(contents, at(others, "replace"), f"the configuration that replaces {place}")
         return True
-    mounts = [at(each, "path") for each in as_list(at(config, "storage", "filesystems"))]
-    contents.source(json.dumps([config.get("kernelArguments"), mounts]), place)
+    contents.source(json.dumps(config.get("kernelArguments")), place)
+    mounts = (as_text(at(each, "path")) for each in as_list(at(config, "storage", "filesystems")))
+    if at(config, "storage", "disks") or any(each.startswith("/var") for each in mounts):
+        contents.warn(entries.unsure(f"{place} storage", "it may change the size of a file system"))
     _files(contents, at(config, "storage", "files"), place)
     _units(contents, at(config, "systemd", "units"), place)
     for number, other in enumerate(as_list(at(others, "merge") or at(others, "append")), start=1):

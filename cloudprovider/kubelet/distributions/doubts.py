@@ -16,7 +16,7 @@ from cloudprovider.kubelet.layers import Layer
 
 _NODE_FILE = re.compile(
     r"/etc/(?:default|sysconfig)/kubelet|/system/(?:kubelet|k3s|rke2)[-a-z]*\.service(?!\.env)"
-    r"|/var/lib/kubelet/(?:config|kubeadm-flags)|kubelet\.conf\.d|nr_hugepages"
+    r"|/var/lib/kubelet(?:$|/config|/kubeadm-flags)|kubelet\.conf\.d|nr_hugepages"
     r"|/etc/rancher(?:/(?:k3s|rke2))?(?:$|/config\.yaml)|/kubeletconfiguration|/etc/kubernetes/patches"
 )
 _STATIC_POD = re.compile(r"(?:/etc/kubernetes/|/agent/pod-)manifests/.")

@@ -49,7 +49,7 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
     zones = tuple(sorted(last_part(each.zone) for each in spread.zones)) if ref.regional else ()
     in_link = _PROJECT_IN_URL.search(message.self_link)
     choices = message.instance_flexibility_policy.instance_selections
-    applied = message.status.all_instances_config
+    applied, main = message.status.all_instances_config, _main_template(message)
     return resources.Mig(
         ref=ref,
         zones=zones or (location,),
@@ -59,7 +59,10 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         standby_size=message.target_stopped_size + message.target_suspended_size,
         stable=message.status.is_stable or not message.status.HasField("is_stable"),
         fingerprint=message.fingerprint,
-        template=_main_template(message),
+        template=main,
+        canary=next(
+            (e.instance_template for e in message.versions if e.instance_template != main), ""
+        ),
         metadata=_kept(message.all_instances_config.properties.metadata.items()),
         boot=_boot(message.all_instances_config.properties.metadata.items()),
         overrides_digest=_digest(message.all_instances_config, message.instance_flexibility_policy),

@@ -127,7 +127,7 @@ class Group:
         with self._event():
             self._set(next_node=node, unreadable=self._unreadable_with(Part.TEMPLATE, error))
             if priced:
-                in_use = self._ledger.view.vm_kinds
+                in_use = self._state.kinds_to_price
                 kept = {kind: each for kind, each in self._state.priced.items() if kind in in_use}
                 self._set(priced={**kept, **priced})
 

@@ -330,7 +330,7 @@ def _idle_until(state: GroupState) -> float:
     is_busy = state.members_outdated or state.unreadable or state.stale_since
     if is_busy or not node or node.inputs != state.prediction_inputs:
         return -math.inf
-    pricing = (_pricing_due_at(state, kind) for kind in state.ledger.vm_kinds)
+    pricing = (_pricing_due_at(state, kind) for kind in state.kinds_to_price)
     return min(state.members_due_at, node.expires, state.mig_read_at + STALE_AFTER, *pricing)
 
 
@@ -343,7 +343,7 @@ def _kinds_due(state: GroupState, now: float) -> list[VmKind]:
     """The group's own template comes first, since reading it prices most kinds."""
     if _template_is_due(state, now) or Part.TEMPLATE in state.unreadable:
         return []
-    return [kind for kind in state.ledger.vm_kinds if now >= _pricing_due_at(state, kind)]
+    return [kind for kind in state.kinds_to_price if now >= _pricing_due_at(state, kind)]
 
 
 def _queue(state: GroupState) -> Queue:

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from sys import intern
@@ -177,6 +177,12 @@ class GroupState:
         return mig.id, mig.template, mig.zones, mig.overrides_digest, entry.template, entry.options
 
     @property
+    def kinds_to_price(self) -> Collection[VmKind]:
+        """Beside its template's: those of its VMs and, for a pool's budget, its canary's."""
+        kinds, canary = self.ledger.vm_kinds, self.ledger.mig.canary
+        return {*kinds, VmKind(canary, "")} if canary and self.entry.pool else kinds
+
+    @property
     def hourly_price(self) -> float:
         """USD for one node: the entry's own price, or else the list price. 0 until it is known."""
         return self.entry.price or (self.next_node.list_price.hourly if self.next_node else 0.0)
@@ -254,9 +260,15 @@ class GroupState:
         )
 
     def _dearest(self) -> Cost:
-        """With instance flexibility, Compute Engine may pick any of several machines."""
-        url = self.next_node.template_url if self.next_node and self.prediction else None
-        costs = [e.cost for kind, e in self.priced.items() if kind.template == url and e.cost]
+        """Compute Engine may pick among several machines. The default is for an unknown one."""
+        node, canary = self.next_node, self.ledger.mig.canary
+        is_current = node and node.prediction and node.inputs == self.prediction_inputs
+        urls = {self.ledger.mig.template, canary} - {""}
+        known = {
+            kind: e.cost for kind, e in self.priced.items() if kind.template in urls and e.cost
+        }
+        is_known = is_current and urls == {kind.template for kind in known}
+        costs = known.values() if is_known else ()
         hourly = self.entry.price or max((each.hourly for each in costs), default=0.0)
         return Cost(hourly, cpus=max((each.cpus for each in costs), default=0))
 

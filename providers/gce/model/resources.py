@@ -202,6 +202,8 @@ class Mig:
     """The project as Compute Engine spells it, where `ref` has the project's number."""
     id: int = 0
     """Another for a MIG that is made again under the same name."""
+    canary: str = ""
+    """The URL of the instance template of its other version, if it has one."""
 
     @property
     def redistributes(self) -> bool:

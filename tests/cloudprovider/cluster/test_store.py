@@ -154,7 +154,7 @@ def test_replicas_keep_each_others_purchases_until_the_vm_has_joined_or_gone(api
 def test_later_changes_and_trials_outlive_a_restart_and_reach_the_other_replica(api):
     now = FakeClock().now()
     changes = (Change("device", "a/gpu", "7", now), Change("taint", "a", "a:NoSchedule", now, True))
-    learned = replace(LEARNED, newest=now, changes=changes)
+    learned = replace(LEARNED, newest=now, changes=changes, before="a1", revision=2)
     first, second = replica(api, web=learned), replica(api)
     for each, key in ((first, "v1"), (second, "v2")):
         each.note_tried([key])

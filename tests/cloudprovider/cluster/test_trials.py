@@ -49,7 +49,7 @@ class Stage(Cluster):
             for key, observation in result.observations.items():
                 self.fleet.set_observation(key, observation)
             now = self.clock.monotonic()
-            self.tried |= self.proposer.spent(roster.groups, result.templates, now)
+            self.tried |= self.proposer.spent(roster.groups, result.trial_keys, now)
             trials = self.proposer.propose(dict(self.pods), result.for_trials, self.tried, now)
             self.fleet.set_trials(trials)
             self.fleet.begin_loop()
@@ -209,8 +209,9 @@ def have_a_node_that_gets(stage, labels):
     stage.set_vms("a")
 
 
-def test_a_label_that_a_controller_may_have_added_has_a_trial_of_its_own():
-    stage, labels = Stage(group("a")), {"example.com/avx": "1"}
+@pytest.mark.parametrize(("key", "has_boot_data"), [("example.com/avx", True), ("pool", False)])
+def test_a_label_that_a_controller_or_the_image_may_have_added_has_a_trial(key, has_boot_data):
+    stage, labels = Stage(group("a", has_boot_data=has_boot_data)), {key: "1"}
     have_a_node_that_gets(stage, labels)
     stage.add_pod(nodeSelector=labels)
     assert stage.loops() == ["a"]
@@ -234,6 +235,51 @@ def test_what_a_trial_has_shown_is_not_tried_again_but_a_later_fault_is():
     assert not stage.offers(30)
     stage.have_a_node("a", labels={"pool": "batch"}, taints=["stuck:NoSchedule"])
     assert stage.loops() == ["a"]
+
+
+def test_a_fault_that_comes_back_is_checked_each_time():
+    stage = Stage(group("a"))
+    for _ in range(3):
+        stage.pods = {}
+        stage.have_a_node("a", taints=["stuck:NoSchedule"])
+        stage.add_pod()
+        assert stage.loops() == ["a"]
+        stage.have_a_node("a")
+        assert stage.loops() == []
+
+
+def test_a_true_taint_is_checked_once_however_often_the_group_is_used():
+    stage, offers = Stage(group("a")), []
+    stage.add_pod()
+    for _ in range(5):
+        stage.have_a_node("a", taints=["own:NoSchedule"])
+        offers += stage.loops()
+    assert offers == ["a"]
+
+
+def test_devices_that_an_earlier_node_had_are_worth_a_trial():
+    stage, share = Stage(group("a")), "example.com/share"
+    for count in ("56", "49"):
+        stage.have_a_node("a", size={share: count})
+    stage.add_pod(requests={share: "56"})
+    assert stage.loops() == ["a"]
+
+
+def test_a_canarys_vm_spends_the_trial_although_it_teaches_nothing():
+    stage = Stage(unsure("a"))
+    stage.add_pod(**BATCH)
+    stage.loops()
+    stage.set_vms("a", "vm", is_current=False)
+    stage.loops(1)
+    stage.set_vms("a")
+    assert not stage.offers(30)
+
+
+def test_after_a_restart_a_vm_that_is_starting_still_holds_up_other_trials():
+    stage = Stage(unsure("a", size={"cpu": Decimal(1)}), unsure("b"))
+    stage.set_vms("a", "vm", state=InstanceState.CREATING)
+    stage.add_pod(requests={"cpu": "2"}, **BATCH)
+    assert not stage.offers(10)
 
 
 def test_a_learned_fact_is_checked_although_the_pod_fits_a_full_group():

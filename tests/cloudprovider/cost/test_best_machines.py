@@ -9,7 +9,7 @@ import pytest
 from cloudprovider.cost.best_machines import best_for
 from cloudprovider.cost.usage import Usage, Workload
 from cloudprovider.kubernetes.scheduling import Needs, Requirement
-from cloudprovider.model import Variant
+from cloudprovider.model import Cost, Variant
 from tests.support.nodes import node
 from tests.support.pools import group
 
@@ -20,10 +20,11 @@ def size(cpus):
     return {"cpu": Decimal(cpus), "memory": Decimal(2**33), "pods": Decimal(110)}
 
 
-def best(cpu="1", real_cpus="4", selects=None, apart=""):
+def best(cpu="1", real_cpus="4", selects=None, apart="", zones="aa", **first):
     """For two nodes of 4 CPUs at 4 USD, each with one such pod."""
     own = group("a", 2, cpus=4, price=4)
-    own = replace(own, instances=tuple(replace(e, is_current=True) for e in own.instances))
+    vms = [replace(e, is_current=True, zone=z) for e, z in zip(own.instances, zones, strict=True)]
+    own = replace(own, instances=(replace(vms[0], **first), vms[1]))
     selector = (Requirement(TYPE, "In", (selects,)),) if selects else ()
     workload = Workload(Needs((("cpu", Decimal(cpu)),), selector), apart)
     real = node("any", size={"cpu": real_cpus})
@@ -43,6 +44,8 @@ def best(cpu="1", real_cpus="4", selects=None, apart=""):
         ({"selects": "m4"}, (4, {"m4": 1})),
         ({"selects": "k3s"}, (1.5, {"v2": 1})),
         ({"real_cpus": "3500m"}, (3, {"v2": 2})),
+        ({"zones": "ab"}, (3, {"v2": 2})),
+        ({"cost": Cost(1, is_spot=True)}, (2.5, {"v2": 1})),
         ({"cpu": "4"}, (8, {})),
         ({"cpu": "9"}, (8, {})),
     ],

@@ -126,6 +126,23 @@ UNSURE = {
         script("echo ExecStart=k3s agent --node-label a=b > /etc/systemd/system/j.service"),
         "line 2 of",
     ),
+    "a list in two parts": (
+        {
+            "user-data": multipart(
+                *[("cloud-config", cloud_config(runcmd=[e])) for e in (FLAGS, JOIN)]
+            )
+        },
+        "part 2 of",
+    ),
+    "a disk that is not grown": (
+        {"user-data": cloud_config(resize_rootfs=False, runcmd=[JOIN])},
+        "line 2 of",
+    ),
+    "partitions": (
+        {"user-data": '{"ignition": {}, "storage": {"disks": [{"device": "/dev/sda"}]}}'},
+        "user-data storage",
+    ),
+    "a relative mount": (script(f"cd /var/lib; mount /dev/sdb kubelet\n{JOIN}"), "line 2 of"),
     "Talos' kernel": (
         {"user-data": f"{TALOS}  install: {{extraKernelArgs: [hugepages=9]}}"},
         "line 4 of",

@@ -70,3 +70,19 @@ def test_a_machine_that_cannot_be_read_takes_all_the_room(size, room):
 def test_a_floor_stops_at_the_budget():
     with pooled([LARGE, SMALL], min=9, max_cpus=10) as rig:
         assert [rig.plan(name).limits.minimum for name in rig.names()] == [0, 5]
+
+
+def test_a_template_that_has_just_changed_is_not_admitted_at_its_old_size():
+    with pooled([SMALL], max_cpus=16) as rig:
+        rig.emulator.update_mig("small", machine_type="e2-standard-8")
+        with pytest.raises(FailedPreconditionError, match="next machine is not known"):
+            rig.increase("small", 8)
+        rig.run(12)
+        assert rooms(rig) == [2]
+
+
+def test_a_canary_may_be_the_next_machine():
+    canary = {"machine_type": "e2-standard-8", "size": 1}
+    with pooled([SMALL | {"canary": canary}], max_cpus=16) as rig:
+        rig.run(12)
+        assert rooms(rig) == [2]
