@@ -40,6 +40,14 @@ class Behaviour(Block):
     """A change to a group whose last operation is not DONE gets 400 resourceNotReady."""
     autoscaler_overrides: bool = True
     """GCE's autoscaler undoes a zonal resize after `lag`. When off, the resize gets a 412."""
+    in_use_error: Literal["operation", "http"] = "http"
+    """Where the deletion of a template or a group that is in use fails."""
+    busy_name_error: Literal["conflict", "not_ready"] = "conflict"
+    """The reply to an insert whose name is that of a resource being made or deleted."""
+    insert_quota_error: Literal["operation", "http"] = "operation"
+    """Where a template or a group that exceeds its quota fails: in the operation, or as a 403."""
+    bad_template_error: Literal["mixed", "operation", "members"] = "mixed"
+    """Where those flaws of an inserted template show whose stage is not known."""
 
     # Members.
     url_before_vm: bool = True
@@ -109,6 +117,10 @@ class Settings(Block):
     """From the start of work until a member runs. Its VM exists for the second half."""
     delete_time: Seconds = 0.0
     operation_time: Seconds = 0.0
+    template_time: Seconds = 1.0
+    """To insert or delete one. This and the next two are near recorded times."""
+    mig_insert_time: Seconds = 20.0
+    mig_delete_time: Seconds = 70.0
     latency: Seconds = 0.0
     """Added to each API call. It is real time, because a caller's timeouts are."""
     require_auth: bool = False

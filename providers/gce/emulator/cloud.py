@@ -1,125 +1,21 @@
 """All the groups there are, and how they are found, added, edited and deleted."""
 
-import itertools
-from collections import OrderedDict
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
-from http import HTTPStatus
 from typing import Any
 
+from providers.gce.emulator.boot import BootEffects
 from providers.gce.emulator.fleet import Fleet, MigSpec, TemplateSpec
 from providers.gce.emulator.group import ManagedGroup, Schedule
 from providers.gce.emulator.instance import Instance, Vm
-from providers.gce.emulator.supply import Supply
+from providers.gce.emulator.operations import Operations
+from providers.gce.emulator.supply import GLOBAL, Metric, Quota, Supply
 from providers.gce.emulator.templates import Template, Templates
-from providers.gce.emulator.values import region_of
-from providers.gce.emulator.wire import LINK, ApiError, Json, present
-from providers.gce.emulator.world import HISTORY, World
+from providers.gce.emulator.values import GROUP_METRICS, TEMPLATE_METRIC, region_of
+from providers.gce.emulator.world import World
 
-_LIFETIME = 3600  # After it is DONE. The shortest time that Google promises.
 _FIXED_KEYS = {"name", "project", "zone", "region", "zones", "size", "stopped", "suspended"}
-
-
-@dataclass(slots=True)
-class Operation:
-    path: str
-    id: str
-    method: str
-    started: float
-    done: float
-    serial: int
-    mig: str = ""
-    """Empty for a system event, whose target is a VM."""
-    target: str = ""
-    target_id: str = ""
-    request_id: str | None = None
-    error: ApiError | None = None
-    warnings: list[Json] = field(default_factory=list)
-
-
-class Operations:
-    """Operations, and the memory of which request started each."""
-
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._serials = itertools.count()
-        self._by_path: OrderedDict[str, Operation] = OrderedDict()
-        self._by_request: dict[tuple[str, str | None], Operation] = {}
-
-    def start(self, group: ManagedGroup, method: str, request_id: str | None) -> Operation:
-        operation = self._add(f"projects/{group.project}/{group.scope}", "operation", method)
-        operation.mig, operation.target, operation.target_id = group.spec.name, group.path, group.id
-        operation.done += self._world.settings.operation_time
-        if request_id:
-            operation.request_id = request_id
-            self._by_request.setdefault((group.project, request_id), operation)
-        return operation
-
-    def record_event(self, group: ManagedGroup, member: Instance, method: str) -> None:
-        """What Compute Engine does to a VM. It is in the VM's zone, and names no group."""
-        zone = f"projects/{group.project}/zones/{member.zone}"
-        event = self._add(zone, "systemevent", method)
-        event.target, event.target_id = f"{zone}/instances/{member.name}", member.id or ""
-
-    def _add(self, scope: str, prefix: str, method: str) -> Operation:
-        now, number = self._world.now, self._world.new_id()
-        path = f"{scope}/operations/{prefix}-{int(number):016x}"
-        self._by_path[path] = Operation(path, number, method, now, now, next(self._serials))
-        if len(self._by_path) > HISTORY:
-            _, oldest = self._by_path.popitem(last=False)
-            self._by_request.pop((oldest.path.split("/")[1], oldest.request_id), None)
-        return self._by_path[path]
-
-    def record(self, group: ManagedGroup, method: str) -> None:
-        """An outside change, which is done at once."""
-        self.start(group, method, None).done = self._world.now
-
-    def under(self, collection: str) -> list[Operation]:
-        return [
-            each
-            for path, each in self._by_path.items()
-            if path.startswith(f"{collection}/") and self.find(path)
-        ]
-
-    def find(self, path: str) -> Operation | None:
-        operation = self._by_path.get(path)
-        return operation if operation and self._world.now <= operation.done + _LIFETIME else None
-
-    def started_by(self, project: str, request_id: str | None) -> Operation | None:
-        return self._by_request.get((project, request_id))
-
-    def render(self, operation: Operation) -> Json:
-        world = self._world
-        scope, _, name = operation.path.partition("/operations/")
-        resource = "instanceGroupManagers" if operation.mig else "instances"
-        document = present(
-            kind="compute#operation",
-            id=operation.id,
-            name=name,
-            clientOperationId=operation.request_id,
-            operationType=f"compute.{resource}.{operation.method}",
-            user=None if operation.mig else "system",
-            targetLink=LINK + operation.target,
-            targetId=operation.target_id,
-            status="RUNNING",
-            progress=0,
-            insertTime=world.timestamp(operation.started),
-            startTime=world.timestamp(operation.started),
-            selfLink=LINK + operation.path,
-        )
-        document["zone" if scope.split("/")[2] == "zones" else "region"] = LINK + scope
-        if world.now < operation.done:
-            return document
-        document |= {"status": "DONE", "progress": 100, "endTime": world.timestamp(operation.done)}
-        document |= present(warnings=world.behaviour.array(operation.warnings))
-        if error := operation.error:
-            document |= {
-                "error": {"errors": [{"code": error.code, "message": error.message}]},
-                "httpErrorStatusCode": error.status,
-                "httpErrorMessage": HTTPStatus(error.status).phrase.upper(),
-            }
-        return document
 
 
 class Cloud:
@@ -131,6 +27,7 @@ class Cloud:
         self.operations = Operations(self.world)
         self.templates = Templates(self.world)
         self.supply = Supply(self.world, fleet)
+        self._boot_effects = BootEffects(self.templates)
         self.unreachable: frozenset[str] = frozenset()
         self.zones = {fleet.zone}
         """Every zone that a group has used."""
@@ -149,6 +46,19 @@ class Cloud:
 
     def groups_in(self, project: str, scope: str) -> dict[str, ManagedGroup]:
         return self._scopes.get((project, scope), {})
+
+    def shown_in(self, project: str, scope: str) -> list[ManagedGroup]:
+        return [group for group in self.groups_in(project, scope).values() if group.is_shown]
+
+    def quota_use(self) -> Counter[Quota]:
+        """As the API reports it: that of VMs and reservations, and of groups and templates."""
+        use = self.supply.shown().quotas
+        for group in self.groups():
+            region = region_of(group.zones[0])
+            use.update(Quota(group.project, region, Metric(name)) for name in GROUP_METRICS)
+        for _, project, scope, *_ in (path.split("/") for path in self.templates.by_path):
+            use[Quota(project, GLOBAL, Metric(TEMPLATE_METRIC))] += scope == GLOBAL
+        return use
 
     def zones_of(self, region: str) -> list[str]:
         used = {zone for zone in self.zones if region_of(zone) == region}
@@ -183,9 +93,28 @@ class Cloud:
         template = self._template(spec, TemplateSpec(**shape), redefine=bool(shape) and is_free)
         canary = self._canary(spec, template)
         group = ManagedGroup(self.world, self.supply, spec, project, scope, zones, template, canary)
-        self.zones.update(zones)
-        self._scopes.setdefault((project, scope), {})[spec.name] = group
-        self._by_name.setdefault(spec.name, []).append(group)
+        self._register(group)
+        self._learn_boot(group)
+
+    def insert(self, spec: MigSpec, template: Template) -> ManagedGroup:
+        """Add an empty zonal group for the API. Its boot data decides what its Nodes are like."""
+        spec = spec.model_copy(update={"node": self._boot_effects.node(spec, template)})
+        project, scope = spec.place(self.fleet)
+        zones = (scope.removeprefix("zones/"),)
+        group = ManagedGroup(self.world, self.supply, spec, project, scope, zones, template, None)
+        group.is_inserted = True
+        template.users.add(spec.name)
+        self._register(group)
+        return group
+
+    def _register(self, group: ManagedGroup) -> None:
+        self.zones.update(group.zones)
+        self._scopes.setdefault((group.project, group.scope), {})[group.spec.name] = group
+        self._by_name.setdefault(group.spec.name, []).append(group)
+
+    def _learn_boot(self, group: ManagedGroup) -> None:
+        for template in filter(None, (group.canary, group.template)):
+            self._boot_effects.learn(group.path, group.spec, template)
 
     def delete(self, group: ManagedGroup) -> None:
         """The group goes at once, and its VMs with it."""
@@ -212,6 +141,14 @@ class Cloud:
             group.canary = self._canary(spec, group.template)
         group.spec = spec
         group.edits += 1
+        if group.template is not previous:
+            group.flaw = None
+        if not group.is_inserted:
+            self._learn_boot(group)
+            for each in self.groups() if "node" in changes else ():
+                if each.is_inserted:
+                    node = self._boot_effects.node(each.spec, each.template)
+                    each.spec = each.spec.model_copy(update={"node": node})
         if changes.keys() & {"creation_error", "failing_zones", "queued"}:
             group.retry()
         group.touch()

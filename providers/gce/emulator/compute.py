@@ -1,16 +1,23 @@
 """The Compute Engine REST API: which path is which call, and the calls that only read."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
-from providers.gce.emulator import machines, mutations, paging, render
+from providers.gce.emulator import machines, mutations, paging, render, resources
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.supply import GLOBAL, Metric, Place, Quota
-from providers.gce.emulator.values import GLOBAL_METRICS, LISTED_METRICS, REGION, ZONE
+from providers.gce.emulator.values import (
+    GLOBAL_METRICS,
+    GROUP_METRICS,
+    LISTED_METRICS,
+    REGION,
+    ZONE,
+)
 from providers.gce.emulator.wire import (
     LINK,
     ApiError,
@@ -31,7 +38,15 @@ BETA_PREFIX = "/compute/beta/"
 _SCOPE = r"(?P<scope>(?:zones|regions)/[^/]+)"
 _ZONE = "(?P<scope>zones/[^/]+)"
 _MIG = rf"{_SCOPE}/instanceGroupManagers/(?P<mig>[^/]+)"
-MUTATIONS = frozenset({"resize", "createInstances", "deleteInstances"})
+_TEMPLATES = "global/instanceTemplates"
+UPDATES = frozenset({"resize", "createInstances", "deleteInstances"})
+_RESOURCE_CHANGES = {
+    "insert": ("POST", f"{_ZONE}/instanceGroupManagers"),
+    "delete": ("DELETE", _MIG),
+    "instanceTemplates.insert": ("POST", _TEMPLATES),
+    "instanceTemplates.delete": ("DELETE", f"{_TEMPLATES}/[^/]+"),
+}
+MUTATIONS = UPDATES.union(_RESOURCE_CHANGES)
 
 _BETA_ONLY = frozenset({"testIamPermissions"})
 _LONGEST_WAIT = 120
@@ -46,7 +61,8 @@ def _pattern(path: str, action: str) -> re.Pattern[str]:
 
 
 _Read = Callable[["Compute", Request, Target], Json]
-_ROUTES = {method: ("POST", _pattern(_MIG, f"/{method}")) for method in MUTATIONS}
+_ROUTES = {method: ("POST", _pattern(_MIG, f"/{method}")) for method in UPDATES}
+_ROUTES |= {name: (verb, _pattern(path, "")) for name, (verb, path) in _RESOURCE_CHANGES.items()}
 _READS: dict[str, _Read] = {}
 
 
@@ -75,14 +91,21 @@ class Compute:
             self._check_scope(target)
             if method not in MUTATIONS:
                 return _READS[method](self, request, target)
-            group = self._group(target)
-            started = mutations.mutate(self._operations, group, method, request, sabotage)
+            if method in UPDATES:
+                group = self._group(target, even_hidden=True)
+                started = mutations.mutate(self._operations, group, method, request, sabotage)
+            else:
+                started = resources.change(self._cloud, method, target["path"], request, sabotage)
             return self._operations.render(started)
 
+        if method.endswith("insert"):
+            with contextlib.suppress(ApiError):
+                return Call(method, run, [str(request.json().get("name"))])
         if template := self._cloud.templates.by_path.get(target["path"]):
-            return Call(method, run, template.users)
+            own = [template.document["name"]] if template.is_inserted else []
+            return Call(method, run, template.users.union(own))
         if operation := self._operations.find(target["path"]):
-            waits = method == "operations.wait" and not self._world.behaviour.wait_returns_at_once
+            waits = method.endswith(".wait") and not self._world.behaviour.wait_returns_at_once
             until = min(operation.done, self._world.now + _LONGEST_WAIT)
             return Call(method, run, [operation.mig], until if waits else None)
         return Call(method, run, [target["mig"]] if "mig" in target else [])
@@ -96,9 +119,9 @@ class Compute:
         if name in self._cloud.unreachable:
             raise ApiError(503, "backendError", f"The {kind[:-1]} '{name}' is unavailable.")
 
-    def _group(self, target: Target) -> ManagedGroup:
-        groups = self._cloud.groups_in(target["project"], target["scope"])
-        return _found(groups.get(target["mig"]), target)
+    def _group(self, target: Target, *, even_hidden: bool = False) -> ManagedGroup:
+        group = self._cloud.groups_in(target["project"], target["scope"]).get(target["mig"])
+        return _found(group if group and (even_hidden or group.is_shown) else None, target)
 
     @_serves("get", "GET", _MIG)
     def _get(self, _: Request, target: Target) -> Json:
@@ -107,7 +130,7 @@ class Compute:
     @_serves("list", "GET", rf"{_SCOPE}/instanceGroupManagers")
     def _list(self, request: Request, target: Target) -> Json:
         _refuse_filter_with_order(request)
-        groups = [*self._cloud.groups_in(target["project"], target["scope"]).values()]
+        groups = self._cloud.shown_in(target["project"], target["scope"])
         served, token = paging.listing(
             request, groups, attrgetter("path"), render.group, self._world.behaviour
         )
@@ -125,7 +148,7 @@ class Compute:
         scopes = {*cloud.scopes(project), *lost, *(f"zones/{zone}" for zone in cloud.zones)}
         if not behaviour.regional_in_aggregated:
             scopes = {scope for scope in scopes if scope.startswith("zones/")}
-        groups = [g for s in scopes.difference(lost) for g in cloud.groups_in(project, s).values()]
+        groups = [g for s in scopes.difference(lost) for g in cloud.shown_in(project, s)]
         served, token = paging.listing(request, groups, attrgetter("path"), render.group, behaviour)
 
         found: dict[str, list[Json]] = {}
@@ -193,6 +216,8 @@ class Compute:
 
     @_serves("operations.get", "GET", rf"{_SCOPE}/operations/[^/]+")
     @_serves("operations.wait", "POST", rf"{_SCOPE}/operations/[^/]+", "/wait")
+    @_serves("globalOperations.get", "GET", "global/operations/[^/]+")
+    @_serves("globalOperations.wait", "POST", "global/operations/[^/]+", "/wait")
     def _operation(self, _: Request, target: Target) -> Json:
         return self._operations.render(_found(self._operations.find(target["path"]), target))
 
@@ -205,7 +230,20 @@ class Compute:
 
     @_serves("instanceTemplates.get", "GET", "(?:global|regions/[^/]+)/instanceTemplates/[^/]+")
     def _template(self, _: Request, target: Target) -> Json:
-        return _found(self._cloud.templates.by_path.get(target["path"]), target).document
+        return _found(self._cloud.templates.shown(target["path"]), target)
+
+    @_serves("instanceTemplates.list", "GET", _TEMPLATES)
+    def _list_templates(self, request: Request, target: Target) -> Json:
+        _refuse_filter_with_order(request)
+        templates = self._cloud.templates
+        paths = (path for path in templates.by_path if path.startswith(f"{target['path']}/"))
+        shown = [*filter(None, map(templates.shown, paths))]
+        return self._named_page("instanceTemplateList", request, target, shown)
+
+    def _named_page(self, kind: str, request: Request, target: Target, of: Sequence[Json]) -> Json:
+        behaviour = self._world.behaviour
+        served, token = paging.listing(request, of, itemgetter("name"), lambda e: e, behaviour)
+        return _page(kind, target, behaviour.array(served), token)
 
     @_serves("images.get", "GET", "global/images/(?:family/)?[^/]+")
     def _image(self, _: Request, target: Target) -> Json:
@@ -214,7 +252,48 @@ class Compute:
     @_serves("machineTypes.get", "GET", f"{_ZONE}/machineTypes/[^/]+")
     def _machine_type(self, _: Request, target: Target) -> Json:
         zone_path, _sep, name = target["path"].partition("/machineTypes/")
-        return render.machine_type(_found(machines.find(name), target), zone_path, self._world)
+        is_offered = self._cloud.fleet.offers(target["scope"].removeprefix("zones/"), name)
+        machine = _found(machines.find(name) if is_offered else None, target)
+        return render.machine_type(machine, zone_path, self._world)
+
+    @_serves("machineTypes.list", "GET", f"{_ZONE}/machineTypes")
+    def _list_machine_types(self, request: Request, target: Target) -> Json:
+        _refuse_filter_with_order(request)
+        zone_path = target["path"].removesuffix("/machineTypes")
+        offered = [
+            render.machine_type(machine, zone_path, self._world)
+            for name, machine in machines.predefined().items()
+            if self._cloud.fleet.offers(target["scope"].removeprefix("zones/"), name)
+        ]
+        return self._named_page("machineTypeList", request, target, offered)
+
+    @_serves("backendServices.aggregatedList", "GET", "aggregated/backendServices")
+    def _backend_services(self, request: Request, target: Target) -> Json:
+        cloud, behaviour = self._cloud, self._world.behaviour
+        backends: dict[str, list[ManagedGroup]] = {}
+        for group in cloud.groups():
+            if group.project == target["project"] and group.backend_service:
+                backends.setdefault(group.backend_service, []).append(group)
+
+        def document(path: str) -> Json:
+            return render.backend_service(path, backends[path])
+
+        scopes = {path: "/".join(path.split("/")[2:-2]) for path in backends}
+        lost = sorted(f"regions/{n}" for n in cloud.unreachable if re.fullmatch(REGION, n))
+        paths = [path for path, scope in scopes.items() if scope not in lost]
+        served, token = paging.listing(request, paths, str, document, behaviour)
+        found: dict[str, list[Json]] = {}
+        for path in served:
+            found.setdefault(scopes[path], []).append(document(path))
+        warned = lost if behaviour.unreachable_signs in ("both", "warning") else []
+        named = lost if behaviour.unreachable_signs in ("both", "unreachables") else []
+        items = {
+            scope: _empty_scope(scope, unreachable=scope in warned)
+            for scope in (GLOBAL, *scopes.values(), *lost)
+        }
+        items |= {scope: {"backendServices": each} for scope, each in found.items()}
+        page = _page("backendServiceAggregatedList", target, items, token)
+        return page | present(unreachables=behaviour.array(named))
 
     @_serves("regions.get", "GET", "(?P<scope>regions/[^/]+)")
     def _region(self, _: Request, target: Target) -> Json:
@@ -224,6 +303,8 @@ class Compute:
             raise ApiError(412, "conditionNotMet", "Quota information is currently unavailable.")
         warning = {"code": "QUOTA_INFO_UNAVAILABLE", "message": "Quota information is unavailable."}
         quotas = [Quota(project, name, Metric(metric)) for metric in LISTED_METRICS]
+        of_groups = (Quota(project, name, Metric(metric)) for metric in GROUP_METRICS)
+        quotas += [quota for quota in of_groups if quota in cloud.supply.quotas]
         return present(
             kind="compute#region",
             name=name,
@@ -292,7 +373,7 @@ METHODS = frozenset(_ROUTES)
 
 
 def _quotas(cloud: Cloud, quotas: list[Quota]) -> list[Json]:
-    use = cloud.supply.shown().quotas
+    use = cloud.quota_use()
     limits = {quota: cloud.supply.limit(quota) for quota in quotas}
     return [
         {

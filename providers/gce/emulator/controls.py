@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from typing import Any
 from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.cloud import Cloud
 from providers.gce.emulator.faults import Armed, Fault
-from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec
+from providers.gce.emulator.fleet import MigSpec, QuotaSpec, ReservationSpec, StockOut
 from providers.gce.emulator.gateway import Gateway
 from providers.gce.emulator.group import ManagedGroup
 from providers.gce.emulator.instance import Instance, Member, Vm
@@ -145,7 +146,30 @@ class Controls(Gateway):
         with self._state() as cloud:
             cloud.supply.delete_reservation(name)
 
+    def add_stock_out(self, /, **keys: Any) -> None:
+        """New VMs of a series fail, in every group. Those that run are left alone."""
+        with self._state() as cloud:
+            cloud.world.stock_outs.append(StockOut.model_validate(keys))
+
+    def clear_stock_outs(self) -> None:
+        """End them all, the fleet's too. Members that failed try again at once."""
+        with self._state() as cloud:
+            cloud.world.stock_outs.clear()
+            for group in cloud.groups():
+                group.retry()
+
     # Inspection. It gives the truth, including accepted changes that the API does not show yet.
+
+    def migs(self) -> list[str]:
+        """The groups' names, sorted. One that is being deleted counts until that is DONE."""
+        with self._state() as cloud:
+            return sorted(group.spec.name for group in cloud.groups())
+
+    def templates(self) -> dict[str, Json]:
+        """Each template by its name, as the API writes it. These too count until they are gone."""
+        with self._state() as cloud:
+            documents = (template.document for template in cloud.templates.by_path.values())
+            return {each["name"]: json.loads(each.text) for each in documents}
 
     def target_size(self, name: str) -> int:
         with self._state() as cloud:

@@ -122,6 +122,10 @@ def _switch(controls: Controls, verb: str, path: list[str], body: Json) -> None:
             controls.set_reservation(**body)
         case "DELETE", ["reservations", name]:
             controls.delete_reservation(name)
+        case "POST", ["stock-outs"]:
+            controls.add_stock_out(**body)
+        case "DELETE", ["stock-outs"]:
+            controls.clear_stock_outs()
         case "DELETE", ["tokens"]:
             controls.expire_tokens()
         case _:

@@ -1,5 +1,6 @@
 """Faults: which calls go wrong, and how."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -37,16 +38,33 @@ _PERMISSIONS = {
         ("list", "aggregatedList", "listManagedInstances", "listErrors"),
         "instanceGroupManagers.list",
     ),
-    **dict.fromkeys(compute.MUTATIONS, "instanceGroupManagers.update"),
+    **dict.fromkeys(compute.UPDATES, "instanceGroupManagers.update"),
+    "insert": "instanceGroupManagers.create",
+    "delete": "instanceGroupManagers.delete",
+    "instanceTemplates.insert": "instanceTemplates.create",
+    "globalOperations.wait": "globalOperations.get",
+    "backendServices.aggregatedList": "backendServices.list",
     **dict.fromkeys(("operations.get", "operations.wait"), "zoneOperations.get"),
     "operations.list": "zoneOperations.list",
     "reservations.aggregatedList": "reservations.list",
+}
+_FURTHER_PERMISSIONS = {
+    "insert": ("instanceTemplates.useReadOnly", "instanceGroups.create", "instances.create"),
+    "delete": ("instanceGroups.delete",),
 }
 
 
 def permission_for(method: str, path: str) -> str:
     name = f"compute.{_PERMISSIONS.get(method, method)}"
     return name.replace("zoneOperations", "regionOperations") if "/regions/" in path else name
+
+
+def check_permissions(method: str, path: str, denied: Collection[str]) -> None:
+    further = (f"compute.{name}" for name in _FURTHER_PERMISSIONS.get(method, ()))
+    for permission in (permission_for(method, path), *further):
+        if permission in denied:
+            message = _MESSAGES["forbidden"].format(permission=permission, path=path)
+            raise ApiError(403, "forbidden", message)
 
 
 def _known_status(status: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, JsonValue
 
 from providers.gce.emulator import machines, values
 from providers.gce.emulator.behaviour import Behaviour, Settings
@@ -64,6 +64,10 @@ class TemplateSpec(Shape):
     image_has_gvnic: bool = True
     threads_per_core: Annotated[int, Field(ge=1, le=2)] | None = None
     visible_cores: Positive | None = None
+    template_labels: dict[str, Text] = Field(default_factory=dict)
+    service_account: str | None = None
+    template_properties: dict[str, JsonValue] = Field(default_factory=dict)
+    """Merged into the template's properties as the API shows them. Its own VMs are not affected."""
 
     @property
     def is_interruptible(self) -> bool:
@@ -135,6 +139,7 @@ class MigSpec(TemplateSpec):
     regional_template: bool = False
     canary: Canary | None = None
     all_instances_metadata: dict[str, Text] = Field(default_factory=dict)
+    all_instances_labels: dict[str, Text] = Field(default_factory=dict)
     instance_flexibility: tuple[values.MachineType, ...] = ()
     """Machine types that override the template's, in order of preference."""
 
@@ -146,6 +151,18 @@ class MigSpec(TemplateSpec):
     """Compute Engine's own autoscaler is attached."""
     paginated: bool = False
     """The member list comes in pages, and the group may be twice as large."""
+    stateful: bool = False
+    """It has a stateful policy, which keeps the boot disk."""
+    per_instance_configs: bool = False
+    """It has stateful configuration that shows only in its status."""
+    health_check: values.Name | None = None
+    """That of its autohealing policy, which is shown but repairs nothing."""
+
+    target_pools: tuple[values.Name, ...] = ()
+    named_ports: dict[values.Name, Positive] = Field(default_factory=dict)
+    backend_service: values.Name | None = None
+    """Groups that name the same one are its backends."""
+    regional_backend_service: bool = False
 
     stopped: Count = 0
     suspended: Count = 0
@@ -265,6 +282,24 @@ class ReservationSpec(Shape):
                 yield (key,), f"is above count, which is {self.count}"
 
 
+class StockOut(Block):
+    """A `creation_error` for every group, present or future, whose VMs are of one series."""
+
+    series: values.Machines
+    """Or a single machine type."""
+    spot_only: bool = False
+    zone: values.Zone | None = None
+    """When absent, every zone."""
+    creation_error: str = "ZONE_RESOURCE_POOL_EXHAUSTED"
+
+    def strikes(self, zone: str, vm: TemplateSpec) -> bool:
+        return (
+            self.series in (vm.machine_type, machines.series(vm.machine_type))
+            and self.zone in (None, zone)
+            and (vm.spot or vm.preemptible or not self.spot_only)
+        )
+
+
 class Fleet(Settings):
     """The whole file."""
 
@@ -280,6 +315,13 @@ class Fleet(Settings):
     quotas: tuple[QuotaSpec, ...] = ()
     """A metric that is not here has no limit."""
     reservations: tuple[ReservationSpec, ...] = ()
+    stock_outs: tuple[StockOut, ...] = ()
+    missing_machines: dict[values.Zone, tuple[values.Machines, ...]] = Field(default_factory=dict)
+    """The series and machine types that each zone lacks."""
+
+    def offers(self, zone: str, machine_type: str) -> bool:
+        missing = self.missing_machines.get(zone, ())
+        return machine_type not in missing and machines.series(machine_type) not in missing
 
     def mistakes(self) -> Iterator[Mistake]:
         for key in ("quotas", "reservations"):

@@ -16,7 +16,7 @@ from urllib.parse import parse_qs
 
 from providers.gce.emulator import billing, compute, paging, wire
 from providers.gce.emulator.cloud import Cloud
-from providers.gce.emulator.faults import Armed, Fault, permission_for, take_fault
+from providers.gce.emulator.faults import Armed, Fault, check_permissions, take_fault
 from providers.gce.emulator.fleet import Fleet
 from providers.gce.emulator.wire import (
     ApiError,
@@ -186,8 +186,7 @@ class Gateway:
         elif settings.require_auth:
             self._identity.authenticate(request)
         path = request.path.removeprefix(compute.PREFIX)
-        if permission_for(call.method, path) in settings.denied_permissions:
-            raise Fault("status", status=403).error(call.method, path)
+        check_permissions(call.method, path, settings.denied_permissions)
 
     def _route(self, request: Request) -> Call | None:
         if request.path.startswith((compute.PREFIX, compute.BETA_PREFIX)):

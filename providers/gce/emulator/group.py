@@ -21,7 +21,8 @@ from typing import NamedTuple
 from providers.gce.emulator.instance import Instance, Standby
 from providers.gce.emulator.lifecycle import PARKED, Lifecycle
 from providers.gce.emulator.templates import Template
-from providers.gce.emulator.values import NUMBERED
+from providers.gce.emulator.values import NUMBERED, region_of
+from providers.gce.emulator.wire import Json, not_ready
 from providers.gce.emulator.world import Cause, Deletion
 
 _DAY = 86_400
@@ -52,6 +53,13 @@ class ManagedGroup(Lifecycle):
     unfinished: int = 0
     """Accepted changes that are not both DONE and fully shown."""
     busy_until: float = float("-inf")
+    is_inserted: bool = False
+    """It came through the API, not from the fleet or a control."""
+    echoed: Json = field(default_factory=dict)
+    """Fields of its insert that it shows, and that have no effect."""
+    shown_at: float = float("-inf")
+    ready_at: float = float("-inf")
+    """When its insert is DONE. Never, once its deletion has been accepted."""
     _sizes_due: float = float("-inf")
     _list_due: float = float("-inf")
 
@@ -62,6 +70,30 @@ class ManagedGroup(Lifecycle):
     @property
     def path(self) -> str:
         return f"projects/{self.project}/{self.scope}/instanceGroupManagers/{self.spec.name}"
+
+    @property
+    def instance_group(self) -> str:
+        return f"projects/{self.project}/{self.scope}/instanceGroups/{self.spec.name}"
+
+    @property
+    def regional_home(self) -> str:
+        return f"projects/{self.project}/regions/{region_of(self.zones[0])}"
+
+    @property
+    def backend_service(self) -> str | None:
+        """The path of the one that names its instance group."""
+        spec = self.spec
+        home = f"projects/{self.project}/global"
+        home = self.regional_home if spec.regional_backend_service else home
+        return spec.backend_service and f"{home}/backendServices/{spec.backend_service}"
+
+    @property
+    def is_shown(self) -> bool:
+        return not self.world.is_before(self.shown_at)
+
+    def require_ready(self) -> None:
+        if self.world.is_before(self.ready_at):
+            raise not_ready(self.path)
 
     @property
     def base_name(self) -> str:

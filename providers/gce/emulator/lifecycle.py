@@ -32,6 +32,8 @@ class Lifecycle(abc.ABC):
     """Replies made from the present state. Emptied by every change."""
     errors: deque[tuple[float, Instance]] = field(default_factory=deque, kw_only=True)
     """The time of each attempt that met an error, and the member as it then was."""
+    flaw: Failure | None = field(default=None, kw_only=True)
+    """Why its inserted template can give no VM."""
 
     @abc.abstractmethod
     def end_run(self, member: Instance) -> None:
@@ -102,8 +104,13 @@ class Lifecycle(abc.ABC):
         self._step(self.world.now + self.world.settings.boot_time / 2, self._boot, member)
 
     def _failure(self, member: Instance) -> Failure | None:
-        code, vm = self.spec.creation_error, self._consumer(member)
-        if code and member.zone in (self.spec.failing_zones or [member.zone]):
+        if self.flaw:
+            return self.flaw
+        vm = self._consumer(member)
+        fails_here = member.zone in (self.spec.failing_zones or [member.zone])
+        own = self.spec.creation_error if fails_here else None
+        shared = [s.creation_error for s in self.world.stock_outs if s.strikes(vm.zone, vm.spec)]
+        for code in filter(None, (own, *shared)):
             is_spared = "RESOURCE_POOL_EXHAUSTED" in code and self.supply.has_place_for(vm)
             if not is_spared:
                 return Failure(code)

@@ -73,6 +73,12 @@ def find(name: str) -> Machine | None:
     return machine if machine.memory_mib % 256 == 0 else None
 
 
+def series(name: str) -> str:
+    """That of a machine type, in lower case."""
+    prefix = name.partition("-")[0]
+    return "n1" if prefix in ("custom", "f1", "g1") else prefix
+
+
 def get(name: str) -> Machine:
     """Like `find`, for a name that has been validated."""
     machine = find(name)

@@ -9,11 +9,11 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from providers.gce.emulator.cloud import Operation, Operations
 from providers.gce.emulator.group import ManagedGroup, Schedule
 from providers.gce.emulator.instance import Instance
+from providers.gce.emulator.operations import Operation, Operations
 from providers.gce.emulator.values import NAME, region_of
-from providers.gce.emulator.wire import ApiError, Json, Request, Sabotage, invalid
+from providers.gce.emulator.wire import ApiError, Json, Request, Sabotage, invalid, not_ready
 from providers.gce.emulator.world import Change
 
 _MAX_INSTANCES = 1000
@@ -35,15 +35,12 @@ def mutate(
 ) -> Operation:
     """Accept a change, or raise ApiError."""
     world = group.world
-    request_id = _request_id(request)
-    if first := operations.started_by(group.project, request_id):
-        if world.behaviour.repeated_request == "conflict":
-            raise ApiError(409, "alreadyExists", f"The request '{request_id}' already exists")
-        if world.behaviour.repeated_request == "first":
-            return first
-        return operations.start(group, method, request_id)
+    request_id = request_id_of(request)
+    if repeated := operations.repeat(group.project, request_id):
+        return repeated
+    group.require_ready()
     if world.behaviour.refuse_overlapping and world.now < group.busy_until:
-        raise ApiError(400, "resourceNotReady", f"The resource '{group.path}' is not ready")
+        raise not_ready(group.path)
 
     plan = _PLANNERS[method](group, request, sabotage)
     outcome = sabotage.error or plan
@@ -111,12 +108,12 @@ def _create(group: ManagedGroup, request: Request, _: Sabotage) -> _Plan | ApiEr
     _check_limit(group, len(group.active()) + len(names))
     if obstacle := _obstacle_to_creating(group):
         error = ApiError(412, "conditionNotMet", f"Instances cannot be created by name {obstacle}.")
-        return _refuse(error, behaviour.precondition_error)
+        return refuse(error, behaviour.precondition_error)
     seen = set()
     for name in names:
         if name in seen or (group.project, name) in group.world.vm_names:
             error = ApiError(409, "alreadyExists", f"The instance '{name}' already exists")
-            return _refuse(error, behaviour.duplicate_name_error)
+            return refuse(error, behaviour.duplicate_name_error)
         seen.add(name)
     return _Plan(lambda when: group.add([*names], when), tuple(names))
 
@@ -149,7 +146,7 @@ def _delete(group: ManagedGroup, request: Request, sabotage: Sabotage) -> _Plan 
         why = "is already being deleted" if member else f"is not a member of {group.spec.name}"
         if not may_skip:
             status, reason = (409, "conflict") if form == "conflict" else (400, "invalid")
-            return _refuse(ApiError(status, reason, f"The instance '{path}' {why}."), form)
+            return refuse(ApiError(status, reason, f"The instance '{path}' {why}."), form)
         warnings.append(_skipped(path, "validation_outcome" if member else "validation_error", why))
     return _Plan(
         lambda when: group.delete_members([*doomed.values()], "named", when),
@@ -196,7 +193,7 @@ def _instances(request: Request) -> list[object]:
     return instances
 
 
-def _request_id(request: Request) -> str | None:
+def request_id_of(request: Request) -> str | None:
     text = request.query.get("requestId")
     try:
         if text is None or (str(parsed := uuid.UUID(text)) == text.lower() and parsed.int):
@@ -212,7 +209,7 @@ def _check_limit(group: ManagedGroup, size: int) -> None:
         raise ApiError(400, "limitExceeded", f"{limit}. Limit: {group.spec.size_limit}")
 
 
-def _refuse(error: ApiError, form: str) -> ApiError:
+def refuse(error: ApiError, form: str) -> ApiError:
     """Raise the error, or return it if it is to fail the operation rather than the call."""
     if form != "operation":
         raise error

@@ -1,4 +1,4 @@
-"""Groups, members, VMs, machine types and reservations as the API writes them.
+"""Groups, members, VMs and the resources around them as the API writes them.
 
 A group's documents are kept until the group changes, which makes listing an idle fleet little
 more than joining strings.
@@ -15,7 +15,7 @@ from providers.gce.emulator.instance import Instance
 from providers.gce.emulator.machines import LOCAL_SSD_GIB, Machine
 from providers.gce.emulator.supply import Failure, Place
 from providers.gce.emulator.values import region_of
-from providers.gce.emulator.wire import LINK, Document, Json, present
+from providers.gce.emulator.wire import LINK, Document, Json, merged, present
 from providers.gce.emulator.world import World
 
 _ERROR_LIFETIME = 8 * 86_400
@@ -38,7 +38,7 @@ _ACTIONS = {
 
 def group(mig: ManagedGroup) -> Document:
     if "group" not in mig.rendered:
-        mig.rendered["group"] = Document(_group(mig))
+        mig.rendered["group"] = Document(merged(_group(mig) | _attachments(mig), mig.echoed))
     document: Document = mig.rendered["group"]
     return document
 
@@ -143,6 +143,18 @@ def reservation(place: Place, spec: ReservationSpec, in_use: int) -> Json:
     )
 
 
+def backend_service(path: str, backends: list[ManagedGroup]) -> Json:
+    home, _, name = path.partition("/backendServices/")
+    return present(
+        kind="compute#backendService",
+        id=str(zlib.crc32(path.encode())),
+        name=name,
+        backends=[{"group": LINK + mig.instance_group} for mig in backends],
+        region=None if home.endswith("/global") else LINK + home,
+        selfLink=LINK + path,
+    )
+
+
 def _group(mig: ManagedGroup) -> Json:
     spec, home = mig.spec, f"{LINK}projects/{mig.project}"
     actions = Counter(_action(member) for member in mig.listed.values())
@@ -150,7 +162,9 @@ def _group(mig: ManagedGroup) -> Json:
         f"choice-{rank}": {"machineTypes": [name], "rank": rank}
         for rank, name in enumerate(spec.instance_flexibility, 1)
     }
-    overrides = {"properties": {"metadata": spec.all_instances_metadata}}
+    overrides = present(
+        metadata=spec.all_instances_metadata or None, labels=spec.all_instances_labels or None
+    )
     zones = [{"zone": f"{home}/zones/{zone}"} for zone in mig.zones]
     return present(
         kind="compute#instanceGroupManager",
@@ -165,9 +179,9 @@ def _group(mig: ManagedGroup) -> Json:
         ),
         instanceTemplate=None if mig.canary else LINK + mig.template.path,
         versions=_versions(mig),
-        allInstancesConfig=overrides if spec.all_instances_metadata else None,
+        allInstancesConfig={"properties": overrides} if overrides else None,
         instanceFlexibilityPolicy={"instanceSelections": selections} if selections else None,
-        instanceGroup=f"{home}/{mig.scope}/instanceGroups/{spec.name}",
+        instanceGroup=LINK + mig.instance_group,
         baseInstanceName=mig.base_name,
         fingerprint=_fingerprint(mig),
         currentActions={key: actions[action] for key, action in _ACTIONS.items()},
@@ -182,6 +196,21 @@ def _group(mig: ManagedGroup) -> Json:
         instanceLifecyclePolicy={
             "defaultActionOnFailure": "REPAIR" if spec.repairs else "DO_NOTHING"
         },
+    )
+
+
+def _attachments(mig: ManagedGroup) -> Json:
+    spec = mig.spec
+    check = f"{LINK}projects/{mig.project}/global/healthChecks/{spec.health_check}"
+    healing = {"healthCheck": check, "initialDelaySec": 300}
+    pools = [f"{LINK}{mig.regional_home}/targetPools/{name}" for name in spec.target_pools]
+    kept = {"disks": {"persistent-disk-0": {"autoDelete": "NEVER"}}}
+    return present(
+        autoHealingPolicies=[healing] if spec.health_check else None,
+        targetPools=pools or None,
+        namedPorts=[{"name": name, "port": port} for name, port in spec.named_ports.items()]
+        or None,
+        statefulPolicy={"preservedState": kept} if spec.stateful else None,
     )
 
 
@@ -204,7 +233,8 @@ def _versions(mig: ManagedGroup) -> list[Json]:
 
 
 def _status(mig: ManagedGroup, *, idle: bool) -> Json:
-    stateful = mig.world.behaviour.names_are_stateful and any(m.named for m in mig.listed.values())
+    by_name = mig.world.behaviour.names_are_stateful and any(m.named for m in mig.listed.values())
+    stateful = by_name or mig.spec.stateful or mig.spec.per_instance_configs
     autoscaler = f"{LINK}projects/{mig.project}/{mig.scope}/autoscalers/{mig.spec.name}"
     metadata = mig.spec.all_instances_metadata
     return present(

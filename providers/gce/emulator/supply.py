@@ -78,8 +78,7 @@ def _of_instance(template: TemplateSpec, *, is_on: bool) -> Counter[Metric]:
 
 
 def _series(machine_type: str) -> str:
-    series = machine_type.partition("-")[0].upper()
-    return "N1" if series in ("CUSTOM", "F1", "G1") else series
+    return machines.series(machine_type).upper()
 
 
 def _cpu_metric(series: str, behaviour: Behaviour) -> Metric | None:
@@ -210,7 +209,7 @@ class Supply:
         before, after = (self._use(self._vms + Counter({vm: n})).quotas for n in (0, 1))
         for quota in after - before:
             if (limit := self.limit(quota)) is not None and after[quota] > limit:
-                return _quota_exceeded(quota, limit)
+                return quota_exceeded(quota, limit)
         return None
 
     def limit(self, quota: Quota) -> int | None:
@@ -296,7 +295,7 @@ def _named(vm: Consumer, reservation: str) -> Place:
     return Place(owner or vm.project, vm.zone, name)
 
 
-def _quota_exceeded(quota: Quota, limit: int) -> Failure:
+def quota_exceeded(quota: Quota, limit: int) -> Failure:
     name, family = quota.metric
     is_global = quota.region == GLOBAL
     dimensions = {"global": GLOBAL} if is_global else {"region": quota.region}

@@ -5,18 +5,29 @@ from dataclasses import dataclass, field
 
 from providers.gce.emulator import machines
 from providers.gce.emulator.fleet import TemplateSpec
-from providers.gce.emulator.values import IMAGE
-from providers.gce.emulator.wire import LINK, Document, Json, present
+from providers.gce.emulator.values import IMAGE, image_path
+from providers.gce.emulator.wire import LINK, Document, Json, merged, present
 from providers.gce.emulator.world import World
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Template:
     path: str
     spec: TemplateSpec
     document: Document
     users: set[str] = field(default_factory=set)
     """The names of the groups that have used it, whose faults it shares."""
+    is_inserted: bool = False
+    """It came through the API, not from the fleet or a control."""
+    shown_at: float = float("-inf")
+    ready_at: float = float("-inf")
+    """When its insert is DONE. Never, once its deletion has been accepted."""
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """As the API shows it, with any that `template_properties` added."""
+        items = (self.document["properties"].get("metadata") or {}).get("items") or ()
+        return {item.get("key"): item.get("value") or "" for item in items}
 
 
 class Templates:
@@ -30,12 +41,29 @@ class Templates:
         _, project, scope = home.removesuffix("/instanceTemplates").split("/", 2)
         path = f"{home}/{name}"
         document = self._resource("instanceTemplate", path) | present(
-            properties=_properties(spec, project),
+            properties=merged(_properties(spec, project), spec.template_properties),
             region=None if scope == "global" else f"{LINK}projects/{project}/{scope}",
         )
         self._add_image(spec, project)
         self.by_path[path] = Template(path, spec, Document(document))
         return self.by_path[path]
+
+    def insert(self, path: str, number: str, body: Json, spec: TemplateSpec) -> Template:
+        """Keep a caller's template whole, apart from the fields that only the API may set."""
+        document = Document(body | self._resource("instanceTemplate", path) | {"id": number})
+        document.pop("region", None)
+        self.by_path[path] = Template(path, spec, document, is_inserted=True)
+        return self.by_path[path]
+
+    def shown(self, path: str) -> Document | None:
+        template = self.by_path.get(path)
+        is_shown = template and not self._world.is_before(template.shown_at)
+        return template.document if template and is_shown else None
+
+    def image_of(self, template: Template) -> Document | None:
+        if "image" not in template.spec.model_fields_set and template.is_inserted:
+            return None
+        return self.images.get(image_path(template.spec.image, template.path.split("/")[1]))
 
     def unused_name(self, home: str, stem: str) -> str:
         version = 1
@@ -79,7 +107,13 @@ def _properties(spec: TemplateSpec, project: str) -> Json:
     items = [{"key": key, "value": value} for key, value in spec.metadata.items()]
     accelerator = {"acceleratorType": spec.gpu_type, "acceleratorCount": spec.gpu_count}
     features = present(threadsPerCore=spec.threads_per_core, visibleCoreCount=spec.visible_cores)
+    account = {
+        "email": spec.service_account,
+        "scopes": ["https://www.googleapis.com/auth/cloud-platform"],
+    }
     return present(
+        labels=spec.template_labels or None,
+        serviceAccounts=[account] if spec.service_account else None,
         machineType=spec.machine_type,
         disks=_disks(spec),
         networkInterfaces=[network],

@@ -38,7 +38,9 @@ METERED_SERIES = ("N2", "N2D", "T2A", "T2D", "C2", "C2D", "C3", "M1", "M2", "M3"
 METERED_GPUS = ("T4", "P4", "P100", "V100", "A100", "A100_80GB", "L4")
 """These and the series above have a metric of their own."""
 
-GLOBAL_METRICS = ("CPUS_ALL_REGIONS", "GPUS_ALL_REGIONS")
+GROUP_METRICS = ("INSTANCE_GROUP_MANAGERS", "INSTANCE_GROUPS")
+TEMPLATE_METRIC = "INSTANCE_TEMPLATES"
+GLOBAL_METRICS = ("CPUS_ALL_REGIONS", "GPUS_ALL_REGIONS", TEMPLATE_METRIC)
 FAMILY_METRICS = {
     "CPUS_PER_VM_FAMILY": "vm_family",
     "GPUS_PER_GPU_FAMILY": "gpu_family",
@@ -53,7 +55,7 @@ LISTED_METRICS = (
     "PREEMPTIBLE_NVIDIA_H100_GPUS",
 )
 """Those that regions.get shows."""
-_METRICS = (*LISTED_METRICS, *GLOBAL_METRICS, *FAMILY_METRICS, "HDB_TOTAL_GB")
+_METRICS = (*LISTED_METRICS, *GROUP_METRICS, *GLOBAL_METRICS, *FAMILY_METRICS, "HDB_TOTAL_GB")
 METRICS_IN_ERRORS = {"SSD_TOTAL_GB": "ssd_total_storage", "DISKS_TOTAL_GB": "disks_total_storage"}
 """An error's `metricName`, where it is known not to be the name in lower case."""
 
@@ -142,6 +144,14 @@ def _known_machine(name: str) -> str:
     return name
 
 
+def _known_series_or_machine(name: str) -> str:
+    known = {machines.series(each) for each in machines.predefined()}
+    if name not in known and machines.find(name) is None:
+        choices = [*known, *machines.predefined()]
+        raise ValueError(f"unknown series or machine type; {suggestion(name, choices)}")
+    return name
+
+
 def one_of(what: str, known: Collection[str]) -> AfterValidator:
     def check(word: str) -> str:
         if word not in known:
@@ -167,12 +177,19 @@ Image = Annotated[str, _like(IMAGE, "like projects/cos-cloud/global/images/famil
 Taint = Annotated[str, _like(TAINT, "a taint, such as dedicated=web:NoSchedule")]
 Quantity = Annotated[str, _like(r"\d+(\.\d+)?([mkMGTP]|[KMGTP]i)?", "a quantity, such as 2 or 1Gi")]
 MachineType = Annotated[str, AfterValidator(_known_machine)]
+Machines = Annotated[str, AfterValidator(_known_series_or_machine)]
 QuotaMetric = Annotated[str, one_of("metric", _METRICS)]
 RunDuration = Annotated[Seconds, AfterValidator(_run_duration)]
 NodeName = Annotated[str, _like(NODE_NAME, "a host name, which may hold {name} and {address}")]
 ProviderId = Annotated[
     str, _like(PROVIDER_ID, "text whose only placeholders are {project}, {zone}, {name} and {node}")
 ]
+
+
+def image_path(reference: str, project: str) -> str:
+    """The path of the image or family that a template in `project` names. Empty if malformed."""
+    match = re.fullmatch(IMAGE, reference)
+    return f"projects/{match[1] or project}/global/images/{match[2]}" if match else ""
 
 
 def region_of(zone: str) -> str:

@@ -48,6 +48,19 @@ def present(**fields: Any) -> Json:
     return {key: value for key, value in fields.items() if value is not None}
 
 
+def merged(under: Json, over: Json) -> Json:
+    """Objects are merged by key, and lists by position. Anything else is replaced."""
+    return under | {key: _merged_value(under.get(key), value) for key, value in over.items()}
+
+
+def _merged_value(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return merged(under, over)
+    if isinstance(under, list) and isinstance(over, list):
+        return [*map(_merged_value, under, over), *under[len(over) :], *over[len(under) :]]
+    return over
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     verb: str
@@ -126,6 +139,10 @@ class ApiError(Exception):
 
 def not_found(path: str) -> ApiError:
     return ApiError(404, "notFound", f"The resource '{path}' was not found")
+
+
+def not_ready(path: str) -> ApiError:
+    return ApiError(400, "resourceNotReady", f"The resource '{path}' is not ready")
 
 
 def invalid(name: str, value: object, why: str) -> ApiError:

@@ -19,7 +19,7 @@ from zoneinfo import ZoneInfo
 from providers.gce.emulator.behaviour import Settings
 from providers.gce.emulator.fleet import Fleet
 
-Cause = Literal["named", "resize", "redistribution", "outside", "run_limit"]
+Cause = Literal["named", "resize", "redistribution", "outside", "run_limit", "group"]
 
 HISTORY = 20_000
 """How many changes, deletions, operations and request ids are kept."""
@@ -35,12 +35,16 @@ class Change:
     serial: int
     """Counts from 1, so that a reader keeps its place when old entries are dropped."""
     mig: str
+    """The name of the group, or of the template."""
     method: str
     request_id: str | None
     names: tuple[str, ...]
-    """The members that the call added or deleted by name, without those it skipped."""
+    """The members that the call added or deleted by name, without those it skipped.
+
+    For a group's deletion, every member that it still had. `size_before` then counts them.
+    """
     size: int | None
-    """The size that a resize asked for."""
+    """The size that a resize or an insert asked for."""
     size_before: int
     size_after: int
     running_before: int
@@ -64,6 +68,7 @@ class World:
         self.settings = Settings(**{key: getattr(fleet, key) for key in Settings.model_fields})
         self.behaviour = fleet.behaviour
         self.node_defaults = fleet.node
+        self.stock_outs = list(fleet.stock_outs)
         self.random = random.Random(fleet.seed)
         self.changes: deque[Change] = deque(maxlen=HISTORY)
         self.deletions: deque[Deletion] = deque(maxlen=HISTORY)
