@@ -7,14 +7,14 @@ planner decides is ever written back here.
 
 import contextlib
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cloudprovider.history import History
 from cloudprovider.kubernetes.observation import Observation, Ties
 from cloudprovider.model import CreationFailure, NodeGroup, Unread
-from cloudprovider.planner.facts import Facts, Failure, FloorRequest, GroupFacts, Trial
+from cloudprovider.planner.facts import Facts, Failure, FloorRequest, GroupFacts, Trial, Waiting
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.owners import OwnerIndex
 
@@ -46,6 +46,10 @@ class Fleet:
         The server has asked that before it calls a provider. One that reads its cloud afresh, or
         sends a deletion again later, asks again just before it sends.
         """
+        self.confirm_increase: Callable[[str, float], None] = lambda *_: None
+        """Likewise for VMs that are in the fleet, and whose order is late. It takes a deadline."""
+        self.is_unused: Callable[[str], bool] = lambda _: False
+        """Whether a copy has stood idle, and the autoscaler has not been offered it lately."""
 
     @property
     def ready(self) -> bool:
@@ -59,7 +63,7 @@ class Fleet:
 
     def groups(self) -> list[NodeGroup]:
         """In the order of their ids, as their provider put them."""
-        return [each.provided for each in self.facts().groups.values()]
+        return list(self.facts().provided)
 
     def get(self, group_id: str) -> NodeGroup | None:
         found = self._groups.get(group_id)
@@ -94,6 +98,11 @@ class Fleet:
     def set_unread(self, unread: Sequence[Unread]) -> None:
         self._set(unread=tuple(unread))
 
+    def set_variants(
+        self, variants: Mapping[str, Sequence[NodeGroup]], *, is_crowded: bool
+    ) -> None:
+        self._set(variants=variants, is_crowded=is_crowded)
+
     def mark_ready(self) -> None:
         with self._changing(None):
             self.is_provider_ready = True
@@ -114,6 +123,9 @@ class Fleet:
 
     def set_requests(self, requests: Sequence[FloorRequest]) -> None:
         self._set(requests=tuple(requests))
+
+    def set_waiting(self, waiting: Waiting | None) -> None:
+        self._set(waiting=waiting)
 
     def set_trials(self, trials: Sequence[Trial]) -> None:
         self._set(trials=tuple(trials))

@@ -224,7 +224,8 @@ def _of_failures(failures: Sequence[CreationFailure], now: datetime) -> Event:
 
 def _template_changes(before: NodeGroup, after: NodeGroup, now: datetime) -> Iterator[Event]:
     old, new = before.declaration, after.declaration
-    if old and new and old.content != new.content:
+    # A copy's content is a stand-in until its template has been made, and never changes after.
+    if old and new and old.content != new.content and not after.base:
         machines = [each.offering for each in (before, after)]
         detail = f"from {machines[0]} to {machines[1]}" if machines[0] != machines[1] else ""
         yield Event(EventKind.TEMPLATE, now, "its template changed", detail=detail)

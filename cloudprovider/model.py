@@ -157,15 +157,6 @@ class NodeTemplate:
 
 
 @dataclass(frozen=True, slots=True)
-class Variant:
-    """What a group's machines would be, were they of another type."""
-
-    machine_type: str
-    hourly_price: float
-    node: NodeTemplate
-
-
-@dataclass(frozen=True, slots=True)
 class Declaration:
     """Where a group's template came from, so that real Nodes can correct it."""
 
@@ -216,6 +207,8 @@ class Offering:
     is_spot: bool = False
     stock: str = ""
     """A word for machines that have a stock of their own, such as reserved ones."""
+    series: str = field(default="", compare=False)
+    """Its machine's family, whose sizes tend to run out together."""
 
     @property
     def product(self) -> str:
@@ -296,6 +289,10 @@ class NodeGroup:
     """The names of instances that a deletion of unknown outcome may have taken."""
     dearest: Cost | None = None
     """The most that its next machine may take of a budget. Without it, its template's and price."""
+    base: str = ""
+    """If this server makes and removes it, the id of the group that it is a copy of."""
+    reason: str = ""
+    """Why the machine of such a copy was first chosen."""
 
     @property
     def label(self) -> str:

@@ -92,3 +92,17 @@ class ReadsMachines(Protocol):
 
         Raises ProviderError: FailedPreconditionError if it lacks the permission.
         """
+
+
+@runtime_checkable
+class MakesGroups(Protocol):
+    """Optional. For pools with `machines`, it puts each base's variants into the fleet."""
+
+    @property
+    def needs_cluster_id(self) -> bool:
+        """It has groups to make or to recognize, and has not had `use_cluster_id` yet."""
+
+    def use_cluster_id(self, cluster_id: str) -> None: ...
+
+    def add_variant(self, group_id: str, reason: str) -> None:
+        """Put it into the fleet as an empty group, which its first increase makes. No I/O."""

@@ -28,7 +28,7 @@ from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer, Views
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
-from migscaler.config import Config
+from migscaler.config import BLIND_MACHINES, Config
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus, metrics_of, summary_of
 
@@ -79,7 +79,13 @@ class Application:
             from cloudprovider.cluster.controller import ClusterController
 
             self._cluster = ClusterController(
-                view, fleet, self._provider, self._membership, clock, dry_run=dry_run
+                view,
+                fleet,
+                self._provider,
+                self._membership,
+                clock,
+                dry_run=dry_run,
+                chooses_machines=bool(config.machines),
             )
         self._spending: Spending | None = None
         with contextlib.ExitStack() as closing:
@@ -245,6 +251,10 @@ class Application:
         config = self._config
         self._pools.configure(config.pool_limits, config.backoff)
         self._demand.configure(config.signals)
+        if self._cluster:
+            self._cluster.chooses_machines = bool(config.machines)
+        elif config.machines:
+            self._problems.report(self, "machines", str(BLIND_MACHINES))
 
     def _reload_prices(self) -> None:
         self._provider.reload_prices()

@@ -28,14 +28,22 @@ from cloudprovider.config.schema import (
     from_text,
     mistake,
 )
-from cloudprovider.planner.facts import FIRST_BACKOFF, Pool, pool_key
+from cloudprovider.planner.facts import FIRST_BACKOFF, Machines, Pool, pool_key
+from cloudprovider.problems import Problem
 from cloudprovider.signals.settings.trigger import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
+from providers.gce.config.machines import MachineSettings
 from providers.gce.config.settings import SELECTORS, GceSettings, GroupEntry, entry_key
 from providers.gce.prices.settings import PriceSettings
 
 _BOOLEAN = TypeAdapter(bool)
 
+BLIND_MACHINES = Problem(
+    "machines",
+    "has no effect, since the server does not look at the cluster and so sees no waiting pod",
+    "Write `cluster: {}`, and restart the server",
+    code="no_view",
+)
 _FLAG_FORMS = r"^([0-9]+:[0-9]+:.+|mig:.*namePrefix=.+)$"
 
 
@@ -110,6 +118,8 @@ class PoolSettings(Section):
     """Increases never pass this many USD an hour, at migscaler's prices."""
     move_back: Duration | None = None
     """How often to try a better group again, while nodes run on a worse one. Absent: never."""
+    machines: MachineSettings | None = None
+    """Choose each new node's machine, with the pool's MIGs as patterns. Absent: only use those."""
     signals: tuple[Trigger, ...] = ()
     """Raise the pool's minimum ahead of demand. The largest request wins."""
 
@@ -179,9 +189,13 @@ class Config(Section):
     @property
     def pool_limits(self) -> list[Pool]:
         return [
-            Pool(name, each.min, each.max, each.move_back, each.max_cpus, each.max_cost)
-            for name, each in self.pools.items()
+            Pool(name, e.min, e.max, e.move_back, e.max_cpus, e.max_cost, _choice(e.machines))
+            for name, e in self.pools.items()
         ]
+
+    @property
+    def machines(self) -> Mapping[str, MachineSettings]:
+        return {name: each.machines for name, each in self.pools.items() if each.machines}
 
     @classmethod
     def mistakes(cls, given: Mapping[str, Any], context: Mapping[str, Any]) -> Iterable[Mistake]:
@@ -202,6 +216,10 @@ class Config(Section):
                 yield ("node_groups", index), text, "keep one"
             if isinstance(entry, dict) and (cure := _if_undefined(entry.get("pool"), given)):
                 yield ("node_groups", index, "pool"), "is not a key of pools", cure
+
+
+def _choice(settings: MachineSettings | None) -> Machines | None:
+    return Machines(settings.provisioning, settings.idle) if settings else None
 
 
 def _if_undefined(pool: object, config: Mapping[str, Any]) -> str:

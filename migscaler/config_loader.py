@@ -56,14 +56,20 @@ class LoadedConfig:
     def gce(self) -> GceConfig:
         config = self.config
         return GceConfig(
-            config.gce, config.node_groups, config.prices, self.gce_conf, self.regional
+            config.gce,
+            config.node_groups,
+            config.prices,
+            self.gce_conf,
+            self.regional,
+            config.machines,
         )
 
     def origin(self, entry_key: str) -> str:
-        """Where an entry of node_groups was written."""
-        keys = (entry.key for entry in self.config.node_groups)
-        index = next(index for index, key in enumerate(keys) if key == entry_key)
-        return self.document.origin(("node_groups", index))
+        """Where an entry of node_groups was written. Empty for a copy whose base has none."""
+        keys = [entry.key for entry in self.config.node_groups]
+        if entry_key not in keys:
+            return ""
+        return self.document.origin(("node_groups", keys.index(entry_key)))
 
     def placed(self, problem: Problem) -> Problem:
         """With the line of its key in front, if that was written."""

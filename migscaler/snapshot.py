@@ -52,7 +52,11 @@ def read_cluster(
     from cloudprovider.cluster.controller import ClusterController  # It loads lightkube.
 
     membership = Membership(fleet, provider, Clock(), verifies=False)
-    controller = ClusterController(view, fleet, provider, membership, Clock())
+    controller = ClusterController(
+        view, fleet, provider, membership, Clock(), chooses_machines=bool(loaded.config.machines)
+    )
+    if controller.identify():
+        provider.read_once()  # The MIGs that it has made, and those that it could.
     controller.read_once()
     return controller.status(), membership.reports()
 

@@ -1,7 +1,7 @@
 """Keeps the fleet's observations, the ConfigMap and our Nodes in step with the cluster.
 
-One thread watches the Nodes, and another makes a pass whenever they or the groups change. A third
-watches the waiting pods, for trials.
+One thread watches the Nodes, and another makes a pass whenever they or the groups change. Others
+watch the waiting pods, for trials and for the choice of machines.
 """
 
 import logging
@@ -17,12 +17,14 @@ from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.cluster.store import Store
 from cloudprovider.cluster.trials import Proposer
-from cloudprovider.cluster.view import ALL_NODES, WAITING_PODS, View
+from cloudprovider.cluster.view import ALL_NODES, View
+from cloudprovider.cluster.waiting import WaitingPods
 from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import InstanceState
+from cloudprovider.planner.facts import Waiting
 from cloudprovider.problems import Level
-from cloudprovider.provider import Provider, ReadsMachines
+from cloudprovider.provider import MakesGroups, Provider, ReadsMachines
 from cloudprovider.runtime.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,7 @@ _STARTING_TICK = 0.05
 _PASS_EVERY = 30.0  # Even with no change, since a node's age matters.
 _PASS_SOON = 5.0  # While a Node resembles a machine that boots, it matters which came first.
 
+_PODS_EVERY = 0.2  # A burst of pods is handed on in a few parts.
 _REST = 4  # Times as long as the last pass, so that passes take a fifth of a core at most.
 
 
@@ -47,22 +50,25 @@ class ClusterController:
         clock: Clock,
         *,
         dry_run: bool = False,
+        chooses_machines: bool = False,
     ) -> None:
+        self.chooses_machines = chooses_machines
+        """It may change at any time."""
         self._fleet = fleet
         self._provider = provider
         self._membership = membership
         self._clock = clock
         self._writes = not dry_run
         self._deletes = settings.delete_stale_nodes
-        self._changed = threading.Event()
-        membership.wake = self._changed.set
+        self._changed, self._woken = threading.Event(), threading.Event()
+        membership.wake = self._ask_for_pass
         self._session = Session(settings.kubeconfig, clock)
-        self._view = View(ALL_NODES, self._session, self._changed.set)
-        # Trials are proposed at every tick, so a change to the pods need wake nothing.
-        has_trials = settings.trial_vms and not dry_run
-        self._pods = View(WAITING_PODS, self._session, lambda: None) if has_trials else None
+        self._view = View(ALL_NODES, self._session, self._ask_for_pass)
+        self._has_trials = settings.trial_vms and not dry_run
+        self._pods = WaitingPods(self._session, self._pods_changed)
+        self._pods.want(for_trials=self._has_trials, for_machines=chooses_machines)
         self._proposer = Proposer()
-        self._store = Store(settings.namespace, clock, self._changed.set)
+        self._store = Store(settings.namespace, clock, self._ask_for_pass)
         self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
         self._result = Result()
@@ -71,30 +77,38 @@ class ClusterController:
         self._node_count: int | None = None
         self._threads = [
             threading.Thread(target=job, name="cluster", daemon=True)
-            for job in (self._view.run, self._run, *([self._pods.run] if self._pods else []))
+            for job in (self._view.run, self._run)
         ]
 
     @property
     def alive(self) -> bool:
-        return all(thread.is_alive() for thread in self._threads)
+        return all(thread.is_alive() for thread in (*self._threads, *self._pods.threads))
 
     def start(self) -> None:
         self._fleet.watch(self._fleet_changed)
+        self._pods.start()
         for thread in self._threads:
             thread.start()
 
     def close(self) -> None:
         self._session.close()
-        self._changed.set()
-        for thread in filter(threading.Thread.is_alive, self._threads):
+        self._ask_for_pass()
+        for thread in filter(threading.Thread.is_alive, (*self._threads, *self._pods.threads)):
             thread.join(_TICK)
+
+    def identify(self) -> bool:
+        """Gives the provider the cluster's id now, if it needs that. True if it has done so."""
+        provider = self._provider
+        if not (isinstance(provider, MakesGroups) and provider.needs_cluster_id):
+            return False
+        self._jobs.identify(provider, waits=True)
+        return not provider.needs_cluster_id
 
     def read_once(self) -> None:
         """In place of `start`, for a command that reports on the groups. It writes nothing."""
         self._view.read_once()
         if not self._view.problem:
             self._jobs.load()
-        if self._pods and not self._view.problem:
             self._pods.try_once()
         if self._pass().is_reading:
             self._membership.wait_for_addresses()
@@ -103,22 +117,31 @@ class ClusterController:
 
     def status(self) -> ClusterStatus:
         failures = [each.about("cluster") for each in self._jobs.failures()]
-        if self._pods and not self._view.problem and (unread := self._pods.problem):
-            failures.append(
-                unread.at("cannot read the waiting pods").about("cluster", Level.WARNING)
-            )
+        if not self._view.problem:
+            failures += [each.about("cluster", Level.WARNING) for each in self._pods.problems()]
         problem = found.about("cluster") if (found := self._view.problem) else None
         return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
     def _fleet_changed(self, group_id: str | None) -> None:
         if group_id:
-            self._changed.set()
+            self._ask_for_pass()
+
+    def _ask_for_pass(self) -> None:
+        self._changed.set()
+        self._woken.set()
+
+    def _pods_changed(self) -> None:
+        # Trials are proposed at every tick. But a machine must be chosen before the next loop.
+        if self.chooses_machines:
+            self._woken.set()
 
     def _run(self) -> None:
         ready_by = self._clock.monotonic() + _WAIT_AT_START
         self._wait_for_first_reads(ready_by)
         passed_at, was_fresh = -math.inf, False
         while not self._session.interrupted:
+            self._woken.clear()
+            self._publish_waiting()
             began, is_fresh = self._clock.monotonic(), self._view.is_fresh
             # A view that only grows old does not say so.
             if (
@@ -133,7 +156,9 @@ class ClusterController:
             self._propose_trials()
             self._start_jobs()
             self._session.sleep_until(passed_at + _REST * (passed_at - began))
-            self._changed.wait(_TICK)
+            if not self._woken.wait(_TICK) or self._changed.is_set():
+                continue
+            self._session.sleep_until(began + _PODS_EVERY)
 
     def _period(self) -> float:
         return _PASS_EVERY if self._fleet.ready and not self._has_candidates else _PASS_SOON
@@ -176,14 +201,26 @@ class ClusterController:
                     log.warning("%s", warning)
         return roster
 
+    def _publish_waiting(self) -> None:
+        provider, waiting = self._provider, None
+        self._pods.want(for_trials=self._has_trials, for_machines=self.chooses_machines)
+        self._pods.start()
+        if not isinstance(provider, MakesGroups):
+            return
+        if provider.needs_cluster_id and self._view.is_fresh:
+            self._jobs.identify(provider)
+        if self.chooses_machines and not (self._view.problem or self._jobs.cannot_identify):
+            waiting = self._pods.for_machines() if self._view.is_fresh else Waiting(is_read=False)
+        self._fleet.set_waiting(waiting)
+
     def _propose_trials(self) -> None:
-        if not self._pods:
+        if not self._has_trials:
             return
         # Without the ConfigMap, a restart would buy each VM again.
-        is_safe = self._view.is_fresh and self._pods.is_fresh and self._jobs.can_store
-        waiting = self._pods.objects() if is_safe and self._store.has_room_for_trials else None
+        is_safe = self._view.is_fresh and self._jobs.can_store
+        waiting = self._pods.needs() if is_safe and self._store.has_room_for_trials else {}
         groups, tried, now = self._result.for_trials, self._store.tried(), self._clock.monotonic()
-        self._fleet.set_trials(self._proposer.propose(waiting or {}, groups, tried, now))
+        self._fleet.set_trials(self._proposer.propose(waiting, groups, tried, now))
 
     def _start_jobs(self) -> None:
         if not self._view.is_fresh:  # They would fail too, and the view has said why.

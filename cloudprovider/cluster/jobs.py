@@ -16,13 +16,14 @@ from typing import TypeVar
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.labels import NodeLabels
-from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES, PREFIX, ClusterNode
+from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES, ClusterNode
 from cloudprovider.cluster.owners import StaleNode, is_succeeded
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.errors import ProviderError
+from cloudprovider.kubernetes.labels import PREFIX
 from cloudprovider.problems import Problem
-from cloudprovider.provider import ReadsMachines
+from cloudprovider.provider import MakesGroups, ReadsMachines
 from cloudprovider.runtime.damper import Damper
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.replies import RequestError
@@ -44,6 +45,7 @@ _LONGEST_RELABEL = 3600.0
 _LABELS_PER_JOB = 50  # Then the newest nodes come first again.
 _MOST_ERRORS = 5
 _LABELS, _STALE, _STORE = "label nodes", "delete stale nodes", f"use the ConfigMap {NAME}"
+_IDENTIFY = "read the namespace kube-system, whose uid marks the MIGs that migscaler makes"
 _UNDONE = (
     "Kubernetes: something changes our labels back, as on node %s, so they are written less and "
     "less often. Give every replica the same configuration"
@@ -101,7 +103,7 @@ def _is_same(current: ClusterNode, seen: ClusterNode) -> bool:
 
 
 class Jobs:
-    """Its methods return at once, except `load`. One thread calls them."""
+    """Its methods return at once, except `load`, and unless told to wait. One thread calls them."""
 
     def __init__(self, session: Session, store: Store) -> None:
         self._session = session
@@ -125,6 +127,16 @@ class Jobs:
     @property
     def can_store(self) -> bool:
         return self._synced_at > -math.inf and _STORE not in self._failures
+
+    @property
+    def cannot_identify(self) -> bool:
+        return _IDENTIFY in self._failures
+
+    def identify(self, cloud: MakesGroups, *, waits: bool = False) -> None:
+        def job(api: Api) -> None:
+            cloud.use_cluster_id(api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"])
+
+        (self._attempt if waits else self._start)(_IDENTIFY, job)
 
     def load(self) -> None:
         """Read the ConfigMap now, and write nothing."""

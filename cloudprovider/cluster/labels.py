@@ -5,14 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cloudprovider.cluster.nodes import PREFIX, ClusterNode
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.cluster.nodes import ClusterNode
+from cloudprovider.kubernetes.labels import BALANCING, CAPACITY_TYPE, GROUP, HOSTNAME_LABEL
 from cloudprovider.model import Declaration, NodeGroup, NodeTemplate
-
-GROUP = f"{PREFIX}group"
-CAPACITY_TYPE = f"{PREFIX}capacity-type"
-BALANCING = f"{PREFIX}balancing"
-"""Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
 
 _ONE_GROUP_ONLY = (HOSTNAME_LABEL, "kops.k8s.io/instancegroup")
 

@@ -17,8 +17,8 @@ from typing import TypeVar
 
 from cloudprovider.cluster import changes
 from cloudprovider.cluster.changes import Change, Kind, is_young
-from cloudprovider.cluster.nodes import PER_NODE, PREFIX, ClusterNode
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.cluster.nodes import PER_NODE, ClusterNode
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, PREFIX
 from cloudprovider.kubernetes.nodes import DRAINING, is_lasting
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import Declaration, NodeTemplate, Resources, Taint

@@ -13,14 +13,12 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, PREFIX
 from cloudprovider.kubernetes.nodes import addresses_of, machine_names
 from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Node, Resources, Taint
 
 NODES = "/api/v1/nodes"
-PREFIX = "migscaler/"
-"""Of our own labels and annotation."""
 MACHINE_ANNOTATION = f"{PREFIX}machine"
 """Written with our labels. It still says whose node this was after the machine has gone."""
 

@@ -1,4 +1,4 @@
-"""The few fields of a Pod and of a Node that migscaler needs, under Kubernetes' names."""
+"""The few fields of Kubernetes' objects that migscaler needs, under their own names."""
 
 from typing import Any, Literal
 
@@ -8,11 +8,13 @@ from pydantic.alias_generators import to_camel
 from cloudprovider import model
 from cloudprovider.config.schema import Quantity
 from cloudprovider.kubernetes import scheduling
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.resources import effective_requests
 
 EXPENDABLE_BELOW = -10
 """The priority below which the autoscaler buys nothing, by default."""
-_REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_HARD = "requiredDuringSchedulingIgnoredDuringExecution"
+_REQUIRED = ("nodeAffinity", _HARD, "nodeSelectorTerms")
 
 
 class _Object(BaseModel):
@@ -103,6 +105,13 @@ class PodSpec(_Object):
             )
         )
 
+    def keeps_apart(self) -> bool:
+        """Such rules are mostly about a workload's own replicas, and are taken to be."""
+        keys = [e["topologyKey"] for e in (self.affinity.pod_anti_affinity or {}).get(_HARD, ())]
+        keys += [each.key for each in self.needs().spread]
+        has_port = any("hostPort" in port for each in self.containers for port in each.ports)
+        return has_port or HOSTNAME_LABEL in keys
+
     def needs(self) -> scheduling.Needs:
         spread = self.topology_spread_constraints
         return scheduling.Needs(
@@ -128,6 +137,25 @@ class Pod(_Object):
     kind: Literal["Pod"] = "Pod"
     spec: PodSpec
     nominated_node: str = Field("", validation_alias=AliasPath("status", "nominatedNodeName"))
+    owner: str = Field("none", validation_alias=AliasPath("metadata", "ownerReferences", 0, "uid"))
+
+    def workload(self) -> scheduling.Workload:
+        spec = self.spec
+        claims = (each.get("persistentVolumeClaim", {}).get("claimName") for each in spec.volumes)
+        apart = self.owner if spec.keeps_apart() else ""
+        return scheduling.Workload(spec.needs(), apart, spec.priority, tuple(filter(None, claims)))
+
+
+class DaemonSet(_Object):
+    spec: PodSpec = Field(validation_alias=AliasPath("spec", "template", "spec"))
+
+
+class Volume(_Object):
+    namespace: str = Field("", validation_alias=AliasPath("spec", "claimRef", "namespace"))
+    claim: str = Field("", validation_alias=AliasPath("spec", "claimRef", "name"))
+    terms: list[Term] = Field(
+        [], validation_alias=AliasPath("spec", "nodeAffinity", "required", "nodeSelectorTerms")
+    )
 
 
 class _Taint(_Object):

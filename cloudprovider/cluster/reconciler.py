@@ -109,7 +109,7 @@ class Reconciler:
             )
             templates[group.id] = correction.template
             keys[group.id] = partial(key_of, *(arguments := (group, correction.template, learned)))
-            if _has_only_newcomers(group, nodes, now):
+            if not group.base and _has_only_newcomers(group, nodes, now):
                 candidates.append(self._once(("trial", group.id), candidate_of, *arguments))
             has_gpu = self._gpu_label in group.template.labels
             # A sibling's nodes are reported with the sibling.

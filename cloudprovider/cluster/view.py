@@ -45,8 +45,22 @@ WAITING_PODS = Subject(
     "waiting pods",
     pods.PODS,
     _PAGE | pods.UNSCHEDULED,
-    pods.needs_if_waiting,
-    "no trial VM is bought",
+    pods.workload_if_waiting,
+    "no trial VM is bought and no machine is chosen",
+)
+DAEMON_SETS = Subject(
+    "DaemonSets",
+    "/apis/apps/v1/daemonsets",
+    _PAGE,
+    pods.needs_of_daemon_set,
+    "no machine is chosen",
+)
+VOLUMES = Subject(
+    "PersistentVolumes",
+    "/api/v1/persistentvolumes",
+    _PAGE,
+    pods.place_of_volume,
+    "machines are chosen without regard to volumes' zones",
 )
 
 
@@ -101,6 +115,10 @@ class View(Generic[_T]):
             problem = self._failure or (STALE if is_old else None)
             self._log(problem)
             return problem
+
+    @property
+    def noun(self) -> str:
+        return self._subject.noun
 
     def objects(self) -> dict[str, _T] | None:
         """By name, after any namespace. None until they have been listed."""

@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from cloudprovider.cost.usage import Usage, Workload, requested
-from cloudprovider.kubernetes.scheduling import Needs, unmet
-from cloudprovider.model import NodeGroup, Resources, Variant
+from cloudprovider.cost.usage import Usage, requested
+from cloudprovider.kubernetes.scheduling import Needs, Workload, unmet
+from cloudprovider.model import NodeGroup, Resources
 from cloudprovider.planner.packing import Demand, MachineOption, pack
 
 _TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
@@ -25,7 +25,10 @@ class Best(NamedTuple):
 
 
 def best_for(
-    group: NodeGroup, predicted: Resources, variants: Sequence[Variant], usage: Mapping[str, Usage]
+    group: NodeGroup,
+    predicted: Resources,
+    variants: Sequence[NodeGroup],
+    usage: Mapping[str, Usage],
 ) -> Best:
     """`predicted` is what its own next node was to have for pods, before any real one was seen."""
     sold, costs = group.offering, group.costs
@@ -40,7 +43,11 @@ def best_for(
     real = (usage[each.id].node.allocatable for each in movable if each.is_current)
     own = max(real, key=lambda each: sorted(each.items()), default=group.template.allocatable)
     sizes = [(sold.machine_type, group.hourly_price, own)]
-    sizes += [(e.machine_type, e.hourly_price, _corrected(e, predicted, own)) for e in variants]
+    sizes += [
+        (e.offering.machine_type, e.hourly_price, _corrected(e, predicted, own))
+        for e in variants
+        if e.offering
+    ]
     taken = [requested(usage[each.id].own) for each in movable]
     options = [MachineOption(name, price, _less(size, taken)) for name, price, size in sizes]
     names, by_zone = [each.name for each in options], defaultdict[str, Counter[Workload]](Counter)
@@ -57,9 +64,9 @@ def best_for(
     return Best(max(group.hourly_cost - saving, 0.0), dict(machines.most_common()))
 
 
-def _corrected(variant: Variant, predicted: Resources, real: Resources) -> Resources:
+def _corrected(variant: NodeGroup, predicted: Resources, real: Resources) -> Resources:
     """What the real node lacks of its prediction, another machine's would lack too."""
-    size, none = variant.node.allocatable, Decimal(0)
+    size, none = variant.template.allocatable, Decimal(0)
     lacking = {
         name: max(predicted.get(name, none) - real.get(name, none), none) for name in _BY_MACHINE
     }

@@ -4,28 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.matching import match
 from cloudprovider.cluster.nodes import NODES, ClusterNode
-from cloudprovider.cluster.objects import PodSpec
+from cloudprovider.cluster.objects import Pod
 from cloudprovider.cluster.pods import PODS
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.resources import accelerators_in
-from cloudprovider.kubernetes.scheduling import Needs
+from cloudprovider.kubernetes.scheduling import Needs, Workload
 from cloudprovider.model import Instance, Resources
 
 _ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-class Workload(NamedTuple):
-    """Equal for pods that can be placed alike."""
-
-    needs: Needs
-    apart: str = ""
-    """If no two may share a node, what tells them from other such pods."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +39,11 @@ def read_usage(api: Api, instances: Collection[Instance]) -> Mapping[str, Usage]
     shared: dict[Workload, Workload] = {}
     for pod in _items(api, PODS, _ON_A_NODE):
         if usage := by_name.get(pod["spec"]["nodeName"]):
-            spec, owners = (
-                PodSpec.model_validate(pod["spec"]),
-                pod["metadata"].get("ownerReferences", ()),
-            )
+            workload = Pod.model_validate(pod).workload()._replace(priority=0, claims=())
+            owners = pod["metadata"].get("ownerReferences", ())
+            pods = usage.workloads
             if any(each["kind"] in ("DaemonSet", "Node") for each in owners):
-                pods, workload = usage.own, Workload(Needs(spec.needs().requests))
-            else:
-                name = next((each["uid"] for each in owners), "no owner")
-                pods, workload = usage.workloads, Workload(spec.needs(), name * _keeps_apart(spec))
+                pods, workload = usage.own, Workload(Needs(workload.needs.requests))
             pods[shared.setdefault(workload, workload)] += 1
     return {key: by_name[node.name] for key, node in nodes.items()}
 
@@ -79,13 +65,6 @@ def utilization(requests: Resources, allocatable: Resources) -> float:
     names = accelerators_in(allocatable) or ("cpu", "memory")
     shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
     return float(min(max(shares, default=Decimal(0)), Decimal(1)))
-
-
-def _keeps_apart(spec: PodSpec) -> bool:
-    """Such rules are mostly about a workload's own replicas, and are taken to be."""
-    terms = (spec.affinity.pod_anti_affinity or {}).get(_REQUIRED, ())
-    has_port = any("hostPort" in port for each in spec.containers for port in each.ports)
-    return has_port or any(each["topologyKey"] == HOSTNAME_LABEL for each in terms)
 
 
 def _items(api: Api, path: str, query: Mapping[str, str]) -> Iterator[Any]:

@@ -8,6 +8,13 @@ import re
 from cloudprovider.model import Taint
 
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+PREFIX = "migscaler/"
+"""Of our own labels and annotation."""
+GROUP = f"{PREFIX}group"
+CAPACITY_TYPE = f"{PREFIX}capacity-type"
+BALANCING = f"{PREFIX}balancing"
+"""Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

@@ -67,6 +67,11 @@ class Needs(NamedTuple):
         common = self.selector + self.spread
         return [common + term for term in self.affinity if term] if self.affinity else [common]
 
+    def within(self, terms: tuple[tuple[Requirement, ...], ...]) -> "Needs":
+        """A node must also meet one of these, as a volume's affinity demands."""
+        both = tuple(own + other for own in self.affinity if own for other in terms)
+        return self._replace(affinity=(both or self.affinity or terms) if terms else self.affinity)
+
     def untolerated(self, taints: Iterable[Taint]) -> Iterator[Taint]:
         for taint in taints:
             repels = taint.effect != "PreferNoSchedule"
@@ -78,13 +83,27 @@ class Needs(NamedTuple):
         """The requests that are more than there is."""
         return {name: amount for name, amount in self.requests if amount > allocatable.get(name, 0)}
 
-    def fits(self, node: NodeTemplate) -> bool:
+    def admits(self, node: NodeTemplate) -> bool:
+        """Whatever its size."""
         return (
             not node.unschedulable
             and any(not unmet(each, node.labels) for each in self.alternatives())
-            and not self.lacking(node.allocatable)
             and not any(self.untolerated(node.taints))
         )
+
+    def fits(self, node: NodeTemplate) -> bool:
+        return self.admits(node) and not self.lacking(node.allocatable)
+
+
+class Workload(NamedTuple):
+    """Equal for pods that can be placed alike."""
+
+    needs: Needs
+    apart: str = ""
+    """If no two may share a node, what tells them from other such pods."""
+    priority: int = 0
+    claims: tuple[str, ...] = ()
+    """The names of its volumes' claims."""
 
 
 def unmet(requirements: Iterable[Requirement], labels: Mapping[str, str]) -> list[Requirement]:

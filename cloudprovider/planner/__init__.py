@@ -12,6 +12,7 @@
     moves       nodes that would be better off in another group
     move_back   carries one such move out
     trials      has one VM bought, to learn a group's node
+    machines    chooses machines for the waiting pods
     plan        puts those in order
     packing     the cheapest machines for some pods
 

@@ -1,18 +1,27 @@
 """All that a plan is made from. The values are immutable, and none comes from an earlier plan."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Observation, Ties
+from cloudprovider.kubernetes.scheduling import Needs, Workload
 from cloudprovider.model import PROVISION_TIME, CreationFailure, NodeGroup, NodeTemplate, Unread
 
 FIRST_BACKOFF = 300.0
 """Seconds. The autoscaler's default."""
 _SILENCE = 300.0  # With no loop for this long, the autoscaler is using another replica.
 _REFUSALS_REMEMBERED = 300  # Loops. Well past the next try, so that one refusal is enough then.
+
+
+class Machines(NamedTuple):
+    """What the planner needs of a pool's `machines`. The provider applies the rest."""
+
+    provisioning: tuple[str, ...] = ()
+    """In order of preference."""
+    idle: float = 3600.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +34,20 @@ class Pool:
     max_cpus: int | None = None
     max_cost: float | None = None
     """USD an hour."""
+    machines: Machines | None = None
 
     @property
     def caps(self) -> dict[str, float]:
         """The limits that it has on its groups together, by their keys in the configuration."""
         caps = {"max": self.max, "max_cpus": self.max_cpus, "max_cost": self.max_cost}
         return {key: limit for key, limit in caps.items() if limit is not None}
+
+    def bounded(self, groups: Iterable[NodeGroup]) -> "Pool":
+        """Copies must not multiply their bases' max. So without a limit, their sum is its max."""
+        if not self.machines or self.caps:
+            return self
+        own = (each for each in groups if each.pool == self.name and not each.base)
+        return replace(self, max=sum(each.max_size for each in own))
 
     def capped(self, nodes: int) -> int:
         return nodes if self.max is None else min(nodes, self.max)
@@ -61,6 +78,15 @@ class Trial(NamedTuple):
     reason: str
     is_spent: bool = False
     """It has had its VM, which may still be starting."""
+
+
+class Waiting(NamedTuple):
+    """What machines are chosen for."""
+
+    pods: Mapping[str, Workload] = {}
+    """By name, in the order in which they came."""
+    daemon_sets: Sequence[Needs] = ()
+    is_read: bool = True
 
 
 class Failure(NamedTuple):
@@ -122,6 +148,12 @@ class Facts:
     requests: Sequence[FloorRequest] = ()
     trials: Sequence[Trial] = ()
     """The likeliest first."""
+    waiting: Waiting | None = None
+    """None if no pool chooses machines, or the cluster cannot be read."""
+    variants: Mapping[str, Sequence[NodeGroup]] = field(default_factory=dict)
+    """By a base's id, once that is known: the copies that it may have, as empty groups."""
+    is_crowded: bool = False
+    """No more copies can be made until some have been removed."""
     pools: Mapping[str, Pool] = field(default_factory=dict)
     first_backoff: float = FIRST_BACKOFF
     dry_run: bool = False
@@ -130,6 +162,14 @@ class Facts:
     last_loop: float = -math.inf
     provision_time: float = PROVISION_TIME
     """The autoscaler's own, for the groups that set none."""
+
+    @property
+    def provided(self) -> Iterator[NodeGroup]:
+        return (each.provided for each in self.groups.values())
+
+    def is_variant(self, copy: NodeGroup) -> bool:
+        """Whether a made group is one that its base would get now."""
+        return any(each.id == copy.id for each in self.variants.get(copy.base, ()))
 
     def is_called(self, now: float) -> bool:
         """Whether the autoscaler is using this replica."""

@@ -66,7 +66,7 @@ def pool_slots(groups: Iterable[GroupPlan], nodes: int, spare: Collection[str]) 
             if count > covered:
                 covered = count
                 yield Slot((stage, *preference), plan, min(count, most), zone)
-        if most > covered and not plan.options.zero_or_max_node_scaling:
+        if most > covered and not (plan.options.zero_or_max_node_scaling or plan.group.base):
             rank = _Stage.NEW, *prospects.doubts, preference[0]
             if prospects.reserved and prospects.price:
                 yield Slot((*rank, 0), plan, min(has + prospects.reserved, most), zone)

@@ -40,6 +40,9 @@ class GroupPlan(NamedTuple):
     """What is said of a VM that is wanted or starting here, to learn its node."""
     assumed: NodeTemplate | None = None
     """What the autoscaler is given in place of the group's template, so that it buys that VM."""
+    choice: str = ""
+    """Why its machine is on offer for the waiting pods."""
+    is_listed: bool = True
 
     @property
     def ties(self) -> Ties:

@@ -102,8 +102,11 @@ def _fault(
     instance: Instance, facts: GroupFacts, *, is_called: bool, was_unusable: bool
 ) -> tuple[Fault, bool] | None:
     """With whether that is reason enough to stop counting it, once it has lasted."""
-    if instance.state is InstanceState.DELETING or instance.id in facts.ties.withheld:
+    if instance.state is InstanceState.DELETING:
         return None
+    if instance.id in facts.ties.withheld:
+        # It may be working, unless it has been shown to have no Node.
+        return (Fault.NO_NODE, True) if was_unusable or instance.id in facts.ties.absent else None
     if instance.state is InstanceState.CREATING:
         # For one that is queued, to order another would only lengthen the queue.
         return None if instance.waiting_since else (Fault.NO_NODE, True)

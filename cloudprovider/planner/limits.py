@@ -16,6 +16,8 @@ class Source(enum.StrEnum):
     CONFIGURATION = "configuration"
     UNREMOVABLE = "unremovable"
     """Failed instances that cannot be deleted."""
+    OUTDATED = "outdated"
+    """A made group whose base has changed."""
     SUPPLY = "supply"
     """A quota or a reservation."""
     POOL_MAX = "pool_max"
@@ -28,12 +30,14 @@ class Source(enum.StrEnum):
     POOL_MIN = "pool_min"
     MOVE_BACK = "move_back"
     TRIAL = "trial"
+    MACHINES = "machines"
     BALANCING = "balancing"
     DRY_RUN = "dry_run"
     MEMBERSHIP = "membership"
     """The group is left alone. No other bound then applies."""
 
 
+STEERING = (Source.OUTDATED, Source.MACHINES)
 _ORDER = {source: position for position, source in enumerate(Source)}
 
 
@@ -75,6 +79,13 @@ class Limits(NamedTuple):
         return _apply(
             Limits(self.size), [e for e in self.bounds if e.source not in sources]
         ).minimum
+
+    @property
+    def allowed(self) -> int:
+        """The maximum, but for the ceilings that only say which group is to grow next."""
+        if not self.maximum_set_by or self.maximum_set_by.source not in STEERING:
+            return self.maximum
+        return decide(self.size, (e for e in self.bounds if e.source not in STEERING)).maximum
 
     def with_bound(self, bound: Bound) -> "Limits":
         if self.bounds and _precedence(bound) < _precedence(self.bounds[-1]):

@@ -58,12 +58,13 @@ class Packing(NamedTuple):
         return sum((machine.price for machine, _ in self.nodes), 0.0)
 
 
-_Load = dict[int, int]
+Load = dict[int, int]
+"""How many pods, by the index of their demand."""
 
 
 class _Node(NamedTuple):
     machine: int
-    load: _Load
+    load: Load
 
 
 def pack(demands: Sequence[Demand], machines: Sequence[MachineOption]) -> Packing:
@@ -75,45 +76,69 @@ def pack(demands: Sequence[Demand], machines: Sequence[MachineOption]) -> Packin
     return Packing(placed, sorted(wanted.keys() - placeable.keys()))
 
 
-class _Search:
-    """Sizes are tuples of whole numbers, with CPU and memory first."""
+class Puzzle:
+    """Pods and machines as whole numbers, with CPU and memory first. Each is known by its index."""
 
     def __init__(self, demands: Sequence[Demand], machines: Sequence[MachineOption]) -> None:
         others = {name for each in demands for name in each.requests} - {"cpu", "memory"}
-        names = ("cpu", "memory", *sorted(others))
-        self._sizes = [
-            tuple(math.ceil(e.requests.get(n, 0) * 1000) for n in names) for e in demands
+        self._demands, self._names = demands, ("cpu", "memory", *sorted(others))
+        self.sizes = [
+            tuple(math.ceil(e.requests.get(n, 0) * 1000) for n in self._names) for e in demands
         ]
-        self._steps, self._random = 0, random.Random(0)
+        self.steps = 0
+        """The work that has been done on it."""
         self.machines: list[MachineOption] = []
         """The cheapest first, without any that a cheaper one can always stand in for."""
-        self._rooms: list[tuple[int, ...]] = []
-        self._most: list[_Load] = []
+        self.rooms: list[tuple[int, ...]] = []
+        self.most: list[Load] = []
         """For each machine, how many pods of each kind it holds by themselves."""
         for machine in sorted(machines, key=lambda each: (each.price, each.name)):
-            room = tuple(max(int(machine.room.get(name, 0) * 1000), 0) for name in names)
-            most = {k: n for k, e in enumerate(demands) if (n := self._alone(k, e, machine, room))}
+            room, most = self.measure(machine)
             if most and not any(
                 all(map(le, room, other)) and most.keys() <= kinds.keys()
-                for other, kinds in zip(self._rooms, self._most, strict=True)
+                for other, kinds in zip(self.rooms, self.most, strict=True)
             ):
                 self.machines.append(machine)
-                self._rooms.append(room)
-                self._most.append(most)
+                self.rooms.append(room)
+                self.most.append(most)
         self.worth: dict[int, float] = {}
-        for machine, most in zip(self.machines, self._most, strict=True):
+        """Of each kind of pod that some machine holds."""
+        for machine, most in zip(self.machines, self.most, strict=True):
             for kind, count in most.items():
                 self.worth[kind] = min(machine.price / count, self.worth.get(kind, math.inf))
 
-    def _alone(self, kind: int, demand: Demand, machine: MachineOption, room: Sequence[int]) -> int:
-        if demand.machines is not None and machine.name not in demand.machines:
-            return 0
-        return _how_many(self._sizes[kind], room, demand.most_on_a_node or 2**31)
+    def measure(self, machine: MachineOption) -> tuple[tuple[int, ...], Load]:
+        """Its room, and the most of each kind that it holds."""
+        room = tuple(max(int(machine.room.get(name, 0) * 1000), 0) for name in self._names)
+        return room, {
+            kind: count
+            for kind, each in enumerate(self._demands)
+            if each.machines is None or machine.name in each.machines
+            if (count := _how_many(self.sizes[kind], room, each.most_on_a_node or 2**31))
+        }
 
-    def best_of_rounds(self, pods: _Load) -> list[_Node]:
+    def cheapest_for(self, load: Load, size: Sequence[int]) -> int | None:
+        """The machine, if one holds it all. `size` is the load's total."""
+        self.steps += len(self.rooms) // 2
+        for machine, (room, most) in enumerate(zip(self.rooms, self.most, strict=True)):
+            if all(map(le, size, room)) and all(n <= most.get(k, 0) for k, n in load.items()):
+                return machine
+        return None
+
+    def total(self, load: Load) -> list[int]:
+        parts = ([part * count for part in self.sizes[kind]] for kind, count in load.items())
+        return [sum(each) for each in zip(*parts, strict=True)]
+
+
+class _Search(Puzzle):
+    def __init__(self, demands: Sequence[Demand], machines: Sequence[MachineOption]) -> None:
+        super().__init__(demands, machines)
+        self._random = random.Random(0)
+
+    def best_of_rounds(self, pods: Load) -> list[_Node]:
         best = nodes = self._greedy(pods, self.worth)
         for _ in range(_MOST_ROUNDS):
-            if self._steps > _STEPS * _SHARE_FOR_ROUNDS:
+            if self.steps > _STEPS * _SHARE_FOR_ROUNDS:
                 break
             self._correct_worth(nodes, pods)
             nodes = self._greedy(pods, self.worth)
@@ -122,7 +147,7 @@ class _Search:
 
     def improved(self, nodes: list[_Node]) -> list[_Node]:
         idle, chance = 0, self._random
-        while nodes and self._steps < _STEPS and idle < _MOST_IDLE_TRIES:
+        while nodes and self.steps < _STEPS and idle < _MOST_IDLE_TRIES:
             # Of a few nodes, the poorest is the likeliest to gain.
             some = chance.sample(range(len(nodes)), min(len(nodes), 8))
             poorest = min(some, key=lambda index: self._merit(nodes[index], self.worth))
@@ -142,14 +167,14 @@ class _Search:
         orders = [self._orders(machine, left, worth) for machine in range(len(self.machines))]
         # A machine's load only gets poorer as pods go, so one that was behind need not be tried.
         queue = [(-math.inf, machine) for machine in range(len(self.machines))]
-        total, spent, ending = self._total(left), 0.0, (math.inf, 0, list[_Node]())
+        total, spent, ending = self.total(left), 0.0, (math.inf, 0, list[_Node]())
         while left:
-            if (last := self._cheapest_for(left, total)) is not None:
+            if (last := self.cheapest_for(left, total)) is not None:
                 option = spent + self.machines[last].price, len(nodes), [_Node(last, dict(left))]
                 ending = min(ending, option, key=lambda each: each[0])
             node = self._best_node(queue, orders, left, worth)
-            size = self._total(node.load)
-            node = _Node(self._cheapest_for(node.load, size) or 0, node.load)
+            size = self.total(node.load)
+            node = _Node(self.cheapest_for(node.load, size) or 0, node.load)
             # One less, so that the last of them may give way to an ending.
             times = max(min(left[kind] // count for kind, count in node.load.items()) - 1, 1)
             nodes += [node] * times
@@ -165,7 +190,7 @@ class _Search:
         self,
         queue: list[tuple[float, int]],
         orders: Sequence[tuple[list[int], list[int]]],
-        left: _Load,
+        left: Load,
         worth: Mapping[int, float],
     ) -> _Node:
         fresh: dict[int, _Node] = {}
@@ -178,45 +203,38 @@ class _Search:
         self, machine: int, kinds: Iterable[int], worth: Mapping[int, float]
     ) -> tuple[list[int], list[int]]:
         """Those that take more of its CPU than of its memory, and the rest. The best is last."""
-        cpu, memory = (max(each, 1) for each in self._rooms[machine][:2])
+        cpu, memory = (max(each, 1) for each in self.rooms[machine][:2])
         orders: tuple[list[int], list[int]] = [], []
-        for kind in sorted((e for e in kinds if e in self._most[machine]), key=worth.__getitem__):
-            size = self._sizes[kind]
+        for kind in sorted((e for e in kinds if e in self.most[machine]), key=worth.__getitem__):
+            size = self.sizes[kind]
             orders[size[0] * memory < size[1] * cpu].append(kind)
-        self._steps += len(orders[0]) + len(orders[1])
+        self.steps += len(orders[0]) + len(orders[1])
         return orders
 
-    def _fill(self, machine: int, orders: tuple[list[int], list[int]], left: _Load) -> _Load:
+    def _fill(self, machine: int, orders: tuple[list[int], list[int]], left: Load) -> Load:
         """Takes pods from whichever order uses the resource of which more is free."""
-        whole, most, load = self._rooms[machine], self._most[machine], _Load()
+        whole, most, load = self.rooms[machine], self.most[machine], Load()
         for order in orders:
             while order and order[-1] not in left:
                 order.pop()
         free, ends = list(whole), [len(order) for order in orders]
         while ends[0] or ends[1]:
-            self._steps += 1
+            self.steps += 1
             side = int(not ends[0] or (bool(ends[1]) and free[0] * whole[1] < free[1] * whole[0]))
             kind = orders[side][ends[side] - 1]
-            size = self._sizes[kind]
+            size = self.sizes[kind]
             if kind not in left or size[0] > free[0] or size[1] > free[1]:
                 ends[side] -= 1
             elif fit := _how_many(size, free, min(left[kind], most[kind]) - load.get(kind, 0)):
                 count = max(fit // 3, 1) if ends[1 - side] else fit
                 load[kind] = load.get(kind, 0) + count
                 free = [has - part * count for has, part in zip(free, size, strict=True)]
-                self._steps += 4
+                self.steps += 4
             else:
                 ends[side] -= 1
         return load
 
-    def _cheapest_for(self, load: _Load, size: Sequence[int]) -> int | None:
-        self._steps += len(self._rooms) // 2
-        for machine, (room, most) in enumerate(zip(self._rooms, self._most, strict=True)):
-            if all(map(le, size, room)) and all(n <= most.get(k, 0) for k, n in load.items()):
-                return machine
-        return None
-
-    def _correct_worth(self, nodes: Sequence[_Node], pods: _Load) -> None:
+    def _correct_worth(self, nodes: Sequence[_Node], pods: Load) -> None:
         paid = dict.fromkeys(pods, 0.0)
         for node in nodes:
             merit = self._merit(node, self.worth)
@@ -227,10 +245,6 @@ class _Search:
 
     def _merit(self, node: _Node, worth: Mapping[int, float]) -> float:
         return sum(worth[k] * n for k, n in node.load.items()) / self.machines[node.machine].price
-
-    def _total(self, load: _Load) -> list[int]:
-        parts = ([part * count for part in self._sizes[kind]] for kind, count in load.items())
-        return [sum(each) for each in zip(*parts, strict=True)]
 
     def _cost(self, nodes: Iterable[_Node]) -> float:
         return sum(self.machines[each.machine].price for each in nodes)

@@ -10,6 +10,7 @@ from cloudprovider.planner.facts import Facts, FloorRequest, pool_key
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
 from cloudprovider.planner.limits import Floor, Source
+from cloudprovider.planner.machines import stage as machines
 from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
 from cloudprovider.planner.room import Room
 from cloudprovider.problems import Problem
@@ -34,6 +35,7 @@ class Memory:
     moving: Mapping[str, move_back.Moving] = field(default_factory=dict)
     """By pool."""
     trying: trials.Trying = field(default_factory=trials.Trying)
+    choices: machines.Choices = field(default_factory=machines.Choices)
 
     @property
     def spare(self) -> set[str]:
@@ -80,11 +82,13 @@ class _Pass:
         self._room = defaultdict[str, Room](Room)
         """By pool, what its limits leave."""
         self._floored: set[str] = set()
+        self._made: list[str] = []
 
     def run(self, lines: list[tuple[int, str]]) -> Plan:
         facts, before, now = self._facts, self._before, self._now
         backoffs = self._prospects()
         alone = dict(self._groups)
+        self._update(machines.outdated([alone[key] for key in self._made], facts))
         rooms = self._budgets()
         kept = {
             key: names
@@ -96,6 +100,7 @@ class _Pass:
         passed_over = self._floors(kept) if facts.is_ready else {}
         moving = self._moves(lines) if facts.is_ready else {}
         trying = self._trials(lines)
+        choices = self._machines(backoffs)
         for name in facts.pools:
             self._update(budgets.balanced(self._of(pool_key(name)), rooms.get(name, Room())))
 
@@ -107,9 +112,18 @@ class _Pass:
             if key in waits or each.unusable:
                 problems.setdefault(key, []).extend(unmet.problems_of(each, waits.get(key), now))
         memory = Memory(
-            self._groups, alone, backoffs, waits, stalled, kept, passed_over, moving, trying
+            self._groups,
+            alone,
+            backoffs,
+            waits,
+            stalled,
+            kept,
+            passed_over,
+            moving,
+            trying,
+            choices,
         )
-        is_timed = bool(waits or moving or facts.trials) or any(
+        is_timed = bool(waits or moving or facts.trials or choices.is_timed) or any(
             each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
         )
         return Plan(facts, memory, problems, lines, is_timed)
@@ -133,7 +147,9 @@ class _Pass:
             if not (last and is_same) or health.facts.refusals.times:
                 last = plan_alone(health, obstacle, facts)
             self._groups[key] = last
-            if facts.requests:
+            if last.group.base:
+                self._made.append(key)
+            elif facts.requests:
                 self._members[last.group.entry].append(key)
             if last.group.pool in facts.pools:
                 self._members[pool_key(last.group.pool)].append(key)
@@ -211,6 +227,19 @@ class _Pass:
         self._update(changed)
         lines += news
         return trying
+
+    def _machines(self, backoffs: Backoffs) -> machines.Choices:
+        facts, before, now = self._facts, self._before, self._now
+        if not (self._made or any(pool.machines for pool in facts.pools.values())):
+            return machines.Choices()
+        failed = frozenset(k for k, e in backoffs.items() if e.is_active(facts.first_backoff, now))
+        rooms = {name: self._room[name] for name in facts.pools}
+        options = machines.options_in(self._groups, rooms, failed, before.choices, facts)
+        changed, choices = machines.step(
+            self._groups, before.groups, options, before.choices, facts, now
+        )
+        self._update(changed)
+        return choices
 
     def _of(self, key: str) -> list[GroupPlan]:
         return [self._groups[each] for each in self._members[key]]

@@ -11,7 +11,7 @@ from cloudprovider.model import Cost, InstanceState, NodeGroup, Unread
 from cloudprovider.planner.facts import Pool
 
 UNKNOWN_MACHINE = "the size or price of its next machine is not known"
-_ROUNDING = 1e-9  # Ten machines at 0.1 fit under 1.
+ROUNDING = 1e-9  # Ten machines at 0.1 fit under 1.
 
 
 class Room(NamedTuple):
@@ -34,7 +34,7 @@ class Room(NamedTuple):
 
     def _under(self, key: str, group: NodeGroup) -> int:
         free = self.free[key]
-        return int(free / weight(key, group) + _ROUNDING) if free > 0 else 0
+        return int(free / weight(key, group) + ROUNDING) if free > 0 else 0
 
 
 def free_in(pool: Pool, groups: Sequence[NodeGroup], unread: Sequence[Unread]) -> Room:

@@ -24,7 +24,9 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup, Supply
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
+from cloudprovider.planner.limits import Source
 from cloudprovider.planner.room import (
+    ROUNDING,
     UNKNOWN_MACHINE,
     Room,
     after_minimums,
@@ -34,7 +36,7 @@ from cloudprovider.planner.room import (
     weight,
 )
 from cloudprovider.pools.controller import PoolController
-from cloudprovider.provider import Provider, ReadsPools, SharesSupply
+from cloudprovider.provider import MakesGroups, Provider, ReadsPools, SharesSupply
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 
@@ -96,6 +98,15 @@ class Admission:
         self._admitting = threading.Lock()
         self._growing = Counter[str]()
         """By group id, the machines of increases that are with the provider."""
+        fleet.confirm_increase = self._confirm
+
+    def take_offer(self, group_id: str) -> str:
+        """Why its machine was chosen, if it was. It is then in the fleet. Returns at once."""
+        plan = self._pools.latest
+        reason = plan.memory.choices.was_offered(group_id, plan.facts.loops)
+        if reason and not self._fleet.get(group_id) and isinstance(self._provider, MakesGroups):
+            self._provider.add_variant(group_id, reason)
+        return reason
 
     def increase(self, group: NodeGroup, count: int, deadline: float, *, was_listed: bool) -> int:
         """Have the provider add machines, and return how many. Raises ProviderError.
@@ -105,7 +116,10 @@ class Admission:
         is_divisible = was_listed and not group.options.zero_or_max_node_scaling
         admitted = 0
         try:
-            if admitted := self._admit(group, count, deadline, is_divisible=is_divisible):
+            count = self._still_offered(group, count) if is_divisible else count
+            if count and (
+                admitted := self._admit(group, count, deadline, is_divisible=is_divisible)
+            ):
                 self._provider.increase(group.id, admitted, deadline)
         except ProviderError:
             if was_listed:  # The autoscaler backs the group off for this.
@@ -138,9 +152,40 @@ class Admission:
             self._workers.start(partial(self._serve, pool.name, traffic))
         return deletion.result
 
+    def _still_offered(self, group: NodeGroup, count: int) -> int:
+        """A base is open while no pod waits, and a loop may list it just as the first ones come."""
+        pool = self._pools.pools.get(group.pool)
+        if group.base or not (pool and pool.machines):
+            return count
+        plan = self._pools.current()
+        if plan.memory.choices.was_offered(group.id, plan.facts.loops):
+            return count
+        own = plan.groups.get(group.id)
+        is_closed = own and any(each.source is Source.MACHINES for each in own.limits.bounds)
+        return min(count, own.prospects.room) if own and is_closed else count
+
+    def _confirm(self, group_id: str, deadline: float) -> None:
+        """The group's size has the machines already."""
+        group = self._fleet.get(group_id)
+        if not (group and (pool := self._pool_of(group)) and pool.caps):
+            return
+        self._read(pool.name, deadline)
+        facts = self._fleet.facts()
+        groups = [each for each in facts.provided if each.pool == pool.name]
+        for key, free in free_in(pool, groups, facts.unread).free.items():
+            if free < -ROUNDING:
+                limit = f"{key} of {pool.caps[key]:g}{counting(pool, key, groups, facts.unread)}"
+                raise FailedPreconditionError(
+                    f"pool {pool.name}: has no room left under its {limit}"
+                )
+
+    def _pool_of(self, group: NodeGroup) -> Pool | None:
+        pool = self._pools.pools.get(group.pool)
+        return pool.bounded(self._fleet.groups()) if pool and pool.machines else pool
+
     def _admit(self, group: NodeGroup, count: int, deadline: float, *, is_divisible: bool) -> int:
         """Sets room aside, and returns how much. It waits for changes that are in doubt."""
-        pool = self._pools.pools.get(group.pool)
+        pool = self._pool_of(group)
         while True:
             unshown = self._read(pool.name, deadline) if pool and pool.caps else 0
             with self._admitting:

@@ -17,6 +17,8 @@ from cloudprovider.runtime.workers import Loop
 
 log = logging.getLogger(__name__)
 
+_JUST_CALLED = 3.0
+
 
 class PoolController:
     """Any thread may call."""
@@ -34,6 +36,7 @@ class PoolController:
         """It may be a moment behind the fleet."""
         self.loop = Loop("the planner", self._step)
         fleet.watch(self._fleet_changed)
+        fleet.is_unused = self._is_unused
 
     def configure(self, pools: Iterable[Pool], first_backoff: float = FIRST_BACKOFF) -> None:
         """A move that is under way carries on, if its pool still moves back."""
@@ -70,6 +73,12 @@ class PoolController:
         self._waiting.put(action)
         self.loop.wake(at_once=True)
 
+    def _is_unused(self, group_id: str) -> bool:
+        """Only as a loop begins here is it sure that no other replica is offering the group."""
+        latest = self.latest
+        is_just_called = self._clock.monotonic() < latest.facts.last_loop + _JUST_CALLED
+        return is_just_called and group_id in latest.memory.choices.unused
+
     def _fleet_changed(self, _: str | None) -> None:
         self._has_news = True
         self.loop.wake()
@@ -83,7 +92,9 @@ class PoolController:
                 action()
 
     def _replan(self) -> None:
-        facts = replace(self._fleet.facts(), pools=self.pools, first_backoff=self._first_backoff)
+        facts = self._fleet.facts()
+        pools = {name: pool.bounded(facts.provided) for name, pool in self.pools.items()}
+        facts = replace(facts, pools=pools, first_backoff=self._first_backoff)
         before = self.latest
         self.latest = after = plan(facts, before.memory, self._clock.monotonic())
         for level, line in after.lines:

@@ -226,7 +226,11 @@ class Calls:
         job.change.update(group=request.id[:300], delta=request.delta)
         if request.delta <= 0:
             raise InvalidArgumentError(f"delta must be 1 or more, not {request.delta}")
+        reason = self._admission.take_offer(request.id)
         group = self._require_group(request.id)
+        if reason:
+            job.change.update(choice=reason)
+            self._fleet.history.record(group.id, EventKind.CHOICE, "chosen", detail=reason)
         effect = self._request(job, _Effect(group.id, "ordered", request.delta))
         return self._threaded(self._grow, job, group, effect)
 
@@ -302,8 +306,8 @@ class Calls:
         if node.name.startswith(SIMULATED_PREFIX) and len(node.name) < 1000:
             stem = node.name.removeprefix(SIMULATED_PREFIX)
             while stem := stem.rpartition("-")[0]:
-                if found := self._fleet.get(stem):
-                    return found
+                if found := self._pools.latest.groups.get(stem):
+                    return found.group
         return self._fleet.get(self._fleet.owner_of(node.provider_id) or "")
 
     def _pod_price(self, call: Call) -> bytes:

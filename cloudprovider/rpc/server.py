@@ -108,11 +108,12 @@ class Server(Child):
         self._link.close()
 
     def _plan_changed(self, before: Plan, after: Plan) -> None:
-        for group_id, plan in after.groups.items():
-            last = before.groups.get(group_id)
+        old, new = ({k: e for k, e in p.groups.items() if e.is_listed} for p in (before, after))
+        for group_id, plan in new.items():
+            last = old.get(group_id)
             if plan is not last and (not last or codec.inputs_of(plan) != codec.inputs_of(last)):
                 self._link.send(plan, key=group_id)
-        for group_id in before.groups.keys() - after.groups.keys():
+        for group_id in old.keys() - new.keys():
             self._link.send(messages.Removed(group_id), key=group_id)
         if after.facts.is_ready and not before.facts.is_ready:
             self._link.send(messages.Ready())

@@ -64,7 +64,8 @@ class Demand:
             by_key = defaultdict[str, list[NodeGroup]](list)
             # A rule would take the nodes of a group that is read late for new ones.
             for group in self._fleet.groups() if self._fleet.is_provider_ready else ():
-                by_key[group.entry].append(group)
+                if not group.base:  # An entry's floor is for the MIGs that it selects.
+                    by_key[group.entry].append(group)
                 by_key[pool_key(group.pool)].append(group)
             for signal in self._signals.values():
                 signal.update(by_key[signal.entry], self._clock.monotonic())

@@ -4,6 +4,7 @@ Its fields are public: one may be added, but none changed or removed without a n
 """
 
 import functools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,6 +13,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from cloudprovider.history import EventKind, Past
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import format_resource, parse_quantity
 from cloudprovider.model import (
     PROVISION_TIME,
@@ -25,6 +27,7 @@ from cloudprovider.model import (
 from cloudprovider.planner.facts import FIRST_BACKOFF
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Bound, Source
+from cloudprovider.planner.machines.options import Option
 from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem
 from cloudprovider.signals.signal import SignalStatus
@@ -45,6 +48,8 @@ _RAISING_MAX: dict[str, str] = {
     Source.POOL_MAX_CPUS: "Raise max_cpus in pools",
     Source.POOL_MAX_COST: "Raise max_cost in pools",
     Source.TRIAL: "Wait for its first VM",
+    Source.MACHINES: "Wait for the machines that were chosen",
+    Source.OUTDATED: "New nodes come from its base, or from a newer copy",
     Source.UNREAD: "Wait, or see why with `migscaler check`",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",
     Source.MEMBERSHIP: "`migscaler check` has the cure",
@@ -84,6 +89,24 @@ class NextNode:
     def as_template(self) -> NodeTemplate:
         sizes = {name: parse_quantity(text) for name, text in self.allocatable.items()}
         return NodeTemplate("", self.labels, tuple(self.taints), sizes, sizes, not self.is_known)
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A group that migscaler could make from a base."""
+
+    machine: str
+    price: float
+    """USD an hour for one node."""
+    has_room: bool
+    labels: Mapping[str, str | None]
+    """Those that differ from the base's next node's. None for one that it lacks."""
+    taints: Sequence[Taint]
+    allocatable: Mapping[str, str]
+
+    def next_node(self, base: NextNode) -> NextNode:
+        labels = {k: v for k, v in {**base.labels, **self.labels}.items() if v is not None}
+        return NextNode(labels, self.taints, self.allocatable, is_known=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +158,12 @@ class GroupStatus:
     """Why it is unsure."""
     trial: str = ""
     """What is said of a VM that is wanted or starting here, to learn its node."""
+    base: str = ""
+    """If migscaler makes and removes it, the name of the group that it is a copy of."""
+    choice: str = ""
+    """Why its machine is on offer, or else why it was first chosen."""
+    copies: Sequence[Copy] = ()
+    """Those that do not exist."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,10 +202,14 @@ class Document:
 
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
     cluster, plan, groups = status.cluster, status.plan, []
+    copies = defaultdict[str, list[Option]](list)
+    for option in plan.memory.choices.options.all:
+        if option.group.id not in plan.groups:
+            copies[option.group.base].append(option)
     for key, each in plan.groups.items():
         own = [*cloud.trouble_by_group.get(key, ()), *status.node_warnings(key)]
         own += plan.problems.get(key, ())
-        groups.append(_group(each, status.histories.get(key, Past()), own))
+        groups.append(_group(each, status.histories.get(key, Past()), own, copies[key]))
     trouble = [*cloud.trouble, *(each for reload in status.reloads for each in reload.problems)]
     trouble += filter(None, (each.trouble for each in status.signals))
     if cluster:
@@ -196,7 +229,9 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
     )
 
 
-def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStatus:
+def _group(
+    plan: GroupPlan, past: Past, trouble: Sequence[Problem], copies: Sequence[Option]
+) -> GroupStatus:
     group, limits, prospects = plan.group, plan.limits, plan.prospects
     node, offering, obstacle = group.template, group.offering, prospects.obstacle
     return GroupStatus(
@@ -222,7 +257,7 @@ def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStat
         next_node=NextNode(
             labels=node.labels,
             taints=node.taints,
-            allocatable={name: format_resource(name, n) for name, n in node.allocatable.items()},
+            allocatable=_quantities(node),
             is_known=not node.unschedulable,
             doubted=sorted(group.declaration.doubted) if group.doubts and group.declaration else (),
         ),
@@ -239,7 +274,25 @@ def _group(plan: GroupPlan, past: Past, trouble: Sequence[Problem]) -> GroupStat
         prediction=node.certainty,
         doubts=[each.text for each in group.doubts],
         trial=plan.trial,
+        base=group.base.rpartition("/")[2],
+        choice=plan.choice or group.reason,
+        copies=[_copy(each, node) for each in copies],
     )
+
+
+def _copy(option: Option, base: NodeTemplate) -> Copy:
+    group, node = option.group, option.group.template
+    labels = {
+        key: node.labels.get(key)
+        for key in sorted({*base.labels, *node.labels} - {HOSTNAME_LABEL})
+        if node.labels.get(key) != base.labels.get(key)
+    }
+    machine, has_room = str(group.offering), bool(option.room)
+    return Copy(machine, group.hourly_price, has_room, labels, node.taints, _quantities(node))
+
+
+def _quantities(node: NodeTemplate) -> dict[str, str]:
+    return {name: format_resource(name, amount) for name, amount in node.allocatable.items()}
 
 
 def _limit(size: int, bound: Bound | None, key: str) -> Limit:

@@ -98,18 +98,27 @@ def _of_calls(calls: Mapping[str, CallStats]) -> Iterator[Metric]:
 
 def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
     yield gauge("ready", "1 once the node groups have been read.", plan.facts.is_ready)
-    plans = plan.groups.values()
+    plans = [
+        plan.groups[key] for key in plan.facts.groups
+    ]  # Without those that are yet to be made.
     groups = [each.group for each in plans]
     for name, meaning, values in (
         ("target_size", "The size asked for.", [p.limits.size for p in plans]),
         ("min_size", "The minimum in force, with signals.", [p.limits.minimum for p in plans]),
-        ("max_size", "The maximum.", [p.limits.maximum for p in plans]),
+        ("max_size", "The maximum.", [p.limits.allowed for p in plans]),
         ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
         ("left_alone", "1 while its VMs seem to be others'.", [p.is_left_alone for p in plans]),
         ("withheld", "VMs hidden from the autoscaler.", [len(p.ties.withheld) for p in plans]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, samples, "group")
+    made = (
+        ((g.path, g.base.rpartition("/")[2], str(g.offering or ""), g.reason), 1)
+        for g in groups
+        if g.base
+    )
+    meaning = "1 for each group that migscaler has made, with why its machine was first chosen."
+    yield gauge("group_made", meaning, made, "group", "base", "machine", "reason")
     members, errors, failures, causes = [], [], [], []
     for group in groups:
         instances = group.instances
@@ -146,7 +155,7 @@ def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
     ):
         amounts = (((p.name, b.key), getattr(b, name)) for p in pools for b in p.budgets)
         yield gauge(f"pool_budget_{name}", meaning, amounts, "pool", "key")
-    members = (((p.name, plan.groups[i].group.path), 1) for p in pools for i in p.group_ids)
+    members = (((g.pool, g.path), 1) for g in plan.facts.provided if g.pool in plan.facts.pools)
     yield gauge("pool_group", "1 for each group of a pool.", members, "pool", "group")
     moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())
     yield counter("pool_moves", "Tries at moving back.", moves, "pool", "result")

@@ -90,6 +90,10 @@ def why_group(
         text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
         lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
         lines += [Line("pool", each.key, str(each)) for each in pool.budgets]
+    if group.base:
+        lines.append(Line("base", "base", f"migscaler makes it as a copy of {group.base}"))
+    if group.choice:
+        lines.append(Line("machine", "choice", group.choice))
     lines.append(Line("prediction", group.prediction, _PREDICTIONS[group.prediction]))
     if autoscaler and group.id in autoscaler.backoffs:
         text = f"has backed it off: {autoscaler.backoffs[group.id]}"

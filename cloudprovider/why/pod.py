@@ -8,7 +8,9 @@ from cloudprovider.cluster.objects import EXPENDABLE_BELOW, Pod, PodSpec
 from cloudprovider.kubernetes.leeway import Leeway
 from cloudprovider.kubernetes.scheduling import Needs
 from cloudprovider.model import Certainty, InstanceState, NodeState
+from cloudprovider.planner.limits import Source
 from cloudprovider.planner.prospects import LONGEST_BACKOFF, Obstacle
+from cloudprovider.runtime.words import counted
 from cloudprovider.status.document import (
     Document,
     GroupEvent,
@@ -44,6 +46,7 @@ def why_pod(pod: Pod, document: Document, autoscaler: AutoscalerStatus | None) -
         return answer
     needs = pod.spec.needs()
     judged = [(*_judge(needs, group, document, autoscaler), group) for group in document.groups]
+    judged += [(*_judge_copies(needs, e), e) for e in document.groups if e.copies]
     judged.sort(
         key=lambda each: (
             list(Status).index(Status(each[1].status)),
@@ -80,7 +83,7 @@ def _judge(
         text = "its template cannot be read, so the autoscaler grows it only by copying a real node"
         return 1, Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
     if found := misses(needs, group.next_node.as_template()):
-        return sum(each.distance for each in found), _missed(needs, group, found)
+        return _distance(found), _missed(needs, group, found)
     status, text, cure = _chance(group, document, autoscaler)
     if overdue := next((e for e in group.machines if _is_overdue(e, group, document.time)), None):
         minutes = group.provision_time / 60
@@ -89,9 +92,31 @@ def _judge(
     return 0, Line(group.path, status, text, cure)
 
 
+def _judge_copies(needs: Needs, base: GroupStatus) -> tuple[float, Line]:
+    subject, copies = f"a copy of {base.name}", sorted(base.copies, key=lambda each: each.price)
+    nodes = [each.next_node(base.next_node).as_template() for each in copies]
+    if not (fitting := [e for e, node in zip(copies, nodes, strict=True) if needs.fits(node)]):
+        found = min((misses(needs, node) for node in nodes), key=_distance)
+        cure = "Correct the pod, or allow more in the pool's `machines`"
+        return _distance(found), Line(subject, Status.RULED_OUT, _told_misses(found), cure)
+    if not (cheapest := next((each for each in fitting if each.has_room), None)):
+        text = "each machine that it fits has failed lately, or has no room under a limit"
+        return 0, Line(subject, Status.HELD, text, "Wait, or raise the pool's limits or the quotas")
+    text = f"it fits {counted(len(fitting), 'machine')}; the cheapest is {cheapest.machine}"
+    return 0, Line(subject, Status.CAN_GROW, text)
+
+
+def _distance(found: list[Miss]) -> float:
+    return sum(each.distance for each in found)
+
+
+def _told_misses(found: list[Miss]) -> str:
+    return "; also, ".join(each.text for each in found)
+
+
 def _missed(needs: Needs, group: GroupStatus, found: list[Miss]) -> Line:
     node, status = group.next_node, Status.RULED_OUT
-    text, cure = "; also, ".join(each.text for each in found), max(found).cure
+    text, cure = _told_misses(found), max(found).cure
     leeway = Leeway.unsure(frozenset(node.doubted), group.zone, group.machine_type)
     if group.prediction is Certainty.UNSURE and leeway.assume(needs, node.as_template()):
         status, cure = Status.UNSURE, _DESCRIBE
@@ -110,7 +135,8 @@ def _chance(
     if coming := [each for each in group.machines if _is_coming(each, group, now)]:
         cure = "Wait. If a VM runs and gets no Ready node, read its serial console"
         return Status.ON_ITS_WAY, _on_their_way(coming, now), cure
-    if group.size >= group.max.size:
+    is_chosen_for = group.max.source == Source.MACHINES
+    if group.size >= group.max.size and not is_chosen_for:
         text = f"it is at its max of {group.max.size}: {group.max.reason}"
         return Status.HELD, text, cure_for_max(group.max)
     setbacks = (each for each in group.history if each.hinders_growth)
@@ -128,11 +154,9 @@ def _chance(
     if group.obstacle and group.obstacle is not Obstacle.STALLED:
         return Status.HELD, f"it is tried last, since {group.obstacle_reason}", group.obstacle_cure
     risk = f", but is tried late, since {group.risk}" if group.risk else ""
-    return (
-        Status.CAN_GROW,
-        f"it fits, and has room for {group.max.size - group.size} more{risk}",
-        "",
-    )
+    room = f"has room for {group.max.size - group.size} more"
+    outlook = "grows if its machine is chosen" if is_chosen_for else room
+    return Status.CAN_GROW, f"it fits, and {outlook}{risk}", ""
 
 
 def _is_coming(machine: MachineStatus, group: GroupStatus, now: datetime) -> bool:

@@ -8,8 +8,8 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cloudprovider.cluster.labels import BALANCING
 from cloudprovider.cluster.settings import ClusterSettings
+from cloudprovider.kubernetes.labels import BALANCING
 from migscaler.config import Config, ServerSettings
 from providers.gce.prediction.node import DISK_ZONE_LABEL
 

@@ -30,7 +30,7 @@ from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.snapshot import doubts_about
 from cloudprovider.tls.checks import check_tls
 from migscaler.commands.output import print_json
-from migscaler.config import Config, ServerSettings
+from migscaler.config import BLIND_MACHINES, Config, ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.prices.files import load_rates
 
@@ -145,12 +145,14 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
     yield credentials
     if credentials.level is Level.OK:
         provider.read_once()
+        cluster, ties = read_cluster(loaded, fleet, provider)
         yield from provider.check_permissions()
         unnamed = {each.key for each in loaded.config.node_groups if quoting.HIDDEN in each.key}
         for finding in findings_of(provider.status()):
             origin = f"{loaded.origin(finding.subject)}: " if finding.subject in unnamed else ""
             yield replace(finding, subject=origin + finding.subject)
-        cluster, ties = read_cluster(loaded, fleet, provider)
+        if not cluster and loaded.config.machines:
+            yield BLIND_MACHINES
         if cluster:
             yield from _of_cluster(cluster, ties, loaded)
         for group in (each.group for each in fleet.facts().groups.values()):

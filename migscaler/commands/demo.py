@@ -18,6 +18,7 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.tls import pki
 from migscaler.commands import bad_day
 from migscaler.commands.autoscaler_flags import flags_for
+from migscaler.commands.demo_cluster import made_up_cluster
 from migscaler.commands.emulate import emulating
 from migscaler.commands.serve import serve
 from migscaler.config_loader import ConfigLoader
@@ -46,6 +47,7 @@ def demo(
     with (
         emulating(fleet_file, kubeconfig=kubeconfig) as (emulator, fleet),
         tempfile.TemporaryDirectory(prefix="migscaler-demo-") as temporary,
+        made_up_cluster(emulator, pods := Path(temporary) / "kubeconfig"),
     ):
         directory = Path(temporary)
         port = port or _free_port(_USUAL.grpc if port is None else 0)
@@ -63,6 +65,10 @@ def demo(
             if is_bad_day
             else _calls(emulator, fleet, directory, port)
         )
+
+        cost = bad_day.command("cost", "--kubeconfig", str(kubeconfig or pods), config=config)
+        whose = "the cluster's" if kubeconfig else "some made-up"
+        tour += f"\n\nSee what {whose} pods would cost on the best machines:\n  {cost}"
 
         def begin() -> None:
             print(_guide(emulator, config, ports, tour), flush=True)

@@ -49,6 +49,10 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         print_json(reports)
     else:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
+    if (made := [each for each in reports if each["base"]]) and not as_json:
+        print()
+        rows = ([each[key] for key in ("name", "base", "choice")] for each in made)
+        print_table(("MADE GROUP", "COPY OF", "WHY ITS MACHINE WAS FIRST CHOSEN"), rows)
     if status.pools and not as_json:
         print()
         print_table(_POOL_HEADINGS, (_pool_row(pool, status.plan) for pool in status.pools))
@@ -56,7 +60,7 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
 
 def _report(group: GroupState, reported: GroupPlan | None, loaded: LoadedConfig) -> dict[str, Any]:
     """`reported` is None for a group whose members cannot be read, which is not yet offered."""
-    prediction = group.prediction
+    prediction, mark = group.prediction, group.ledger.mig.mark
     return {
         "id": group.ref.id,
         "name": group.ref.name,
@@ -75,6 +79,8 @@ def _report(group: GroupState, reported: GroupPlan | None, loaded: LoadedConfig)
         "entry_at": loaded.origin(group.entry.key),
         "pool": group.entry.pool,
         "priority": group.entry.priority,
+        "base": mark.base.name if mark and mark.base else None,
+        "choice": mark.reason if mark else None,
         "trouble": [finding.text for finding in problems_of(group)],
     }
 

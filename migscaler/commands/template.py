@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import yaml
 
-from cloudprovider.cluster.nodes import PREFIX
 from cloudprovider.errors import UnavailableError
+from cloudprovider.kubernetes.labels import PREFIX
 from cloudprovider.kubernetes.nodes import node_manifest
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import NodeTemplate

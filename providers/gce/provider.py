@@ -17,7 +17,7 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.fleet import Fleet
-from cloudprovider.model import CreationFailure, Machine, Node, Pod, Supply, Variant
+from cloudprovider.model import CreationFailure, Machine, Node, NodeGroup, Pod, Supply
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -27,6 +27,7 @@ from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import find_access
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config import Draft, GceConfig
+from providers.gce.config.machines import MachineSettings
 from providers.gce.config.settings import GceSettings
 from providers.gce.groups.advice import about_catalog, cure_for
 from providers.gce.groups.discovery import Discovery, selector_for
@@ -36,6 +37,11 @@ from providers.gce.groups.inventory import Readiness
 from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.refresher import Refresher
 from providers.gce.groups.state import GroupState
+from providers.gce.making.bases import Bases
+from providers.gce.making.changes import Tasks
+from providers.gce.making.copier import Copier
+from providers.gce.making.maker import Maker
+from providers.gce.making.remover import Remover
 from providers.gce.model.machines import GPU_TYPES
 from providers.gce.model.names import MigRef, parse_gce_id
 from providers.gce.prices.update import PriceRefresher, load_prices
@@ -139,6 +145,18 @@ class GceProvider:
         self._pools = PoolReader(compute, sender, workers, clock)
         self._deletions = DeletionBatcher(sender, fleet, workers, clock)
         self._operations = OperationPoller(compute, sender, fleet, workers, clock)
+        bases = Bases(self._refresher, self.gpu_label, compute, workers, problems, clock)
+        self._copier = Copier(
+            bases,
+            Maker(bases, sender, fleet, compute, clock),
+            Remover(self._discovery, sender, fleet, compute, problems, clock),
+            Tasks(workers, clock),
+            self._discovery,
+            self._capacity,
+            fleet,
+            clock,
+        )
+        self._copier.settings = config.machines
         self._readiness = Readiness()
         self._loop_began = threading.Event()
         self._publishing_unread = threading.Lock()
@@ -191,6 +209,16 @@ class GceProvider:
 
     def read_failures(self, deadline: float) -> Mapping[str, tuple[CreationFailure, float]]:
         return self._failures.read(self._discovery.groups(), deadline)
+
+    @property
+    def needs_cluster_id(self) -> bool:
+        return self._copier.is_needed and not self._discovery.made.cluster
+
+    def use_cluster_id(self, cluster_id: str) -> None:
+        self._discovery.use_cluster_id(cluster_id)
+
+    def add_variant(self, group_id: str, reason: str) -> None:
+        self._copier.add(group_id, reason)
 
     def node_price(self, node: Node) -> float:
         region = self._selector.default_region
@@ -246,7 +274,7 @@ class GceProvider:
         for _ in (
             "list the MIGs",
             "read each group",
-            "read others' reservations",
+            "read others' reservations, and what each base can become",
             "judge the result",
         ):
             self._read_groups()
@@ -258,6 +286,7 @@ class GceProvider:
         if config.prices != self._prices.settings:
             self._prices.use(config.prices, load_prices(config.prices))
         self._selector = selector
+        self._copier.settings = config.machines
         self._capacity.reconfigure(config.settings)
         self._discovery.reselect(selector)
         self._publish_unread()
@@ -278,12 +307,15 @@ class GceProvider:
             prices_date=self._prices.prices.table.date,
             capacity=self._capacity.report(),
             wall_time=self._clock.now(),
+            making=[*self._copier.bases.problems()],
         )
 
-    def variants(self, group_id: str) -> list[Variant]:
+    def variants(self, group_id: str) -> list[NodeGroup]:
         """The other machines that its template could boot. It makes calls. Raises ProviderError."""
+        state = self._group(group_id).state
+        settings = self._copier.settings.get(state.entry.pool or "") or MachineSettings()
         try:
-            return list(self._refresher.variants(self._group(group_id).state))
+            return self._copier.bases.in_place(state, settings)
         except ComputeError as error:
             raise UnavailableError(f"its instance template cannot be read ({error})") from error
 
@@ -300,6 +332,8 @@ class GceProvider:
         self._loop_began.clear()
         self._refresher.step(is_ready=self._fleet.is_provider_ready)
         self._capacity.step(is_ready=self._fleet.is_provider_ready)
+        if self._copier.is_needed:
+            self._copier.step()
         is_reached = not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()
         )

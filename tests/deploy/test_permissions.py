@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -21,6 +22,9 @@ SAVE = {"create configmaps", f"patch configmaps/{store.NAME}"}
 LABEL = {"get nodes", "patch nodes"}
 DELETE = {"get nodes", "delete nodes"}
 TRY = {"list pods", "watch pods"}
+IDENTIFY = {"get namespaces/kube-system"}
+CHOOSE = {f"{v} {r}" for v in ("list", "watch") for r in ("daemonsets", "persistentvolumes")}
+MACHINES = {"pools": {"general": {"machines": {}}}}
 _numbers = itertools.count()
 
 
@@ -61,9 +65,15 @@ def test_only_what_is_switched_on_is_granted(view, dry_run, granted):
     values = {"config": {"cluster": view}, "dryRun": dry_run}
     objects = render(values)
     sidecar = render({**values, "mode": "sidecar", "autoscaler": {"image": "any"}})
-    assert permissions(objects) == permissions(sidecar) == granted
+    assert permissions(objects) == permissions(sidecar) == (granted and granted | IDENTIFY)
     pod = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
     assert pod["automountServiceAccountToken"] is bool(granted)
+
+
+@pytest.mark.parametrize(("pool", "more"), [({"machines": {}}, TRY | CHOOSE), ({"max": 3}, set())])
+def test_machines_needs_its_reads_even_in_a_dry_run(pool, more):
+    objects = render({"config": {"pools": {"a": pool, "b": {}}}, "dryRun": True})
+    assert permissions(objects) == READ | IDENTIFY | more
 
 
 def test_the_role_follows_the_configmap_to_another_namespace():
@@ -117,11 +127,10 @@ class Release:
         return (self._directory / "log").read_text()
 
     @contextlib.contextmanager
-    def serving(self, values=None, without=None):
-        config = {
-            "gce": gce_block(self._emulator),
-            "node_groups": [{"mig": "web", "max": 3}],
-        }
+    def serving(self, values=None, without=None, *, chooses=False):
+        entry = {"mig": "web", "max": 3} | ({"pool": "general"} if chooses else {})
+        config = {"gce": gce_block(self._emulator), "node_groups": [entry]}
+        config |= MACHINES if chooses else {}
         # No flag moves the expander's port to loopback, and it needs no permission.
         objects = render({"config": config, "expander": False, **(values or {})}, self._namespace)
         for role in view_roles(objects):
@@ -151,7 +160,7 @@ def release(plane, tmp_path):
 def test_the_server_labels_deletes_and_saves_with_the_charts_account(release, mode, has_configmap):
     if has_configmap:
         release.spoil_configmap()
-    with release.serving({"mode": mode, "autoscaler": {"image": "any"}}):
+    with release.serving({"mode": mode, "autoscaler": {"image": "any"}}, chooses=True):
         eventually(lambda: release.node_groups() == release.saved_groups() == ["web"], 60)
     assert "answered 403" not in release.log
 
@@ -164,6 +173,13 @@ def test_each_permission_is_needed(release, missing):
     path = release.configmaps if "configmaps" in resource else f"/api/v1/{resource}"
     with release.serving(without=missing):
         eventually(lambda: f"answered 403 to a {verb} of {path}" in release.log, 60)
+
+
+@pytest.mark.parametrize("missing", sorted(IDENTIFY | CHOOSE))
+def test_each_permission_for_machines_is_needed(release, missing):
+    verb, resource = missing.split()
+    with release.serving(without=missing, chooses=True):
+        eventually(lambda: re.search(f"403 to a {verb} of \\S+/{resource}", release.log), 60)
 
 
 def test_without_the_pods_it_says_so_once_and_does_the_rest(release):

@@ -49,6 +49,13 @@ def test_the_printed_lines_work_as_pasted(lines):
     assert len(nodes["instances"]) == 2
 
 
+def test_cost_shows_a_saving_on_the_best_machines(guide):
+    (line,) = re.findall(r"^  \S*migscaler (cost .*)$", guide, re.MULTILINE)
+    report = json.loads(migscaler(*shlex.split(line), "-o", "json", check=True).stdout)
+    (general,) = (each for each in report["groups"] if each["name"] == "general")
+    assert 0 < general["on_best_machines"] < general["hourly"] * 0.8
+
+
 def test_reflection_describes_every_method(lines):
     prefix = lines[0].rpartition(" ")[0]
     assert "grpc.health.v1.Health" in paste(f"{prefix} list").stdout

@@ -36,8 +36,8 @@ def loaded_from(data):
 
 
 class Rig:
-    def __init__(self, emulator, clock, entries, gce, dry_run, pools):
-        self.emulator, self.clock, self.pools = emulator, clock, pools
+    def __init__(self, emulator, clock, entries, gce, dry_run, pools, machines):
+        self.emulator, self.clock, self.pools, self.machines = emulator, clock, pools, machines
         self._gce, self._dry_run = gce_block(emulator, **gce), dry_run
         self._loaded = self._load(entries)
         self.compute = connect(self._loaded.gce, clock)
@@ -114,7 +114,10 @@ class Rig:
         self.provider.decrease(self.group(name).id, count, self._deadline())
 
     def _load(self, entries):
-        pools = {each["pool"]: {} for each in entries if isinstance(each, dict) and "pool" in each}
+        pool = {} if self.machines is None else {"machines": self.machines}
+        pools = {
+            each["pool"]: pool for each in entries if isinstance(each, dict) and "pool" in each
+        }
         return loaded_from({"gce": self._gce, "node_groups": entries, "pools": pools})
 
     def _deadline(self):
@@ -122,14 +125,16 @@ class Rig:
 
 
 @contextlib.contextmanager
-def rigged(migs, entries=None, *, gce=None, before=None, dry_run=False, pools=(), **settings):
+def rigged(
+    migs, entries=None, *, gce=None, before=None, dry_run=False, pools=(), machines=None, **settings
+):
     """Without `entries`, every MIG is discovered with limits 0 and 10."""
     clock = FakeClock()
     with emulator_for(migs, clock, **settings) as emulator:
         if before:
             before(emulator)
         entries = [{"name_regex": ".*", "max": 10}] if entries is None else entries
-        rig = Rig(emulator, clock, entries, gce or {}, dry_run, pools)
+        rig = Rig(emulator, clock, entries, gce or {}, dry_run, pools, machines)
         try:
             yield rig
         finally:

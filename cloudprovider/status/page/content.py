@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from cloudprovider.history import EventKind
 from cloudprovider.model import InstanceState, NodeState
 from cloudprovider.planner.facts import pool_key
-from cloudprovider.planner.limits import Source
+from cloudprovider.planner.limits import STEERING, Source
 from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Level, Problem
 from cloudprovider.signals.signal import SignalStatus
@@ -198,7 +198,7 @@ def cards_of(group: GroupStatus, now: datetime) -> list[Card]:
 
 def _is_at_max(group: GroupStatus) -> bool:
     """Not one that is configured to have one size, nor one whose trouble says more."""
-    if group.max.source == Source.MEMBERSHIP:
+    if group.max.source in (Source.MEMBERSHIP, *STEERING):
         return False
     is_configured = group.min.source == group.max.source == Source.CONFIGURATION
     return group.size >= group.max.size and not (is_configured and group.min.size == group.max.size)

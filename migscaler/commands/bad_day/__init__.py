@@ -40,6 +40,12 @@ _PODS = 3
 _LOOP = 1.0
 
 
+def command(*words: str, config: Path) -> str:
+    """A line to paste."""
+    program = sys.argv[0] if Path(sys.argv[0]).name == "migscaler" else "migscaler"
+    return shlex.join([program, *words, "--config", str(config)])
+
+
 def questions(emulator: Emulator, config: Path) -> str:
     node = emulator.members("web-b")[0].name
     subjects = (
@@ -48,9 +54,7 @@ def questions(emulator: Emulator, config: Path) -> str:
         ["pod/train", "--file", str(_HERE / "train.yaml")],
         [f"node/{node}"],
     )
-    program = sys.argv[0] if Path(sys.argv[0]).name == "migscaler" else "migscaler"
-    commands = (*(["why", *each] for each in subjects), ["cost"])
-    lines = (shlex.join([program, *each, "--config", str(config)]) for each in commands)
+    lines = (command("why", *each, config=config) for each in subjects)
     return (
         "Spot is out of stock, and the GPU quota is used up. Ask what happens:\n  "
         + "\n  ".join(lines)

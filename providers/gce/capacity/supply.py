@@ -130,6 +130,17 @@ def capacity_of(
     )
 
 
+def supply_of(headroom: Headroom) -> Supply:
+    """For a group that has no members."""
+    cap, tightest = headroom.cap, headroom.tightest
+    return Supply(
+        room=None if cap.most == math.inf else int(cap.most),
+        shortage=cap.reason,
+        reserved=int(min(headroom.reserved, cap.most)),
+        risk="" if tightest.likely else tightest.reason,
+    )
+
+
 def _prices(state: GroupState) -> tuple[float, float]:
     assert state.prediction
     return state.hourly_price, state.hourly_price / max(state.prediction.hardware.machine.cpus, 1)

@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from cloudprovider.model import CreationFailure, FailureCause, Supply
@@ -21,6 +21,7 @@ from providers.gce.capacity.supply import (
     capacity_of,
     ended_runs,
     least_increase,
+    supply_of,
 )
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
@@ -103,6 +104,8 @@ class CapacityTracker:
         self._next_look = -math.inf
         self._has_news = False
         """A change, a reading, an error or a preemption has yet to be published."""
+        self.revision = 0
+        """Rises whenever the capacities have been worked out."""
 
     def reconfigure(self, settings: GceSettings) -> None:
         self._settings, self._has_news = settings, True
@@ -140,6 +143,17 @@ class CapacityTracker:
                 is_taken = any(e.trial == tracked.trial and e.state.ref in growing for e in others)
                 room = 0 if is_taken else least_increase(tracked.state)
             return Supply(None if room == math.inf else int(room), cap.reason)
+
+    def supplies_for(self, profiles: Iterable[Profile]) -> list[Supply]:
+        """For groups that do not exist. Each has its `room`, if any limit is known."""
+        with self._lock:
+            return [supply_of(self._headroom(self._accounts, each)) for each in profiles]
+
+    def free_quota(self, meters: Iterable[Meter]) -> float:
+        """The least that any of them has left, as last read."""
+        with self._lock:
+            tallies = filter(None, map(self._accounts.tallies.get, meters))
+            return min((each.free for each in tallies), default=math.inf)
 
     def increase_refused(self, group: Group, cause: BaseException | None) -> None:
         """A quota error usually comes later, on a member, but may answer the call itself."""
@@ -288,7 +302,7 @@ class CapacityTracker:
             )
             is_waiting |= bool(tracked.state.waiting_since)
         self._next_look = now + (_LOOK_SOON if is_waiting or full else _LOOK_SELDOM)
-        self._headrooms = headrooms
+        self._headrooms, self.revision = headrooms, self.revision + 1
         self._trials.keep(full, now)
         self._log_exhausted()
 

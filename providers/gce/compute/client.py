@@ -5,7 +5,7 @@ A `deadline` marks a call as part of a change; without one it is a background re
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
@@ -15,7 +15,8 @@ from cloudprovider.runtime.clock import Clock
 from providers.gce.compute import fields, library, supply, translate
 from providers.gce.compute.credentials import Access, find_access
 from providers.gce.compute.errors import Cause, ComputeError
-from providers.gce.compute.retry import RateLimiter, Retrier
+from providers.gce.compute.making import MakingCalls
+from providers.gce.compute.retry import Attempts, RateLimiter, Retrier
 from providers.gce.compute.transport import Call, Transport
 from providers.gce.model import resources
 from providers.gce.model.names import MigRef
@@ -30,16 +31,6 @@ _TEMPLATE_URL = re.compile(
 _IMAGE_URL = re.compile(r"(?:.*?projects/([^/]+)/|([^/]+)/)?global/images/(family/)?([^/]+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Attempts:
-    """What every attempt at one change has in common."""
-
-    request_id: str
-    deadline: float
-    recheck: Callable[[], None]
-    """Runs before each retry, and raises ComputeError if the change is no longer safe."""
-
-
 class Compute:
     def __init__(
         self, access: Access, endpoint: str | None, calls_per_minute: int, clock: Clock
@@ -50,6 +41,7 @@ class Compute:
         self.credentials_project = access.project
         self._clock = clock
         self._transport = Transport(access, endpoint, self._retrier, clock)
+        self.making = MakingCalls(self._transport, self._retrier)
         self._mig_lists: dict[tuple[str, str | None], fields.MigList] = {}
 
     @property

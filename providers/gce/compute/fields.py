@@ -30,6 +30,7 @@ _INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
 MIG = (
     "allInstancesConfig",
     "baseInstanceName",
+    "description",
     "distributionPolicy",
     "fingerprint",
     "id",
@@ -37,8 +38,10 @@ MIG = (
     "instanceLifecyclePolicy",
     "instanceTemplate",
     "name",
+    "resourcePolicies",
     "selfLink",
     "standbyPolicy",
+    "statefulPolicy",
     "status",
     "targetSize",
     "targetSizePolicy",
@@ -64,7 +67,12 @@ MEMBER = (
 _PARTS = {
     "instanceLifecyclePolicy": ("defaultActionOnFailure",),
     "standbyPolicy": ("mode",),
-    "status": ("allInstancesConfig.effective", "autoscaler", "isStable"),
+    "status": (
+        "allInstancesConfig.effective",
+        "autoscaler",
+        "isStable",
+        "stateful.hasStatefulConfig",
+    ),
     "updatePolicy": ("instanceRedistributionType", "type"),
 }
 

@@ -5,6 +5,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -32,6 +33,16 @@ _SLOWEST_HEALTHY = 2.5  # A guess at the slowest healthy reply. Only past it is 
 _MOST_THREADS = 256  # Past this many, an attempt runs in its caller's thread.
 _TOO_SLOW = "the API did not answer in time"
 _RATE_REASONS = ("rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED")
+
+
+@dataclass(frozen=True, slots=True)
+class Attempts:
+    """What every attempt at one change has in common."""
+
+    request_id: str
+    deadline: float
+    recheck: Callable[[], None]
+    """Runs before each retry, and raises ComputeError if the change is no longer safe."""
 
 
 class RateLimiter:

@@ -18,9 +18,10 @@ from cloudprovider.kubelet import boot, entries, joins, mentions
 from cloudprovider.kubelet.distributions.settings import BootSettings
 from cloudprovider.model import Machine
 from cloudprovider.runtime.clock import Clock
-from providers.gce.compute import library
+from providers.gce.compute import library, ties
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.model import members, resources
+from providers.gce.model.marks import mark_in
 from providers.gce.model.names import PROJECT, MigRef
 from providers.gce.model.resources import BOOT_KEYS, Affiliation, Affinity, InstanceTemplate
 
@@ -86,6 +87,8 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         grows_in_bulk=message.target_size_policy.mode == "BULK",
         repairs=message.instance_lifecycle_policy.default_action_on_failure != "DO_NOTHING",
         project_id=in_link[1].replace("%3A", ":") if in_link and project.isdigit() else "",
+        tie=ties.of_mig(message),
+        mark=mark_in(message.description, ref.name),
     )
 
 
@@ -193,6 +196,9 @@ def template(message: Any) -> resources.InstanceTemplate:
         digest=_digest(_content(properties)),
         metadata=_kept((item.key, item.value) for item in properties.metadata.items),
         boot=_boot((item.key, item.value) for item in properties.metadata.items),
+        tie=ties.of_template(properties),
+        needs_its_series=features.enable_nested_virtualization
+        or bool(features.performance_monitoring_unit or features.turbo_mode),
     )
 
 

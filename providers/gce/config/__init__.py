@@ -1,9 +1,10 @@
 """The settings of the Compute Engine provider, from our configuration and from gce.conf."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from providers.gce.config.gce_conf import GceConf
+from providers.gce.config.machines import MachineSettings
 from providers.gce.config.settings import GceSettings, GroupEntry
 from providers.gce.prices.settings import PriceSettings
 
@@ -20,6 +21,8 @@ class GceConfig:
     gce_conf: GceConf
     regional: bool
     """Search the whole region of each location."""
+    machines: Mapping[str, MachineSettings] = field(default_factory=dict)
+    """By pool, for those that have the key."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,7 +129,7 @@ def _check_endpoint(url: str) -> str:
     return match[1]
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
@@ -140,7 +140,7 @@ class GceSettings(Section):
     """Where discovery and bare names look. Absent: from the credentials or the metadata server."""
     locations: Annotated[
         tuple[Annotated[str, AfterValidator(names.check_location)], ...],
-        BeforeValidator(_as_list, json_schema_input_type=list[str] | str),
+        BeforeValidator(as_list, json_schema_input_type=list[str] | str),
     ] = ()
     """The zones or regions that discovery searches. Absent: this VM's zone."""
     credentials: str = "default"

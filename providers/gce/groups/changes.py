@@ -34,6 +34,8 @@ class Change:
     """For a resize, the size asked for."""
     only_without_vm: bool = False
     """A cancellation. Nobody named its members, so it must spare any that gets a VM."""
+    is_deferred: bool = False
+    """An increase that has been answered, and waits for its MIG to be made."""
     attempt: int = 1
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
 

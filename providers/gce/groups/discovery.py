@@ -9,7 +9,7 @@ import itertools
 import logging
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -23,11 +23,13 @@ from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import from_metadata
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config import GceConfig
+from providers.gce.config.settings import GroupEntry
 from providers.gce.groups import advice
 from providers.gce.groups.changes import ReadStamp
 from providers.gce.groups.group import Group
 from providers.gce.groups.inventory import Inventory, ProjectState
 from providers.gce.groups.listing import Lister, Listing
+from providers.gce.groups.made import MadeGroups
 from providers.gce.groups.selection import SearchScope, Selector
 from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 from providers.gce.model.resources import Mig
@@ -71,6 +73,7 @@ class Discovery:
         self._warned_of: set[str] = set()
         self._has_idle_news = False
         self._searched: set[str] = set()
+        self.made = MadeGroups()
         self._selector = selector
         self.reselect(selector)
 
@@ -112,6 +115,30 @@ class Discovery:
             for ref in self._unreadable.keys() - selector.named.keys():
                 self._mark_readable(ref)
         self._select({}, ReadStamp(self._clock.monotonic()))
+
+    def use_cluster_id(self, cluster_id: str) -> None:
+        with self._lock:
+            self.made.cluster = cluster_id
+        self.reselect(self._selector)
+
+    def add_planned(self, mig: Mig, entry: GroupEntry, prepare: Callable[[Group], None]) -> None:
+        """A group whose MIG is yet to be made, unless that has just been found."""
+        with self._lock:
+            if mig.ref in self._groups or not mig.mark:
+                return
+            group = self._new_group(mig, ReadStamp(self._clock.monotonic()), entry)
+            prepare(group)  # Before any other thread can find it, and ask for its MIG.
+            self._groups[mig.ref], self.made.marks[mig.ref] = group, mig.mark
+
+    def drop_planned(self, group: Group) -> bool:
+        """Forgets it if it is still planned. False if it has VMs on order, and so stays."""
+        with self._lock:
+            if not group.state.is_planned or group.state.ledger.changes:
+                return not group.state.is_planned
+            self._groups.pop(group.state.ref, None)
+            round_number = next(self._rounds)
+        group.selection_made(None, round_number)
+        return True
 
     def poll(self, *, soon: bool) -> None:
         """List each project that is due. `soon` asks for a listing that begins after now."""
@@ -157,7 +184,8 @@ class Discovery:
     def _absent(self, name: str, listing: Listing) -> list[MigRef]:
         """The MIGs to read one by one, since the listing did not show them."""
         project, error = listing.project, listing.project.error
-        expected = {ref for ref, group in self._groups.items() if group.state.is_selected}
+        states = (group.state for group in self._groups.values())
+        expected = {each.ref for each in states if each.is_selected and not each.is_planned}
         if listing.is_thorough or not project.is_complete:
             expected.update(self._selector.named)
         if not listing.is_thorough:
@@ -203,6 +231,9 @@ class Discovery:
                     self._problems.report(ref, "mig", str(advice.unreadable(ref, "MIG", error)))
                 return
             self._set_existence(ref, exists=False)
+            if ref in self._groups and self._groups[ref].state.is_planned:
+                del self._unreadable[ref]
+                return
             group, round_number = self._groups.pop(ref, None), next(self._rounds)
             self._note_gone(ref, group, "its MIG no longer exists")
         if group:
@@ -220,7 +251,8 @@ class Discovery:
             existing = (project.existing for project in self._projects.values())
             refs = dict.fromkeys(itertools.chain(self._groups, found, *existing))
             candidates = [ref for ref in refs if ref.name == only_name or not only_name]
-            chosen = self._selector.select(candidates, self._project_ids)
+            self.made.see(found, refs)
+            chosen = self._choose(candidates)
             for ref in (ref for ref in found if ref in chosen):
                 self._mark_readable(ref)
                 if ref not in self._groups:
@@ -235,6 +267,17 @@ class Discovery:
             if ref in found:
                 group.mig_read(found[ref], stamp)
             group.selection_made(chosen.get(ref), round_number)
+
+    def _choose(self, candidates: list[MigRef]) -> dict[MigRef, GroupEntry]:
+        marks = self.made.marks
+        chosen = self._selector.select([e for e in candidates if e not in marks], self._project_ids)
+
+        def entry_of(base: MigRef) -> GroupEntry | None:
+            # Also for a base that is not among the candidates, or cannot be listed now.
+            return chosen.get(base) or self._selector.select([base], {}).get(base)
+
+        made = {ref: self.made.entry_for(ref, entry_of) for ref in candidates if ref in marks}
+        return chosen | {ref: entry for ref, entry in made.items() if entry}
 
     def _set_existence(self, ref: MigRef, *, exists: bool) -> None:
         project = self._projects.get(ref.project)
@@ -289,7 +332,7 @@ def _settled(selector: Selector, project: str, listing: Listing) -> Iterator[str
 def selector_for(config: GceConfig, credentials_project: str | None) -> Selector:
     """Raises InputError. It asks the metadata server only for what nothing else gives."""
     if all(isinstance(entry.mig, MigRef) for entry in config.entries):
-        return Selector(config.entries, SearchScope())
+        return Selector(config.entries, SearchScope(), config.machines)
     settings, conf = config.settings, config.gce_conf
     project = settings.project or conf.project or credentials_project or _own("project/project-id")
     locations = settings.locations or tuple(filter(None, [conf.zone or _own("instance/zone")]))
@@ -299,7 +342,7 @@ def selector_for(config: GceConfig, credentials_project: str | None) -> Selector
         raise InputError.of(*(problem.under(f"gce.{key}") for key in missing))
     if config.regional:
         locations = tuple(dict.fromkeys(map(region_of, locations)))
-    return Selector(config.entries, SearchScope(project, locations))
+    return Selector(config.entries, SearchScope(project, locations), config.machines)
 
 
 def _own(path: str) -> str:

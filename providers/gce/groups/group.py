@@ -19,7 +19,7 @@ from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import Change, ReadStamp
 from providers.gce.groups.ledger import Ledger
 from providers.gce.groups.state import Capacity, GroupState, NextNode, Part, PricedVm
-from providers.gce.model.members import awaits_capacity
+from providers.gce.model.members import awaits_capacity, failure_from
 from providers.gce.model.names import ProviderIdFormat
 from providers.gce.model.resources import Member, Mig, Operation, VmKind
 from providers.gce.prediction.node import Prediction
@@ -74,6 +74,8 @@ class Group:
         self._publish()
 
     def mig_read(self, mig: Mig, stamp: ReadStamp) -> None:
+        if self._state.is_planned and self._state.ledger.most:
+            return  # It may be listed before it can take those VMs.
         with self._event():
             before, node = self._state.ledger.mig, self._state.next_node
             is_moving = self._ledger.observe_mig(mig, stamp) or not self._ledger.view.is_settled
@@ -85,15 +87,36 @@ class Group:
             ):
                 self._set(next_node=replace(node, expires=stamp.time))
             self._set(
+                is_planned=False,
                 mig_read_at=max(self._state.mig_read_at, stamp.time),
                 members_outdated=self._state.members_outdated or is_moving,
             )
+
+    # From the maker and the remover.
+
+    def planned(self, like: GroupState) -> None:
+        with self._event() as now:
+            self._ledger.observe_members((), ReadStamp(now))
+            self._set(is_planned=True, next_node=like.next_node, priced=like.priced)
+
+    def made(self, mig: Mig, stamp: ReadStamp) -> None:
+        """Its next node stays as it was predicted, until its own template has been read."""
+        with self._event():
+            self._ledger.observe_mig(mig, stamp)
+            self._set(is_planned=False, mig_read_at=stamp.time, members_outdated=True)
+            if node := self._state.next_node:
+                inputs = self._state.prediction_inputs
+                self._set(next_node=replace(node, inputs=inputs, expires=stamp.time))
+
+    def removal_changed(self, *, is_removed: bool) -> None:
+        with self._event():
+            self._set(is_removed=is_removed)
 
     # From the refresher.
 
     def time_passed(self) -> None:
         state = self._state
-        age = self._clock.monotonic() - state.mig_read_at
+        age = 0 if state.is_planned else self._clock.monotonic() - state.mig_read_at
         is_stale, is_unreachable = age > STALE_AFTER, age > _UNREACHABLE_AFTER
         if (is_stale, is_unreachable) != (bool(state.stale_since), state.is_unreachable):
             with self._event():
@@ -179,9 +202,9 @@ class Group:
             self._ledger.accept(change, operation, now)
             self._set(members_outdated=True)
 
-    def change_refused(self, change: Change, why: str) -> None:
+    def change_refused(self, change: Change, why: str, code: str = "REFUSED") -> None:
         with self._event() as now:
-            self._ledger.refuse(change, why, now)
+            self._ledger.refuse(change, failure_from(code, why), now)
 
     def outcome_lost(self, change: Change, *, may_arrive_late: bool) -> None:
         with self._event() as now:

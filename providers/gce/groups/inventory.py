@@ -44,11 +44,13 @@ class Inventory:
     def unread(self) -> Iterator[Unread]:
         """What the pools have, or may have, beside their listed groups."""
         for group in self.groups:
-            if group.entry.pool and not group.is_listed:
+            if group.entry.pool and not (group.is_listed or group.is_removed):
                 yield Unread(group.entry.pool, str(group.ref), group.ledger.most)
         idle = {entry.key for entry in self.idle_entries()}
         for entry in self.selector.entries:
             is_searched = entry.key in self.searched
+            if entry.pool in self.selector.making and not is_searched:
+                yield Unread(entry.pool or "", f"the copies of {entry.key}", None)
             if not entry.pool or (entry.mig and entry.key not in idle):
                 continue
             if isinstance(entry.mig, MigRef):
@@ -62,7 +64,7 @@ class Inventory:
 
     def idle_entries(self) -> list[GroupEntry]:
         """The entries that have no group."""
-        in_use = {group.entry.key for group in self.groups}
+        in_use = {group.entry.key for group in self.groups if not group.ledger.mig.mark}
         return [entry for entry in self.selector.entries if entry.key not in in_use]
 
     def selects_nothing(self, entry: GroupEntry) -> bool:

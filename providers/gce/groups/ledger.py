@@ -113,7 +113,9 @@ class Ledger:
 
     def begin(self, change: Change, now: float) -> None:
         """Record a change before it is sent, so that the limits count it whatever happens next."""
-        if not self.view.find(change):
+        if self.view.find(change):
+            self._update(change, is_deferred=False)
+        else:
             expires = now + LONGEST_OPERATION
             change = replace(change, began=now, expires=expires, unseen=frozenset(change.names))
             self._set(changes=(*self.view.changes, change))
@@ -126,10 +128,10 @@ class Ledger:
     def drop(self, change: Change) -> None:
         self.view = self.view.without(change)
 
-    def refuse(self, change: Change, why: str, now: float) -> None:
+    def refuse(self, change: Change, why: CreationFailure, now: float) -> None:
         """Compute Engine certainly did not take the change."""
         if (current := self.view.find(change)) and current.acknowledged:
-            self._fail(current, CreationFailure("REFUSED", why), now)
+            self._fail(current, why, now)
         else:
             self.drop(change)
 

@@ -7,7 +7,7 @@ what leaves no trace on the MIG. Each read is a job of its own, so none can hold
 import math
 import threading
 import zlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
-from cloudprovider.model import Variant
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
@@ -31,7 +30,6 @@ from providers.gce.model.machines import is_custom, known_machine
 from providers.gce.model.names import MigRef, region_of
 from providers.gce.model.resources import Image, MachineType, Mig, VmKind, VmSpec
 from providers.gce.prediction.node import Prediction, predict
-from providers.gce.prediction.variants import variants_of
 from providers.gce.prediction.vms import images_needed, machines_needed
 from providers.gce.prices.pricelist import Price, PriceList
 
@@ -79,13 +77,15 @@ class VmSpecReader:
         return VmSpec(mig, template, machines, images), gap
 
     def has_gvnic(self, spec: VmSpec) -> bool:
-        """Of its boot image. False if that cannot be read."""
+        """Of its boot image. False if that may not be read. Raises a passing ComputeError."""
         url = next((each.source_image for each in spec.template.disks if each.boot), "")
         key = url, spec.mig.ref.project
         try:
             read = partial(self._compute.get_image, *key)
             return bool(url) and self._shared(self._catalogue, key, read).has_gvnic
-        except ComputeError:
+        except ComputeError as error:
+            if error.transient:
+                raise
             return False
 
     def expire(self) -> None:
@@ -167,11 +167,11 @@ class Refresher:
         problems: ProblemLog,
         clock: Clock,
     ) -> None:
-        self._prices = prices
+        self.prices = prices
         self._discovery = discovery
         self._gpu_label = gpu_label
         self._compute = compute
-        self._specs = VmSpecReader(compute, clock)
+        self.specs = VmSpecReader(compute, clock)
         self._workers = workers
         self._problems = problems
         self._clock = clock
@@ -182,7 +182,7 @@ class Refresher:
     def step(self, *, is_ready: bool) -> None:
         """Start the reads that are due. Those that only the cost needs wait until `is_ready`."""
         now = self._clock.monotonic()
-        self._specs.expire()
+        self.specs.expire()
         recovered = self._backoff.take_recoveries()
         idle, self._idle = self._idle, {}
         for group in self._discovery.groups():
@@ -203,21 +203,9 @@ class Refresher:
             group.time_passed()
 
     def use_prices(self, prices: PriceList) -> None:
-        self._prices = prices
+        self.prices = prices
         for group in self._discovery.groups():
             group.prices_changed(prices, partial(self._price, group.state.ref))
-
-    def variants(self, state: GroupState) -> Iterator[Variant]:
-        """Those whose machine has a listed price in its region. Raises ComputeError."""
-        entry = state.entry
-        if entry.price or entry.template.resources.keys() & {"cpu", "memory"}:
-            return  # Neither says what another machine would be.
-        spec, _ = self._specs.read(state.ledger.mig, state.mig_read_at)
-        for each in variants_of(spec, has_gvnic=self._specs.has_gvnic(spec)):
-            found = predict(each, entry.template, entry.options, self._gpu_label, state.id_format)
-            if self._prices.lists(found.hardware):
-                price = self._prices.of_machine(found.hardware).hourly
-                yield Variant(each.template.machine_type, price, found.node)
 
     def _read_members(self, group: Group) -> None:
         stamp, state = ReadStamp(self._clock.monotonic()), group.state
@@ -245,9 +233,9 @@ class Refresher:
         state = group.state
         ref, entry, old = state.ref, state.entry, state.next_node
         failure: ComputeError | None = None
-        url, prices, priced = state.ledger.mig.template, self._prices, {}
+        url, prices, priced = state.ledger.mig.template, self.prices, {}
         try:
-            spec, retry_for = self._specs.read(state.ledger.mig, state.mig_read_at)
+            spec, retry_for = self.specs.read(state.ledger.mig, state.mig_read_at)
         except ComputeError as error:
             failure = retry_for = error
             # The last prediction still holds through an outage, or if it is of the same template.
@@ -272,10 +260,10 @@ class Refresher:
         self._report(state, Part.TEMPLATE, failure)
 
     def _price_other_kinds(self, group: Group) -> None:
-        state, prices = group.state, self._prices
+        state, prices = group.state, self.prices
         for kind in _kinds_due(state, self._clock.monotonic()):
             try:
-                spec, _ = self._specs.read(making_only(state.ledger.mig, kind), state.mig_read_at)
+                spec, _ = self.specs.read(making_only(state.ledger.mig, kind), state.mig_read_at)
             except ComputeError as error:
                 wait = _RETRY_OLD_TEMPLATE if error.transient else _PREDICTION_LIFE
                 group.vms_priced({kind: PricedVm(retry_at=self._clock.monotonic() + wait)})
@@ -285,8 +273,8 @@ class Refresher:
 
     def _catch_up(self, group: Group, used: PriceList) -> None:
         """New prices may have come during a read, too early to find its result."""
-        if used is not self._prices:
-            group.prices_changed(self._prices, partial(self._price, group.state.ref))
+        if used is not self.prices:
+            group.prices_changed(self.prices, partial(self._price, group.state.ref))
 
     def _retry_at(self, part: Part, error: ComputeError, is_first: bool) -> float:
         now = self._clock.monotonic()
@@ -294,10 +282,10 @@ class Refresher:
 
     def _price(self, ref: MigRef, prediction: Prediction | None) -> Price:
         if prediction:
-            return self._prices.of_machine(prediction.hardware)
+            return self.prices.of_machine(prediction.hardware)
         # No pod fits the group's placeholder node, so this price decides nothing. It must not be 0.
         labels = {"node.kubernetes.io/instance-type": "n2-standard-4"}
-        guess = self._prices.of_labels(labels, region_of(ref.location), self._gpu_label)
+        guess = self.prices.of_labels(labels, region_of(ref.location), self._gpu_label)
         return Price(
             tuple(replace(part, estimate="a guess at the machine") for part in guess.parts)
         )
@@ -324,7 +312,7 @@ class Refresher:
 
 
 def _idle_until(state: GroupState) -> float:
-    if not state.is_selected:
+    if not state.is_selected or state.is_removed:
         return math.inf
     node = state.next_node
     is_busy = state.members_outdated or state.unreadable or state.stale_since
@@ -356,7 +344,7 @@ def _queue(state: GroupState) -> Queue:
 def _has_no_members(state: GroupState) -> bool:
     """The MIG says so, and the ledger has nothing that this might lag behind."""
     ledger = state.ledger
-    return ledger.mig.is_empty and not ledger.members and not ledger.changes
+    return state.is_planned or (ledger.mig.is_empty and not ledger.members and not ledger.changes)
 
 
 def _members_are_due(state: GroupState, now: float) -> bool:
@@ -366,7 +354,8 @@ def _members_are_due(state: GroupState, now: float) -> bool:
 
 def _template_is_due(state: GroupState, now: float) -> bool:
     node = state.next_node
-    return not node or now >= node.expires or node.inputs != state.prediction_inputs
+    is_due = not node or now >= node.expires or node.inputs != state.prediction_inputs
+    return is_due and not state.is_planned
 
 
 def _jitter(ref: MigRef) -> float:

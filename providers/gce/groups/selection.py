@@ -39,7 +39,11 @@ class SearchScope:
 
 
 class Selector:
-    def __init__(self, entries: Sequence[GroupEntry], scope: SearchScope) -> None:
+    def __init__(
+        self, entries: Sequence[GroupEntry], scope: SearchScope, making: Collection[str] = ()
+    ) -> None:
+        """`making` names the pools that have `machines`."""
+        self.making = making
         self.entries = tuple(entries)
         self.scope = scope
         self.named = {e.mig: e for e in entries if isinstance(e.mig, MigRef)}
@@ -62,6 +66,9 @@ class Selector:
         return region_of(first) if first else "us-central1"
 
     def covers(self, project: str, location: str) -> bool:
+        if self.making:  # A copy may be in any zone of its base's region.
+            places = (*self._named_places, *((self.scope.project, e) for e in self.scope.locations))
+            return (project, region_of(location)) in {(p, region_of(e)) for p, e in places}
         return (project, location) in self._named_places or (
             self.searches and self.scope.contains(project, location)
         )

@@ -24,6 +24,7 @@ from providers.gce.config.settings import GroupEntry
 from providers.gce.groups.changes import UNKNOWN_LAG
 from providers.gce.groups.ledger_view import LedgerView
 from providers.gce.model import members
+from providers.gce.model.machines import family_of
 from providers.gce.model.names import GCE_IDS, MigRef, ProviderIdFormat
 from providers.gce.model.resources import (
     Hardware,
@@ -147,6 +148,10 @@ class GroupState:
     waiting_since: Mapping[str, datetime] = field(default_factory=dict)
     """When each member that awaits capacity was first seen to. Compute Engine does not say."""
     priced: Mapping[VmKind, PricedVm] = field(default_factory=dict)
+    is_planned: bool = False
+    """Its MIG is yet to be made, so there is nothing to read."""
+    is_removed: bool = False
+    """The deletion of its MIG may have been accepted."""
 
     @property
     def ref(self) -> MigRef:
@@ -202,21 +207,22 @@ class GroupState:
     @property
     def is_listed(self) -> bool:
         """A group appears only once every read about it can be answered."""
-        return self.is_selected and self.next_node is not None and self.ledger.has_members
+        is_wanted = self.is_selected and not self.is_removed
+        return is_wanted and self.next_node is not None and self.ledger.has_members
 
     @property
     def is_loading(self) -> bool:
         """A read that it needs is yet to be made, or has failed in a way that will pass."""
         if any(error.transient for error in self.unreadable.values()):
             return True
-        return not self.is_listed and Part.MEMBERS not in self.unreadable
+        return not (self.is_listed or self.is_removed) and Part.MEMBERS not in self.unreadable
 
     @property
     def published_parts(self) -> object:
         """All that `node_group` depends on. Comparing these is far cheaper than calling it."""
         staleness = self.stale_since, self.is_unreachable
         read = self.ledger, self.next_node, self.priced, self.unreadable
-        return read, self.entry, staleness, self.capacity
+        return read, self.entry, self.is_planned, staleness, self.capacity
 
     def provider_ids(self, names: Iterable[str]) -> list[str]:
         """Of those that are members, and are not on their way out."""
@@ -230,7 +236,9 @@ class GroupState:
         if queued := self.queued_since:
             first = min(queued.values())
             notes.append(f"{len(queued)} queued for capacity since {first:%Y-%m-%dT%H:%M:%SZ}")
-        prediction = self.prediction
+        if self.is_planned and self.size:
+            notes.append("its MIG is being made")
+        prediction, mark = self.prediction, self.ledger.mig.mark
         return NodeGroup(
             id=self.ref.id,
             name=self.ref.name,
@@ -257,6 +265,8 @@ class GroupState:
             unshown=self.unshown,
             maybe_leaving=self.ledger.unsure_to_stay,
             dearest=self._dearest(),
+            base=mark.base.id if mark and mark.base else "",
+            reason=mark.reason if mark else "",
         )
 
     def _dearest(self) -> Cost:
@@ -280,7 +290,8 @@ class GroupState:
         # These two have a stock of their own, and are the ways round an ordinary stock-out.
         stock = "reserved" if self.capacity.supply.reserved else ""
         stock = "flex-start" if hardware.flex_start else stock
-        return Offering(zone, hardware.machine.name, hardware.spot, stock)
+        name = hardware.machine.name
+        return Offering(zone, name, hardware.spot, stock, family_of(name))
 
     def _declaration(self) -> Declaration | None:
         if self.prediction is None:

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from cloudprovider.kubelet.distributions.settings import BootSettings
+from providers.gce.model.marks import Mark
 from providers.gce.model.names import MigRef
 
 METADATA_KEYS = ("kube-env", "kube-labels", "kubelet-config", "kops-k8s-io-instance-group-name")
@@ -131,6 +132,10 @@ class InstanceTemplate:
     metadata: Mapping[str, str] = field(default_factory=dict, repr=False)
     boot: Mapping[str, BootSettings] = field(default_factory=dict)
     """By metadata item."""
+    tie: str = ""
+    """Why a copy of it would not be its equal, for a reason that no other field shows."""
+    needs_its_series: bool = False
+    """It uses a feature that only some series have."""
 
     @property
     def provisioning(self) -> str:
@@ -204,6 +209,9 @@ class Mig:
     """Another for a MIG that is made again under the same name."""
     canary: str = ""
     """The URL of the instance template of its other version, if it has one."""
+    tie: str = ""
+    """Why a copy of it would not be its equal, for a reason that no other field shows."""
+    mark: Mark | None = None
 
     @property
     def redistributes(self) -> bool:

@@ -220,6 +220,14 @@ def cancellation(ledger: LedgerView, count: int, queued_since: Mapping[str, date
     return Removal(ledger, minimum=0).add(names[:count])
 
 
+def may_be_removed(ledger: LedgerView, cluster_id: str) -> bool:
+    """Whether the MIG itself may be deleted, which would take any VM with it."""
+    mig = ledger.mig
+    is_ours = bool(cluster_id and mig.mark and mig.mark.cluster == cluster_id)
+    is_changing = ledger.changes or ledger.foreign or ledger.has_unseen_change
+    return is_ours and mig.is_empty and ledger.has_members and not (ledger.members or is_changing)
+
+
 def _new_names(ledger: LedgerView, count: int, length: int) -> tuple[str, ...]:
     stem = ledger.mig.name_stem[: 62 - length]
     taken = {*ledger.members, *ledger.departed, *ledger.arriving}

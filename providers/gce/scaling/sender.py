@@ -9,7 +9,7 @@ import logging
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -22,8 +22,9 @@ from cloudprovider.errors import (
 )
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
-from providers.gce.compute.client import Attempts, Compute
+from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
+from providers.gce.compute.retry import Attempts
 from providers.gce.groups.advice import cure_for
 from providers.gce.groups.changes import Change, Kind, ReadStamp
 from providers.gce.groups.group import Group
@@ -105,7 +106,9 @@ class Sender:
     def read(self, group: Group, deadline: float) -> GroupState:
         """Bring the group up to date, in one round trip. Raises ProviderError."""
         ref = group.state.ref
-        while True:
+        if group.state.is_removed:
+            raise NotFoundError(f"{ref}: it was idle, and is being removed; nothing was changed")
+        while not group.state.is_planned:
             stamp = ReadStamp(self._clock.monotonic())
             start = self._workers.start
             mig = start(partial(self._compute.get_mig, ref, deadline))
@@ -117,7 +120,8 @@ class Sender:
             except ComputeError as error:
                 raise _refusal(group.state.ledger.mig, error) from error
             if group.read_for_change(current, listed, _about(ref, operations), stamp):
-                return group.state
+                break
+        return group.state
 
     def send(self, group: Group, change: Change, deadline: float) -> None:
         """Returns once Compute Engine has accepted the change. Raises ProviderError."""
@@ -125,6 +129,11 @@ class Sender:
         if self._dry_run:
             what = f"to {change.size}" if change.kind is Kind.RESIZE else ", ".join(change.names)
             log.info("dry run: would call %s on %s: %s", change.kind.value, ref, what)
+            return
+        if group.state.is_planned:
+            group.change_planned(
+                replace(change, is_deferred=True, reported=True, acknowledged=True)
+            )
             return
         group.change_planned(change)
         try:

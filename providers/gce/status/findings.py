@@ -28,6 +28,7 @@ def findings_of(status: GceStatus) -> Iterator[Problem]:
     for group in groups:
         yield from _of_group(group)
     yield from capacity_findings(status.capacity, groups)
+    yield from status.making
     if not groups:
         text = "nothing would be scaled"
         yield failure("node_groups", text, "Mend or add an entry", code="no_groups")
@@ -53,7 +54,7 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
     members = ledger.members.values()
     yield from filter(None, [advice.about_deletions(group.ref, members)])
     yield from filter(None, [advice.about_old_template(ledger.mig, members)])
-    if not entry.min <= (size := group.size) <= entry.max:
+    if not entry.min <= (size := group.size) <= entry.max and not ledger.mig.mark:
         text = f"its size {size} is outside {entry.min} to {entry.max}"
         enforce = "Give the autoscaler --enforce-node-group-min-size"
         yield Problem(
@@ -102,7 +103,7 @@ def summary_of(status: GceStatus) -> CloudSummary:
         if error.cause is not Cause.MISSING
     ]
     ids = {str(group.ref): group.ref.id for group in groups}
-    for finding in capacity_findings(capacity, groups):
+    for finding in (*capacity_findings(capacity, groups), *status.making):
         if finding.level is not Level.OK:
             by_group.get(ids.get(finding.subject, ""), trouble).append(finding)
     quotas = [

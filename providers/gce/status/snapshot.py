@@ -1,11 +1,12 @@
 """The provider's part of the status snapshot, and its metrics."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from prometheus_client.metrics_core import Metric
 
+from cloudprovider.problems import Problem
 from cloudprovider.status.metrics import counter, gauge
 from providers.gce.capacity.tracker import CapacityReport
 from providers.gce.compute.errors import Cause
@@ -27,6 +28,8 @@ class GceStatus:
     prices_date: date
     capacity: CapacityReport
     wall_time: datetime
+    making: Sequence[Problem] = ()
+    """Why some bases are not copied."""
 
     @property
     def groups(self) -> list[GroupState]:

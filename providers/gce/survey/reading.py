@@ -57,7 +57,7 @@ def read(compute: Compute, nodes: Sequence[ClusterNode], projects: Sequence[str]
     if len(refusals) == len(projects):
         raise UnavailableError("; ".join(refusals))
     # A project that some Nodes call by its number is listed twice.
-    by_ref = {mig.ref: mig for mig in migs}
+    by_ref = {mig.ref: mig for mig in migs if not mig.mark}
     return Survey(projects, _details(compute, [by_ref[ref] for ref in sorted(by_ref)]), refusals)
 
 

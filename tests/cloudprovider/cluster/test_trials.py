@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from cloudprovider.cluster.pods import needs_if_waiting
+from cloudprovider.cluster.pods import workload_if_waiting
 from cloudprovider.cluster.trials import Proposer
 from cloudprovider.model import Certainty, InstanceState, Offering
 from cloudprovider.planner.facts import Pool
@@ -34,7 +34,9 @@ class Stage(Cluster):
         self.pools.configure([Pool("p", max=pool_max)])
 
     def add_pod(self, name="one", requests=None, **spec):
-        self.pods[f"default/{name}"] = needs_if_waiting(waiting_pod(name, requests, **spec))
+        self.pods[f"default/{name}"] = workload_if_waiting(
+            waiting_pod(name, requests, **spec)
+        ).needs
 
     def loops(self, count=3):
         """The groups whose template the autoscaler is then told differently."""
@@ -318,6 +320,6 @@ def test_each_of_many_pods_has_its_turn():
 def test_only_a_pod_that_the_autoscaler_would_buy_for_is_kept(part, fields):
     pod = waiting_pod("one")
     assert "hunter2" in str(pod)
-    assert "hunter2" not in repr(needs_if_waiting(pod)) != "None"
+    assert "hunter2" not in repr(workload_if_waiting(pod)) != "None"
     pod[part] |= fields
-    assert needs_if_waiting(pod) is None
+    assert workload_if_waiting(pod) is None

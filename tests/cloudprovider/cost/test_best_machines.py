@@ -7,9 +7,9 @@ from decimal import Decimal
 import pytest
 
 from cloudprovider.cost.best_machines import best_for
-from cloudprovider.cost.usage import Usage, Workload
-from cloudprovider.kubernetes.scheduling import Needs, Requirement
-from cloudprovider.model import Cost, Variant
+from cloudprovider.cost.usage import Usage
+from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload
+from cloudprovider.model import Cost, Offering
 from tests.support.nodes import node
 from tests.support.pools import group
 
@@ -30,7 +30,12 @@ def best(cpu="1", real_cpus="4", selects=None, apart="", zones="aa", **first):
     real = node("any", size={"cpu": real_cpus})
     usage = {each.id: Usage(real, Counter([workload])) for each in own.instances}
     variants = [
-        Variant(f"v{cpus}", price, replace(own.template, allocatable=size(cpus)))
+        replace(
+            own,
+            offering=Offering("a", f"v{cpus}"),
+            hourly_price=price,
+            template=replace(own.template, allocatable=size(cpus)),
+        )
         for cpus, price in ((2, 1.5), (8, 9))
     ]
     return best_for(own, size(4), variants, usage)

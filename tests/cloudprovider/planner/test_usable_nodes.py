@@ -147,7 +147,7 @@ def test_whatever_spoils_each_new_node_grows_a_group_to_twice_the_floor_at_most(
 
 
 @pytest.mark.parametrize(
-    ("withheld", "is_called", "minimum"), [(False, True, 2), (True, True, 1), (False, False, 1)]
+    ("withheld", "is_called", "minimum"), [(False, True, 2), (True, True, 2), (False, False, 1)]
 )
 def test_without_the_view_the_autoscalers_calls_show_it(withheld, is_called, minimum):
     cluster = Cluster(group("a", 1), min=1)

@@ -6,6 +6,10 @@
 {{- /* The server writes unless the key is false. */}}
 {{- $labels := and $writes (ne (toString $cluster.label_nodes) "false") }}
 {{- $deletes := and $writes (ne (toString $cluster.delete_stale_nodes) "false") }}
+{{- $machines := false }}
+{{- range $pool := .Values.config.pools }}
+{{- $machines = or $machines (kindIs "map" (default dict $pool).machines) }}
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -26,10 +30,16 @@ rules:
       {{- if $deletes }}
       - delete
       {{- end }}
-  {{- if and $writes (ne (toString $cluster.trial_vms) "false") }}
-  # For trial VMs. Only unscheduled pods are asked for, but RBAC cannot say so.
+  {{- if or $machines (and $writes (ne (toString $cluster.trial_vms) "false")) }}
+  # For trial VMs and `machines`. Only unscheduled pods are asked for, but RBAC cannot say so.
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   {{- end }}
+  {{- if $machines }}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
+  {{- end }}
+  # Its uid marks the MIGs that migscaler makes, which may outlast `machines`.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

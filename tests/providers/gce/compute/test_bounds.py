@@ -10,10 +10,10 @@ import pytest
 from google.oauth2.credentials import Credentials
 
 from providers.gce.compute import credentials, retry
-from providers.gce.compute.client import Attempts, Compute
+from providers.gce.compute.client import Compute
 from providers.gce.compute.credentials import Access, find_access, from_metadata
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
-from providers.gce.compute.retry import RateLimiter
+from providers.gce.compute.retry import Attempts, RateLimiter
 from providers.gce.emulator import Fault
 from providers.gce.model.names import MigRef
 from tests.support.bad_replies import TRICKLES, bad_server, bomb, whole

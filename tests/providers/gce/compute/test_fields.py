@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+from operator import attrgetter
 
 import pytest
 
@@ -43,7 +44,7 @@ def fields_read_by(function):
                 first, *rest = node.attr.split("_")
                 found.add(first + "".join(map(str.title, rest)))
             else:
-                found |= fields_read_by(getattr(translate, node.func.id))
+                found |= fields_read_by(attrgetter(ast.unparse(node.func))(translate))
     return found
 
 

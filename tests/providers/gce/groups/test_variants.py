@@ -9,7 +9,7 @@ from tests.support.rig import rigged
 
 def variants(entry=None, **mig):
     with rigged([{"name": "web", **mig}], [{"mig": "web", "max": 9, **(entry or {})}]) as rig:
-        return {each.machine_type: each for each in rig.provider.variants(group_id("web"))}
+        return {each.offering.machine_type: each for each in rig.provider.variants(group_id("web"))}
 
 
 def series(**mig):
@@ -28,13 +28,21 @@ def test_each_is_predicted_and_priced_as_a_group_of_that_machine_would_be():
     variant = variants(**keys)["n2d-highmem-8"]
     with rigged([{"name": "web", "machine_type": "n2d-highmem-8", **keys}]) as rig:
         real = rig.group("web")
-    assert (variant.node, variant.hourly_price) == (real.template, real.hourly_price)
+    assert variant.hourly_price == real.hourly_price
+    assert variant.template.allocatable == real.template.allocatable
+    different = variant.template.labels.items() ^ real.template.labels.items()
+    assert {key for key, _ in different} == {"kubernetes.io/hostname"}
+
+
+def test_a_gpu_machine_has_only_the_sizes_with_the_same_gpus():
+    assert set(variants(machine_type="g2-standard-4")) == {
+        f"g2-standard-{n}" for n in (8, 12, 16, 32)
+    }
 
 
 @pytest.mark.parametrize(
     "keys",
     [
-        {"machine_type": "g2-standard-4"},
         {"machine_type": "n2-standard-4", "local_ssds": 1},
         {"machine_type": "n2-standard-4", "reservation": "paid"},
         {"entry": {"price": 1}},

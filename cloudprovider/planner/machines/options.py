@@ -1,0 +1,129 @@
+"""The groups that could grow or be made for a waiting pod, each in a tier of preference.
+
+The sizes of a series tend to run out together, and so do its zones. Trying them all would take a
+failed MIG for each. So one failure puts its series last in that zone, and two do so everywhere.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from cloudprovider.kubernetes.resources import accelerators_in
+from cloudprovider.model import Certainty, NodeGroup, NodeTemplate, Offering
+from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.groups import GroupPlan
+from cloudprovider.planner.machines import nodes
+from cloudprovider.planner.room import Room
+
+FAILURES_OF_A_SERIES = 2
+_FAILURES_OF_A_PROVISIONING = 4  # A guess at when spot has run out as a whole.
+
+
+class Tier(NamedTuple):
+    """Price counts only within one. Lower is better, and each field outweighs all that follow."""
+
+    has_accelerators: bool
+    """So a pod that asks for none gets none, unless nothing else holds it."""
+    is_like_a_failure: bool
+    is_risky: bool
+    negated_priority: int
+    is_unreserved: bool
+    provisioning: int
+
+
+class Option(NamedTuple):
+    group: NodeGroup
+    """With the best prediction of its node."""
+    room: int
+    tier: Tier
+    exists: bool
+
+
+@dataclass(frozen=True)
+class Options:
+    """Nothing is worked out until it is asked for."""
+
+    plans: Mapping[str, GroupPlan]
+    """Of the bases that have variants, and of their made groups."""
+    variants: Mapping[str, Sequence[NodeGroup]]
+    pools: Mapping[str, Pool]
+    rooms: Mapping[str, Room]
+    failed: frozenset[Hashable]
+    """The groups' ids and the offerings that are backed off."""
+
+    @cached_property
+    def all(self) -> list[Option]:
+        """Also those with no room."""
+        return [self._option(each) for each in self._groups()]
+
+    @cached_property
+    def failures(self) -> list[Offering]:
+        groups = (each for some in self.variants.values() for each in some)
+        return sorted(
+            {
+                each.offering
+                for each in (*groups, *(plan.group for plan in self.plans.values()))
+                if each.offering and (each.id in self.failed or each.offering in self.failed)
+            },
+            key=str,
+        )
+
+    def node_of(self, copy: NodeGroup) -> NodeTemplate:
+        """Its own nodes' word is the last."""
+        if copy.template.certainty is Certainty.LEARNED or copy.base not in self.variants:
+            return copy.template
+        return nodes.predict(copy, _relative(self.plans[copy.base]), self._learned[copy.base])
+
+    @cached_property
+    def _learned(self) -> dict[str, list[nodes.Relative]]:
+        learned: dict[str, list[nodes.Relative]] = {base: [] for base in self.variants}
+        for key, plan in self.plans.items():
+            if plan.group.template.certainty is Certainty.LEARNED:
+                learned[plan.group.base or key].append(_relative(plan))
+        return learned
+
+    @cached_property
+    def _failures_by_kind(self) -> Counter[Hashable]:
+        return Counter(kind for each in self.failures for kind in _kinds(each))
+
+    def _groups(self) -> Iterator[NodeGroup]:
+        for base, variants in self.variants.items():
+            yield self.plans[base].group
+            for each in variants:
+                group = self.plans[each.id].group if each.id in self.plans else each
+                yield replace(group, template=self.node_of(group))
+
+    def _option(self, group: NodeGroup) -> Option:
+        plan, sold, supply = self.plans.get(group.id), group.offering, group.supply
+        most = plan.prospects.room if plan else group.max_size
+        room = min(
+            most, self.rooms[group.pool].of(group), most if supply.room is None else supply.room
+        )
+        if not group.hourly_price or group.id in self.failed or sold in self.failed:
+            room = 0
+        counts = [self._failures_by_kind[kind] for kind in _kinds(sold)] if sold else [0, 0, 0]
+        machines = self.pools[group.pool].machines
+        order = machines.provisioning if machines else ()
+        way = "spot" if sold and sold.is_spot else "on-demand"
+        tier = Tier(
+            has_accelerators=bool(accelerators_in(group.template.capacity)),
+            is_like_a_failure=counts[0] > 0
+            or counts[1] >= FAILURES_OF_A_SERIES
+            or counts[2] >= _FAILURES_OF_A_PROVISIONING,
+            is_risky=bool(supply.risk),
+            negated_priority=-group.priority,
+            is_unreserved=not supply.reserved,
+            provisioning=order.index(way) if way in order else len(order),
+        )
+        return Option(group, int(max(min(room, supply.reserved or room), 0)), tier, bool(plan))
+
+
+def _relative(plan: GroupPlan) -> nodes.Relative:
+    return nodes.Relative(plan.health.facts.provided, plan.group.template)
+
+
+def _kinds(sold: Offering) -> tuple[Hashable, Hashable, Hashable]:
+    """From the narrowest to the widest."""
+    return (sold.is_spot, sold.series, sold.zone), (sold.is_spot, sold.series), sold.is_spot
