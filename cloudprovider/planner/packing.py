@@ -81,7 +81,7 @@ class Puzzle:
 
     def __init__(self, demands: Sequence[Demand], machines: Sequence[MachineOption]) -> None:
         others = {name for each in demands for name in each.requests} - {"cpu", "memory"}
-        self._demands, self._names = demands, ("cpu", "memory", *sorted(others))
+        self.demands, self._names = demands, ("cpu", "memory", *sorted(others))
         self.sizes = [
             tuple(math.ceil(e.requests.get(n, 0) * 1000) for n in self._names) for e in demands
         ]
@@ -112,7 +112,7 @@ class Puzzle:
         room = tuple(max(int(machine.room.get(name, 0) * 1000), 0) for name in self._names)
         return room, {
             kind: count
-            for kind, each in enumerate(self._demands)
+            for kind, each in enumerate(self.demands)
             if each.machines is None or machine.name in each.machines
             if (count := _how_many(self.sizes[kind], room, each.most_on_a_node or 2**31))
         }

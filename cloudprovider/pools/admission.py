@@ -175,9 +175,8 @@ class Admission:
         for key, free in free_in(pool, groups, facts.unread).free.items():
             if free < -ROUNDING:
                 limit = f"{key} of {pool.caps[key]:g}{counting(pool, key, groups, facts.unread)}"
-                raise FailedPreconditionError(
-                    f"pool {pool.name}: has no room left under its {limit}"
-                )
+                kind = UnavailableError if free == -math.inf else FailedPreconditionError
+                raise kind(f"pool {pool.name}: has no room left under its {limit}")
 
     def _pool_of(self, group: NodeGroup) -> Pool | None:
         pool = self._pools.pools.get(group.pool)

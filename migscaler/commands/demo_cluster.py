@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from cloudprovider.runtime.clock import Clock
 from providers.gce.emulator import Emulator, nodes
 from providers.gce.model.names import ProviderIdFormat
 
@@ -41,7 +42,8 @@ def made_up_cluster(emulator: Emulator, kubeconfig: Path) -> Iterator[None]:
         settings = {
             "current-context": "demo",
             "clusters": [{"name": "demo", "cluster": cluster}],
-            "contexts": [{"name": "demo", "context": {"cluster": "demo"}}],
+            "contexts": [{"name": "demo", "context": {"cluster": "demo", "user": "demo"}}],
+            "users": [{"name": "demo", "user": {}}],
         }
         kubeconfig.write_text(json.dumps(settings))
         threading.Thread(target=server.serve_forever, name="demo-cluster", daemon=True).start()
@@ -54,7 +56,10 @@ def made_up_cluster(emulator: Emulator, kubeconfig: Path) -> Iterator[None]:
 def _nodes(emulator: Emulator) -> list[dict[str, Any]]:
     running = (vm for vm in emulator.vms() if vm.running)
     pattern = ProviderIdFormat().pattern
-    return [nodes.manifest(nodes.name(vm), nodes.state(vm, pattern)) for vm in running]
+    items = [nodes.manifest(nodes.name(vm), nodes.state(vm, pattern)) for vm in running]
+    for each in items:
+        each["metadata"]["creationTimestamp"] = Clock().now().isoformat()
+    return items
 
 
 def _pod(node: dict[str, Any]) -> dict[str, Any]:

@@ -97,11 +97,11 @@ class Scene:
         end = loops() + count
         self.until(lambda: loops() >= end)
 
-    def add_pod(self, name, requests, annotations=None, **spec):
+    def add_pod(self, name, requests, annotations=None, labels=None, **spec):
         resources = {"requests": requests, "limits": requests}
         containers = [{"name": "main", "image": "none", "resources": resources}]
         body = {
-            "metadata": {"name": name, "annotations": annotations or {}},
+            "metadata": {"name": name, "annotations": annotations or {}, "labels": labels or {}},
             "spec": {"containers": containers, **spec},
         }
         self.cluster.request("POST", PODS, body)

@@ -8,9 +8,9 @@ from decimal import Decimal
 from cloudprovider.errors import ProviderError
 from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload
 from cloudprovider.model import InstanceState
-from cloudprovider.planner.facts import Machines, Pool, Waiting
+from cloudprovider.planner.facts import Waiting
 from providers.gce.model.marks import NAME_PREFIX
-from tests.support.rig import rigged
+from tests.support.rig import loaded_from, rigged
 
 CLUSTER = "cluster-1"
 BASE = {"name": "base", "machine_type": "n2-standard-4"}
@@ -135,9 +135,8 @@ def choosing(machines=None, base=None, *, entry=None, limits=None, **settings):
     """By default with few machines, which keeps a test quick."""
     machines = {"series": ["e2", "n2d"], "cpus": {"max": 16}} | (machines or {})
     machines = {key: value for key, value in machines.items() if value is not None}
-    pool = Pool(
-        "general", machines=Machines(tuple(machines.get("provisioning", ()))), **limits or {}
-    )
+    block = {"pools": {"general": {"machines": machines, **(limits or {})}}}
+    (pool,) = loaded_from(block).config.pool_limits
     migs, entries = [BASE | (base or {})], [ENTRY | (entry or {})]
     with rigged(migs, entries, pools=[pool], machines=machines, **TIMES | settings) as rig:
         yield Site(rig)

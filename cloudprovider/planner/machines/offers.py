@@ -10,12 +10,12 @@ then in any case, so no pod fares worse than it would without `machines`.
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
-from cloudprovider.model import Certainty, InstanceState, NodeGroup
+from cloudprovider.model import Certainty, Instance, InstanceState, NodeGroup
 from cloudprovider.planner.facts import Facts, Waiting
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.machines.options import FAILURES_OF_A_SERIES, Options
@@ -26,7 +26,8 @@ MOST_OFFERS = 8
 # In seconds, and all guesses. Pods come in bursts, which are best packed whole.
 _QUIET, _LONGEST_BURST = 1.0, 5.0
 _LONGEST_PURCHASE = 60.0
-_LONGEST_PROOF = 90.0
+_LONGEST_WAIT = 90.0  # For an earlier order's machines to start.
+_LONGEST_POSTPONEMENT = 180.0
 _TURN_LOOPS = 3
 
 
@@ -46,7 +47,7 @@ _TURNED_DOWN = _Moment(45.0, 8)
 class _Search(NamedTuple):
     inputs: object = None
     queue: Queue = Queue()
-    failed: object = frozenset()
+    failed: frozenset[Hashable] = frozenset()
     time: float = -math.inf
 
 
@@ -61,6 +62,9 @@ class Choosing:
     """When the search's inputs changed."""
     purchase: Purchase = field(default_factory=Purchase)
     """With the orders that are left."""
+    postponed: frozenset[str] = frozenset()
+    """The pods of the purchases that have been made. Any left over wait to be seen as such."""
+    postponed_until: float = -math.inf
     for_doubted: Sequence[Order] = ()
     offered_at: _Moment | None = None
     """When the first of those was."""
@@ -112,14 +116,21 @@ class Step:
         for key in grown:
             if taken := next((each for each in orders if each.group.id == key), None):
                 orders.remove(taken)
+                orders = [e._replace(waits=False) if e.batch == taken.batch else e for e in orders]
                 own.offered_at = None
+            is_sure = taken and taken.group.template.certainty is not Certainty.UNSURE
+            if is_sure and not orders and own.purchase.is_whole:
+                own.postponed |= own.purchase.pods
+                own.postponed_until = self._now.time + _LONGEST_POSTPONEMENT
             is_overtaken |= not (taken and orders)
         own.purchase = own.purchase._replace(orders=orders)
         return is_overtaken
 
     def _search_if_due(self, waiting: Waiting, *, is_urgent: bool) -> None:
         own, now, last = self.choosing, self._now.time, self.choosing.search
-        inputs = waiting.daemon_sets, self._options, own.arriving.keys()
+        if not own.arriving or now >= own.postponed_until or self._options.failed - last.failed:
+            own.postponed = frozenset()
+        inputs = waiting.daemon_sets, self._options, own.arriving.keys(), own.postponed
         has_same_pods = own.queue is last.queue
         if has_same_pods and inputs == last.inputs and not is_urgent:
             return
@@ -130,20 +141,25 @@ class Step:
         has_settled = now >= max(own.queue.changed_at, last.time) + _QUIET
         is_due = has_settled or now >= own.outdated_at + _LONGEST_BURST
         if is_urgent or (is_due and not is_under_way):
-            is_whole = self._search(waiting)
-            own.search = _Search(inputs if is_whole else None, own.queue, self._options.failed, now)
+            self._search(waiting)
+            # What was left out for its many kinds of pod is searched next.
+            is_final = own.purchase.is_whole or own.purchase.orders
+            own.search = _Search(inputs if is_final else None, own.queue, self._options.failed, now)
             own.outdated_at = math.inf
 
-    def _search(self, waiting: Waiting) -> bool:
-        """False if some pods were left for the next."""
+    def _search(self, waiting: Waiting) -> None:
         own, market = self.choosing, Market(self._options, waiting.daemon_sets)
         nodes = list(arriving_nodes(self._plans.values(), own.arriving, self._options))
         fresh, doubted = (own.queue.in_order(doubted=each) for each in (False, True))
-        had_orders, own.purchase = own.purchase.orders, purchase_for(fresh, nodes, market)
+        before, found = own.purchase, purchase_for(fresh, nodes, market, own.postponed)
+        if not (before.orders and found.orders):
+            own.offered_at = None
+        elif before.orders[0].waits:  # Its place in the order passes on.
+            first = found.orders[0].batch
+            orders = [e._replace(waits=True) if e.batch == first else e for e in found.orders]
+            found = found._replace(orders=orders)
+        own.purchase, own.queue = found, own.queue.doubting(found.unfit)
         own.for_doubted = purchase_for(doubted, nodes, market).orders
-        own.queue = own.queue.doubting(own.purchase.unfit)
-        own.offered_at = own.offered_at if had_orders and own.purchase.orders else None
-        return own.purchase.is_whole
 
     def _are_bases_open(self, *, is_busy: bool) -> bool:
         own, (now, loops) = self.choosing, self._now
@@ -158,7 +174,7 @@ class Step:
         own = self.choosing
         orders = [each for each in own.purchase.orders if self._has_room(each.group)]
         first = self._allowed([each for each in orders if each.batch == orders[0].batch])
-        if not first:
+        if not first or (first[0].waits and self._is_creating):
             own.offered_at = None
             return []
         since = own.offered_at = own.offered_at or self._now
@@ -183,23 +199,33 @@ class Step:
         is_current = (group.base or group.id) in self._options.variants
         return bool(is_current and room and room.of(group) and (not plan or plan.prospects.room))
 
+    @property
+    def _is_creating(self) -> bool:
+        return any(each.state is InstanceState.CREATING for _, each in self._ordered)
+
+    @cached_property
+    def _ordered(self) -> list[tuple[NodeGroup, Instance]]:
+        """The machines of the latest increases, but for those that have failed."""
+        since = self._now.time - _LONGEST_WAIT
+        groups = (plan.group for plan in self._options.plans.values())
+        pairs = ((group, each) for group in groups for each in group.instances)
+        return [(g, e) for g, e in pairs if not e.failure and (e.ordered_at or -math.inf) > since]
+
     def _allowed(self, orders: Sequence[Order]) -> list[Order]:
         """Those that need not wait to see how an earlier one turns out."""
-        return list(self._without_risk(orders))[:MOST_OFFERS]
+        return list(self._without_risk(orders))[:MOST_OFFERS] if orders else []
 
     def _without_risk(self, orders: Sequence[Order]) -> Iterator[Order]:
-        unproven, proven, starting = Counter[object](), set[object](), set[str]()
-        for plan in self._options.plans.values():
-            coming = [each for each in plan.group.instances if each.id in self.choosing.arriving]
-            since = self._now.time - _LONGEST_PROOF
-            if any(each.state is InstanceState.RUNNING for each in coming):
-                proven.add(_series(plan.group))
-            elif any((each.ordered_at or -math.inf) > since for each in coming):
-                unproven[_series(plan.group)] += 1
-            starting.update([plan.group.base or plan.group.id] if coming else ())
+        proven = {_series(g) for g, each in self._ordered if each.state is InstanceState.RUNNING}
+        tried = {g.id: _series(g) for g, e in self._ordered if e.state is InstanceState.CREATING}
+        starting = {
+            plan.group.base or key
+            for key, plan in self._options.plans.items()
+            if any(each.id in self.choosing.arriving for each in plan.group.instances)
+        }
         for order in orders:
             group, series = order.group, _series(order.group)
-            if series not in proven and unproven[series] >= FAILURES_OF_A_SERIES:
+            if series not in proven and [*tried.values()].count(series) >= FAILURES_OF_A_SERIES:
                 continue
             if group.template.certainty is not Certainty.UNSURE:
                 yield order

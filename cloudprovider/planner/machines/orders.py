@@ -8,7 +8,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from cloudprovider.kubernetes.labels import ZONE_LABEL
 from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload
 from cloudprovider.model import NodeGroup, NodeTemplate, Resources
 from cloudprovider.planner.budgets import deal
-from cloudprovider.planner.machines.batches import STEPS, batches_for
+from cloudprovider.planner.machines.batches import STEPS, Batch, batches_for
 from cloudprovider.planner.machines.options import Option, Options, Tier
 from cloudprovider.planner.machines.scheduler import Scheduler
 from cloudprovider.planner.packing import Demand, Load, MachineOption, Puzzle
@@ -37,6 +37,8 @@ class Order(NamedTuple):
     others: tuple[NodeGroup, ...]
     """The same machine in the zones that got none of the batch."""
     reason: str
+    waits: bool = False
+    """For the machines that were ordered before it to start, so that its nodes come later."""
 
 
 class Purchase(NamedTuple):
@@ -46,7 +48,7 @@ class Purchase(NamedTuple):
     unfit: frozenset[str] = frozenset()
     """Of those that no option with room holds."""
     is_whole: bool = True
-    """Otherwise there were too many kinds of pod, and the later ones must wait."""
+    """Otherwise a limit has cut it short, and another is due once this one has been made."""
 
 
 Pods = Sequence[tuple[str, Workload]]
@@ -80,19 +82,24 @@ class Market:
 
 
 def purchase_for(
-    pods: Pods, arriving: Sequence[Sequence[NodeTemplate]], market: Market
+    pods: Pods,
+    arriving: Sequence[Sequence[NodeTemplate]],
+    market: Market,
+    postponed: Collection[str] = (),
 ) -> Purchase:
-    """`arriving` has each group's nodes that are on their way, the earliest first."""
+    """`arriving` has each group's nodes that are on their way, the earliest first.
+
+    Nothing is ordered for the `postponed` pods, but they take their part of those nodes.
+    """
     considered = _few_kinds(pods)
-    left = _spread(_not_held(considered, arriving, market), market)
-    wanted, orders = frozenset(name for name, _ in left), list[Order]()
+    unheld = [each for each in _not_held(considered, arriving, market) if each[0] not in postponed]
+    left, orders, is_whole = _spread(unheld, market), list[Order](), len(considered) == len(pods)
     for tier in sorted({each.tier for each in market.open}):
         if left:
-            share = len(left) / len(wanted)
-            found, left = _orders(left, tier, market, len(orders), share)
-            orders += found
+            found, left, is_cut = _orders(left, tier, market, len(orders), len(left) / len(unheld))
+            orders, is_whole = orders + found, is_whole and not is_cut
     unfit = frozenset(name for name, _ in left)
-    return Purchase(orders, wanted - unfit, unfit, len(considered) == len(pods))
+    return Purchase(orders, frozenset(name for name, _ in unheld) - unfit, unfit, is_whole)
 
 
 def _rules(needs: Needs) -> Needs:
@@ -164,25 +171,30 @@ def _spread(pods: Pods, market: Market) -> Pods:
 
 def _orders(
     pods: Pods, tier: Tier, market: Market, first_batch: int, share: float
-) -> tuple[list[Order], Pods]:
-    """With the pods that this tier does not hold. `share` is its part of the search's steps."""
+) -> tuple[list[Order], Pods, bool]:
+    """With the pods that this tier does not hold, and whether a limit has cut the orders short.
+
+    `share` is its part of the search's steps.
+    """
     kinds, queue = _numbered(pods)
     admitted = [market.admitted(each.needs) for each in kinds]
     twins, machines = _machines([e for e in market.open if e.tier == tier], set(admitted), market)
     puzzle = Puzzle(list(map(_demand, kinds, admitted)), machines)
-    held = Load(Counter(kind for kind in queue if kind in puzzle.worth))
+    held = [kind for kind in queue if kind in puzzle.worth]
+    others = [pod for pod, kind in zip(pods, queue, strict=True) if kind not in puzzle.worth]
     pools = {some[0].group.pool for some in twins.values()}
     most = sum(market.options.rooms[each].free.get("max", math.inf) for each in pools)
-    batches = batches_for(puzzle, Scheduler(puzzle, queue), held, most, int(STEPS * share))
-    chosen = [(twins[puzzle.machines[machine].name], count) for machine, count in batches]
-    reason, orders = _reason(chosen, sum(held.values()), market.options), list[Order]()
-    for batch, (some, count) in enumerate(chosen, first_batch):
-        dealt = list(_dealt(some, count, market))
-        others = tuple(group for group, nodes in dealt if not nodes)
-        orders += [Order(group, nodes, batch, others, reason) for group, nodes in dealt if nodes]
+    batches = batches_for(puzzle, held, most, int(STEPS * share))
+    chosen = [(twins[puzzle.machines[each.machine].name], each) for each in batches]
+    reason, orders = _reason(chosen, len(held), market.options), list[Order]()
+    for number, (some, (_, count, waits)) in enumerate(chosen):
+        dealt = list(_dealt(some, count, sum(each.nodes for each in batches[number:]), market))
+        idle = tuple(group for group, nodes in dealt if not nodes)
+        batch = first_batch + number
+        orders += [Order(group, n, batch, idle, reason, waits) for group, n in dealt if n]
         if sum(nodes for _, nodes in dealt) < count:
-            break  # The later batches were chosen to go with the whole of this one.
-    return orders, [pod for pod, kind in zip(pods, queue, strict=True) if kind not in held]
+            return orders, others, True  # The later batches go with the whole of this one.
+    return orders, others, False
 
 
 def _machines(
@@ -205,19 +217,25 @@ def _machines(
     return twins, machines
 
 
-def _dealt(twins: Sequence[Option], count: int, market: Market) -> Iterator[tuple[NodeGroup, int]]:
-    """So as to even out the pool's zones."""
-    has = [market.in_zone[each.group.pool, each.group.zone] for each in twins]
-    spans = [(nodes, nodes + each.room) for nodes, each in zip(has, twins, strict=True)]
-    for each, nodes in zip(twins, deal(count, spans), strict=True):
-        market.in_zone[each.group.pool, each.group.zone] += nodes
+def _dealt(
+    twins: Sequence[Option], count: int, of_all: int, market: Market
+) -> Iterator[tuple[NodeGroup, int]]:
+    """To few groups, such that `of_all`, these nodes and the later ones, even out the zones."""
+    in_zone = market.in_zone
+    twins = sorted(twins, key=lambda each: in_zone[each.group.pool, each.group.zone])
+    has = [in_zone[each.group.pool, each.group.zone] for each in twins]
+    shares = deal(of_all, [(n, n + each.room) for n, each in zip(has, twins, strict=True)])
+    for each, share in zip(twins, shares, strict=True):
+        nodes = min(share, count)
+        in_zone[each.group.pool, each.group.zone] += nodes
+        count -= nodes
         yield each.group, nodes
 
 
-def _reason(chosen: Sequence[tuple[Sequence[Option], int]], pods: int, options: Options) -> str:
+def _reason(chosen: Sequence[tuple[Sequence[Option], Batch]], pods: int, options: Options) -> str:
     """It is shown to anyone, and so names no pod."""
     counts, hourly = Counter[str](), 0.0
-    for (first, *_), count in chosen:
+    for (first, *_), (_, count, _) in chosen:
         sold = first.group.offering
         counts[f"{'spot ' * sold.is_spot}{sold.product}" if sold else first.group.name] += count
         hourly += first.group.hourly_price * count

@@ -18,16 +18,21 @@ Node = tuple[Sequence[int], Load]
 class Scheduler:
     def __init__(self, puzzle: Puzzle, queue: Sequence[int]) -> None:
         """`queue` has each pod's kind."""
-        self._puzzle = puzzle
+        self._puzzle, self._length = puzzle, len(queue)
         self.places: dict[int, list[int]] = {}
         """By kind, where its pods are in the queue."""
         for place, kind in enumerate(queue):
             self.places.setdefault(kind, []).append(place)
 
-    def place(self, left: Load, nodes: Sequence[Node]) -> Load:
-        """Takes pods out of `left` for nodes that appear together, and returns those."""
+    def place(self, left: Load, nodes: Sequence[Node], start: float = 0.0) -> Load:
+        """Takes pods out of `left` for nodes that appear together, and returns those.
+
+        The scheduler goes round and round its queue. `start` is how far round it is, from 0 to 1.
+        """
+        length = self._length
+        first = int(start * length)
         sizes, places, placed = self._puzzle.sizes, self.places, Load()
-        queue = [(places[kind][-count], kind) for kind, count in left.items()]
+        queue = [((places[kind][-count] - first) % length, kind) for kind, count in left.items()]
         heapq.heapify(queue)
         emptiest = [(0.0, index) for index in range(len(nodes))]
         free, loads = [room for room, _ in nodes], [Load() for _ in nodes]
@@ -52,7 +57,7 @@ class Scheduler:
             bisect.insort(emptiest, (used, index))
             left[kind] -= 1
             if count := left[kind]:
-                heapq.heapreplace(queue, (places[kind][-count], kind))
+                heapq.heapreplace(queue, ((places[kind][-count] - first) % length, kind))
             else:
                 del left[kind]
                 heapq.heappop(queue)

@@ -103,7 +103,10 @@ class Group:
         """Its next node stays as it was predicted, until its own template has been read."""
         with self._event():
             self._ledger.observe_mig(mig, stamp)
-            self._set(is_planned=False, mig_read_at=stamp.time, members_outdated=True)
+            priced = {VmKind(mig.template, ""): each for each in self._state.priced.values()}
+            self._set(
+                is_planned=False, mig_read_at=stamp.time, members_outdated=True, priced=priced
+            )
             if node := self._state.next_node:
                 inputs = self._state.prediction_inputs
                 self._set(next_node=replace(node, inputs=inputs, expires=stamp.time))

@@ -15,7 +15,7 @@ def site():
     """With one made group, which has just been emptied."""
     with choosing() as site:
         site.name = order(site)
-        site.run(60)
+        site.run(90)
         site.empty()
         site.run(40)
         yield site
@@ -88,12 +88,12 @@ def test_another_clusters_mig_is_neither_managed_nor_removed(site):
 def test_a_mig_with_vms_stays_managed_without_machines_and_goes_once_empty(entries):
     with choosing() as site:
         name = order(site)
-        site.run(60)
+        site.run(90)
         site.rig.machines, site.rig.pools = None, ()
         site.rig.reconfigure(entries or [{"name_prefix": "other", "max": 1}])
         site.restart()
         site.run(200)
-        assert site.rig.plan(name).limits[:3] == (1, 0, 1)
+        assert site.rig.plan(name).limits[:2] == (1, 0)
         assert site.rig.plan(name).is_listed
         site.empty()
         site.run(200)

@@ -46,7 +46,7 @@ def episode(seed):
     chance = random.Random(seed)
     random.seed(seed)  # The provider's names and jitter.
     settings = {
-        "behaviour": _switches(chance),
+        "behaviour": switches(chance),
         "operation_time": chance.choice([0, 1, 20]),
         "boot_time": chance.choice([0, 8]),
         "delete_time": chance.choice([0, 6]),
@@ -65,14 +65,14 @@ def episode(seed):
         return walk.counts
 
 
-def _switches(chance):
-    switches = {"page_size": chance.choice([None, 2])}
+def switches(chance):
+    chosen = {"page_size": chance.choice([None, 2])}
     for name, field in Behaviour.model_fields.items():
         if field.annotation is bool:
-            switches[name] = chance.random() < 0.5
+            chosen[name] = chance.random() < 0.5
         elif isinstance(field.default, str):
-            switches[name] = chance.choice(field.annotation.__args__)
-    return switches
+            chosen[name] = chance.choice(field.annotation.__args__)
+    return chosen
 
 
 class Walk:
