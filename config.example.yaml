@@ -35,7 +35,9 @@ prices:
   # refresh: 24h                # Read today's rates from the Cloud Billing Catalog.
 
 pools:                          # Limits that several groups share; see docs/pools.md.
-  ci: {max: 50}
+  ci:
+    max: 50
+    # machines: {provisioning: [spot, on-demand]}   # Choose each node's machine; see docs/machines.md.
 
 node_groups:
   # One MIG, by its path, its URL or its bare name.

@@ -18,6 +18,7 @@ from providers.gce.model.resources import Hardware
 from providers.gce.prices.settings import PriceSettings
 from providers.gce.prices.table import HOURS_A_MONTH
 from providers.gce.prices.update import load_prices
+from tests.support.machines import choosing
 
 SERIES = ("e2", "n2", "n2d", "c2d", "c3d", "t2d")
 # Each pod is its millicores, its MiB and how many there are. The batch pods have the shapes and
@@ -91,3 +92,16 @@ def packing():
         name = f"{count:,} pods of {shapes} shapes"
         yield Row(f"{name}, over the bound, worst of 5", max(ratios), "times")
         yield Row("The slowest", max(seconds), "s", 2)
+    yield Row("The planner's step for 5,000, the slowest of 3", max(map(step, range(3))), "s", 2)
+
+
+def step(seed):
+    """With the default machines, over three zones, on spot and on demand."""
+    zones, ways = [f"us-central1-{each}" for each in "abc"], ["spot", "on-demand"]
+    settings = {"series": None, "cpus": None, "zones": zones, "provisioning": ways}
+    with choosing(settings, entry={"max": 1000}) as site:
+        for millicores, mib, count in made_up(seed, 200, 5000):
+            site.wait(count, millicores / 1000, mib / 1024)
+        began = time.perf_counter()
+        assert site.offers()
+        return time.perf_counter() - began

@@ -110,6 +110,8 @@ class ClusterController:
         if not self._view.problem:
             self._jobs.load()
             self._pods.try_once()
+            if self.chooses_machines and not any(self._pods.problems()):
+                self._fleet.set_waiting(Waiting())
         if self._pass().is_reading:
             self._membership.wait_for_addresses()
             self._pass()

@@ -62,26 +62,23 @@ def candidate_of(
         leeway = replace(leeway, labels=dict.fromkeys(declaration.remove_labels, ()))
     else:
         return None
-    key, revision = key_of(group, template, learned), learned.revision if learned else 0
     return Candidate(
-        group.id,
-        group.name,
-        group.hourly_price,
-        template,
-        key,
-        leeway,
-        bool(group.target_size),
-        revision,
-        wider,
+        group_id=group.id,
+        name=group.name,
+        price=group.hourly_price,
+        template=template,
+        key=key_of(group, template, learned),
+        leeway=leeway,
+        has_machine=bool(group.target_size),
+        revision=learned.revision if learned else 0,
+        wider=wider,
     )
 
 
 def key_of(group: NodeGroup, template: NodeTemplate, learned: LearnedNode | None) -> str:
-    content, losses = (
-        group.declaration.content if group.declaration else "",
-        _losses(group.template, template),
-    )
-    return _key(content, learned.revision if learned else 0, sorted(losses))
+    content = group.declaration.content if group.declaration else ""
+    losses = sorted(_losses(group.template, template))
+    return _key(content, learned.revision if learned else 0, losses)
 
 
 def _key(content: str, revision: int, facts: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """The few fields of Kubernetes' objects that migscaler needs, under their own names."""
 
+import hashlib
 from typing import Any, Literal
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
@@ -59,6 +60,7 @@ class Toleration(_Object):
 class Spread(_Object):
     topology_key: str
     when_unsatisfiable: str = "DoNotSchedule"
+    label_selector: Any = None
 
 
 class Resources(_Object):
@@ -105,12 +107,19 @@ class PodSpec(_Object):
             )
         )
 
-    def keeps_apart(self) -> bool:
-        """Such rules are mostly about a workload's own replicas, and are taken to be."""
-        keys = [e["topologyKey"] for e in (self.affinity.pod_anti_affinity or {}).get(_HARD, ())]
-        keys += [each.key for each in self.needs().spread]
-        has_port = any("hostPort" in port for each in self.containers for port in each.ports)
-        return has_port or HOSTNAME_LABEL in keys
+    def rule_to_keep_apart(self) -> object:
+        """What allows it one pod on a node, if anything. A selector is taken to match the pod."""
+        ports = [port.get("hostPort") for each in self.containers for port in each.ports]
+        terms = (self.affinity.pod_anti_affinity or {}).get(_HARD, ())
+        selectors = [
+            each.get("labelSelector") for each in terms if each["topologyKey"] == HOSTNAME_LABEL
+        ]
+        selectors += [
+            each.label_selector
+            for each in self.topology_spread_constraints
+            if (each.topology_key, each.when_unsatisfiable) == (HOSTNAME_LABEL, "DoNotSchedule")
+        ]
+        return min(filter(None, ports), default=None) or selectors
 
     def needs(self) -> scheduling.Needs:
         spread = self.topology_spread_constraints
@@ -137,12 +146,15 @@ class Pod(_Object):
     kind: Literal["Pod"] = "Pod"
     spec: PodSpec
     nominated_node: str = Field("", validation_alias=AliasPath("status", "nominatedNodeName"))
-    owner: str = Field("none", validation_alias=AliasPath("metadata", "ownerReferences", 0, "uid"))
+    namespace: str = Field("", validation_alias=AliasPath("metadata", "namespace"))
 
     def workload(self) -> scheduling.Workload:
         spec = self.spec
         claims = (each.get("persistentVolumeClaim", {}).get("claimName") for each in spec.volumes)
-        apart = self.owner if spec.keeps_apart() else ""
+        apart = ""
+        if rule := spec.rule_to_keep_apart():  # A port is the same one in any namespace.
+            text = repr(rule if isinstance(rule, int) else (self.namespace, rule))
+            apart = hashlib.sha256(text.encode()).hexdigest()[:16]
         return scheduling.Workload(spec.needs(), apart, spec.priority, tuple(filter(None, claims)))
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from pydantic import ValidationError
 
 from cloudprovider.cluster.objects import EXPENDABLE_BELOW, DaemonSet, Pod, Volume
-from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload
+from cloudprovider.kubernetes.scheduling import NODE_NAME, Needs, Requirement, Workload
 
 _T = TypeVar("_T", bound=Hashable)
 
@@ -39,6 +39,9 @@ def workload_if_waiting(item: Any) -> Workload | None:
     if pod.nominated_node or pod.spec.priority < EXPENDABLE_BELOW:
         return None
     workload = pod.workload()
+    terms = workload.needs.affinity
+    if terms and all(any(e[:2] == (NODE_NAME, "In") for e in term) for term in terms):
+        return None  # As a DaemonSet's, it is for one node that exists.
     return _shared(workload._replace(needs=_shared(workload.needs)))
 
 

@@ -82,8 +82,6 @@ class Reconciler:
         candidates, templates = [], {}
         keys: dict[str, Callable[[], str]] = {}
         for group in groups:
-            without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
-            states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
             learned, is_borrowed = None, False
             if group.declaration:
                 content = group.declaration.content
@@ -100,12 +98,8 @@ class Reconciler:
                 learned,
                 is_borrowed,
             )
-            cordoned = frozenset(key for key in states if key in nodes and nodes[key].is_cordoned)
-            draining = frozenset(
-                k for k in cordoned if any(t.key == DRAINING for t in nodes[k].taints)
-            )
-            observations[group.id] = Observation(
-                states, group.template, correction.template, cordoned, draining, is_fresh
+            observations[group.id] = _observe(
+                group, correction.template, roster, nodes, now, is_fresh
             )
             templates[group.id] = correction.template
             keys[group.id] = partial(key_of, *(arguments := (group, correction.template, learned)))
@@ -184,6 +178,21 @@ class Reconciler:
         self._memo[key] = memo
         result: _T = memo[1]
         return result
+
+
+def _observe(
+    group: NodeGroup,
+    corrected: NodeTemplate,
+    roster: Roster,
+    nodes: Mapping[str, ClusterNode],
+    now: datetime,
+    is_fresh: bool,
+) -> Observation:
+    without_node = NodeState.ABSENT if is_fresh else NodeState.UNREAD
+    states = {e.id: _state(e, group, roster, now) or without_node for e in group.instances}
+    cordoned = frozenset(key for key in states if key in nodes and nodes[key].is_cordoned)
+    draining = frozenset(k for k in cordoned if any(t.key == DRAINING for t in nodes[k].taints))
+    return Observation(states, group.template, corrected, cordoned, draining, is_fresh)
 
 
 def _by_content(knowledge: Knowledge) -> dict[str, list[LearnedNode]]:

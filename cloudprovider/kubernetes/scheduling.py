@@ -100,7 +100,7 @@ class Workload(NamedTuple):
 
     needs: Needs
     apart: str = ""
-    """If no two may share a node, what tells them from other such pods."""
+    """Unless it is empty, no two pods with an equal one may share a node."""
     priority: int = 0
     claims: tuple[str, ...] = ()
     """The names of its volumes' claims."""

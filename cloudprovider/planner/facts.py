@@ -43,7 +43,7 @@ class Pool:
         return {key: limit for key, limit in caps.items() if limit is not None}
 
     def bounded(self, groups: Iterable[NodeGroup]) -> "Pool":
-        """Copies must not multiply their bases' max. So without a limit, their sum is its max."""
+        """With `machines` it has a max in any case, so that it is read afresh before a change."""
         if not self.machines or self.caps:
             return self
         own = (each for each in groups if each.pool == self.name and not each.base)

@@ -18,6 +18,8 @@ class Source(enum.StrEnum):
     """Failed instances that cannot be deleted."""
     OUTDATED = "outdated"
     """A made group whose base has changed."""
+    COPIES = "copies"
+    """A base's max, which its copies share."""
     SUPPLY = "supply"
     """A quota or a reservation."""
     POOL_MAX = "pool_max"

@@ -88,7 +88,7 @@ class _Pass:
         facts, before, now = self._facts, self._before, self._now
         backoffs = self._prospects()
         alone = dict(self._groups)
-        self._update(machines.outdated([alone[key] for key in self._made], facts))
+        self._update(machines.under_their_bases(alone, self._made, facts))
         rooms = self._budgets()
         kept = {
             key: names
@@ -232,9 +232,8 @@ class _Pass:
         facts, before, now = self._facts, self._before, self._now
         if not (self._made or any(pool.machines for pool in facts.pools.values())):
             return machines.Choices()
-        failed = frozenset(k for k, e in backoffs.items() if e.is_active(facts.first_backoff, now))
         rooms = {name: self._room[name] for name in facts.pools}
-        options = machines.options_in(self._groups, rooms, failed, before.choices, facts)
+        options = machines.options_in(self._groups, rooms, backoffs, before.choices, facts, now)
         changed, choices = machines.step(
             self._groups, before.groups, options, before.choices, facts, now
         )

@@ -4,7 +4,8 @@ A machine of unknown size or price takes all that there is of those two.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cloudprovider.model import Cost, InstanceState, NodeGroup, Unread
@@ -45,6 +46,19 @@ def free_in(pool: Pool, groups: Sequence[NodeGroup], unread: Sequence[Unread]) -
         hidden = unknown if key == "max" or not unknown else math.inf
         free[key] = limit - hidden - sum(used(key, each) for each in groups)
     return Room(free)
+
+
+def by_base(groups: Iterable[NodeGroup]) -> Mapping[str, list[NodeGroup]]:
+    """Each group that is no copy, together with its copies. By its id."""
+    found = defaultdict(list)
+    for each in groups:
+        found[each.base or each.id].append(each)
+    return found
+
+
+def free_under(base: NodeGroup, family: Iterable[NodeGroup]) -> int:
+    """What its max leaves. `family` is it and its copies."""
+    return base.max_size - sum(each.target_size + each.unshown for each in family)
 
 
 def after_minimums(free: Room, groups: Sequence[NodeGroup]) -> Room:

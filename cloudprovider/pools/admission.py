@@ -30,8 +30,10 @@ from cloudprovider.planner.room import (
     UNKNOWN_MACHINE,
     Room,
     after_minimums,
+    by_base,
     counting,
     free_in,
+    free_under,
     lacking,
     weight,
 )
@@ -41,6 +43,7 @@ from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
 
 _PAUSE = 0.4
+_TIME_TO_HEAR = 0.5  # A guess at how much later than the autoscaler we hear of a pod.
 _TIME_TO_SEND = 2.0  # A guess, for the provider's read and its change.
 
 
@@ -153,16 +156,16 @@ class Admission:
         return deletion.result
 
     def _still_offered(self, group: NodeGroup, count: int) -> int:
-        """A base is open while no pod waits, and a loop may list it just as the first ones come."""
+        """A loop may have listed a group as open just before a new pod came, and closed it."""
         pool = self._pools.pools.get(group.pool)
-        if group.base or not (pool and pool.machines):
+        if not (pool and pool.machines) or group.id in self._pools.latest.memory.choices.firm:
             return count
+        self._clock.sleep(_TIME_TO_HEAR)
         plan = self._pools.current()
-        if plan.memory.choices.was_offered(group.id, plan.facts.loops):
+        if not (own := plan.groups.get(group.id)) or group.id in plan.memory.choices.firm:
             return count
-        own = plan.groups.get(group.id)
-        is_closed = own and any(each.source is Source.MACHINES for each in own.limits.bounds)
-        return min(count, own.prospects.room) if own and is_closed else count
+        is_steered = any(each.source is Source.MACHINES for each in own.limits.bounds)
+        return min(count, own.prospects.room) if is_steered else count
 
     def _confirm(self, group_id: str, deadline: float) -> None:
         """The group's size has the machines already."""
@@ -177,6 +180,8 @@ class Admission:
                 limit = f"{key} of {pool.caps[key]:g}{counting(pool, key, groups, facts.unread)}"
                 kind = UnavailableError if free == -math.inf else FailedPreconditionError
                 raise kind(f"pool {pool.name}: has no room left under its {limit}")
+        if (base := self._fleet.get(group.base)) and free_under(base, by_base(groups)[base.id]) < 0:
+            raise FailedPreconditionError(f"{base.label}: has no room left under its max")
 
     def _pool_of(self, group: NodeGroup) -> Pool | None:
         pool = self._pools.pools.get(group.pool)
@@ -191,6 +196,7 @@ class Admission:
                 group = self._fleet.get(group.id) or group
                 rooms = [
                     *self._in_pool(pool, group, count, unshown),
+                    *self._under_base(pool, group, count, unshown),
                     *self._in_supply(group, count),
                 ]
                 for room in rooms:
@@ -243,6 +249,22 @@ class Admission:
                 sure=int(sure.of(group)),
                 refusal=f"{count} more {passes} its {key} of {limit:g}{unknown}; {cure}",
             )
+
+    def _under_base(
+        self, pool: Pool | None, group: NodeGroup, count: int, unshown: int
+    ) -> Iterator[_Room]:
+        if not (pool and pool.machines and (base := self._fleet.get(group.base or group.id))):
+            return
+        family = by_base(self._fleet.groups())[base.id]
+        most = free_under(base, family)
+        yield _Room(
+            subject=base.label,
+            most=most,
+            offered=most,
+            sure=most - unshown - sum(self._growing[each.id] for each in family),
+            refusal=f"it and its copies have room for {max(most, 0)} more under its max of "
+            f"{base.max_size}; ask for fewer, or raise max in node_groups",
+        )
 
     def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:
         now = self._supply_after(group, {})

@@ -203,7 +203,7 @@ class Document:
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
     cluster, plan, groups = status.cluster, status.plan, []
     copies = defaultdict[str, list[Option]](list)
-    for option in plan.memory.choices.options.all:
+    for option in plan.memory.choices.options.all if plan.facts.waiting else ():
         if option.group.id not in plan.groups:
             copies[option.group.base].append(option)
     for key, each in plan.groups.items():

@@ -266,6 +266,8 @@ class GceProvider:
         for group in self._discovery.groups():
             self._operations.step(group)
         self._read_groups()
+        if self._copier.is_needed:
+            self._copier.act()
         if self._fleet.is_provider_ready:
             self._foreign_deletions.step(self._discovery.groups())
 
@@ -307,7 +309,7 @@ class GceProvider:
             prices_date=self._prices.prices.table.date,
             capacity=self._capacity.report(),
             wall_time=self._clock.now(),
-            making=[*self._copier.bases.problems()],
+            making=[*self._copier.problems()],
         )
 
     def variants(self, group_id: str) -> list[NodeGroup]:
@@ -333,7 +335,7 @@ class GceProvider:
         self._refresher.step(is_ready=self._fleet.is_provider_ready)
         self._capacity.step(is_ready=self._fleet.is_provider_ready)
         if self._copier.is_needed:
-            self._copier.step()
+            self._copier.read()
         is_reached = not self._fleet.is_provider_ready and self._readiness.is_reached(
             self._discovery.inventory(), self._clock.monotonic()
         )

@@ -170,3 +170,12 @@ def test_idle_groups_add_no_call_to_a_loop(scene):
     scene.deployment.save(pools={"general": {"min": 1}})
     scene.until(lambda: not made(scene))
     assert with_machines <= calls_a_loop() * 1.1
+
+
+def test_a_stuck_pod_buys_no_large_machine_for_a_small_one(scene):
+    start(scene)
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]
+    scene.add_pod("stuck", {"cpu": "30", "memory": "100Gi"}, volumes=volumes)
+    scene.pass_loops(10)
+    place(scene, 1, {"cpu": "100m"})
+    assert bought(scene) == {"e2-highcpu-2": 1}

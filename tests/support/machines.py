@@ -66,7 +66,11 @@ class Site:
         rig, key = self.rig, plan.group.id
         rig.admission.take_offer(key)
         deadline = rig.clock.monotonic() + 4.5
-        rig.admission.increase(rig.fleet.get(key), plan.prospects.room, deadline, was_listed=True)
+        count = rig.admission.increase(
+            rig.fleet.get(key), plan.prospects.room, deadline, was_listed=True
+        )
+        if rig.fleet.dry_run:
+            rig.fleet.pretend(key, count)
         return plan.group.name
 
     def run(self, seconds, *, grows=True):

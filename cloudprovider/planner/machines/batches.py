@@ -37,6 +37,7 @@ _WAIT_COST = 0.005
 """Likewise: the least that a wait must save."""
 _LEFT_OVER_COST = 1.05
 """Times their price. Such pods wait for a second round of machines."""
+_STRANDED_COST = 10
 _WASTE = 1.08  # What many pods cost, over their worth.
 
 
@@ -91,6 +92,8 @@ class _Search:
         self._overhead = _BATCH_COST * _worth_of(self._pods, puzzle.worth)
         count = min(steps // (len(queue) * _STEPS_A_SCENARIO), _MOST_SCENARIOS)
         self._scenarios = [self._scenario(n) for n in range(max(count, 2))]
+        self._fullest = max(self._first_loads(self._pods, puzzle.worth).values())
+        """The most that the pods on one node are worth."""
         self._costs: dict[Batches, float] = {}
         self._least = math.inf
 
@@ -153,10 +156,7 @@ class _Search:
         self, left: Load, worth: Mapping[int, float], most: float
     ) -> tuple[int, int, Load]:
         """Its machine, its count and the pods that it leaves."""
-        first = {
-            machine: _worth_of(self._scheduler.place(dict(left), [node]), worth)
-            for machine, node in enumerate(self._nodes)
-        }
+        first = self._first_loads(left, worth)
         # Under a limit on nodes, each must take its part of the pods.
         least = min(_worth_of(left, worth) / most, max(first.values()))
         likely = sorted(
@@ -173,6 +173,13 @@ class _Search:
                 break
         assert best
         return best[1:]
+
+    def _first_loads(self, left: Load, worth: Mapping[int, float]) -> dict[int, float]:
+        """By machine, what the pods on one such node are worth."""
+        return {
+            machine: _worth_of(self._scheduler.place(dict(left), [node]), worth)
+            for machine, node in enumerate(self._nodes)
+        }
 
     def _growing(
         self, machine: int, left: Load, worth: Mapping[int, float], most: float
@@ -219,8 +226,7 @@ class _Search:
         if (count := sum(each.nodes for each in batches)) > self._most_nodes:
             return math.inf
         cost = sum(self._prices[each.machine] * each.nodes + self._overhead for each in batches)
-        # With no room for a second round, they would wait for good.
-        weight = (10 if count == self._most_nodes else 1) / len(self._scenarios)
+        room = (self._most_nodes - count) * self._fullest
         for scenario in self._scenarios:
             if cost > limit + 1e-9:
                 return math.inf
@@ -228,7 +234,10 @@ class _Search:
             for some, start in scenario.arrivals(batches):
                 self._scheduler.place(left, [self._nodes[each] for each in some], start)
             if left:
-                cost += (self._price_of(left) * _LEFT_OVER_COST + self._overhead) * weight
+                # Those for which the limit on nodes leaves no room would wait for good.
+                stranded = max(_worth_of(left, self._puzzle.worth) - room, 0) * _STRANDED_COST
+                later = self._price_of(left) * _LEFT_OVER_COST + self._overhead
+                cost += (later + stranded) / len(self._scenarios)
         return cost
 
     def _price_of(self, left: Load) -> float:

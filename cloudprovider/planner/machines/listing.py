@@ -50,7 +50,7 @@ def with_offers(
         if key in existing and group.base:
             plan = plan._replace(group=replace(group, template=options.node_of(group)))
         if group.base or not (offers.are_bases_open or plan.trial):
-            room = int(min(order.nodes, options.rooms[group.pool].of(group))) if order else 0
+            room = min(order.nodes, options.room_for(group)) if order else 0
             plan = plan.with_room(room, _OFFERED if order else _CLOSED, Source.MACHINES)
         plans[key] = plan._replace(choice=order.reason) if order else plan
     return plans

@@ -4,8 +4,9 @@ The sizes of a series tend to run out together, and so do its zones. Trying them
 failed MIG for each. So one failure puts its series last in that zone, and two do so everywhere.
 """
 
+import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from cloudprovider.model import Certainty, NodeGroup, NodeTemplate, Offering
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.machines import nodes
-from cloudprovider.planner.room import Room
+from cloudprovider.planner.room import Room, lacking
 
 FAILURES_OF_A_SERIES = 2
 _FAILURES_OF_A_PROVISIONING = 4  # A guess at when spot has run out as a whole.
@@ -26,6 +27,8 @@ class Tier(NamedTuple):
 
     has_accelerators: bool
     """So a pod that asks for none gets none, unless nothing else holds it."""
+    is_suspect_copy: bool
+    """Copies of its base keep failing, and not for want of stock. The base itself may work."""
     is_like_a_failure: bool
     is_risky: bool
     negated_priority: int
@@ -50,8 +53,28 @@ class Options:
     variants: Mapping[str, Sequence[NodeGroup]]
     pools: Mapping[str, Pool]
     rooms: Mapping[str, Room]
+    shared_rooms: Mapping[str, int]
+    """By base, what its max leaves for it and its copies together."""
     failed: frozenset[Hashable]
     """The groups' ids and the offerings that are backed off."""
+    faulty: frozenset[Hashable] = frozenset()
+    """The ids of the groups that have lately failed, and not for want of stock."""
+
+    def room_for(self, group: NodeGroup) -> int:
+        """How many machines the limits let it add. Zero unless it is one of these options."""
+        base = self.plans.get(group.base or group.id)
+        if not base or base.group.pool != group.pool:
+            return 0
+        own, supply = self.plans.get(group.id), group.supply.room
+        most = own.prospects.room if own else group.max_size if supply is None else supply
+        shared = self.shared_rooms[base.group.id] + (0 if group.base else lacking(group))
+        return int(max(min(most, group.max_size, shared, self.rooms[group.pool].of(group)), 0))
+
+    def most_nodes(self, groups: Iterable[NodeGroup]) -> float:
+        """How many machines these may add together, at the most."""
+        bases = {each.base or each.id: each.pool for each in groups}
+        pools = sum(self.rooms[each].free.get("max", math.inf) for each in set(bases.values()))
+        return max(min(pools, sum(self.shared_rooms[each] for each in bases)), 1)
 
     @cached_property
     def all(self) -> list[Option]:
@@ -65,7 +88,8 @@ class Options:
             {
                 each.offering
                 for each in (*groups, *(plan.group for plan in self.plans.values()))
-                if each.offering and (each.id in self.failed or each.offering in self.failed)
+                if each.offering
+                and not (self.failed | self.faulty).isdisjoint((each.id, each.offering))
             },
             key=str,
         )
@@ -88,6 +112,13 @@ class Options:
     def _failures_by_kind(self) -> Counter[Hashable]:
         return Counter(kind for each in self.failures for kind in _kinds(each))
 
+    @cached_property
+    def _suspects(self) -> set[str]:
+        """The ids of the bases whose copies keep failing."""
+        copies = self.variants.items() if self.faulty else ()
+        counts = {key: sum(each.id in self.faulty for each in some) for key, some in copies}
+        return {key for key, count in counts.items() if count >= FAILURES_OF_A_SERIES}
+
     def _groups(self) -> Iterator[NodeGroup]:
         for base, variants in self.variants.items():
             yield self.plans[base].group
@@ -97,10 +128,7 @@ class Options:
 
     def _option(self, group: NodeGroup) -> Option:
         plan, sold, supply = self.plans.get(group.id), group.offering, group.supply
-        most = plan.prospects.room if plan else group.max_size
-        room = min(
-            most, self.rooms[group.pool].of(group), most if supply.room is None else supply.room
-        )
+        room = self.room_for(group)
         if not group.hourly_price or group.id in self.failed or sold in self.failed:
             room = 0
         counts = [self._failures_by_kind[kind] for kind in _kinds(sold)] if sold else [0, 0, 0]
@@ -109,6 +137,7 @@ class Options:
         way = "spot" if sold and sold.is_spot else "on-demand"
         tier = Tier(
             has_accelerators=bool(accelerators_in(group.template.capacity)),
+            is_suspect_copy=group.base in self._suspects and not (plan and plan.running),
             is_like_a_failure=counts[0] > 0
             or counts[1] >= FAILURES_OF_A_SERIES
             or counts[2] >= _FAILURES_OF_A_PROVISIONING,
@@ -117,7 +146,7 @@ class Options:
             is_unreserved=not supply.reserved,
             provisioning=order.index(way) if way in order else len(order),
         )
-        return Option(group, int(max(min(room, supply.reserved or room), 0)), tier, bool(plan))
+        return Option(group, min(room, supply.reserved or room), tier, bool(plan))
 
 
 def _relative(plan: GroupPlan) -> nodes.Relative:

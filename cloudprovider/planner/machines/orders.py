@@ -8,7 +8,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -24,7 +24,8 @@ from cloudprovider.runtime.words import counted
 
 _MOST_KINDS = 250
 _MOST_RULES = 60
-_GRIDS = (1.03, 1.06, 1.12, 1.25, 1.5, 2)
+_GRIDS = (1.03, 1.06, 1.12, 1.25, 1.5)
+_MOST_SHARED_RULES = 6
 _EXISTING = 0.995  # Of its price. A group that exists is some 20 s quicker.
 _MOST_NAMED = 4
 
@@ -47,6 +48,8 @@ class Purchase(NamedTuple):
     """The names of those that the orders are for."""
     unfit: frozenset[str] = frozenset()
     """Of those that no option with room holds."""
+    considered: frozenset[str] = frozenset()
+    """Of all but those that were left out, since there were too many kinds."""
     is_whole: bool = True
     """Otherwise a limit has cut it short, and another is due once this one has been made."""
 
@@ -58,16 +61,27 @@ Pods = Sequence[tuple[str, Workload]]
 class Market:
     """The options, with what each one's node has left beside the DaemonSets' pods."""
 
-    def __init__(self, options: Options, daemon_sets: Sequence[Needs]) -> None:
+    def __init__(
+        self, options: Options, daemon_sets: Sequence[Needs], pods: Iterable[Workload]
+    ) -> None:
         self.options, self._daemon_sets = options, daemon_sets
         self.open = [each for each in options.all if each.room]
         self.in_zone = Counter[tuple[str, str]]()
         for plan in options.plans.values():
             self.in_zone[plan.group.pool, plan.group.zone] += plan.limits.size
         self._admitted: dict[Needs, frozenset[str]] = {}
+        kinds = Counter(each.apart for each in dict.fromkeys(pods) if each.apart)
+        shared = (key for key, count in kinds.most_common(_MOST_SHARED_RULES) if count > 1)
+        self._shared = dict.fromkeys(shared, Decimal(1))
+        """What keeps pods of several kinds apart counts as a resource, of which a node has one."""
+
+    def demand(self, kind: Workload, machines: Collection[str]) -> Demand:
+        requests = dict(kind.needs.requests) | {"pods": Decimal(1)}
+        requests |= {kind.apart: Decimal(1)} if kind.apart in self._shared else {}
+        return Demand(requests, 1, machines, 1 if kind.apart else None)
 
     def room_on(self, node: NodeTemplate) -> Resources:
-        room = dict(node.allocatable)
+        room = {**node.allocatable, **self._shared}
         for needs in (each for each in self._daemon_sets if each.admits(node)):
             for name, amount in (*needs.requests, ("pods", Decimal(1))):
                 room[name] = room.get(name, Decimal(0)) - amount
@@ -86,6 +100,7 @@ def purchase_for(
     arriving: Sequence[Sequence[NodeTemplate]],
     market: Market,
     postponed: Collection[str] = (),
+    effort: float = 1.0,
 ) -> Purchase:
     """`arriving` has each group's nodes that are on their way, the earliest first.
 
@@ -93,13 +108,15 @@ def purchase_for(
     """
     considered = _few_kinds(pods)
     unheld = [each for each in _not_held(considered, arriving, market) if each[0] not in postponed]
-    left, orders, is_whole = _spread(unheld, market), list[Order](), len(considered) == len(pods)
+    left, orders, is_whole = _spread(unheld, market), list[Order](), True
     for tier in sorted({each.tier for each in market.open}):
         if left:
-            found, left, is_cut = _orders(left, tier, market, len(orders), len(left) / len(unheld))
+            found, left, is_cut = _orders(
+                left, tier, market, len(orders), effort * len(left) / len(unheld)
+            )
             orders, is_whole = orders + found, is_whole and not is_cut
-    unfit = frozenset(name for name, _ in left)
-    return Purchase(orders, frozenset(name for name, _ in unheld) - unfit, unfit, is_whole)
+    unfit, wanted, seen = (frozenset(n for n, _ in some) for some in (left, unheld, considered))
+    return Purchase(orders, wanted - unfit, unfit, seen, is_whole)
 
 
 def _rules(needs: Needs) -> Needs:
@@ -111,9 +128,9 @@ def _few_kinds(pods: Pods) -> Pods:
     kinds = {each: each for _, each in pods}
     rules = set(itertools.islice(dict.fromkeys(_rules(each.needs) for each in kinds), _MOST_RULES))
     kinds = {each: each for each in kinds if _rules(each.needs) in rules}
-    for grid in _GRIDS:
-        if len(set(kinds.values())) > _MOST_KINDS:
-            kinds = {each: _rounded_up(each, grid) for each in kinds}
+    if len(kinds) > _MOST_KINDS:
+        rounded = ({each: _rounded_up(each, grid) for each in kinds} for grid in _GRIDS)
+        kinds = next((e for e in rounded if len(set(e.values())) <= _MOST_KINDS), kinds)
     first = set(itertools.islice(dict.fromkeys(kinds.values()), _MOST_KINDS))
     return [(name, kind) for name, each in pods if (kind := kinds.get(each)) and kind in first]
 
@@ -138,7 +155,7 @@ def _not_held(pods: Pods, arriving: Sequence[Sequence[NodeTemplate]], market: Ma
         rules: {str(n) for n, nodes in enumerate(arriving) if rules.admits(nodes[0])}
         for rules in {_rules(each.needs) for each in kinds}
     }
-    puzzle = Puzzle([_demand(each, allowed[_rules(each.needs)]) for each in kinds], [])
+    puzzle = Puzzle([market.demand(each, allowed[_rules(each.needs)]) for each in kinds], [])
     scheduler, results = Scheduler(puzzle, queue), list[list[int]]()
     by_group = [
         [puzzle.measure(MachineOption(str(n), 1, market.room_on(nodes[0])))] * len(nodes)
@@ -179,11 +196,10 @@ def _orders(
     kinds, queue = _numbered(pods)
     admitted = [market.admitted(each.needs) for each in kinds]
     twins, machines = _machines([e for e in market.open if e.tier == tier], set(admitted), market)
-    puzzle = Puzzle(list(map(_demand, kinds, admitted)), machines)
+    puzzle = Puzzle(list(map(market.demand, kinds, admitted)), machines)
     held = [kind for kind in queue if kind in puzzle.worth]
     others = [pod for pod, kind in zip(pods, queue, strict=True) if kind not in puzzle.worth]
-    pools = {some[0].group.pool for some in twins.values()}
-    most = sum(market.options.rooms[each].free.get("max", math.inf) for each in pools)
+    most = market.options.most_nodes(each.group for some in twins.values() for each in some)
     batches = batches_for(puzzle, held, most, int(STEPS * share))
     chosen = [(twins[puzzle.machines[each.machine].name], each) for each in batches]
     reason, orders = _reason(chosen, len(held), market.options), list[Order]()
@@ -253,8 +269,3 @@ def _numbered(pods: Pods) -> tuple[list[Workload], list[int]]:
     numbers: dict[Workload, int] = {}
     queue = [numbers.setdefault(each, len(numbers)) for _, each in pods]
     return list(numbers), queue
-
-
-def _demand(kind: Workload, machines: frozenset[str] | set[str]) -> Demand:
-    requests = dict(kind.needs.requests) | {"pods": Decimal(1)}
-    return Demand(requests, 1, machines, 1 if kind.apart else None)

@@ -1,6 +1,6 @@
 """The planner's stage for pools with `machines`: it puts this package's parts in order."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cloudprovider.planner.facts import Facts
@@ -9,16 +9,21 @@ from cloudprovider.planner.limits import Source
 from cloudprovider.planner.machines import listing
 from cloudprovider.planner.machines.offers import Choosing, Offers, Step
 from cloudprovider.planner.machines.options import Options
-from cloudprovider.planner.room import Room
+from cloudprovider.planner.prospects import Backoffs, Obstacle
+from cloudprovider.planner.room import Room, by_base, free_under, lacking
+
+_FAULTS_REMEMBERED = 3600.0  # A VM that never joins takes a quarter of that to show it.
 
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    options: Options = field(default_factory=lambda: Options({}, {}, {}, {}, frozenset()))
+    options: Options = field(default_factory=lambda: Options({}, {}, {}, {}, {}, frozenset()))
     choosing: Choosing = field(default_factory=Choosing)
     uses: Mapping[str, listing.Use] = field(default_factory=dict)
     unused: frozenset[str] = frozenset()
     """The ids of the made groups that may be removed."""
+    firm: Mapping[str, int] = field(default_factory=dict)
+    """By id, the last loop in which each was on offer for fresh pods. Only the latest are kept."""
 
     @property
     def is_timed(self) -> bool:
@@ -30,32 +35,59 @@ class Choices:
         return use.reason if use and use.is_recent(loops) else ""
 
 
-def outdated(made: Iterable[GroupPlan], facts: Facts) -> Iterator[GroupPlan]:
-    """The made groups that nothing may grow."""
-    for plan in made:
-        if not facts.is_variant(plan.group):
+def under_their_bases(
+    plans: Mapping[str, GroupPlan], made: Collection[str], facts: Facts
+) -> Iterator[GroupPlan]:
+    """A base's max holds for it and its copies together, and an outdated copy does not grow."""
+    rooms = _shared_rooms(plans, {plans[key].group.base for key in made})
+    for plan in (plans[key] for key in (*made, *rooms)):
+        group = plan.group
+        if group.base and not facts.is_variant(group):
             yield plan.with_room(0, listing.OUTDATED, Source.OUTDATED)
+        elif (key := group.base or group.id) in rooms:
+            room, base = rooms[key] + lacking(group), plans[key].group
+            reason = f"{base.name} and its copies have room for {room} more under its max"
+            yield plan.with_room(room, reason, Source.COPIES)
+
+
+def _shared_rooms(plans: Mapping[str, GroupPlan], bases: Collection[str]) -> dict[str, int]:
+    groups = [each.group for each in plans.values()] if bases else []
+    families = by_base(groups)
+    return {
+        key: max(free_under(plans[key].group, families[key]) - lacking(plans[key].group), 0)
+        for key in sorted(bases)
+        if key in plans
+    }
 
 
 def options_in(
     plans: Mapping[str, GroupPlan],
     rooms: Mapping[str, Room],
-    failed: frozenset[Hashable],
+    backoffs: Backoffs,
     before: Choices,
     facts: Facts,
+    now: float,
 ) -> Options:
     """The last ones, if they still hold."""
     variants = {
         key: some
         for key, some in facts.variants.items()
         if some and (base := plans.get(key)) and _chooses(base, facts)
+        if some[0].pool == base.group.pool  # They follow a moment after it has changed its pool.
     }
     own = {
         key: plan
         for key, plan in plans.items()
         if key in variants or (plan.group.base in variants and facts.is_variant(plan.group))
     }
-    options = Options(own, variants, facts.pools, rooms, failed)
+    failed = frozenset(k for k, e in backoffs.items() if e.is_active(facts.first_backoff, now))
+    faulty = frozenset(
+        key
+        for key, each in backoffs.items()
+        if each.problem.code == Obstacle.FAILURE and now < each.failed_at + _FAULTS_REMEMBERED
+    )
+    shared = _shared_rooms(plans, variants)
+    options = Options(own, variants, facts.pools, rooms, shared, failed, faulty)
     return before.options if options == before.options else options
 
 
@@ -73,7 +105,7 @@ def step(
         for key, plan in plans.items()
         if _chooses(plan, facts) and not plan.group.base and key not in facts.variants
     }
-    offers, choosing = Offers({}, are_bases_open=True), Choosing()
+    offers, choosing = Offers(), Choosing()
     if facts.waiting:
         sizes = {key: plan.limits.size for key, plan in last_plans.items()}
         grown = [key for key, plan in plans.items() if plan.limits.size > sizes.get(key, 0)]
@@ -88,7 +120,9 @@ def step(
         is_listed = uses[plan.group.id].is_recent(facts.loops)
         changed[plan.group.id] = plan._replace(is_listed=is_listed)
     unused = frozenset(listing.unused(made, uses, facts, now))
-    return list(changed.values()), Choices(options, choosing, uses, unused)
+    firm = {key: loop for key, loop in before.firm.items() if facts.loops <= loop + 1}
+    firm |= dict.fromkeys(offers.orders if offers.is_firm else (), facts.loops)
+    return list(changed.values()), Choices(options, choosing, uses, unused, firm)
 
 
 def _chooses(plan: GroupPlan, facts: Facts) -> bool:

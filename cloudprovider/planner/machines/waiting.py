@@ -1,7 +1,8 @@
 """Follows the waiting pods, and the machines that are on their way to them.
 
-A pod is *doubted* once our choice has not helped it: nothing holds it, the autoscaler has turned
-its machine down, or it has waited for long. It must then not spoil the choice for the others.
+A pod is *fresh* at first. It is *unfit* while no machine with room holds it. It is *doubted* once
+the autoscaler has turned its machine down, or it has been fresh for long. It must then not spoil
+the choice for the others.
 """
 
 import math
@@ -12,7 +13,7 @@ from cloudprovider.kubernetes.scheduling import Workload
 from cloudprovider.model import Instance, InstanceState, NodeState, NodeTemplate
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.machines.options import Options
-from cloudprovider.planner.machines.orders import Pods
+from cloudprovider.planner.machines.orders import Pods, Purchase
 
 PATIENCE = 300.0
 _TIME_TO_FILL = 3.0  # A guess at how long the scheduler takes to use a node that has become Ready.
@@ -22,32 +23,50 @@ _TIME_TO_FILL = 3.0  # A guess at how long the scheduler takes to use a node tha
 class Queue:
     pods: Mapping[str, Workload] = field(default_factory=dict)
     since: Mapping[str, float] = field(default_factory=dict)
-    """Of those that are not doubted, the earliest first."""
+    """Of the fresh ones, the earliest first."""
+    unfit: Mapping[str, float] = field(default_factory=dict)
+    """When each was last found so, the earliest first."""
     changed_at: float = -math.inf
 
     def now_with(self, pods: Mapping[str, Workload], now: float) -> "Queue":
         queue = self
         if pods is not self.pods and pods != self.pods:
             # The replicas of a doubted pod would fare no better.
-            doubted = {each for name, each in self.pods.items() if name not in self.since}
-            since = {name: time for name, time in self.since.items() if name in pods}
+            doubted = {each for _, each in self.doubted()}
+            since, unfit = (
+                {n: at for n, at in e.items() if n in pods} for e in (self.since, self.unfit)
+            )
             new = (name for name in pods if name not in self.pods and pods[name] not in doubted)
-            queue = Queue(pods, since | dict.fromkeys(new, now), now)
+            queue = Queue(pods, since | dict.fromkeys(new, now), unfit, now)
         if next(iter(queue.since.values()), now) > now - PATIENCE:
             return queue
         return queue.doubting([name for name, at in queue.since.items() if at <= now - PATIENCE])
 
     def doubting(self, names: Collection[str]) -> "Queue":
-        if self.since.keys().isdisjoint(names):
-            return self
-        kinds = {self.pods[name] for name in names if name in self.pods}
+        kinds = {self.pods[name] for name in names if name in self.since}
         since = {name: time for name, time in self.since.items() if self.pods[name] not in kinds}
-        return replace(self, since=since)
+        return replace(self, since=since) if kinds else self
 
-    def in_order(self, *, doubted: bool) -> Pods:
-        """As the scheduler takes them."""
-        pods = (pair for pair in self.pods.items() if (pair[0] not in self.since) == doubted)
-        return sorted(pods, key=lambda pair: -pair[1].priority)
+    def judged(self, purchase: Purchase, now: float) -> "Queue":
+        if not (self.unfit or purchase.unfit):
+            return self
+        fit = [
+            name
+            for name in self.unfit
+            if name in purchase.considered and name not in purchase.unfit
+        ]
+        since = {name: time for name, time in self.since.items() if name not in purchase.unfit}
+        unfit = {name: time for name, time in self.unfit.items() if name not in purchase.considered}
+        unfit |= {name: now for name in self.pods if name in purchase.unfit}
+        return replace(self, since=since | dict.fromkeys(fit, now), unfit=unfit)
+
+    def undoubted(self) -> Pods:
+        """The fresh ones as the scheduler takes them, and then the unfit ones in turn."""
+        fresh = sorted(self.since, key=lambda name: -self.pods[name].priority)
+        return [(name, self.pods[name]) for name in (*fresh, *self.unfit)]
+
+    def doubted(self) -> Pods:
+        return [e for e in self.pods.items() if e[0] not in self.since and e[0] not in self.unfit]
 
 
 def arrivals(

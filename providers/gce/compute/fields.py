@@ -29,6 +29,7 @@ _T = TypeVar("_T")
 _INCOMPLETE = ("PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED", "UNREACHABLE")
 MIG = (
     "allInstancesConfig",
+    "autoHealingPolicies",
     "baseInstanceName",
     "description",
     "distributionPolicy",
@@ -43,6 +44,7 @@ MIG = (
     "standbyPolicy",
     "statefulPolicy",
     "status",
+    "targetPools",
     "targetSize",
     "targetSizePolicy",
     "targetStoppedSize",

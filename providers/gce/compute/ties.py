@@ -35,6 +35,7 @@ def of_template(properties: Any) -> str:
         "it has Tier 1 networking": (
             properties.network_performance_config.total_egress_bandwidth_tier == "TIER_1"
         ),
+        "it sets how many queues a network card has": any(each.queue_count for each in cards),
         "it has more network cards than a small machine takes": len(cards) > 2,
     }
     return _first(ties)

@@ -87,6 +87,10 @@ def mig(message: Any, project: str, location: str) -> resources.Mig:
         grows_in_bulk=message.target_size_policy.mode == "BULK",
         repairs=message.instance_lifecycle_policy.default_action_on_failure != "DO_NOTHING",
         project_id=in_link[1].replace("%3A", ":") if in_link and project.isdigit() else "",
+        policies=(
+            _digest(message.instance_lifecycle_policy, *message.auto_healing_policies),
+            *sorted(message.target_pools),
+        ),
         tie=ties.of_mig(message),
         mark=mark_in(message.description, ref.name),
     )

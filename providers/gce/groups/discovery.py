@@ -29,7 +29,7 @@ from providers.gce.groups.changes import ReadStamp
 from providers.gce.groups.group import Group
 from providers.gce.groups.inventory import Inventory, ProjectState
 from providers.gce.groups.listing import Lister, Listing
-from providers.gce.groups.made import MadeGroups
+from providers.gce.groups.made import MadeGroups, about_stranger
 from providers.gce.groups.selection import SearchScope, Selector
 from providers.gce.model.names import MigRef, ProviderIdFormat, region_of
 from providers.gce.model.resources import Mig
@@ -252,7 +252,9 @@ class Discovery:
             refs = dict.fromkeys(itertools.chain(self._groups, found, *existing))
             candidates = [ref for ref in refs if ref.name == only_name or not only_name]
             self.made.see(found, refs)
-            chosen = self._choose(candidates)
+            known, chosen = self.made.strangers, self._choose(candidates)
+            for ref in self.made.strangers - known:
+                log.warning("%s", about_stranger(ref))
             for ref in (ref for ref in found if ref in chosen):
                 self._mark_readable(ref)
                 if ref not in self._groups:

@@ -49,7 +49,7 @@ class Inventory:
         idle = {entry.key for entry in self.idle_entries()}
         for entry in self.selector.entries:
             is_searched = entry.key in self.searched
-            if entry.pool in self.selector.making and not is_searched:
+            if entry.pool in self.selector.making and not self._has_seen_copies(entry):
                 yield Unread(entry.pool or "", f"the copies of {entry.key}", None)
             if not entry.pool or (entry.mig and entry.key not in idle):
                 continue
@@ -61,6 +61,11 @@ class Inventory:
             elif not is_searched:
                 name = f"some locations of {entry.key}"
                 yield Unread(entry.pool, name, entry.max if entry.mig else None)
+
+    def _has_seen_copies(self, entry: GroupEntry) -> bool:
+        """A MIG that is named by its path may be missing from a listing that has shown them all."""
+        project = self.projects.get(entry.mig.project) if isinstance(entry.mig, MigRef) else None
+        return entry.key in self.searched or bool(project and project.is_complete)
 
     def idle_entries(self) -> list[GroupEntry]:
         """The entries that have no group."""

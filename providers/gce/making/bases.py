@@ -16,6 +16,7 @@ from providers.gce.config.machines import MachineSettings
 from providers.gce.groups.refresher import Refresher
 from providers.gce.groups.state import GroupState
 from providers.gce.making.variants import Family, Variant, refusal_of, zones_for
+from providers.gce.model.machines import family_of
 from providers.gce.model.names import MigRef, region_of
 
 _READ_EVERY = 600.0
@@ -55,8 +56,8 @@ class Bases:
         self._problems = problems
         self._clock = clock
         self._bases: dict[MigRef, Base] = {}
-        self._denied: dict[str, tuple[Problem, float]] = {}
-        """By project, and until when."""
+        self._denied: dict[MigRef, tuple[Problem, float]] = {}
+        """With until when."""
 
     def step(
         self, states: Sequence[GroupState], settings: Mapping[str, MachineSettings], cluster_id: str
@@ -72,23 +73,22 @@ class Bases:
             if not base or (base.content, base.inputs) != (content, inputs) or now >= base.expires:
                 job = partial(self._read, state, own, cluster_id, Base(content, inputs, 0))
                 self._workers.submit(("base", state.ref), job)
-            if self._denial(state.ref.project):
-                found[state.ref] = ()
-            elif (base := self._bases.get(state.ref)) and base.content == content:
+            if (base := self._bases.get(state.ref)) and base.content == content:
                 found[state.ref] = base.variants
         return found
 
     def problems(self) -> Iterator[Problem]:
-        yield from filter(None, map(self._denial, list(self._denied)))
-        yield from (each.problem for each in list(self._bases.values()) if each.problem)
+        problems = [*map(self.denial, list(self._denied))]
+        problems += [each.problem for each in list(self._bases.values())]
+        yield from dict.fromkeys(filter(None, problems))
 
-    def deny(self, project: str, why: object, seconds: float = _AFTER_DENIAL) -> None:
-        """Nothing is made there for a while."""
-        text = f"no machine is chosen, since migscaler may not make MIGs ({why})"
-        cure = "Grant the role in deploy/iam-role-machines.yaml, or remove `machines`"
-        problem = Problem(project, text, f"{cure}. Your own MIGs scale on", code="cannot_make")
-        self._denied[project] = problem, self._clock.monotonic() + seconds
-        self._problems.report(project, "making", str(problem), cause="denied")
+    def deny(self, ref: MigRef, error: ComputeError) -> None:
+        """No new MIG is made from this base for a while."""
+        self._denied[ref] = self._report_denial(ref, error), self._clock.monotonic() + _AFTER_DENIAL
+
+    def denial(self, ref: MigRef) -> Problem | None:
+        problem, until = self._denied.get(ref, (None, -math.inf))
+        return problem if self._clock.monotonic() < until else None
 
     def in_place(self, state: GroupState, settings: MachineSettings) -> list[NodeGroup]:
         """Its variants in its own zone and provisioning. It needs no role. Raises ComputeError."""
@@ -115,9 +115,15 @@ class Bases:
             self._compute.making.backends(ref.project).get((ref.location, ref.name), ""),
         )
 
-    def _denial(self, project: str) -> Problem | None:
-        problem, until = self._denied.get(project, (None, -math.inf))
-        return problem if self._clock.monotonic() < until else None
+    def _report_denial(self, ref: MigRef, error: ComputeError) -> Problem:
+        cure = (
+            "Grant the role in deploy/iam-role-machines.yaml, and roles/iam.serviceAccountUser on "
+            "the nodes' account; or remove `machines`. Your own MIGs scale on"
+        )
+        text = f"migscaler may not make MIGs for other machines ({error})"
+        problem = Problem(ref.project, text, cure, code="cannot_make")
+        self._problems.report(ref.project, "making", str(problem), cause="denied")
+        return problem
 
     def _read(
         self, state: GroupState, settings: MachineSettings, cluster_id: str, base: Base
@@ -128,7 +134,7 @@ class Bases:
         except ComputeError as error:
             old, variants, problem = self._bases.get(ref), (), None
             if error.cause is Cause.FORBIDDEN and state.prediction:
-                self.deny(ref.project, error, _READ_EVERY)
+                problem = self._report_denial(ref, error)
             elif error.transient and old and old.content == base.content and old.variants:
                 variants, wait = old.variants, _RETRY
             else:
@@ -137,7 +143,7 @@ class Bases:
                 wait = _RETRY if error.transient else wait
         expires = self._clock.monotonic() + wait
         self._bases[ref] = replace(base, expires=expires, variants=variants, problem=problem)
-        if problem:
+        if problem and problem.code != "cannot_make":
             cause = problem.code if problem.code == "unread_base" else None
             self._problems.report(ref, "base", str(problem), cause=cause)
         elif variants:
@@ -155,12 +161,17 @@ class Bases:
         if settings.zones and set(zones).isdisjoint(settings.zones):
             text = f"is not copied, since machines.zones has none in {region_of(ref.location)}"
             return (), Problem(str(ref), text, "Add one, or remove the key", code="no_variants")
+        if family.spec.template.accelerators and family_of(family.hardware.machine.name) == "n1":
+            zones = state.ledger.mig.zones  # No list of machine types shows where its GPU is sold.
         sold = {zone: calls.machine_types(ref.project, zone) for zone in zones}
         has_gvnic = self._refresher.specs.has_gvnic(family.spec)
         if variants := tuple(family.variants(settings, sold, has_gvnic)):
             return variants, None
-        text = "is not copied, since its image and zones suit no machine that `machines` allows"
-        return (), Problem(str(ref), text, "Allow more series or cpus", code="no_variants")
+        text = (
+            "is not copied, since no machine that `machines` allows suits its image and its labels"
+        )
+        cure = "Allow more series or cpus, and state no instance type in its nodes' labels"
+        return (), Problem(str(ref), text, cure, code="no_variants")
 
     def _try_role(self, ref: MigRef) -> None:
         """What could be made and never removed is not made."""
@@ -176,4 +187,4 @@ class Bases:
 def _content(state: GroupState) -> Hashable:
     mig, prediction = state.ledger.mig, state.prediction
     content = prediction.declaration.content if prediction else ""
-    return content, mig.template, mig.overrides_digest, mig.canary, mig.tie
+    return content, mig.template, mig.overrides_digest, mig.policies, mig.canary, mig.tie

@@ -8,6 +8,7 @@ from functools import partial
 from cloudprovider.errors import NotFoundError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import NodeGroup, Supply
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from providers.gce.capacity.accounts import USAGE_LAG
 from providers.gce.capacity.needs import GLOBAL, Meter
@@ -17,6 +18,7 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.config.machines import MachineSettings
 from providers.gce.groups.discovery import Discovery
 from providers.gce.groups.group import Group
+from providers.gce.groups.made import about_stranger
 from providers.gce.making.bases import Bases
 from providers.gce.making.changes import Tasks
 from providers.gce.making.maker import Maker, deferred
@@ -61,6 +63,8 @@ class Copier:
         """Each with when it last had a VM on order."""
         self._begun: dict[MigRef, float] = {}
         """When each of the latest MIGs began to be made."""
+        self._projects: set[str] = set()
+        """Those of the bases."""
         self._sweeps: dict[str, list[float]] = {}
         """By project, when the next ones are due."""
 
@@ -69,7 +73,8 @@ class Copier:
         is_busy = self._variants or self._sweeps or self._tasks
         return bool(self.settings or self._discovery.made.marks or is_busy)
 
-    def step(self) -> None:
+    def read(self) -> None:
+        """It changes nothing in Compute Engine."""
         cluster_id, since = self._discovery.made.cluster, self._clock.monotonic() - _UNREAD_FOR
         with self._lock:
             self._begun = {ref: time for ref, time in self._begun.items() if time > since}
@@ -77,10 +82,14 @@ class Copier:
         own = [e for e in states if e.is_listed and e.entry.pool in self.settings]
         bases = [each for each in own if not each.ledger.mig.mark]
         self._publish(self.bases.step(bases, self.settings, cluster_id) if cluster_id else {})
+        self._projects = {each.ref.project for each in bases}
+
+    def act(self) -> None:
+        cluster_id = self._discovery.made.cluster
         for ref, (variant, since) in self._planned.copy().items():
             self._follow_planned(ref, variant, since)
         if cluster_id and self._fleet.ready and not self._fleet.dry_run:
-            self._clean_up({each.ref.project for each in bases}, cluster_id)
+            self._clean_up(self._projects, cluster_id)
         self._tasks.step()
 
     def _clean_up(self, projects: set[str], cluster_id: str) -> None:
@@ -91,6 +100,10 @@ class Copier:
                 self._tasks.start(state.ref, self._remover.remove(group, cluster_id))
                 self._sweep_soon(state.ref.project)
         self._sweep(projects.union(each.state.ref.project for each in self._made()), cluster_id)
+
+    def problems(self) -> Iterator[Problem]:
+        yield from self.bases.problems()
+        yield from map(about_stranger, sorted(self._discovery.made.strangers, key=str))
 
     def add(self, group_id: str, reason: str) -> None:
         if not (variant := self._variants.get(group_id)):
@@ -122,12 +135,13 @@ class Copier:
         made = {e.state.ref: e.state for e in self._made() if not e.state.is_planned}
         going = {ref for ref, state in made.items() if state.is_removed}
         full = {ref for ref, some in by_base.items() if some and self._room_for(some[0]) < 1}
-        inputs = by_base, going, full, full and set(made), self._capacity.revision
+        closed = full.union(filter(self.bases.denial, by_base))
+        inputs = by_base, going, full, closed, closed and set(made), self._capacity.revision
         if inputs == self._published:
             return
         self._published, groups, known = inputs, {}, dict[str, Variant]()
         for ref, some in by_base.items():
-            some = [e for e in some if e.ref not in going and (ref not in full or e.ref in made)]
+            some = [e for e in some if e.ref not in going and (ref not in closed or e.ref in made)]
             supplies = self._capacity.supplies_for(each.profile for each in some)
             groups[ref.id] = tuple(map(_supplied, some, supplies))
             known |= {each.group.id: each for each in some}

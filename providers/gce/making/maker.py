@@ -47,7 +47,6 @@ class Maker:
 
     def make(self, group: Group, variant: Variant, check_room: Callable[[], None]) -> Task:
         """`check_room` raises ComputeError if no more MIGs may be made."""
-        ref = group.state.ref
         try:
             if group.state.is_planned:
                 check_room()
@@ -56,7 +55,7 @@ class Maker:
         except (ComputeError, ProviderError) as error:
             code = error.reason if isinstance(error, ComputeError) else ""
             if isinstance(error, ComputeError) and error.cause is Cause.FORBIDDEN:
-                self._bases.deny(ref.project, error)
+                self._bases.deny(variant.family.state.ref, error)
             text = f"its MIG could not be made ({error})" if group.state.is_planned else str(error)
             for change in deferred(group.state):
                 group.change_refused(change, text, code.upper() or "NOT_MADE")

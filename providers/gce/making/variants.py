@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from cloudprovider.kubernetes.labels import ZONE_LABEL
 from cloudprovider.model import NodeGroup
 from providers.gce.capacity.needs import Profile, profile_of
 from providers.gce.config.machines import MachineSettings
@@ -19,6 +20,8 @@ from providers.gce.prediction.node import predict
 from providers.gce.prediction.variants import tie_of, variants_of
 from providers.gce.prediction.vms import possible_vms
 from providers.gce.prices.pricelist import PriceList
+
+_TYPE_LABEL = "node.kubernetes.io/instance-type"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,7 +67,8 @@ class Family:
             spec = replace(spec, mig=self._mig(name, zone, is_spot), template=template)
             state = self.state_of(spec)
             assert state.prediction
-            if self.prices.lists(hardware := state.prediction.hardware):
+            hardware, labels = state.prediction.hardware, state.prediction.node.labels
+            if self.prices.lists(hardware) and not self._is_mislabelled(labels, name, zone):
                 profile = profile_of(spec.mig, template, hardware)
                 yield Variant(state.node_group(), profile, spec, self)
 
@@ -86,6 +90,11 @@ class Family:
         priced: Mapping[VmKind, PricedVm] = priced_vms(spec, self.prices)
         return replace(state, next_node=node, priced=priced)
 
+    def _is_mislabelled(self, labels: Mapping[str, str], machine_type: str, zone: str) -> bool:
+        """The boot data or the entry may state the base's own type or zone, for any machine."""
+        is_of_base = labels.get(_TYPE_LABEL) == self.spec.template.machine_type != machine_type
+        return is_of_base or labels.get(ZONE_LABEL, zone) != zone
+
     def _mig(self, machine_type: str, zone: str, is_spot: bool) -> Mig:
         """The autoscaler remembers a group's node by its id, so other content gets another name."""
         base = self.spec.mig
@@ -106,8 +115,8 @@ class Family:
         )
 
 
-def content_of(spec: VmSpec) -> tuple[str, str]:
-    return spec.template.digest, spec.mig.overrides_digest
+def content_of(spec: VmSpec) -> tuple[str, ...]:
+    return spec.template.digest, spec.mig.overrides_digest, *spec.mig.policies
 
 
 def zones_for(mig: Mig, settings: MachineSettings) -> tuple[str, ...]:

@@ -191,6 +191,8 @@ class Mig:
     """Likewise."""
     overrides_digest: str = ""
     """Of all that the MIG lays over its template. Empty if there is nothing."""
+    policies: tuple[str, ...] = ()
+    """Stands for what else a copy takes over: its repairs and its target pools."""
     overrides_are_applied: bool = True
     """False while some members still have an earlier all-instances config."""
     selections: tuple[Selection, ...] = ()

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from cloudprovider.errors import FailedPreconditionError
 from cloudprovider.kubernetes.scheduling import Requirement
 from cloudprovider.planner.facts import Waiting
 from cloudprovider.planner.plan import plan
@@ -112,12 +113,14 @@ def test_the_pools_limits_hold_and_few_nodes_are_large_ones(limits, cpus, nodes)
         assert len(sizes) <= nodes
 
 
-def test_without_limits_a_pool_has_its_bases_max():
-    with choosing(entry={"max": 2}) as site:
+def test_a_bases_max_holds_for_it_and_its_copies_together():
+    with choosing(entry={"max": 2}, limits={"max": 50}) as site:
         for machine in ("e2-standard-2", "e2-standard-4", "e2-standard-8"):
             site.wait(1, 1, selects={TYPE: machine})
         site.run(200)
         assert site.bought().total() == 2
+        with pytest.raises(FailedPreconditionError, match="it and its copies"):
+            site.rig.increase("base", 1)
 
 
 def test_a_series_whose_quota_is_used_up_is_not_tried():

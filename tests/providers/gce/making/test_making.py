@@ -7,7 +7,7 @@ import pytest
 from cloudprovider.model import InstanceState
 from providers.gce.emulator import Fault
 from providers.gce.making import copier
-from tests.support.machines import CLUSTER, TYPE, Site, choosing
+from tests.support.machines import CLUSTER, ENTRY, TYPE, Site, choosing
 
 BASE = "n2-standard-4 in us-central1-a"
 INSERTS = ("instanceTemplates.insert", "insert")
@@ -85,6 +85,10 @@ def test_a_copy_differs_only_where_its_machine_demands(machines, machine, change
         ({"per_instance_configs": True, "size": 1}, "stateful"),
         ({"canary": {"machine_type": "n2-standard-8"}}, "canary"),
         ({"template_labels": {"capg-cluster-prod": "owned"}}, "Cluster API"),
+        (
+            {"metadata": {"kube-env": f"AUTOSCALER_ENV_VARS: node_labels={TYPE}=n2-standard-4"}},
+            "labels",
+        ),
         ({"backend_service": "shop"}, "load balancer shop"),
         ({"backend_service": "shop", "regional_backend_service": True}, "load balancer shop"),
     ],
@@ -132,7 +136,7 @@ def test_without_a_permission_it_says_so_once_and_scales_on_the_base(permission,
 def test_a_dry_run_makes_nothing():
     with choosing(dry_run=True) as site:
         order(site)
-        site.run(100, grows=False)
+        site.run(100)
         assert site.cloud.changes == []
 
 
@@ -186,16 +190,18 @@ def test_two_replicas_that_are_both_asked_make_one_mig_and_keep_the_pools_max():
         assert site.cloud.target_size(name) <= 1
 
 
-def test_copies_follow_the_base_to_a_new_template():
+@pytest.mark.parametrize("change", [{"metadata": {"token": "new"}}, {"target_pools": ["web"]}])
+def test_copies_follow_the_base(change):
     with choosing() as site:
         old = order(site)
         site.run(60)
-        site.cloud.update_mig("base", metadata={"token": "new"})
+        site.cloud.update_mig("base", **change)
         site.run(20)
         site.wait(1, 1.5, selects={TYPE: "e2-standard-2"})
         site.run(80)
         (new,) = set(site.made()[0]) - {old}
-        assert "new" in str(site.cloud.templates()[new]["properties"]["metadata"])
+        metadata = site.cloud.templates()[new]["properties"].get("metadata")
+        assert ("new" in str(metadata)) == ("metadata" in change)
         assert [site.cloud.target_size(each) for each in (old, new)] == [1, 1]
         site.empty()
         site.run(150)
@@ -215,3 +221,35 @@ def test_at_the_bound_an_idle_mig_makes_way(quota, monkeypatch):
         site.empty()
         site.run(500)
         assert site.bought() == {"e2-standard-8": 1}
+
+
+def test_a_named_mig_that_is_missing_does_not_stop_its_pool():
+    path = "projects/demo/zones/us-central1-a/instanceGroupManagers"
+    with choosing() as site:
+        site.rig.reconfigure([ENTRY | {"mig": f"{path}/{name}"} for name in ("base", "gone")])
+        site.restart()
+        site.wait(1, 1)
+        site.run(100)
+        assert not site.pods
+
+
+def test_after_a_denial_the_migs_that_exist_still_grow():
+    with choosing() as site:
+        name = order(site)
+        site.run(90)
+        site.cloud.configure(denied_permissions=["compute.instanceGroupManagers.create"])
+        order(site, "e2-standard-8")
+        site.run(30)
+        assert order(site) == name
+
+
+def test_a_command_that_reports_removes_nothing():
+    with choosing() as site:
+        order(site)
+        site.rig.run(1)
+        site.rig.clock.sleep(600)
+        rig, before = site.rig, site.made()
+        rig.restart()
+        rig.provider.use_cluster_id(CLUSTER)
+        rig.provider.read_once()
+        assert site.made() == before != ([], [])
