@@ -10,7 +10,6 @@ A group below its own min is listed with room even when there is none. It is ref
 after an OK the autoscaler would ask again at once, without end.
 """
 
-import math
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -26,18 +25,10 @@ from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.room import (
-    ROUNDING,
-    UNKNOWN_MACHINE,
-    Room,
-    after_minimums,
-    by_base,
-    counting,
-    free_in,
-    free_under,
     lacking,
-    weight,
 )
 from cloudprovider.pools.controller import PoolController
+from cloudprovider.pools.rooms import Increase, Leftover, in_pool, in_supply, require_within
 from cloudprovider.provider import MakesGroups, Provider, ReadsPools, SharesSupply
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.workers import Workers
@@ -45,18 +36,6 @@ from cloudprovider.runtime.workers import Workers
 _PAUSE = 0.4
 _TIME_TO_HEAR = 0.5  # A guess at how much later than the autoscaler we hear of a pod.
 _TIME_TO_SEND = 2.0  # A guess, for the provider's read and its change.
-
-
-class _Room(NamedTuple):
-    """What one shared limit leaves for a group."""
-
-    subject: str
-    most: int
-    offered: int
-    """As a listing would have it now."""
-    sure: int
-    """Whatever becomes of the changes that are under way or in doubt."""
-    refusal: str
 
 
 class _Deletion(NamedTuple):
@@ -170,18 +149,9 @@ class Admission:
     def _confirm(self, group_id: str, deadline: float) -> None:
         """The group's size has the machines already."""
         group = self._fleet.get(group_id)
-        if not (group and (pool := self._pool_of(group)) and pool.caps):
-            return
-        self._read(pool.name, deadline)
-        facts = self._fleet.facts()
-        groups = [each for each in facts.provided if each.pool == pool.name]
-        for key, free in free_in(pool, groups, facts.unread).free.items():
-            if free < -ROUNDING:
-                limit = f"{key} of {pool.caps[key]:g}{counting(pool, key, groups, facts.unread)}"
-                kind = UnavailableError if free == -math.inf else FailedPreconditionError
-                raise kind(f"pool {pool.name}: has no room left under its {limit}")
-        if (base := self._fleet.get(group.base)) and free_under(base, by_base(groups)[base.id]) < 0:
-            raise FailedPreconditionError(f"{base.label}: has no room left under its max")
+        if group and (pool := self._pool_of(group)) and pool.caps:
+            self._read(pool.name, deadline)
+            require_within(group, pool, self._fleet.facts())
 
     def _pool_of(self, group: NodeGroup) -> Pool | None:
         pool = self._pools.pools.get(group.pool)
@@ -194,11 +164,7 @@ class Admission:
             unshown = self._read(pool.name, deadline) if pool and pool.caps else 0
             with self._admitting:
                 group = self._fleet.get(group.id) or group
-                rooms = [
-                    *self._in_pool(pool, group, count, unshown),
-                    *self._under_base(pool, group, count, unshown),
-                    *self._in_supply(group, count),
-                ]
+                rooms = [*self._leftovers(Increase(group, count, self._growing, unshown), pool)]
                 for room in rooms:
                     is_hopeless = lacking(group) and room.most <= 0
                     if count > room.most and (not is_divisible or is_hopeless):
@@ -218,68 +184,12 @@ class Admission:
                 )
             self._clock.sleep(_PAUSE)
 
-    def _in_pool(
-        self, pool: Pool | None, group: NodeGroup, count: int, unshown: int
-    ) -> Iterator[_Room]:
-        if not pool or not pool.caps:
-            return
-        facts = self._fleet.facts()
-        groups = [each.group for each in facts.groups.values() if each.provided.pool == pool.name]
-        for key, left in free_in(pool, groups, facts.unread).free.items():
-            free = sure = Room({key: left})
-            for each in groups:
-                sure = sure.less(each, self._growing[each.id])
-            # Nothing says in which group the machines are that have not shown yet.
-            sure = sure.less(max([group, *groups], key=partial(weight, key)), unshown)
-            limit, unknown = pool.caps[key], counting(pool, key, groups, facts.unread)
-            if weight(key, group) == math.inf:
-                unknown = f", since {UNKNOWN_MACHINE}"
-            total = limit - left + count * weight(key, group)
-            passes = f"would make {total:g}, above" if total < math.inf else "may pass"
-            cure = (
-                "`migscaler check` says why"
-                if unknown
-                else f"ask for fewer, or raise {key} in pools"
-            )
-            most = int(free.of(group))
-            yield _Room(
-                subject=f"pool {pool.name}",
-                most=most,
-                offered=min(most, int(after_minimums(free, groups).of(group)) + lacking(group)),
-                sure=int(sure.of(group)),
-                refusal=f"{count} more {passes} its {key} of {limit:g}{unknown}; {cure}",
-            )
-
-    def _under_base(
-        self, pool: Pool | None, group: NodeGroup, count: int, unshown: int
-    ) -> Iterator[_Room]:
-        if not (pool and pool.machines and (base := self._fleet.get(group.base or group.id))):
-            return
-        family = by_base(self._fleet.groups())[base.id]
-        most = free_under(base, family)
-        yield _Room(
-            subject=base.label,
-            most=most,
-            offered=most,
-            sure=most - unshown - sum(self._growing[each.id] for each in family),
-            refusal=f"it and its copies have room for {max(most, 0)} more under its max of "
-            f"{base.max_size}; ask for fewer, or raise max in node_groups",
-        )
-
-    def _in_supply(self, group: NodeGroup, count: int) -> Iterator[_Room]:
-        now = self._supply_after(group, {})
-        later = self._supply_after(group, self._growing) if self._growing else now
-        # The group's own supply may be less, to steer the autoscaler.
-        steered = count if group.supply.room is None else group.supply.room
-        most, sure = (count if each.room is None else each.room for each in (now, later))
-        yield _Room(
-            subject=group.label,
-            most=most,
-            offered=min(most, max(steered, lacking(group))),
-            sure=sure,
-            refusal=f"has room for {most} more and not {count}, since "
-            f"{now.shortage}; ask for fewer, or have that limit raised",
-        )
+    def _leftovers(self, increase: Increase, pool: Pool | None) -> Iterator[Leftover]:
+        if pool and pool.caps:
+            yield from in_pool(increase, pool, self._fleet.facts())
+        now = self._supply_after(increase.group, {})
+        later = self._supply_after(increase.group, self._growing) if self._growing else now
+        yield in_supply(increase, now, later)
 
     def _supply_after(self, group: NodeGroup, growing: Mapping[str, int]) -> Supply:
         if isinstance(self._provider, SharesSupply):

@@ -48,7 +48,7 @@ _RAISING_MAX: dict[str, str] = {
     Source.POOL_MAX_CPUS: "Raise max_cpus in pools",
     Source.POOL_MAX_COST: "Raise max_cost in pools",
     Source.TRIAL: "Wait for its first VM",
-    Source.MACHINES: "Wait for the machines that were chosen",
+    Source.MACHINES: "",
     Source.OUTDATED: "New nodes come from its base, or from a newer copy",
     Source.UNREAD: "Wait, or see why with `migscaler check`",
     Source.UNREMOVABLE: "The log's audit lines say why they cannot be removed",

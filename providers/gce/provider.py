@@ -309,7 +309,7 @@ class GceProvider:
             prices_date=self._prices.prices.table.date,
             capacity=self._capacity.report(),
             wall_time=self._clock.now(),
-            making=[*self._copier.problems()],
+            making=[*self._copier.findings()],
         )
 
     def variants(self, group_id: str) -> list[NodeGroup]:

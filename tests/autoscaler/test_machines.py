@@ -176,6 +176,24 @@ def test_a_stuck_pod_buys_no_large_machine_for_a_small_one(scene):
     start(scene)
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]
     scene.add_pod("stuck", {"cpu": "30", "memory": "100Gi"}, volumes=volumes)
-    scene.pass_loops(10)
+    scene.pass_loops(15)
     place(scene, 1, {"cpu": "100m"})
     assert bought(scene) == {"e2-highcpu-2": 1}
+
+
+def test_a_dry_run_names_the_machine_and_makes_nothing(scene):
+    start(scene)
+    scene.start_server("--dry-run")
+    scene.start_autoscaler(*scene.printed_flags())
+    scene.add_pod("pod", {"cpu": "12"})
+    scene.until(lambda: "1 e2-highcpu-16" in scene.deployment.log)
+    scene.pass_loops(10)
+    assert (scene.emulator.changes, scene.deployment.log.count("audit: ")) == ([], 1)
+
+
+def test_a_trial_on_an_unsure_base_teaches_its_copies(scene):
+    base = {"metadata": {"startup-script": "/opt/join"}, "node": {"labels": {"team": "web"}}}
+    start(scene, base=base)
+    place(scene, 1, {"cpu": "1"}, "first", nodeSelector={"team": "web"})
+    place(scene, 1, {"cpu": "12"}, nodeSelector={"team": "web"})
+    assert bought(scene) == {"n2-standard-4": 1, "e2-highcpu-16": 1}

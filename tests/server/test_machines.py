@@ -61,10 +61,14 @@ def test_why_knows_the_machines_that_could_be_made(plane, tmp_path, cpu, status,
     assert words in line["text"]
 
 
-def test_check_says_why_a_base_is_not_copied(plane, tmp_path):
-    with emulator_for([{"name": "base", "stateful": True}]) as emulator:
+@pytest.mark.parametrize(
+    ("keys", "finding"),
+    [({"stateful": True}, ("warning", "not copied", "stateful")), ({}, ("ok", "can be copied"))],
+)
+def test_check_says_whether_a_base_is_copied(plane, tmp_path, keys, finding):
+    with emulator_for([{"name": "base", **keys}]) as emulator:
         _, found = check(deployed(tmp_path, emulator, plane))
-    one(found, "warning", "is not copied", "stateful")
+    one(found, *finding)
 
 
 def test_check_says_that_machines_needs_the_view(tmp_path):

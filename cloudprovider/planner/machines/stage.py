@@ -121,6 +121,7 @@ def step(
         changed[plan.group.id] = plan._replace(is_listed=is_listed)
     unused = frozenset(listing.unused(made, uses, facts, now))
     firm = {key: loop for key, loop in before.firm.items() if facts.loops <= loop + 1}
+    firm = {key: loop for key, loop in firm.items() if key not in offers.orders}
     firm |= dict.fromkeys(offers.orders if offers.is_firm else (), facts.loops)
     return list(changed.values()), Choices(options, choosing, uses, unused, firm)
 

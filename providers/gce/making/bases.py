@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cloudprovider.model import NodeGroup
-from cloudprovider.problems import Problem
+from cloudprovider.problems import Problem, fine
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import ProblemLog
+from cloudprovider.runtime.words import counted
 from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
@@ -77,10 +78,13 @@ class Bases:
                 found[state.ref] = base.variants
         return found
 
-    def problems(self) -> Iterator[Problem]:
+    def findings(self) -> Iterator[Problem]:
         problems = [*map(self.denial, list(self._denied))]
         problems += [each.problem for each in list(self._bases.values())]
         yield from dict.fromkeys(filter(None, problems))
+        for ref, base in list(self._bases.items()):
+            if count := len({each.spec.template.machine_type for each in base.variants}):
+                yield fine(str(ref), f"can be copied with {counted(count, 'machine type')}")
 
     def deny(self, ref: MigRef, error: ComputeError) -> None:
         """No new MIG is made from this base for a while."""

@@ -101,8 +101,8 @@ class Copier:
                 self._sweep_soon(state.ref.project)
         self._sweep(projects.union(each.state.ref.project for each in self._made()), cluster_id)
 
-    def problems(self) -> Iterator[Problem]:
-        yield from self.bases.problems()
+    def findings(self) -> Iterator[Problem]:
+        yield from self.bases.findings()
         yield from map(about_stranger, sorted(self._discovery.made.strangers, key=str))
 
     def add(self, group_id: str, reason: str) -> None:

@@ -23,7 +23,11 @@ _STALE = 120.0  # As in the alert.
 def findings_of(status: GceStatus) -> Iterator[Problem]:
     groups = status.groups
     for entry in status.inventory.selector.entries:
-        refs = [group.ref for group in groups if group.entry.key == entry.key]
+        refs = [
+            group.ref
+            for group in groups
+            if group.entry.key == entry.key and not group.ledger.mig.mark
+        ]
         yield from _of_entry(status.inventory, entry, refs)
     for group in groups:
         yield from _of_group(group)

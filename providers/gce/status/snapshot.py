@@ -29,7 +29,7 @@ class GceStatus:
     capacity: CapacityReport
     wall_time: datetime
     making: Sequence[Problem] = ()
-    """Why some bases are not copied."""
+    """Whether each base is copied, and if not, why."""
 
     @property
     def groups(self) -> list[GroupState]:

@@ -253,3 +253,11 @@ def test_a_command_that_reports_removes_nothing():
         rig.provider.use_cluster_id(CLUSTER)
         rig.provider.read_once()
         assert site.made() == before != ([], [])
+
+
+def test_a_regional_base_gets_zonal_copies_in_its_zones():
+    with choosing(base={"region": "us-central1"}) as site:
+        site.wait(3, 1, apart="web")
+        site.run(200)
+        assert site.bought() == {"e2-highcpu-2": 3}
+        assert len({vm.zone for vm in site.cloud.vms()}) == len(site.made()[0]) == 3

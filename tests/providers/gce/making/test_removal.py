@@ -82,7 +82,7 @@ def test_another_clusters_mig_is_neither_managed_nor_removed(site):
     site.rig.provider.use_cluster_id("another")
     site.idle(8000)
     assert (site.rig.names(), site.made()) == (["base"], ([site.name], [site.name]))
-    assert [each.code for each in site.rig.provider.status().making] == ["foreign_copy"]
+    assert "foreign_copy" in [each.code for each in site.rig.provider.status().making]
 
 
 @pytest.mark.parametrize("entries", [[ENTRY], [{"mig": "base", "max": 5}], []], ids=str)
