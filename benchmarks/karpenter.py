@@ -67,12 +67,9 @@ class Karpenter:
 
     def _install(self, capacity_type):
         for file in sorted(self._arguments.karpenter_crds.glob("*.yaml")):
-            name = self._api.call("POST", CRDS, yaml.safe_load(file.read_text()))["metadata"][
-                "name"
-            ]
-            eventually(
-                lambda name=name: has(self._api.call("GET", f"{CRDS}/{name}"), "Established")
-            )
+            made = self._api.call("POST", CRDS, yaml.safe_load(file.read_text()))
+            path = f"{CRDS}/{made['metadata']['name']}"
+            eventually(lambda path=path: has(self._api.call("GET", path), "Established"))
         node_class = {"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"}
         claim = {
             "nodeClassRef": node_class,

@@ -1,6 +1,7 @@
 """A pool with `machines` in the real server, with a real API server and no autoscaler."""
 
 import json
+import re
 
 import pytest
 
@@ -62,13 +63,13 @@ def test_why_knows_the_machines_that_could_be_made(plane, tmp_path, cpu, status,
 
 
 @pytest.mark.parametrize(
-    ("keys", "finding"),
-    [({"stateful": True}, ("warning", "not copied", "stateful")), ({}, ("ok", "can be copied"))],
+    ("stateful", "line"),
+    [(True, "warning .* is not copied.* stateful"), (False, "ok .* be copied")],
 )
-def test_check_says_whether_a_base_is_copied(plane, tmp_path, keys, finding):
-    with emulator_for([{"name": "base", **keys}]) as emulator:
-        _, found = check(deployed(tmp_path, emulator, plane))
-    one(found, *finding)
+def test_check_says_whether_a_base_is_copied(plane, tmp_path, stateful, line):
+    with emulator_for([{"name": "base", "stateful": stateful}]) as emulator:
+        result = migscaler("check", "--config", deployed(tmp_path, emulator, plane).file)
+    assert re.search(line, result.stdout)
 
 
 def test_check_says_that_machines_needs_the_view(tmp_path):
