@@ -71,7 +71,7 @@ class Site:
         )
         if rig.fleet.dry_run:
             rig.fleet.pretend(key, count)
-        return plan.group.name
+        return plan.group.name if count else None
 
     def run(self, seconds, *, grows=True):
         """A loop every 10 s, and another at once after each increase."""

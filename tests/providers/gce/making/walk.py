@@ -25,7 +25,7 @@ def episode(seed):
     """Walk one episode, and return a count of what happened. A broken rule raises."""
     chance = random.Random(seed)
     random.seed(seed)  # The provider's names and jitter.
-    behaviour = switches(chance)
+    behaviour = switches(chance) | {"page_size": 100}  # A zone has hundreds of machine types.
     machines = {"cpus": {"max": 2}, "idle": "30s"}
     with choosing(machines, limits={"max": MOST}, behaviour=behaviour, boot_time=10) as site:
         site.cloud.add_mig(LOOKALIKE)
