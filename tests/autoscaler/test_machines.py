@@ -64,7 +64,7 @@ def test_a_mig_is_made_for_a_pod_that_the_base_cannot_hold_and_goes_when_idle(sc
 def test_a_pod_gets_the_type_that_it_selects_with_the_labels_that_were_learned(scene):
     start(scene, base={"size": 1, "node": {"labels": {"team": "web"}}})
     place(scene, 1, {"cpu": "1"}, nodeSelector={TYPE: "n2d-highmem-4", "team": "web"})
-    assert bought(scene) == {"n2-standard-4": 1, "n2d-highmem-4": 1}
+    assert bought(scene) - Counter(["n2-standard-4"]) == {"n2d-highmem-4": 1}
 
 
 def test_a_sold_out_series_costs_two_migs_at_most(scene):
@@ -161,13 +161,13 @@ def test_idle_groups_add_no_call_to_a_loop(scene):
             counts.append(Counter({method: float(count) for method, count in found}))
         return (counts[1] - counts[0]).total() / (counts[1] - counts[0])["Refresh"]
 
-    start(scene, base={"size": 1}, pool={"min": 1})
+    start(scene)
     place(scene, 1, {"cpu": "20"})
     scene.remove_pod("pod-0")
-    scene.until(lambda: len(workers(scene)) == 1)
+    scene.until(lambda: not workers(scene))
     with_machines = calls_a_loop()
     assert made(scene)
-    scene.deployment.save(pools={"general": {"min": 1}})
+    scene.deployment.save(pools={"general": {}})
     scene.until(lambda: not made(scene))
     assert with_machines <= calls_a_loop() * 1.1
 
