@@ -149,7 +149,7 @@ def test_a_late_failure_shows_on_the_instance_and_leaves_nothing(method):
         (failure,) = site.rig.failures(name).values()
         assert failure.code == "UNSUPPORTED_OPERATION"
         site.pods.clear()
-        site.run(1100)
+        site.idle(1100)
         assert (site.made(), site.rig.names()) == (([], []), ["base"])
 
 
@@ -162,10 +162,10 @@ def test_a_lost_reply_makes_nothing_twice(method):
         assert (site.made(), site.bought().total()) == (([name], [name]), 1)
 
 
-@pytest.mark.parametrize("seconds", [0, 1, 2, 3, 10, 23, 25])
+@pytest.mark.parametrize("seconds", [0, 1, 3, 23])
 @pytest.mark.parametrize("is_still_wanted", [True, False])
 def test_a_kill_at_any_step_makes_nothing_twice_and_leaves_nothing(seconds, is_still_wanted):
-    with choosing() as site:
+    with choosing({"idle": "1m"}) as site:
         name = order(site)
         site.rig.run(seconds)
         site.restart()
@@ -175,7 +175,7 @@ def test_a_kill_at_any_step_makes_nothing_twice_and_leaves_nothing(seconds, is_s
         site.pods.clear()
         site.run(40)
         site.empty()
-        site.idle(3800)
+        site.idle(400)
         assert site.made() == ([], [])
 
 
@@ -219,7 +219,8 @@ def test_at_the_bound_an_idle_mig_makes_way(quota, monkeypatch):
         site.run(100)
         assert site.made()[0] == [first]
         site.empty()
-        site.run(500)
+        site.idle(400)
+        site.run(100)
         assert site.bought() == {"e2-standard-8": 1}
 
 

@@ -23,7 +23,8 @@ def site():
 
 def test_an_idle_group_is_not_listed_and_goes_after_its_idle_time(site):
     assert [each.group.name for each in site.listed()] == ["base"]
-    site.idle(3400)
+    site.rig.clock.sleep(3300)
+    site.idle(100)
     assert site.made() == ([site.name], [site.name])
     site.idle(400)
     assert (site.made(), site.rig.names()) == (([], []), ["base"])
@@ -41,7 +42,8 @@ def test_a_replica_that_the_autoscaler_does_not_call_removes_nothing(site):
 
 def test_a_group_that_is_on_offer_stays(site):
     site.wait(1, 1, selects={"node.kubernetes.io/instance-type": "e2-standard-2"})
-    site.idle(5000)
+    site.rig.clock.sleep(4000)
+    site.idle(300)
     assert site.made()[0] == [site.name]
 
 
@@ -80,7 +82,9 @@ def test_no_vm_is_ordered_in_a_mig_that_is_being_deleted(site):
 def test_another_clusters_mig_is_neither_managed_nor_removed(site):
     site.rig.restart()
     site.rig.provider.use_cluster_id("another")
-    site.idle(8000)
+    site.run(30)
+    site.rig.clock.sleep(4000)
+    site.idle(200)
     assert (site.rig.names(), site.made()) == (["base"], ([site.name], [site.name]))
     assert "foreign_copy" in [each.code for each in site.rig.provider.status().making]
 
