@@ -90,10 +90,16 @@ def test_a_floor_leaves_a_group_whose_vms_never_join(scene, view):
     scene.serve(migs, SPOT_AND_STEADY, view=view, sections={"pools": {"ci": {"min": 2}}})
     start_autoscaler(scene, "--max-node-provision-time=15s")
     scene.until(lambda: scene.sizes("steady-a") == [2])
-    scene.pass_loops(30)
-    assert (scene.sizes("steady-a"), bought(scene)) == ([2], 4)
     # Without the view, the proof that they have no Node may be lacking. They are then kept.
-    assert scene.sizes("spot-a") == [0] or view is None
+    kept = 'migscaler_group_withheld{group="demo/us-central1-a/spot-a"} 2'
+    scene.until(
+        lambda: (
+            scene.sizes("spot-a") == [0]
+            or (view is None and kept in scene.deployment.get("/metrics").text)
+        )
+    )
+    scene.pass_loops(15)
+    assert (scene.sizes("steady-a"), bought(scene)) == ([2], 4)
     assert "which has no Node. Read that VM's serial console" in scene.deployment.log
 
 
