@@ -159,7 +159,9 @@ def test_idle_groups_add_no_call_to_a_loop(scene):
                 scene.deployment.get("/metrics").text,
             )
             counts.append(Counter({method: float(count) for method, count in found}))
-        return (counts[1] - counts[0]).total() / (counts[1] - counts[0])["Refresh"]
+        calls = counts[1] - counts[0]
+        del calls["NodeGroupForNode"]  # 1.30 goes on asking about a deleted VM for a while.
+        return calls.total() / calls["Refresh"]
 
     start(scene)
     place(scene, 1, {"cpu": "20"})
