@@ -8,6 +8,7 @@ import re
 from cloudprovider.model import Taint
 
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+TYPE_LABEL = "node.kubernetes.io/instance-type"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 PREFIX = "migscaler/"
 """Of our own labels and annotation."""

@@ -82,5 +82,6 @@ def unused(
         machines = pool.machines if (pool := facts.pools.get(group.pool)) else None
         is_outdated = group.base in facts.variants and not facts.is_variant(group)
         idle = machines.idle if machines and not is_outdated else -math.inf
-        found.update([group.id] if now >= uses[group.id].time + idle else ())
+        if now >= uses[group.id].time + idle:
+            found.add(group.id)
     return found

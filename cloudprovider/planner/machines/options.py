@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
@@ -83,16 +84,10 @@ class Options:
 
     @cached_property
     def failures(self) -> list[Offering]:
-        groups = (each for some in self.variants.values() for each in some)
-        return sorted(
-            {
-                each.offering
-                for each in (*groups, *(plan.group for plan in self.plans.values()))
-                if each.offering
-                and not (self.failed | self.faulty).isdisjoint((each.id, each.offering))
-            },
-            key=str,
-        )
+        keys = self.failed | self.faulty
+        groups = chain(*self.variants.values(), (plan.group for plan in self.plans.values()))
+        failed = (each.offering for each in groups if each.id in keys or each.offering in keys)
+        return sorted(set(filter(None, failed)), key=str)
 
     def node_of(self, copy: NodeGroup) -> NodeTemplate:
         """Its own nodes' word is the last."""

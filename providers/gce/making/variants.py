@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from cloudprovider.kubernetes.labels import ZONE_LABEL
+from cloudprovider.kubernetes.labels import TYPE_LABEL, ZONE_LABEL
 from cloudprovider.model import NodeGroup
 from providers.gce.capacity.needs import Profile, profile_of
 from providers.gce.config.machines import MachineSettings
@@ -20,8 +20,6 @@ from providers.gce.prediction.node import predict
 from providers.gce.prediction.variants import tie_of, variants_of
 from providers.gce.prediction.vms import possible_vms
 from providers.gce.prices.pricelist import PriceList
-
-_TYPE_LABEL = "node.kubernetes.io/instance-type"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +90,7 @@ class Family:
 
     def _is_mislabelled(self, labels: Mapping[str, str], machine_type: str, zone: str) -> bool:
         """The boot data or the entry may state the base's own type or zone, for any machine."""
-        is_of_base = labels.get(_TYPE_LABEL) == self.spec.template.machine_type != machine_type
+        is_of_base = labels.get(TYPE_LABEL) == self.spec.template.machine_type != machine_type
         return is_of_base or labels.get(ZONE_LABEL, zone) != zone
 
     def _mig(self, machine_type: str, zone: str, is_spot: bool) -> Mig:

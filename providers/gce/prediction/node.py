@@ -18,7 +18,7 @@ from cloudprovider.kubelet.layers import (
     merge,
 )
 from cloudprovider.kubelet.overrides import NodeOverrides, OptionOverrides
-from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, TYPE_LABEL, ZONE_LABEL
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Certainty, Declaration, GroupOptions, NodeTemplate, Taint
 from cloudprovider.problems import Problem
@@ -30,14 +30,12 @@ from providers.gce.prediction.vms import Vm, possible_vms
 DEFAULT_GPU_LABEL = "cloud.google.com/gke-accelerator"
 DISK_ZONE_LABEL = "topology.gke.io/zone"  # The persistent disk driver's volumes select on it.
 
-_ZONE_LABEL = "topology.kubernetes.io/zone"
 _REGION_LABEL = "topology.kubernetes.io/region"
-_TYPE_LABEL = "node.kubernetes.io/instance-type"
 _OLD_NAMES = {
     ARCH_LABEL: f"beta.{ARCH_LABEL}",
     OS_LABEL: f"beta.{OS_LABEL}",
-    _TYPE_LABEL: "beta.kubernetes.io/instance-type",
-    _ZONE_LABEL: "failure-domain.beta.kubernetes.io/zone",
+    TYPE_LABEL: "beta.kubernetes.io/instance-type",
+    ZONE_LABEL: "failure-domain.beta.kubernetes.io/zone",
     _REGION_LABEL: "failure-domain.beta.kubernetes.io/region",
 }
 
@@ -69,7 +67,7 @@ def predict(
     defaults = allocatable.without_allowed_pods(boot.defaults, declared, configured)
     vms = possible_vms(spec, claims_arm=declared.architecture == "arm64")
     declared = merge(declared, _package_layer(boot, vms[0]))
-    zone = configured.labels.get(_ZONE_LABEL) or declared.labels.get(_ZONE_LABEL)
+    zone = configured.labels.get(ZONE_LABEL) or declared.labels.get(ZONE_LABEL)
     settings = merge(
         KUBELET_DEFAULTS,
         _place_layer(mig, zone),
@@ -169,7 +167,7 @@ def _place_layer(mig: Mig, stated_zone: Sourced[str] | None = None) -> Layer:
     labels = {
         HOSTNAME_LABEL: Sourced(_node_name(mig), "made from the MIG's name"),
         _REGION_LABEL: Sourced(region_of(mig.ref.location), "MIG"),
-        _ZONE_LABEL: zone,
+        ZONE_LABEL: zone,
         DISK_ZONE_LABEL: zone,
     }
     return Layer(labels=labels)
@@ -187,8 +185,8 @@ def _controller_layer(boot: BootSettings, id_format: ProviderIdFormat) -> Layer:
         name = Sourced(boot.own_controller, f"the cloud controller of {boot.own_controller}")
     else:
         return Layer()
-    lacking = frozenset(k for key in (_ZONE_LABEL, _REGION_LABEL) for k in (key, _OLD_NAMES[key]))
-    return Layer(labels={_TYPE_LABEL: name}, remove_labels=lacking)
+    lacking = frozenset(k for key in (ZONE_LABEL, _REGION_LABEL) for k in (key, _OLD_NAMES[key]))
+    return Layer(labels={TYPE_LABEL: name}, remove_labels=lacking)
 
 
 def _package_layer(boot: BootSettings, vm: Vm) -> Layer:
@@ -227,7 +225,7 @@ def _architecture_layer(vms: Sequence[Vm], declared: Layer) -> Layer:
 def _machine_layer(vms: Sequence[Vm], gpu_label: str, declared: Layer) -> Layer:
     smallest = vms[0]
     labels = {
-        _TYPE_LABEL: Sourced(smallest.machine.name, "machine type"),
+        TYPE_LABEL: Sourced(smallest.machine.name, "machine type"),
         OS_LABEL: Sourced("linux", "default"),
     }
     if (declared.os_distribution or "").startswith("windows"):
