@@ -1,7 +1,8 @@
 """The hourly bill for some workloads over their best packing, under each way of choosing machines.
 
-`base` is one ordinary MIG, `machines` is that MIG in a pool that may choose its machines, and
-`karpenter` is Karpenter's kwok provider. It needs etcd, kube-apiserver and kube-scheduler.
+`base` is one ordinary MIG, `machines` is that MIG in a pool that may choose its machines,
+`cheaper` is that with `replace.cheaper`, and `karpenter` is Karpenter's kwok provider. It needs etcd,
+kube-apiserver and kube-scheduler.
 
 "First" is the bill when no pod waits for the first time, and "settled" the bill after scaling down.
 For the day, "settled" is the mean bill, and "waiting" the share of their time that pods waited.
@@ -24,22 +25,25 @@ from benchmarks import packing, workloads
 from benchmarks.controllers import Api, Controllers
 from benchmarks.karpenter import Karpenter
 from benchmarks.workloads import SECONDS_AN_HOUR, WORKLOADS
+from cloudprovider.kubernetes.marks import AVOID
 from tests.autoscaler.conftest import Scene
 
 MACHINES = {"series": list(packing.SERIES), "cpus": {"min": 2, "max": 64}}
-DRAINING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
+CHEAPER = {"cheaper": True, "after": f"{SECONDS_AN_HOUR / 2}s"}
+DRAINING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", AVOID.key}
 MOST_SECONDS_TO_PLACE, MOST_SECONDS_TO_DRAIN = 180, 60
 COLUMNS = {"first": ".3f", "settled": ".3f", "seconds": ".0f", "evictions": "d", "waiting": ".0%"}
 
 
 class Autoscaler:
-    def __init__(self, scene, workload, arguments, *, chooses):
+    def __init__(self, scene, workload, arguments, name):
         mig = {"name": "base", "machine_type": workload.base, "spot": workload.spot}
         mig |= {"image_has_gvnic": True, **workloads.DISK}
         entry, sections, boot = {"mig": "base", "max": 200}, {}, arguments.boot
         fleet = {"boot_time": boot, "node": {"not_ready_time": arguments.not_ready}}
-        if chooses:
-            entry["pool"], sections = "general", {"pools": {"general": {"machines": MACHINES}}}
+        if name != "base":
+            pool = {"machines": MACHINES, "replace": CHEAPER if name == "cheaper" else {}}
+            entry["pool"], sections = "general", {"pools": {"general": pool}}
             # Roughly as the recorded times of these calls are to a boot of a minute.
             fleet |= {
                 "template_time": boot / 60,
@@ -138,7 +142,7 @@ def run(name, workload, best, arguments, *, label):
         if name == "karpenter":
             contender = Karpenter(scene, api, workload, arguments, directory, stack)
         else:
-            contender = Autoscaler(scene, workload, arguments, chooses=name == "machines")
+            contender = Autoscaler(scene, workload, arguments, name)
         timeline = moments(workload, best, controllers, contender)
         if len(workload.hours) > 1:
             return over_time(timeline, len(workload.hours) * SECONDS_AN_HOUR)
@@ -147,7 +151,7 @@ def run(name, workload, best, arguments, *, label):
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    add, contenders = parser.add_argument, ["base", "machines", "karpenter"]
+    add, contenders = parser.add_argument, ["base", "machines", "cheaper", "karpenter"]
     seconds = partial(add, type=float, metavar="SECONDS")
     add("names", nargs="*", metavar="|".join(WORKLOADS), help="default: all")
     add("--autoscaler", type=Path, required=True)
@@ -166,7 +170,7 @@ def parse():
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - WORKLOADS.keys():
         parser.error(f"no such workload: {', '.join(unknown)}")
-    arguments.contender = arguments.contender or contenders[: 3 if arguments.karpenter else 2]
+    arguments.contender = arguments.contender or contenders[: 4 if arguments.karpenter else 3]
     if "karpenter" in arguments.contender and not (
         arguments.karpenter and arguments.karpenter_crds
     ):

@@ -77,6 +77,8 @@ WORKLOADS = {
     "opposites": Workload("n2-standard-16", [opposites(1)]),
     "many": Workload("n2-standard-32", [packing.made_up(1, shapes=30, count=300)]),
     "day": Workload("e2-standard-8", day(2)),
+    "day-2": Workload("e2-standard-8", day(3)),
+    "day-3": Workload("e2-standard-8", day(4)),
 }
 
 

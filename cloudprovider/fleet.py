@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from cloudprovider.history import History
+from cloudprovider.kubernetes.hosts import Host
 from cloudprovider.kubernetes.observation import Observation, Ties
 from cloudprovider.model import CreationFailure, NodeGroup, Unread
 from cloudprovider.planner.facts import Facts, Failure, FloorRequest, GroupFacts, Trial, Waiting
@@ -101,7 +102,8 @@ class Fleet:
     def set_variants(
         self, variants: Mapping[str, Sequence[NodeGroup]], *, is_crowded: bool
     ) -> None:
-        self._set(variants=variants, is_crowded=is_crowded)
+        by_id = {base: {each.id: each for each in some} for base, some in variants.items()}
+        self._set(variants=by_id, is_crowded=is_crowded)
 
     def mark_ready(self) -> None:
         with self._changing(None):
@@ -126,6 +128,9 @@ class Fleet:
 
     def set_waiting(self, waiting: Waiting | None) -> None:
         self._set(waiting=waiting)
+
+    def set_hosts(self, hosts: Mapping[str, Host] | None) -> None:
+        self._set(hosts=hosts)
 
     def set_trials(self, trials: Sequence[Trial]) -> None:
         self._set(trials=tuple(trials))

@@ -99,6 +99,8 @@ class Instance:
     """Without it, the group's `hourly_price`, unless the instance has failed or is queued."""
     is_off: bool = False
     """It has no machine that runs or boots, whatever its `state`. It may have been stopped."""
+    is_outdated: bool = False
+    """It is known to be from another template than those that its group uses now."""
     origin: str | None = ""
     """Equal for those of a group's machines that boot alike. None while that is not known."""
     serial: int = 0
@@ -343,6 +345,8 @@ class Node:
     labels: Mapping[str, str] = field(default_factory=dict)
     addresses: tuple[str, ...] = ()
     """Those that its annotations give."""
+    is_leaving: bool = False
+    """Likewise."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,6 +135,12 @@ groups:
         annotations:
           summary: Some VMs of {{ $labels.group }} cannot be tied to one Node, and are kept.
 
+      - alert: MigscalerReplacingHalted
+        expr: max by (pool) (migscaler_replacing_halted) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: New nodes do not become Ready, so the old ones are not being replaced.
+
       - alert: MigscalerClusterWarnings
         expr: max(migscaler_cluster_warnings) > 0
         for: 30m

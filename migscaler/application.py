@@ -28,7 +28,7 @@ from cloudprovider.status.document import Document, document_of
 from cloudprovider.status.http_server import HttpServer, Views
 from cloudprovider.status.snapshot import Status
 from cloudprovider.tls.certificates import Identity, TlsFiles, load_identity
-from migscaler.config import BLIND_MACHINES, Config
+from migscaler.config import Config
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.provider import GceProvider, GceStatus, metrics_of, summary_of
 
@@ -94,6 +94,8 @@ class Application:
             self._demand = Demand(fleet, clock)
             closing.callback(self._demand.close)
             self._pools = PoolController(fleet, clock)
+            if self._cluster:
+                self._pools.watch(self._cluster.replacer.follow)
             listen = str(config.server.listen)
             labels_nodes = config.cluster is not None and config.cluster.label_nodes is not False
             self._server = Server(
@@ -253,8 +255,8 @@ class Application:
         self._demand.configure(config.signals)
         if self._cluster:
             self._cluster.chooses_machines = bool(config.machines)
-        elif config.machines:
-            self._problems.report(self, "machines", str(BLIND_MACHINES))
+        for each in () if self._cluster else config.blind_keys:
+            self._problems.report(self, each.subject, str(each))
 
     def _reload_prices(self) -> None:
         self._provider.reload_prices()

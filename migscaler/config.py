@@ -28,7 +28,8 @@ from cloudprovider.config.schema import (
     from_text,
     mistake,
 )
-from cloudprovider.planner.facts import FIRST_BACKOFF, Machines, Pool, pool_key
+from cloudprovider.config.windows import WindowSettings
+from cloudprovider.planner.facts import FIRST_BACKOFF, Machines, Pool, Replace, pool_key
 from cloudprovider.problems import Problem
 from cloudprovider.signals.settings.trigger import Trigger, repeated_names
 from cloudprovider.tls.certificates import TlsFiles
@@ -38,12 +39,6 @@ from providers.gce.prices.settings import PriceSettings
 
 _BOOLEAN = TypeAdapter(bool)
 
-BLIND_MACHINES = Problem(
-    "machines",
-    "has no effect, since the server does not look at the cluster and so sees no waiting pod",
-    "Write `cluster: {}`, and restart the server",
-    code="no_view",
-)
 _FLAG_FORMS = r"^([0-9]+:[0-9]+:.+|mig:.*namePrefix=.+)$"
 
 
@@ -105,6 +100,36 @@ class LogSettings(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
+class ReplaceSettings(Section):
+    """Which nodes to replace, beside those that have the annotation `migscaler/replace`."""
+
+    outdated: bool = False
+    """Those whose VM is on an earlier instance template."""
+    older_than: Duration | None = None
+    """Those whose Node is so old, such as 720h."""
+    cheaper: bool = False
+    """Those whose pods other machines hold for at least 10 % less."""
+    after: Duration = Field(default_factory=lambda: Replace().after)
+    """For `cheaper`: how long a node and its pods must have been unchanged. The default is 30m."""
+    at_once: Annotated[Count, Field(ge=1)] = 1
+    """The most nodes that are offered for draining at a time."""
+    window: WindowSettings | None = None
+    """When a replacement may begin, unless it is asked for by hand. Absent: at any time."""
+
+    @field_validator("older_than")
+    @classmethod
+    def _check_age(cls, seconds: float) -> float:
+        if seconds < 1:
+            raise mistake("must be 1s or more, such as 720h", "to keep old nodes, remove the key")
+        return seconds
+
+    def as_model(self) -> Replace:
+        window = self.window.window if self.window else None
+        return Replace(
+            self.outdated, self.older_than, self.cheaper, self.after, self.at_once, window
+        )
+
+
 class PoolSettings(Section):
     """Limits that hold for all the groups of a pool together."""
 
@@ -120,6 +145,7 @@ class PoolSettings(Section):
     """How often to try a better group again, while nodes run on a worse one. Absent: never."""
     machines: MachineSettings | None = None
     """Choose each new node's machine, with the pool's MIGs as patterns. Absent: only use those."""
+    replace: ReplaceSettings = Field(default_factory=ReplaceSettings)
     signals: tuple[Trigger, ...] = ()
     """Raise the pool's minimum ahead of demand. The largest request wins."""
 
@@ -189,9 +215,27 @@ class Config(Section):
     @property
     def pool_limits(self) -> list[Pool]:
         return [
-            Pool(name, e.min, e.max, e.move_back, e.max_cpus, e.max_cost, _choice(e.machines))
-            for name, e in self.pools.items()
+            Pool(
+                name,
+                *(each.min, each.max, each.move_back, each.max_cpus, each.max_cost),
+                _choice(each.machines),
+                each.replace.as_model(),
+            )
+            for name, each in self.pools.items()
         ]
+
+    @property
+    def blind_keys(self) -> list[Problem]:
+        """A warning for each that needs the view, for a server that has none."""
+        pools = self.pool_limits
+        keys = {
+            "machines": any(each.machines for each in pools),
+            "move_back": any(each.move_back for each in pools),
+            "replace": any(each.replace.has_reason for each in pools),
+        }
+        text = "has no effect, since the server does not look at the cluster and so sees no pod"
+        cure = "Write `cluster: {}`, and restart the server"
+        return [Problem(key, text, cure, code="no_view") for key, is_set in keys.items() if is_set]
 
     @property
     def machines(self) -> Mapping[str, MachineSettings]:

@@ -38,8 +38,7 @@ def read_all(loaded: LoadedConfig, *, with_signals: bool) -> tuple[GceProvider, 
     signals = read_signals(loaded, fleet) if with_signals else []
     fleet.mark_ready()
     pools = PoolController(fleet, Clock())
-    # Only a server moves nodes back.
-    pools.configure(replace(pool, move_back=None) for pool in loaded.config.pool_limits)
+    pools.configure(loaded.config.pool_limits)
     return provider, Status(pools.current(), provider.status(), signals, cluster=cluster, ties=ties)
 
 
@@ -57,7 +56,8 @@ def read_cluster(
     )
     if controller.identify():
         provider.read_once()  # The MIGs that it has made, and those that it could.
-    controller.read_once()
+    facts = replace(fleet.facts(), pools={each.name: each for each in loaded.config.pool_limits})
+    controller.read_once(may_replace=facts.may_replace)
     return controller.status(), membership.reports()
 
 

@@ -9,7 +9,10 @@ Whose machine is it, and may it go? `membership` answers, with or without a view
 What will a group's next node be? `reconciler` answers, from `learning`, `templates` and `labels`.
 Where there are `doubts`, `trials` proposes to buy one VM and see.
 
-`controller` runs it all when there is a view. Its `jobs` write to the `store` and to Nodes.
+Can a node be replaced? `replacing` shows the planner the `hosts`, with what stops their `draining`.
+
+`controller` runs it all when there is a view. Its `jobs` write to the `store`, and make the
+`writes` to Nodes.
 
 Importing `client` loads lightkube, so this package imports nothing until it is needed.
 """

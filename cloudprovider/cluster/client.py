@@ -126,6 +126,9 @@ class Api:
             paging.check(token, size)
             query = {**query, "continue": token}
 
+    def items(self, path: str, query: Mapping[str, str] = {}) -> Iterator[Any]:
+        return (item for page in self.pages(path, query) for item in page["items"])
+
     @contextlib.contextmanager
     def watch(
         self, path: str, query: Mapping[str, str], version: str, seconds: int

@@ -1,7 +1,7 @@
 """Keeps the fleet's observations, the ConfigMap and our Nodes in step with the cluster.
 
 One thread watches the Nodes, and another makes a pass whenever they or the groups change. Others
-watch the waiting pods, for trials and for the choice of machines.
+watch the pods: for trials, for the choice of machines and for replacing nodes.
 """
 
 import logging
@@ -13,6 +13,7 @@ from cloudprovider.cluster.jobs import Jobs
 from cloudprovider.cluster.membership import Membership, Roster
 from cloudprovider.cluster.owners import StaleNode
 from cloudprovider.cluster.reconciler import Reconciler, Result
+from cloudprovider.cluster.replacing import Replacer
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.cluster.store import Store
@@ -68,6 +69,7 @@ class ClusterController:
         self._pods = WaitingPods(self._session, self._pods_changed)
         self._pods.want(for_trials=self._has_trials, for_machines=chooses_machines)
         self._proposer = Proposer()
+        self.replacer = Replacer(settings.kubeconfig, fleet, clock, self._woken.set)
         self._store = Store(settings.namespace, clock, self._ask_for_pass)
         self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
@@ -82,7 +84,8 @@ class ClusterController:
 
     @property
     def alive(self) -> bool:
-        return all(thread.is_alive() for thread in (*self._threads, *self._pods.threads))
+        threads = *self._threads, *self._pods.threads
+        return all(thread.is_alive() for thread in threads) and self.replacer.alive
 
     def start(self) -> None:
         self._fleet.watch(self._fleet_changed)
@@ -95,6 +98,7 @@ class ClusterController:
         self._ask_for_pass()
         for thread in filter(threading.Thread.is_alive, (*self._threads, *self._pods.threads)):
             thread.join(_TICK)
+        self.replacer.close()
 
     def identify(self) -> bool:
         """Gives the provider the cluster's id now, if it needs that. True if it has done so."""
@@ -104,7 +108,7 @@ class ClusterController:
         self._jobs.identify(provider, waits=True)
         return not provider.needs_cluster_id
 
-    def read_once(self) -> None:
+    def read_once(self, *, may_replace: bool = False) -> None:
         """In place of `start`, for a command that reports on the groups. It writes nothing."""
         self._view.read_once()
         if not self._view.problem:
@@ -115,12 +119,15 @@ class ClusterController:
         if self._pass().is_reading:
             self._membership.wait_for_addresses()
             self._pass()
+        if not self._view.problem:
+            self.replacer.read_once(is_wanted=may_replace)
         self._fleet.mark_observed()
 
     def status(self) -> ClusterStatus:
         failures = [each.about("cluster") for each in self._jobs.failures()]
         if not self._view.problem:
-            failures += [each.about("cluster", Level.WARNING) for each in self._pods.problems()]
+            unread = dict.fromkeys((*self._pods.problems(), *self.replacer.problems()))
+            failures += [each.about("cluster", Level.WARNING) for each in unread]
         problem = found.about("cluster") if (found := self._view.problem) else None
         return ClusterStatus(self._node_count, problem, failures, self._result.reports)
 
@@ -156,6 +163,7 @@ class ClusterController:
                     self._fleet.mark_observed()
                 passed_at, was_fresh = self._clock.monotonic(), is_fresh
             self._propose_trials()
+            self.replacer.step(is_fresh=is_fresh and was_fresh)
             self._start_jobs()
             self._session.sleep_until(passed_at + _REST * (passed_at - began))
             if not self._woken.wait(_TICK) or self._changed.is_set():
@@ -169,7 +177,7 @@ class ClusterController:
         """Replies without the Nodes would name some VMs wrongly. But the cluster is optional."""
         while not self._session.interrupted:
             if self._view.is_fresh:
-                self._jobs.sync(writes=False)
+                self._jobs.sync(may_write=False)
             is_read = bool(self._view.problem) or self._jobs.has_tried_store
             if (is_read or self._clock.monotonic() >= end) and self._fleet.is_provider_ready:
                 return
@@ -181,7 +189,12 @@ class ClusterController:
         self._membership.see_view(nodes, bought, is_fresh=is_fresh)
         roster = self._membership.update()
         groups, now = roster.groups, self._clock.now()
-        result = self._reconciler.run(roster, self._store.known(), now, is_fresh=is_fresh)
+        facts = self._fleet.facts()
+        outdated = {each.id for group in groups for each in facts.outdated(group)}
+        result = self._reconciler.run(
+            roster, self._store.known(), now, is_fresh=is_fresh, outdated_ids=outdated
+        )
+        self.replacer.see(nodes or {}, roster.proved)
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         self._store.update_purchases(bought, roster.purchases, groups)
         spent = self._proposer.spent(groups, result.trial_keys, self._clock.monotonic())
@@ -227,8 +240,9 @@ class ClusterController:
     def _start_jobs(self) -> None:
         if not self._view.is_fresh:  # They would fail too, and the view has said why.
             return
-        self._jobs.sync(writes=self._writes)
+        self._jobs.sync(may_write=self._writes)
         if self._writes:
             self._jobs.label(self._result.unlabelled)
+            self.replacer.write(self._jobs)
         if self._writes and self._deletes and isinstance(self._provider, ReadsMachines):
             self._jobs.delete_stale(self._stale, self._provider)

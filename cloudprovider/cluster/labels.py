@@ -1,12 +1,18 @@
 """The labels that migscaler gives its nodes, and their groups' templates. No I/O."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cloudprovider.cluster.nodes import ClusterNode
-from cloudprovider.kubernetes.labels import BALANCING, CAPACITY_TYPE, GROUP, HOSTNAME_LABEL
+from cloudprovider.kubernetes.labels import (
+    BALANCING,
+    CAPACITY_TYPE,
+    GROUP,
+    HOSTNAME_LABEL,
+    OUTDATED,
+)
 from cloudprovider.model import Declaration, NodeGroup, NodeTemplate
 
 _ONE_GROUP_ONLY = (HOSTNAME_LABEL, "kops.k8s.io/instancegroup")
@@ -31,7 +37,8 @@ class NodeLabels:
 
     node: ClusterNode
     machine_id: str
-    labels: Mapping[str, str]
+    labels: Mapping[str, str | None]
+    """None for one that it should lack."""
 
 
 def labels_for(
@@ -47,19 +54,27 @@ def labels_for(
 
 
 def missing_labels(
-    group: NodeGroup, nodes: Mapping[str, ClusterNode], labels: Mapping[str, str], gpu_label: str
+    group: NodeGroup,
+    nodes: Mapping[str, ClusterNode],
+    labels: Mapping[str, str],
+    gpu_label: str,
+    outdated: Collection[str],
 ) -> Iterator[NodeLabels]:
-    """The group's Nodes that lack some of `labels`, or the GPU label. `nodes` is by instance id."""
+    """The group's Nodes that lack some of `labels` or the GPU label, or are wrong about `outdated`.
+
+    That and `nodes` go by instance id.
+    """
     gpu = {key: value for key, value in group.template.labels.items() if key == gpu_label}
     # A machine from an older template may be of another kind, so it gets only the group's name.
     of_older = {key: value for key, value in labels.items() if key == GROUP}
     for instance in group.instances:
         if node := nodes.get(instance.id):
             ours, theirs = (labels, gpu) if instance.is_current else (of_older, {})
-            machine_id = instance.machine
+            age = {OUTDATED: "true" if instance.id in outdated else None}
             is_done = ours.items() <= node.labels.items() and theirs.keys() <= node.labels.keys()
-            if not is_done or node.machine_id != machine_id:
-                yield NodeLabels(node, machine_id, {**ours, **theirs})
+            is_named = node.machine_id == instance.machine or not (labels or gpu)
+            if not (is_done and is_named and node.labels.get(OUTDATED) == age[OUTDATED]):
+                yield NodeLabels(node, instance.machine, {**ours, **theirs, **age})
 
 
 def _balancing_value(node: NodeTemplate, declaration: Declaration, tier: Tier) -> str:

@@ -143,6 +143,7 @@ class Membership:
         self._reports: Mapping[str, NodeReport] = {}
         self._refused: set[str] = set()
         """The instances that the autoscaler has asked for in vain, as unregistered."""
+        self._leaving: set[str] = set()
         self._requests = TTLCache[str, Request, float](2**20, _REQUEST_KEPT, clock.monotonic)
         self._by_id = LRUCache[str, tuple[NodeGroup, Mapping[str, Instance]]](1000)
         self._has_news = False
@@ -169,7 +170,10 @@ class Membership:
         with self._lock:
             self._has_news = False
             records, groups = self._records, self._fleet.groups()
-            records.update(groups, self._sources.sighting(), self._bought)
+            sighting = self._sources.sighting()
+            records.update(groups, sighting, self._bought)
+            tied = records.matches.nodes.items() if sighting.leaving else ()
+            self._leaving = {key for key, node in tied if node.name in sighting.leaving}
             self._standings.update(groups)
             self._publish(groups)
             wanted = [
@@ -325,7 +329,8 @@ class Membership:
                 disowned |= with_id
         absent = frozenset(each.id for each in group.instances if records.is_absent(each))
         standing = self._standings.of(group.id)
-        return Ties(node_ids, standing, frozenset(withheld), frozenset(disowned), absent)
+        leaving = frozenset(e.id for e in group.instances if e.id in self._leaving) - withheld
+        return Ties(node_ids, standing, frozenset(withheld), frozenset(disowned), absent, leaving)
 
     # When it updates.
 

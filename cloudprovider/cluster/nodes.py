@@ -8,13 +8,14 @@ import contextlib
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from sys import intern
 from typing import Any
 
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, PREFIX
-from cloudprovider.kubernetes.nodes import addresses_of, machine_names
+from cloudprovider.kubernetes.marks import MARK, REQUEST, Mark, Reason
+from cloudprovider.kubernetes.nodes import SCALE_DOWN_DISABLED, addresses_of, machine_names
 from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Node, Resources, Taint
 
@@ -25,6 +26,9 @@ MACHINE_ANNOTATION = f"{PREFIX}machine"
 _ADDRESS_OR_ID = re.compile(r"[0-9]{1,3}(?:[-.][0-9]{1,3}){3}|[0-9]{15,}|[0-9a-f]{8}-[-0-9a-f]{27}")
 _SHARED_VALUES = 8192
 _EMPTY: Mapping[str, Any] = {}
+_KEPT = (REQUEST, MARK, SCALE_DOWN_DISABLED)
+_LEAVING = {MARK: Mark(Reason.BY_HAND, is_leaving=True).text()}
+"""For a Node that only a call has shown. Nothing reads its reason."""
 PER_NODE = "{node}"
 """In place of a label's value that names this node: its hostname, an address or an id."""
 
@@ -46,6 +50,8 @@ class ClusterNode:
     addresses: tuple[str, ...] = ()
     changed: datetime | None = None
     """When it last became Ready, or ceased to be."""
+    annotations: Mapping[str, str] = field(default_factory=lambda: _EMPTY)
+    """Only those that bear on replacing it."""
 
     @property
     def since(self) -> datetime:
@@ -55,10 +61,9 @@ class ClusterNode:
     @classmethod
     def shown(cls, node: Node, now: datetime) -> "ClusterNode":
         """From one of the autoscaler's calls."""
-        name, addresses = node.name, node.addresses
-        return cls(
-            name, node.provider_id, now, None, False, _EMPTY, (), _EMPTY, _EMPTY, "", addresses
-        )
+        unknown = now, None, False, _EMPTY, (), _EMPTY, _EMPTY
+        annotations = _LEAVING if node.is_leaving else _EMPTY
+        return cls(node.name, node.provider_id, *unknown, "", node.addresses, None, annotations)
 
     @classmethod
     def of(cls, item: Any) -> "ClusterNode":
@@ -89,6 +94,7 @@ class ClusterNode:
             machine_id=annotations.get(MACHINE_ANNOTATION, ""),
             addresses=addresses_of(annotations, internal),
             changed=datetime.fromisoformat(changed) if changed else None,
+            annotations={key: annotations[key] for key in _KEPT if key in annotations} or _EMPTY,
         )
 
 

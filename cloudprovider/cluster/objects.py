@@ -121,6 +121,13 @@ class PodSpec(_Object):
         ]
         return min(filter(None, ports), default=None) or selectors
 
+    def minds_zones(self) -> bool:
+        """Whether it has a strict rule about other pods that reaches beyond one node."""
+        rules = (self.affinity.pod_affinity, self.affinity.pod_anti_affinity)
+        keys = {each["topologyKey"] for rule in rules for each in (rule or {}).get(_HARD, ())}
+        keys |= {each.key for each in self.needs().spread}
+        return bool(keys - {HOSTNAME_LABEL})
+
     def needs(self) -> scheduling.Needs:
         spread = self.topology_spread_constraints
         return scheduling.Needs(
@@ -168,6 +175,20 @@ class Volume(_Object):
     terms: list[Term] = Field(
         [], validation_alias=AliasPath("spec", "nodeAffinity", "required", "nodeSelectorTerms")
     )
+
+
+class Selector(_Object):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+    def as_model(self) -> tuple[scheduling.Requirement, ...]:
+        labels = (scheduling.Requirement(k, "In", (v,)) for k, v in self.match_labels.items())
+        return (*labels, *(each.as_model() for each in self.match_expressions))
+
+
+class DisruptionBudget(_Object):
+    selector: Selector | None = Field(None, validation_alias=AliasPath("spec", "selector"))
+    allowed: int = Field(0, validation_alias=AliasPath("status", "disruptionsAllowed"))
 
 
 class _Taint(_Object):

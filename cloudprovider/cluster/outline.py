@@ -23,7 +23,7 @@ def read_outline(kubeconfig: Path | None, clock: Clock) -> Outline:
     nodes = []
     with Session(kubeconfig, clock).connect() as api:
         servers = {api.address}
-        for item in (item for page in api.pages(NODES, {}) for item in page["items"]):
+        for item in api.items(NODES):
             nodes.append(node := ClusterNode.of(item))
             if has_control_plane_role(node.labels, node.taints):
                 hosts = [each["address"] for each in item.get("status", {}).get("addresses", ())]

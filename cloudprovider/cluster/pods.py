@@ -42,7 +42,7 @@ def workload_if_waiting(item: Any) -> Workload | None:
     terms = workload.needs.affinity
     if terms and all(any(e[:2] == (NODE_NAME, "In") for e in term) for term in terms):
         return None  # As a DaemonSet's, it is for one node that exists.
-    return _shared(workload._replace(needs=_shared(workload.needs)))
+    return shared(workload._replace(needs=shared(workload.needs)))
 
 
 def needs_of_daemon_set(item: Any) -> Needs | None:
@@ -58,7 +58,7 @@ def place_of_volume(item: Any) -> tuple[str, Terms] | None:
         volume = Volume.model_validate(item)
     except ValidationError:
         return None
-    terms = _shared(tuple(each.as_model() for each in volume.terms))
+    terms = shared(tuple(each.as_model() for each in volume.terms))
     return (f"{volume.namespace}/{volume.claim}", terms) if terms and volume.claim else None
 
 
@@ -69,11 +69,11 @@ def with_volumes(pods: Mapping[str, Workload], places: Mapping[str, Terms]) -> d
         needs, namespace = workload.needs, name.partition("/")[0]
         for claim in workload.claims:
             needs = needs.within(places.get(f"{namespace}/{claim}", ()))
-        found[name] = _shared(workload._replace(needs=needs, claims=()))
+        found[name] = shared(workload._replace(needs=needs, claims=()))
     return found
 
 
-def _shared(value: _T) -> _T:
+def shared(value: _T) -> _T:
     return cast(_T, _first_equal(type(value), value))
 
 

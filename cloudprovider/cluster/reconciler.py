@@ -5,7 +5,7 @@ what to report of each group, which Nodes need labels, and where a trial could t
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -66,7 +66,15 @@ class Reconciler:
         self._arrived: dict[str, ClusterNode] = {}
         """The young nodes that have taught what they joined with."""
 
-    def run(self, roster: Roster, known: Knowledge, now: datetime, *, is_fresh: bool) -> Result:
+    def run(
+        self,
+        roster: Roster,
+        known: Knowledge,
+        now: datetime,
+        *,
+        is_fresh: bool,
+        outdated_ids: Collection[str] = (),
+    ) -> Result:
         """Unless the view is fresh, a Node that it lacks may yet exist."""
         self._last_memo, self._memo = self._memo, {}
         self._began = self._began or now.replace(microsecond=0)
@@ -113,8 +121,8 @@ class Reconciler:
             if has_gpu and not labels:
                 details += tuple(_without_gpu_label(group, nodes, self._gpu_label))
             reports[group.id] = NodeReport(warnings, details, learned.node if learned else "")
-            if labels or (has_gpu and self._label_nodes is None):
-                unlabelled += missing_labels(group, nodes, labels, self._gpu_label)
+            if self._label_nodes is not False:
+                unlabelled += missing_labels(group, nodes, labels, self._gpu_label, outdated_ids)
         news = {key: each for key, each in live.items() if each != known.get(key)}
         for_trials = Groups(
             list(filter(None, candidates)),

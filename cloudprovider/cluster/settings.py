@@ -16,7 +16,7 @@ class ClusterSettings(Section):
     namespace: Annotated[str, AfterValidator(check_namespace)] = "kube-system"
     """Where the ConfigMap of learned nodes is kept."""
     label_nodes: bool | None = None
-    """Give our nodes the GPU label, and the labels under `migscaler/`. Absent: the first alone."""
+    """Label our nodes. Absent: only with the GPU label, and with `migscaler/outdated`."""
     delete_stale_nodes: bool = True
     """Delete the Node of one of our VMs once it is not Ready and that VM is gone."""
     trial_vms: bool = True

@@ -7,11 +7,12 @@ another cluster, whereas the calls show exactly the Nodes that the autoscaler ac
 import math
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.kubernetes.census import Census
+from cloudprovider.kubernetes.marks import is_leaving
 from cloudprovider.runtime.clock import Clock
 
 # For how many seconds each source's word holds. The view's is renewed every 30 s or sooner.
@@ -33,6 +34,8 @@ class Sighting:
     loop_until: float = -math.inf
     first_loop: datetime | None = None
     """When the calls had first shown every Node."""
+    leaving: frozenset[str] = frozenset()
+    """The names of the Nodes that are marked so."""
 
     def is_live(self, node: ClusterNode) -> bool:
         """Whether it is Ready or, if that is not known, has been seen to register."""
@@ -78,6 +81,11 @@ class Sources:
         with self._lock:
             for name in census.gone:
                 self._called.pop(name, None)
+            for name, node in shown.items():
+                last = self._called.get(name)
+                is_only_marked = last and last.annotations != node.annotations
+                if last and is_only_marked and last.provider_id == node.provider_id:
+                    shown[name] = replace(node, created=last.created)
             self._called |= shown
             if census.unregistered is not None:
                 self._unregistered, self._loop_until = census.unregistered, instant + _LOOP_HOLDS
@@ -95,7 +103,10 @@ class Sources:
                 nodes |= {name: n for name, n in self._called.items() if _replaces(n, nodes[name])}
             has_view = self._viewed is not None
             times = self._view_until, self._loop_until, self._first_loop
-            return Sighting(nodes, self._unregistered, has_view, *times)
+            is_viewed = self._clock.monotonic() <= self._view_until
+            latest = nodes if is_viewed else nodes | self._called
+            leaving = frozenset(name for name, e in latest.items() if is_leaving(e.annotations))
+            return Sighting(nodes, self._unregistered, has_view, *times, leaving)
 
 
 def _replaces(called: ClusterNode, viewed: ClusterNode) -> bool:

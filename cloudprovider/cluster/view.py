@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from cloudprovider.cluster import pods
+from cloudprovider.cluster import draining, pods
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.watch import STALE, STALE_AFTER, Watch, fill
@@ -60,7 +60,13 @@ VOLUMES = Subject(
     "/api/v1/persistentvolumes",
     _PAGE,
     pods.place_of_volume,
-    "machines are chosen without regard to volumes' zones",
+    "machines are chosen without regard to volumes' zones, and no node is replaced",
+)
+BOUND_PODS = Subject(
+    "running pods", pods.PODS, _PAGE | draining.ON_A_NODE, draining.bound_pod, "no node is replaced"
+)
+DISRUPTION_BUDGETS = Subject(
+    "PodDisruptionBudgets", draining.BUDGETS, _PAGE, draining.budget, "no node is replaced"
 )
 
 
@@ -94,7 +100,9 @@ class View(Generic[_T]):
     called for age alone.
     """
 
-    def __init__(self, subject: Subject[_T], session: Session, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, subject: Subject[_T], session: Session, changed: Callable[[], None] = lambda: None
+    ) -> None:
         self._subject = subject
         self._session = session
         self._changed = changed

@@ -1,12 +1,12 @@
 """What the cluster's pods request of each machine. Of a pod, only its needs are kept."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
 
 from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.draining import ON_A_NODE
 from cloudprovider.cluster.matching import match
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.objects import Pod
@@ -14,8 +14,6 @@ from cloudprovider.cluster.pods import PODS
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.kubernetes.scheduling import Needs, Workload
 from cloudprovider.model import Instance, Resources
-
-_ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +32,10 @@ class Usage:
 
 def read_usage(api: Api, instances: Collection[Instance]) -> Mapping[str, Usage]:
     """By the id of each instance that has a Node. Raises RequestError."""
-    nodes = match(instances, map(ClusterNode.of, _items(api, NODES, {}))).nodes
+    nodes = match(instances, map(ClusterNode.of, api.items(NODES))).nodes
     by_name = {node.name: Usage(node) for node in nodes.values()}
     shared: dict[Workload, Workload] = {}
-    for pod in _items(api, PODS, _ON_A_NODE):
+    for pod in api.items(PODS, ON_A_NODE):
         if usage := by_name.get(pod["spec"]["nodeName"]):
             workload = Pod.model_validate(pod).workload()._replace(priority=0, claims=())
             owners = pod["metadata"].get("ownerReferences", ())
@@ -65,8 +63,3 @@ def utilization(requests: Resources, allocatable: Resources) -> float:
     names = accelerators_in(allocatable) or ("cpu", "memory")
     shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
     return float(min(max(shares, default=Decimal(0)), Decimal(1)))
-
-
-def _items(api: Api, path: str, query: Mapping[str, str]) -> Iterator[Any]:
-    for page in api.pages(path, query):
-        yield from page["items"]

@@ -31,7 +31,7 @@ class CensusTaker:
     """It follows each connection's loops apart. It has no lock of its own."""
 
     def __init__(self) -> None:
-        self._nodes: dict[str, tuple[str, tuple[str, ...]]] = {}
+        self._nodes: dict[str, tuple[str, tuple[str, ...], bool]] = {}
         self._loop_of: dict[str, int] = {}
         """By name, the last loop that showed each."""
         self._loop = 0
@@ -42,14 +42,16 @@ class CensusTaker:
         self._has_new_claims = False
         self._is_full = False
 
-    def node(self, peer: str, name: str, provider_id: str, addresses: tuple[str, ...]) -> None:
+    def node(
+        self, peer: str, name: str, provider_id: str, addresses: tuple[str, ...], is_leaving: bool
+    ) -> None:
         self._asked(peer)
-        if self._nodes.get(name) != (provider_id, addresses):
+        if self._nodes.get(name) != (provider_id, addresses, is_leaving):
             if len(self._nodes) >= _MOST_NODES or len(name) + len(provider_id) > _LONGEST:
                 self._is_full = True
                 return
-            self._nodes[name] = provider_id, addresses
-            self._shown[name] = Node(provider_id, name, addresses=addresses)
+            self._nodes[name] = provider_id, addresses, is_leaving
+            self._shown[name] = Node(provider_id, name, addresses=addresses, is_leaving=is_leaving)
         self._loop_of[name] = self._loop
 
     def unregistered(self, peer: str, provider_id: str) -> None:

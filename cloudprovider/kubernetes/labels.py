@@ -11,11 +11,12 @@ HOSTNAME_LABEL = "kubernetes.io/hostname"
 TYPE_LABEL = "node.kubernetes.io/instance-type"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 PREFIX = "migscaler/"
-"""Of our own labels and annotation."""
+"""Of our own labels, annotations and taint."""
 GROUP = f"{PREFIX}group"
 CAPACITY_TYPE = f"{PREFIX}capacity-type"
 BALANCING = f"{PREFIX}balancing"
 """Equal for groups that are interchangeable but for their zone. For `--balancing-label`."""
+OUTDATED = f"{PREFIX}outdated"
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

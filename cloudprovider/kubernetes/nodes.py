@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from cloudprovider.kubernetes.labels import PREFIX
 from cloudprovider.kubernetes.units import format_resource
 from cloudprovider.model import NodeTemplate, Resources, Taint
 
@@ -19,6 +20,7 @@ _CONDITIONS = {
 }
 DRAINING = "ToBeDeletedByClusterAutoscaler"
 UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
+SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 UNSIMULATED_PREFIXES = tuple(
     f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("ignore", "startup", "status")
 )
@@ -29,6 +31,7 @@ _PASSING = (
     "node.cloudprovider.kubernetes.io/",
     "cloud.google.com/impending-node-termination",
     UNNEEDED,
+    PREFIX,
     *UNSIMULATED_PREFIXES,
 )
 # How agents such as Cilium's and Cluster API's name the taints that they remove once started.
@@ -90,6 +93,11 @@ def has_control_plane_role(label_keys: Iterable[str], taints: Iterable[Taint]) -
 
 def is_lasting(taint: Taint) -> bool:
     return not taint.key.startswith(_PASSING) and not taint.key.endswith(_STARTUP_ENDINGS)
+
+
+def is_starting(taint: Taint) -> bool:
+    """Whether it keeps pods away for now, as one does that an agent has yet to remove."""
+    return taint.effect != "PreferNoSchedule" and not is_lasting(taint)
 
 
 def node_manifest(node: NodeTemplate) -> dict[str, Any]:

@@ -34,6 +34,8 @@ class Ties:
     """Names of Nodes that have the id of one of its instances, and are not to be scaled down."""
     absent: frozenset[str] = frozenset()
     """Ids of running instances that have been shown to have no Node."""
+    leaving: frozenset[str] = frozenset()
+    """Ids of instances whose Nodes are marked so, and are in a group of their own."""
 
     def instance_id(self, provider_id: str) -> str:
         """The provider's id for what the autoscaler calls `provider_id`."""

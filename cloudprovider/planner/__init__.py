@@ -9,8 +9,7 @@
     budgets     that room, as the groups' maximums
     floors      a pool's min, and the signals' requests
     unmet       floors that are not met, and groups that have stalled
-    moves       nodes that would be better off in another group
-    move_back   carries one such move out
+    replacing   replaces nodes that are outdated, old, too dear or asked for
     trials      has one VM bought, to learn a group's node
     machines    chooses machines for the waiting pods
     plan        puts those in order

@@ -6,14 +6,27 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from cloudprovider.kubernetes.hosts import Host
 from cloudprovider.kubernetes.observation import Observation, Ties
 from cloudprovider.kubernetes.scheduling import Needs, Workload
-from cloudprovider.model import PROVISION_TIME, CreationFailure, NodeGroup, NodeTemplate, Unread
+from cloudprovider.model import (
+    PROVISION_TIME,
+    CreationFailure,
+    Instance,
+    InstanceState,
+    NodeGroup,
+    NodeTemplate,
+    Unread,
+)
+from cloudprovider.runtime.windows import Window
 
 FIRST_BACKOFF = 300.0
 """Seconds. The autoscaler's default."""
 _SILENCE = 300.0  # With no loop for this long, the autoscaler is using another replica.
 _REFUSALS_REMEMBERED = 300  # Loops. Well past the next try, so that one refusal is enough then.
+
+Variants = Mapping[str, Mapping[str, NodeGroup]]
+"""By a base's id, once that is known: the copies that it may have, as empty groups, by theirs."""
 
 
 class Machines(NamedTuple):
@@ -22,6 +35,21 @@ class Machines(NamedTuple):
     provisioning: tuple[str, ...] = ()
     """In order of preference."""
     idle: float = 3600.0
+
+
+class Replace(NamedTuple):
+    """A pool's `replace`. Times are seconds."""
+
+    outdated: bool = False
+    older_than: float | None = None
+    cheaper: bool = False
+    after: float = 1800.0
+    at_once: int = 1
+    window: Window | None = None
+
+    @property
+    def has_reason(self) -> bool:
+        return bool(self.outdated or self.older_than or self.cheaper)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +63,7 @@ class Pool:
     max_cost: float | None = None
     """USD an hour."""
     machines: Machines | None = None
+    replace: Replace = field(default_factory=Replace)
 
     @property
     def caps(self) -> dict[str, float]:
@@ -150,8 +179,11 @@ class Facts:
     """The likeliest first."""
     waiting: Waiting | None = None
     """None if no pool chooses machines, or the cluster cannot be read."""
-    variants: Mapping[str, Sequence[NodeGroup]] = field(default_factory=dict)
-    """By a base's id, once that is known: the copies that it may have, as empty groups."""
+    hosts: Mapping[str, Host] | None = None
+    """By its instance's id, or else its name. None unless they are needed, and current."""
+    closed: frozenset[str] = frozenset()
+    """The names of the pools that are outside their window for replacing."""
+    variants: Variants = field(default_factory=dict)
     is_crowded: bool = False
     """No more copies can be made until some have been removed."""
     pools: Mapping[str, Pool] = field(default_factory=dict)
@@ -169,7 +201,22 @@ class Facts:
 
     def is_variant(self, copy: NodeGroup) -> bool:
         """Whether a made group is one that its base would get now."""
-        return any(each.id == copy.id for each in self.variants.get(copy.base, ()))
+        return copy.id in self.variants.get(copy.base, ())
+
+    def outdated(self, group: NodeGroup) -> list[Instance]:
+        """Those of its machines whose template is not the group's now, or its base's."""
+        is_old_copy = bool(self.variants.get(group.base)) and not self.is_variant(group)
+        running = (each for each in group.instances if each.state is InstanceState.RUNNING)
+        return [each for each in running if is_old_copy or each.is_outdated]
+
+    @property
+    def may_replace(self) -> bool:
+        """Whether a pool's keys may name a node. For that, the hosts are needed."""
+        for pool in self.pools.values():
+            if pool.move_back or pool.replace.cheaper or pool.replace.older_than:
+                return True
+        names = {name for name, pool in self.pools.items() if pool.replace.outdated}
+        return bool(names) and any(self.outdated(e) for e in self.provided if e.pool in names)
 
     def is_called(self, now: float) -> bool:
         """Whether the autoscaler is using this replica."""

@@ -50,7 +50,7 @@ class Slot(NamedTuple):
 
 
 def pool_slots(groups: Iterable[GroupPlan], nodes: int, spare: Collection[str]) -> Iterator[Slot]:
-    """`spare` names the machines that a move has bought in vain, and that are to go again."""
+    """`spare` has the machines that a replacement has bought in vain. They are to go again."""
     for plan in groups:
         prospects, zone, has = plan.prospects, plan.group.zone, plan.expected
         most, preference = _most(plan, nodes), prospects.preference
@@ -135,7 +135,7 @@ def with_shares(
     for before in groups:
         plan, share, extra = before, shares.get(before.group.id, 0), 0
         if faults := [*plan.unusable.values()]:
-            held = len(kept.get(plan.group.id, ())) if share else 0
+            held = len({*kept.get(plan.group.id, ()), *plan.leaving}) if share else 0
             stand_ins = min(faults.count(Fault.CORDONED), short)
             extra = len(faults) if share > plan.expected else max(held, stand_ins)
             short -= stand_ins

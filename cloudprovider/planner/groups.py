@@ -1,6 +1,6 @@
 """One group's plan: what the autoscaler is told of it, and why."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Standing, Ties
@@ -43,10 +43,17 @@ class GroupPlan(NamedTuple):
     choice: str = ""
     """Why its machine is on offer for the waiting pods."""
     is_listed: bool = True
+    is_drainable: bool = False
+    """Its leaving nodes are on offer for draining."""
 
     @property
     def ties(self) -> Ties:
         return self.health.facts.ties
+
+    @property
+    def leaving(self) -> Collection[str]:
+        """The names of the machines that count in its size and limits, and are reported apart."""
+        return _leaving(self.health.facts)
 
     @property
     def instances(self) -> tuple[Instance, ...]:
@@ -112,6 +119,8 @@ def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupP
     else:
         limits, set_aside = _own_limits(health, facts)
     unusable = {} if is_left_alone else health.unusable
+    working = [name for name in _leaving(own) if name not in unusable]
+    unusable = {**unusable, **dict.fromkeys(working, Fault.LEAVING)} if working else unusable
     expected = max(limits.size - max(health.failed - len(set_aside), 0) - len(unusable), 0)
     supply = group.supply
     prospects = Prospects(
@@ -128,17 +137,25 @@ def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupP
         set_aside=set_aside,
         unusable=unusable,
         expected=expected,
-        running=min(health.running, expected),
+        running=max(min(health.running - len(working), expected), 0),
     )
     if supply.room is None:
         return plan
     return plan.with_room(max(supply.room, 0), supply.shortage, Source.SUPPLY)
 
 
+def _leaving(facts: GroupFacts) -> Collection[str]:
+    if not (ids := facts.ties.leaving):
+        return ()
+    instances = facts.provided.instances
+    return [e.name for e in instances if e.id in ids and e.state is not InstanceState.DELETING]
+
+
 def _own_limits(health: Health, facts: Facts) -> tuple[Limits, frozenset[str]]:
     group = health.facts.group
+    least = group.min_size and min(group.min_size + len(_leaving(health.facts)), group.max_size)
     bounds: list[Bound] = [
-        Floor(group.min_size, "the configured min", Source.CONFIGURATION),
+        Floor(max(least, group.min_size), "the configured min", Source.CONFIGURATION),
         Ceiling(group.max_size, "the configured max", Source.CONFIGURATION),
     ]
     set_aside, surplus = _unremovable(health.facts, facts.loops)

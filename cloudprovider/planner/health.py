@@ -19,6 +19,8 @@ class Fault(enum.StrEnum):
     NO_NODE = "has no Node"
     NOT_READY = "is not Ready"
     CORDONED = "is cordoned"
+    LEAVING = "is being replaced"
+    """Only a group's plan has this one."""
 
 
 _FAULTS = {

@@ -30,7 +30,7 @@ class Source(enum.StrEnum):
     PROVIDER = "provider"
     SIGNAL = "signal"
     POOL_MIN = "pool_min"
-    MOVE_BACK = "move_back"
+    REPLACING = "replacing"
     TRIAL = "trial"
     MACHINES = "machines"
     BALANCING = "balancing"

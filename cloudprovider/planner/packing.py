@@ -67,8 +67,10 @@ class _Node(NamedTuple):
     load: Load
 
 
-def pack(demands: Sequence[Demand], machines: Sequence[MachineOption]) -> Packing:
-    search = _Search(demands, machines)
+def pack(
+    demands: Sequence[Demand], machines: Sequence[MachineOption], effort: float = 1.0
+) -> Packing:
+    search = _Search(demands, machines, _STEPS * effort)
     wanted = {kind: each.pods for kind, each in enumerate(demands) if each.pods}
     placeable = {kind: count for kind, count in wanted.items() if kind in search.worth}
     nodes = search.improved(search.best_of_rounds(placeable))
@@ -131,14 +133,16 @@ class Puzzle:
 
 
 class _Search(Puzzle):
-    def __init__(self, demands: Sequence[Demand], machines: Sequence[MachineOption]) -> None:
+    def __init__(
+        self, demands: Sequence[Demand], machines: Sequence[MachineOption], most_steps: float
+    ) -> None:
         super().__init__(demands, machines)
-        self._random = random.Random(0)
+        self._random, self._most_steps = random.Random(0), most_steps
 
     def best_of_rounds(self, pods: Load) -> list[_Node]:
         best = nodes = self._greedy(pods, self.worth)
         for _ in range(_MOST_ROUNDS):
-            if self.steps > _STEPS * _SHARE_FOR_ROUNDS:
+            if self.steps > self._most_steps * _SHARE_FOR_ROUNDS:
                 break
             self._correct_worth(nodes, pods)
             nodes = self._greedy(pods, self.worth)
@@ -147,7 +151,7 @@ class _Search(Puzzle):
 
     def improved(self, nodes: list[_Node]) -> list[_Node]:
         idle, chance = 0, self._random
-        while nodes and self.steps < _STEPS and idle < _MOST_IDLE_TRIES:
+        while nodes and self.steps < self._most_steps and idle < _MOST_IDLE_TRIES:
             # Of a few nodes, the poorest is the likeliest to gain.
             some = chance.sample(range(len(nodes)), min(len(nodes), 8))
             poorest = min(some, key=lambda index: self._merit(nodes[index], self.worth))

@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cloudprovider.planner import budgets, floors, move_back, trials, unmet
-from cloudprovider.planner.facts import Facts, FloorRequest, pool_key
+from cloudprovider.planner import budgets, floors, trials, unmet
+from cloudprovider.planner.facts import Facts, FloorRequest, Pool, pool_key
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
 from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.machines import stage as machines
 from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
+from cloudprovider.planner.replacing.scope import Moment, Scope
+from cloudprovider.planner.replacing.stage import Notice, Replacing, Step
 from cloudprovider.planner.room import Room
 from cloudprovider.problems import Problem
 
@@ -32,14 +34,14 @@ class Memory:
     kept: Mapping[str, frozenset[str]] = field(default_factory=dict)
     passed_over: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """By entry."""
-    moving: Mapping[str, move_back.Moving] = field(default_factory=dict)
-    """By pool."""
+    replacing: Mapping[str, Replacing] = field(default_factory=dict)
+    """By pool. The empty name stands for the groups that are in none."""
     trying: trials.Trying = field(default_factory=trials.Trying)
     choices: machines.Choices = field(default_factory=machines.Choices)
 
     @property
     def spare(self) -> set[str]:
-        return {name for each in self.moving.values() for name in each.spare}
+        return {name for each in self.replacing.values() for name in each.setbacks.spare}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Plan:
     """What has just happened, for the log. Each has its level."""
     is_timed: bool = False
     """It may change although the facts do not."""
+    notices: Sequence[Notice] = ()
+    """What has just happened to nodes that are being replaced."""
 
     @property
     def groups(self) -> Mapping[str, GroupPlan]:
@@ -61,10 +65,10 @@ class Plan:
 
 def plan(facts: Facts, memory: Memory, now: float) -> Plan:
     """The same arguments give the same plan, and its memory fed back changes nothing."""
-    lines: list[tuple[int, str]] = []
+    lines, notices = list[tuple[int, str]](), list[Notice]()
     # Floors depend on two things that are known only after them. Those seldom change.
     for _ in range(_MOST_PASSES):
-        result = _Pass(facts, memory, now).run(lines)
+        result = _Pass(facts, memory, now).run(lines, notices)
         before, memory = memory, result.memory
         if (memory.stalled, memory.spare) == (before.stalled, before.spare):
             break
@@ -84,7 +88,7 @@ class _Pass:
         self._floored: set[str] = set()
         self._made: list[str] = []
 
-    def run(self, lines: list[tuple[int, str]]) -> Plan:
+    def run(self, lines: list[tuple[int, str]], notices: list[Notice]) -> Plan:
         facts, before, now = self._facts, self._before, self._now
         backoffs = self._prospects()
         alone = dict(self._groups)
@@ -98,7 +102,7 @@ class _Pass:
         }
         # Until all the groups are known, the first to appear would get the others' shares.
         passed_over = self._floors(kept) if facts.is_ready else {}
-        moving = self._moves(lines) if facts.is_ready else {}
+        replacing = self._replacements(backoffs, notices) if facts.is_ready else {}
         trying = self._trials(lines)
         choices = self._machines(backoffs)
         for name in facts.pools:
@@ -119,14 +123,14 @@ class _Pass:
             stalled,
             kept,
             passed_over,
-            moving,
+            replacing,
             trying,
             choices,
         )
-        is_timed = bool(waits or moving or facts.trials or choices.is_timed) or any(
-            each.prospects.obstacle or each.health.due < math.inf for each in alone.values()
-        )
-        return Plan(facts, memory, problems, lines, is_timed)
+        is_timed = bool(
+            waits or facts.hosts is not None or facts.trials or choices.is_timed
+        ) or any(each.prospects.obstacle or each.health.due < math.inf for each in alone.values())
+        return Plan(facts, memory, problems, lines, is_timed, notices)
 
     def _prospects(self) -> Backoffs:
         facts, before, now = self._facts, self._before, self._now
@@ -205,18 +209,26 @@ class _Pass:
                 yield FloorRequest(pool_key(name), pool.min, reason)
         yield from (each for each in self._facts.requests if each.owner in keys)
 
-    def _moves(self, lines: list[tuple[int, str]]) -> dict[str, move_back.Moving]:
-        moving = {}
-        facts = self._facts
-        for name, pool in facts.pools.items():
-            if pool.move_back:
-                groups = self._of(pool_key(name))
-                before = self._before.moving.get(name) or move_back.Moving()
-                step = move_back.Step(pool, groups, self._room[name], before, facts, self._now)
-                self._update(step.run())
-                moving[name] = step.moving
-                lines += step.lines
-        return moving
+    def _replacements(self, backoffs: Backoffs, notices: list[Notice]) -> dict[str, Replacing]:
+        facts, before, after = self._facts, self._before.replacing, {}
+        if facts.hosts is None and not any(each.job for each in before.values()):
+            return {name: each.at_rest() for name, each in before.items()}
+        scopes = defaultdict[str, dict[str, GroupPlan]](dict)
+        for key, each in self._groups.items():
+            scopes[each.group.pool][key] = each
+        for name, groups in scopes.items():
+            pool, now = facts.pools.get(name, Pool(name)), Moment(self._now, facts.loops)
+            groups = {key: self._groups[key] for key in groups}
+            scope = Scope(pool, groups, self._groups, self._room[name], backoffs, facts, now)
+            step = Step(scope, before.get(name) or Replacing())
+            for plan in step.run():
+                last = self._groups.get(plan.group.id)
+                claimed = floors.claimed(plan) - (floors.claimed(last) if last else 0)
+                self._room[plan.group.pool] = self._room[plan.group.pool].less(plan.group, claimed)
+                self._groups[plan.group.id] = plan
+            after[name] = step.replacing
+            notices += step.notices
+        return after
 
     def _trials(self, lines: list[tuple[int, str]]) -> trials.Trying:
         def has_room(plan: GroupPlan) -> bool:

@@ -68,7 +68,7 @@ def stalled_of(
 def problems_of(plan: GroupPlan, wait: Wait | None, now: float) -> Iterator[Problem]:
     """For a group that some floor is about."""
     name, limits = plan.group.label, plan.limits
-    if unusable := plan.unusable:
+    if unusable := {name: e for name, e in plan.unusable.items() if e is not Fault.LEAVING}:
         first = min(unusable)
         text = (
             f"its floor does not count {counted(len(unusable), 'VM')} that cannot be used, "

@@ -261,7 +261,7 @@ class Admission:
                     working.add(each.id)
                 if each.name in plan.group.maybe_leaving:
                     doubtful.add(each.id)
-                if fault:
+                if fault and fault is not Fault.LEAVING:
                     unusable.add(each.id)
         return working, doubtful, unusable
 

@@ -3,6 +3,7 @@
 Its lock comes before the fleet's, and nothing that writes to the fleet ever waits for it.
 """
 
+import functools
 import logging
 import queue
 import threading
@@ -13,11 +14,13 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.planner.facts import FIRST_BACKOFF, Pool
 from cloudprovider.planner.plan import Plan, plan
 from cloudprovider.runtime.clock import Clock
+from cloudprovider.runtime.windows import is_open
 from cloudprovider.runtime.workers import Loop
 
 log = logging.getLogger(__name__)
 
 _JUST_CALLED = 3.0
+_is_open = functools.lru_cache(is_open)
 
 
 class PoolController:
@@ -39,7 +42,6 @@ class PoolController:
         fleet.is_unused = self._is_unused
 
     def configure(self, pools: Iterable[Pool], first_backoff: float = FIRST_BACKOFF) -> None:
-        """A move that is under way carries on, if its pool still moves back."""
         self.pools, self._first_backoff = {pool.name: pool for pool in pools}, first_backoff
         self._fleet_changed(None)
 
@@ -91,14 +93,23 @@ class PoolController:
             for action in actions:
                 action()
 
+    def _closed_pools(self) -> frozenset[str]:
+        minute = self._clock.now().replace(second=0, microsecond=0)
+        windows = ((name, each.replace.window) for name, each in self.pools.items())
+        return frozenset(name for name, each in windows if each and not _is_open(each, minute))
+
     def _replan(self) -> None:
         facts = self._fleet.facts()
         pools = {name: pool.bounded(facts.provided) for name, pool in self.pools.items()}
-        facts = replace(facts, pools=pools, first_backoff=self._first_backoff)
+        facts = replace(
+            facts, pools=pools, first_backoff=self._first_backoff, closed=self._closed_pools()
+        )
         before = self.latest
         self.latest = after = plan(facts, before.memory, self._clock.monotonic())
         for level, line in after.lines:
             log.log(level, "%s", line)
+        for each in after.notices:
+            log.log(each.level, "node %s: %s", each.node, each.text)
         for group_id, problems in after.problems.items():
             known = {each.code for each in before.problems.get(group_id, ())}
             for problem in (each for each in problems if each.code not in known):

@@ -17,9 +17,15 @@ from google.protobuf.message import DecodeError
 
 from cloudprovider.cluster.membership import Membership
 from cloudprovider.cluster.proof import Request
-from cloudprovider.errors import InvalidArgumentError, ProviderError, UnavailableError
+from cloudprovider.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    ProviderError,
+    UnavailableError,
+)
 from cloudprovider.fleet import Fleet
 from cloudprovider.history import EventKind
+from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.nodes import SIMULATED_PREFIX
 from cloudprovider.model import Node, NodeGroup
 from cloudprovider.pools.admission import Admission
@@ -254,7 +260,9 @@ class Calls:
         provider_ids = list(dict.fromkeys(node.providerID for node in request.nodes))
         shown = [each[:300] for each in provider_ids]
         job.change.update(nodes=shown[:_NODES_PER_LINE])
-        group = self._require_group(request.id)
+        group = self._require_group(marks.origin_id(request.id))
+        if call.is_from_autoscaler:
+            _require_same_group(request)
         if "" in provider_ids:
             raise InvalidArgumentError("each node needs its providerID; NodeGroupNodes lists them")
         if not provider_ids:
@@ -319,6 +327,10 @@ class Calls:
         if not self._fleet.ready:
             raise refusals.not_ready()
         if (found := self._fleet.get(group_id)) is None:
+            if origin := self._fleet.get(marks.origin_id(group_id)):
+                raise FailedPreconditionError(
+                    f"that group only has the leaving nodes of {origin.label}; resize {origin.id}"
+                )
             raise refusals.no_such_group(group_id, (group.id for group in self._fleet.groups()))
         return found
 
@@ -326,6 +338,22 @@ class Calls:
         self, function: Callable[..., _T], *arguments: object
     ) -> Callable[[], Future[_T]]:
         return lambda: self._workers.start(partial(function, *arguments))
+
+
+def _require_same_group(request: pb.NodeGroupDeleteNodesRequest) -> None:
+    """The last guard against a mark that has changed during a drain.
+
+    The autoscaler counts a drain under the group that the node had at its start, and ends it under
+    the present one. If those differ, it never drains again. But it ends a refused deletion under
+    the first. The request shows the Node as it was at the start.
+    """
+    is_leaving = request.id != marks.origin_id(request.id)
+    for node in request.nodes:
+        if node.labels and marks.is_leaving(node.annotations) != is_leaving:
+            raise FailedPreconditionError(
+                f"the annotation {marks.MARK} of {node.name[:300]!r} changed during its drain, so "
+                "nothing was deleted; the autoscaler may try again"
+            )
 
 
 def _request_for(node: pb.ExternalGrpcNode, call: Call) -> Request:

@@ -1,9 +1,11 @@
 """Converts between the model and protobuf. Reads either protocol generation, and writes both."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from cloudprovider.errors import InvalidArgumentError
+from cloudprovider.kubernetes.marks import leaving_id
 from cloudprovider.kubernetes.nodes import node_manifest
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.model import (
@@ -45,6 +47,8 @@ _SCALARS = {
     "ignore_daemonsets_utilization": "ignoreDaemonSetsUtilization",
 }
 _DEFAULT_THRESHOLD = 0.5
+# A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
+_DRAIN = GroupOptions(2.0, 2.0, scale_down_unneeded_time=1.0, scale_down_unready_time=1.0)
 
 # Far beyond any real pod. The work of pricing one grows with the product of the two.
 _MOST_CONTAINERS = 1000
@@ -54,39 +58,73 @@ _MOST_RESOURCES = 100
 def encode_group(plan: GroupPlan, gpu_label: str = "", *, labels_nodes: bool = False) -> Replies:
     """With `labels_nodes`, the server gives nodes the GPU label, so they may come without it."""
     group, ties, listed = plan.group, plan.ties, plan.instances
-    withheld = {ties.node_ids.get(each, each) for each in ties.withheld}
-    instances = [e for e in listed if e.id not in withheld or e.state is InstanceState.DELETING]
-    # The limits fall with the size, so that the group has the same room to grow and to shrink.
-    size, minimum, maximum = (max(n - len(listed) + len(instances), 0) for n in plan.limits[:3])
-    described = pb.NodeGroup(
-        id=group.id,
-        minSize=minimum,
-        maxSize=maximum,
-        debug="; ".join((f"{group.name} ({minimum}:{maximum})", *plan.notes)),
+    withheld, leaving = (
+        {ties.node_ids.get(each, each) for each in ids} for ids in (ties.withheld, ties.leaving)
     )
-    nodes = pb.NodeGroupNodesResponse(instances=map(_instance, instances))
-    has_options = plan.options != GroupOptions()
-    return Replies(
-        group_id=group.id,
-        group=pb.NodeGroupForNodeResponse(nodeGroup=described).SerializeToString(),
-        target_size=pb.NodeGroupTargetSizeResponse(targetSize=size).SerializeToString(),
-        nodes=nodes.SerializeToString(),
-        template=_template(plan.assumed or group.template),
-        size=size,
-        min_size=minimum,
-        max_size=maximum,
-        options=plan.options if has_options else None,
+    apart = [each for each in listed if each.id in leaving]
+    instances = [
+        each
+        for each in listed
+        if each.id not in leaving
+        if each.id not in withheld or each.state is InstanceState.DELETING
+    ]
+    # The limits fall with the size, so that the group has the same room to grow and to shrink.
+    hidden = len(listed) - len(instances) - sum(e.state is InstanceState.DELETING for e in apart)
+    size, minimum, maximum = (max(n - hidden, 0) for n in plan.limits[:3])
+    debug = "; ".join((f"{group.name} ({minimum}:{maximum})", *plan.notes))
+    described = pb.NodeGroup(id=group.id, minSize=minimum, maxSize=maximum, debug=debug)
+    template = _template(plan.assumed or group.template)
+    return replace(
+        _replies(described, size, instances, template, plan.options),
         provider_ids=group.provider_ids,
         disowned=ties.disowned,
-        node_states=_node_states(instances, size) if has_options else frozenset(),
         needing_gpu_label=ids_needing_label(group, gpu_label, labels_nodes=labels_nodes),
+        leaving=encode_leaving(group.id, template, apart, is_offered=plan.is_drainable)
+        if apart
+        else None,
+    )
+
+
+def encode_leaving(
+    origin: str, template: bytes, instances: Sequence[Instance] = (), *, is_offered: bool = False
+) -> Replies:
+    """The group of another's leaving nodes. Unless they are offered, its minimum holds them."""
+    size = sum(each.state is not InstanceState.DELETING for each in instances)
+    debug = "nodes that are being replaced"
+    described = pb.NodeGroup(
+        id=leaving_id(origin), minSize=0 if is_offered else size, maxSize=size, debug=debug
+    )
+    return _replies(described, size, instances, template, _DRAIN if instances else GroupOptions())
+
+
+def _replies(
+    group: pb.NodeGroup,
+    size: int,
+    instances: Sequence[Instance],
+    template: bytes,
+    options: GroupOptions,
+) -> Replies:
+    has_options = options != GroupOptions()
+    return Replies(
+        group_id=group.id,
+        group=pb.NodeGroupForNodeResponse(nodeGroup=group).SerializeToString(),
+        target_size=pb.NodeGroupTargetSizeResponse(targetSize=size).SerializeToString(),
+        nodes=pb.NodeGroupNodesResponse(instances=map(_instance, instances)).SerializeToString(),
+        template=template,
+        size=size,
+        min_size=group.minSize,
+        max_size=group.maxSize,
+        options=options if has_options else None,
+        provider_ids=tuple(each.id for each in instances),
+        disowned=frozenset(),
+        node_states=_node_states(instances, size) if has_options else frozenset(),
     )
 
 
 def inputs_of(plan: GroupPlan) -> object:
     """All that `encode_group` depends on. Comparing these is far cheaper than calling it."""
-    notes = plan.prospects.obstacle, plan.trial
-    return plan.group, plan.limits, plan.options, plan.set_aside, plan.ties, plan.assumed, notes
+    others = plan.prospects.obstacle, plan.trial, plan.is_drainable
+    return plan.group, plan.limits, plan.options, plan.set_aside, plan.ties, plan.assumed, others
 
 
 def ids_needing_label(group: NodeGroup, gpu_label: str, *, labels_nodes: bool) -> frozenset[str]:

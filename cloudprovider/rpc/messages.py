@@ -60,6 +60,8 @@ class Replies:
     """Those that its machines are in. Empty for a group without options."""
     needing_gpu_label: frozenset[str] = frozenset()
     """The provider ids of the nodes that should come with the GPU label."""
+    leaving: "Replies | None" = None
+    """For the group of its leaving nodes, while it has any."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """The source and the rule of each type of trigger. A new type needs a line for each."""
 
-from datetime import datetime
-
 from cloudprovider.signals.feed import Source
 from cloudprovider.signals.rules import LoadRule, ProportionalRule, Rule, WindowRule
 from cloudprovider.signals.settings.cron import CronMetadata
@@ -54,12 +52,3 @@ def rule_for(metadata: AnyMetadata) -> Rule:
             return LoadRule(metadata)
         case CronMetadata():
             return WindowRule(metadata)
-
-
-def surprise_in(metadata: AnyMetadata, now: datetime) -> str:
-    """How a valid trigger will differ from what its author is likely to expect, if it will."""
-    if not isinstance(metadata, CronMetadata):
-        return ""
-    from cloudprovider.signals.sources import cron
-
-    return cron.surprise_in(metadata.topic, now)

@@ -5,7 +5,7 @@ Its fields are public: one may be added, but none changed or removed without a n
 
 import functools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -31,6 +31,7 @@ from cloudprovider.planner.machines.options import Option
 from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem
 from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.replacing import Progress
 from cloudprovider.status.snapshot import PoolStatus, Status
 
 _LOWERING_MIN: dict[str, str] = {
@@ -38,7 +39,7 @@ _LOWERING_MIN: dict[str, str] = {
     Source.PROVIDER: "`migscaler check` has the cure",
     Source.POOL_MIN: "Lower the pool's min, or wait for its signal to fall",
     Source.SIGNAL: "Wait for the signal and its cooldown, or change the signal",
-    Source.MOVE_BACK: "Wait for the move to end",
+    Source.REPLACING: "Wait for the replacement to end",
     Source.DRY_RUN: "End the dry run",
     Source.MEMBERSHIP: "`migscaler check` has the cure",
 }
@@ -75,6 +76,8 @@ class MachineStatus:
     is_queued: bool
     failure: str
     """The cloud's code."""
+    is_outdated: bool = False
+    """Its template is not its group's now, or its base's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,6 +201,7 @@ class Document:
     signals: Sequence[SignalStatus]
     backoff: float = FIRST_BACKOFF
     """Seconds for which a group that got no VM is passed over at first."""
+    replacing: Sequence[Progress] = ()
 
 
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
@@ -209,9 +213,11 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
     for key, each in plan.groups.items():
         own = [*cloud.trouble_by_group.get(key, ()), *status.node_warnings(key)]
         own += plan.problems.get(key, ())
-        groups.append(_group(each, status.histories.get(key, Past()), own, copies[key]))
+        outdated = {instance.name for instance in plan.facts.outdated(each.group)}
+        groups.append(_group(each, status.histories.get(key, Past()), own, copies[key], outdated))
     trouble = [*cloud.trouble, *(each for reload in status.reloads for each in reload.problems)]
     trouble += filter(None, (each.trouble for each in status.signals))
+    trouble += (problem for each in status.replacing for problem in each.problems())
     if cluster:
         trouble += filter(None, (cluster.problem, *cluster.failures))
     return Document(
@@ -226,11 +232,16 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
         quotas=cloud.quotas,
         signals=status.signals,
         backoff=plan.facts.first_backoff,
+        replacing=status.replacing,
     )
 
 
 def _group(
-    plan: GroupPlan, past: Past, trouble: Sequence[Problem], copies: Sequence[Option]
+    plan: GroupPlan,
+    past: Past,
+    trouble: Sequence[Problem],
+    copies: Sequence[Option],
+    outdated: Collection[str],
 ) -> GroupStatus:
     group, limits, prospects = plan.group, plan.limits, plan.prospects
     node, offering, obstacle = group.template, group.offering, prospects.obstacle
@@ -261,7 +272,7 @@ def _group(
             is_known=not node.unschedulable,
             doubted=sorted(group.declaration.doubted) if group.doubts and group.declaration else (),
         ),
-        machines=[_machine(each, past) for each in group.instances],
+        machines=[_machine(each, past, outdated) for each in group.instances],
         trouble=trouble,
         history=[
             GroupEvent(each.time, each.kind, str(each), each.cure, each.hinders_growth)
@@ -301,7 +312,7 @@ def _limit(size: int, bound: Bound | None, key: str) -> Limit:
     return Limit(size, bound.source.value, bound.reason)
 
 
-def _machine(instance: Instance, past: Past) -> MachineStatus:
+def _machine(instance: Instance, past: Past, outdated: Collection[str]) -> MachineStatus:
     return MachineStatus(
         name=instance.name,
         provider_id=instance.id,
@@ -310,6 +321,7 @@ def _machine(instance: Instance, past: Past) -> MachineStatus:
         since=instance.waiting_since or past.first_seen.get(instance.name),
         is_queued=instance.waiting_since is not None,
         failure=instance.failure.code if instance.failure else "",
+        is_outdated=instance.name in outdated,
     )
 
 

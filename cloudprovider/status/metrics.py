@@ -15,9 +15,11 @@ from prometheus_client.registry import Collector
 
 from cloudprovider.config.reloader import ReloadStatus
 from cloudprovider.history import Past
+from cloudprovider.kubernetes.marks import Reason
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import FailureCause, InstanceState
 from cloudprovider.planner.plan import Plan
+from cloudprovider.planner.replacing.executor import Result
 from cloudprovider.rpc.messages import LATENCY_BUCKETS, CallStats
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.snapshot import PoolStatus, Status
@@ -57,6 +59,7 @@ def of_status(status: Status[object]) -> Iterator[Metric]:
     yield from _of_calls(status.calls)
     yield from _of_groups(status.plan, status.histories)
     yield from _of_pools(status.pools, status.plan)
+    yield from _of_replacing(status.plan)
     spent = (((pool, str(spot).lower()), usd) for (pool, spot), usd in status.spent.items())
     yield counter("spent_dollars", "What the machines have cost.", spent, "pool", "spot")
     yield from _of_signals(status.signals)
@@ -109,6 +112,7 @@ def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
         ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
         ("left_alone", "1 while its VMs seem to be others'.", [p.is_left_alone for p in plans]),
         ("withheld", "VMs hidden from the autoscaler.", [len(p.ties.withheld) for p in plans]),
+        ("outdated", "VMs on an earlier template.", [len(plan.facts.outdated(g)) for g in groups]),
     ):
         samples = (([group.path], value) for group, value in zip(groups, values, strict=True))
         yield gauge(f"group_{name}", meaning, samples, "group")
@@ -157,8 +161,28 @@ def _of_pools(pools: Sequence[PoolStatus], plan: Plan) -> Iterator[Metric]:
         yield gauge(f"pool_budget_{name}", meaning, amounts, "pool", "key")
     members = (((g.pool, g.path), 1) for g in plan.facts.provided if g.pool in plan.facts.pools)
     yield gauge("pool_group", "1 for each group of a pool.", members, "pool", "group")
-    moves = (((p.name, result), count) for p in pools for result, count in p.moves.items())
-    yield counter("pool_moves", "Tries at moving back.", moves, "pool", "result")
+
+
+def _of_replacing(plan: Plan) -> Iterator[Metric]:
+    scopes = plan.memory.replacing
+    nodes = Counter(
+        (name, each.reason, each.state)
+        for name, scope in scopes.items()
+        for each in scope.candidates.values()
+    )
+    meaning = "Nodes to replace, by state: due, blocked, waiting or leaving."
+    yield gauge("replacing_nodes", meaning, nodes.items(), "pool", "reason", "state")
+    names = sorted({"", *plan.facts.pools, *scopes})
+    halted = (([name], name in scopes and scopes[name].is_halted) for name in names)
+    meaning = "1 while replacing has stopped, since a template's new nodes do not become Ready."
+    yield gauge("replacing_halted", meaning, halted, "pool")
+    moves = (
+        ((name, *key), scope.results.get(key, 0))
+        for name, scope in scopes.items()
+        for key in itertools.product(Reason, Result)
+    )
+    meaning = "Nodes that it has tried to replace."
+    yield counter("pool_moves", meaning, moves, "pool", "reason", "result")
 
 
 def _of_cluster(cluster: ClusterStatus, of_groups: int) -> Iterator[Metric]:

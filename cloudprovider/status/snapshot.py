@@ -13,10 +13,12 @@ from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.plan import Plan
+from cloudprovider.planner.replacing.executor import Result
 from cloudprovider.planner.room import free_in
 from cloudprovider.problems import Level, Problem
 from cloudprovider.rpc.messages import CallStats
 from cloudprovider.signals.signal import SignalStatus
+from cloudprovider.status.replacing import Progress, progress_in
 
 CloudT_co = TypeVar("CloudT_co", covariant=True)
 
@@ -48,9 +50,9 @@ class PoolStatus:
     """The sum of its groups' minimums, whatever holds them."""
     max: int | None
     moving: str
-    """What moving back is doing, if anything."""
+    """How replacing its nodes is going, if any is due."""
     moves: Mapping[str, int]
-    """The tries at moving back so far, by result."""
+    """The nodes that it has tried to replace so far, by result."""
     hourly_cost: float = 0.0
     """USD an hour for the machines that its groups have now."""
     budgets: Sequence[Budget] = ()
@@ -82,6 +84,10 @@ class Status(Generic[CloudT_co]):
     def pools(self) -> list[PoolStatus]:
         return [self._of_pool(pool) for pool in self.plan.facts.pools.values()]
 
+    @cached_property
+    def replacing(self) -> list[Progress]:
+        return progress_in(self.plan)
+
     def node_warnings(self, group_id: str) -> list[Problem]:
         reports = (self.ties, self.cluster.groups if self.cluster else {})
         found = [each for some in reports if group_id in some for each in some[group_id].warnings]
@@ -91,7 +97,9 @@ class Status(Generic[CloudT_co]):
     def _of_pool(self, pool: Pool) -> PoolStatus:
         groups = [each for each in self.plan.groups.values() if each.group.pool == pool.name]
         free = free_in(pool, [each.group for each in groups], self.plan.facts.unread).free
-        moving = self.plan.memory.moving.get(pool.name)
+        replacing, moves = self.plan.memory.replacing.get(pool.name), dict.fromkeys(Result, 0)
+        for (_, result), count in replacing.results.items() if replacing else ():
+            moves[result] += count
         return PoolStatus(
             name=pool.name,
             group_ids=[each.group.id for each in groups],
@@ -99,10 +107,8 @@ class Status(Generic[CloudT_co]):
             min=pool.min,
             min_in_force=sum(each.limits.minimum for each in groups),
             max=pool.max,
-            moving=moving.state if moving else "",
-            moves={result.value: count for result, count in moving.results.items()}
-            if moving
-            else {},
+            moving=next((each.summary for each in self.replacing if each.pool == pool.name), ""),
+            moves={key.value: count for key, count in moves.items()} if replacing else {},
             hourly_cost=sum(each.group.hourly_cost for each in groups),
             budgets=[
                 Budget(key, limit - free[key] if free[key] > -math.inf else None, limit)

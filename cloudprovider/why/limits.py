@@ -1,8 +1,15 @@
 """Why a node is still here, as far as migscaler holds it, and why its group has its limits."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
 from cloudprovider.cluster.objects import Node
-from cloudprovider.kubernetes.nodes import DRAINING, UNNEEDED, machine_names
+from cloudprovider.kubernetes import marks
+from cloudprovider.kubernetes.nodes import DRAINING, SCALE_DOWN_DISABLED, UNNEEDED, machine_names
 from cloudprovider.model import Certainty, InstanceState, NodeState
+from cloudprovider.planner.replacing.reasons import WORDS
+from cloudprovider.planner.replacing.stage import State
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.words import counted
 from cloudprovider.status.document import (
     Document,
@@ -11,15 +18,21 @@ from cloudprovider.status.document import (
     cure_for_max,
     cure_for_min,
 )
+from cloudprovider.status.replacing import NodeProgress
 from cloudprovider.why.answer import Answer, Line, backoff_cure
 from cloudprovider.why.autoscaler import AutoscalerStatus
 
-_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 _PREDICTIONS = {
     Certainty.LEARNED: "learned from a real node",
     Certainty.READ: "read from its instance template",
     Certainty.UNSURE: "unsure, until it has had a node",
 }
+_STATES = {
+    State.DUE: "It is due to be replaced, {}, and waits for its turn",
+    State.WAITING: "It is being replaced, {}, and waits until its pods have room on Ready nodes",
+    State.LEAVING: "It is being replaced, {}, and the autoscaler may now drain it",
+}
+_MOST_PODS = 3
 _UNJUDGED = (
     "its utilization",
     "whether its pods can move",
@@ -28,15 +41,57 @@ _UNJUDGED = (
 )
 
 
-def why_node(name: str, node: Node | None, document: Document) -> Answer:
-    """`node` is None if the cluster could not be read, or has no such Node."""
+def why_node(
+    name: str,
+    node: Node | None,
+    document: Document,
+    read_blockers: Callable[[], Iterable[Problem]] = tuple,
+) -> Answer:
+    """`node` is None if the cluster could not be read, or has no such Node.
+
+    The document names no pod, so `read_blockers` gives those that would stop the node's drain.
+    """
     if not (found := _find(name, node.provider_id if node else "", document)):
         text = "It is in none of migscaler's groups, so the autoscaler leaves it alone"
         return Answer("not_ours", text, "If it should scale, add its MIG to node_groups")
     group, machine = found
     size = f"has {counted(group.size, 'node')}, and a min of {group.min.size}: {group.min.reason}"
     lines = [Line(group.path, "group", size)]
-    return Answer(*_verdict(group, machine, node), lines, not_judged=_UNJUDGED)
+    if machine.is_outdated:
+        cure = f"`migscaler replace node/{name}`, or set replace.outdated on a pool"
+        lines.append(
+            Line("template", "outdated", "its VM is on an earlier instance template", cure)
+        )
+    verdict = _verdict(group, machine, node)
+    for progress in document.replacing:
+        for own in (each for each in progress.nodes if each.machine == machine.name):
+            lines = [replace(e, cure="") for e in lines]
+            lines.append(Line(progress.subject, "replacing", progress.summary))
+            is_going = verdict[0] in ("deleting", "draining")
+            return Answer(*(verdict if is_going else _of_replacing(own, read_blockers)), lines)
+    if node and verdict[0] in ("held", "not_held") and (unseen := _unseen(node)):
+        return Answer(*unseen, lines)
+    return Answer(*verdict, lines, not_judged=_UNJUDGED)
+
+
+def _of_replacing(
+    own: NodeProgress, read_blockers: Callable[[], Iterable[Problem]]
+) -> tuple[str, str, str]:
+    since = f"since {WORDS[own.reason]}"
+    if own.blocker:
+        pods = [each.subject for each in read_blockers() if each.text == own.blocker]
+        more = f", and {len(pods) - _MOST_PODS} more" * (len(pods) > _MOST_PODS)
+        names = f" ({', '.join(pods[:_MOST_PODS])}{more})" if pods else ""
+        text = f"It is due to be replaced, {since}, but is blocked by {own.blocker}{names}"
+        return "blocked", text, own.cure
+    return own.state, _STATES[own.state].format(since), "Wait"
+
+
+def _unseen(node: Node) -> tuple[str, str, str] | None:
+    if not (marks.is_requested(node.annotations) or marks.MARK in node.annotations):
+        return None
+    text = "It is annotated to be replaced, but the server has not taken that up"
+    return "unseen", text, "That needs `cluster` in its configuration; `migscaler check` says more"
 
 
 def _find(
@@ -64,8 +119,8 @@ def _verdict(group: GroupStatus, machine: MachineStatus, node: Node | None) -> t
     if group.size <= group.min.size:
         text = f"{group.name} is at its min of {group.min.size}: {group.min.reason}"
         return "held", text, cure_for_min(group.min)
-    if node and node.annotations.get(_DISABLED) == "true":
-        return "disabled", f"It has the annotation {_DISABLED}", "Remove that"
+    if node and node.annotations.get(SCALE_DOWN_DISABLED) == "true":
+        return "disabled", f"It has the annotation {SCALE_DOWN_DISABLED}", "Remove that"
     if UNNEEDED in taints:
         return (
             "unneeded",
@@ -90,6 +145,9 @@ def why_group(
         text = f"{pool.name} has {counted(pool.size, 'node')}, a min of {pool.min} and {most}"
         lines.append(Line("pool", "pool", f"{text}; {pool.moving}" if pool.moving else text))
         lines += [Line("pool", each.key, str(each)) for each in pool.budgets]
+    if count := sum(each.is_outdated for each in group.machines):
+        text = f"{counted(count, 'VM')} on an earlier instance template"
+        lines.append(Line("template", "outdated", text))
     if group.base:
         lines.append(Line("base", "base", f"migscaler makes it as a copy of {group.base}"))
     if group.choice:

@@ -261,6 +261,20 @@ def why(
 
 
 @app.command()
+def replace(
+    subject: Annotated[str, typer.Argument(metavar="node/NAME")],
+    config: ConfigFile = None,
+    kubeconfig: _Kubeconfig = None,
+) -> None:
+    """Have a node replaced: its pods get room elsewhere, and then the autoscaler drains it."""
+    loader = ConfigFlags(config).loader()
+
+    from migscaler.commands.replace import replace
+
+    replace(subject, kubeconfig, loader.load().config if loader.file else None)
+
+
+@app.command()
 @with_config
 def cost(
     loaded: "LoadedConfig", kubeconfig: _Kubeconfig = None, output: Format = Output.TEXT

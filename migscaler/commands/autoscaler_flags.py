@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloudprovider.cluster.settings import ClusterSettings
-from cloudprovider.kubernetes.labels import BALANCING
+from cloudprovider.kubernetes.labels import BALANCING, OUTDATED
 from migscaler.config import Config, ServerSettings
 from providers.gce.prediction.node import DISK_ZONE_LABEL
 
@@ -42,22 +42,25 @@ def flags_for(config: Config) -> Iterator[Flag]:
     )
     yield from _expander(config.server)
     pools = config.pools.values()
-    moves_back = any(pool.move_back for pool in pools)
-    if any(config.signals.values()) or any(pool.min for pool in pools) or moves_back:
+    if config.cluster or any(config.signals.values()) or any(pool.min for pool in pools):
         yield Flag(
             "enforce-node-group-min-size",
             "true",
-            "Signals and pools work by raising a group's minimum, and without this the autoscaler "
-            "does not grow a group to meet it. It needs cluster-autoscaler 1.26 or later.",
+            "Signals, pools and replacing a node work by raising a group's minimum, and without "
+            "this the autoscaler does not grow a group to meet it. It needs cluster-autoscaler "
+            "1.26 or later.",
         )
-    if moves_back:
+    if config.cluster:
         yield Flag(
             "scale-down-delay-type-local",
             "true",
-            "Moving back grows one group and then shrinks another. Without this, any growth stops "
+            "Replacing a node adds one and then removes another. Without this, any growth stops "
             "all shrinking for ten minutes. It needs cluster-autoscaler 1.30 or later.",
         )
     yield _balancing(config.cluster)
+    if config.cluster and config.cluster.label_nodes is None:
+        reason = "This label would set a group apart while it has outdated nodes."
+        yield Flag("balancing-ignore-label", OUTDATED, reason)
     yield _node_cache(config.cluster)
 
 

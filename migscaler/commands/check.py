@@ -1,7 +1,7 @@
 """`migscaler check`: tries everything that can be tried by reading."""
 
-import contextlib
 import functools
+import itertools
 import logging
 import os
 from collections import Counter, defaultdict
@@ -16,21 +16,22 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool, pool_key
-from cloudprovider.planner.moves import Kind
+from cloudprovider.planner.replacing.reasons import is_better
 from cloudprovider.planner.room import free_in, weight
 from cloudprovider.problems import Level, Problem, fine
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
-from cloudprovider.runtime.words import counted
-from cloudprovider.signals.kinds import surprise_in
+from cloudprovider.runtime.windows import Window, surprise_in
+from cloudprovider.runtime.words import counted, either
 from cloudprovider.signals.settings.cron import CronMetadata
 from cloudprovider.signals.settings.trigger import Trigger
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.snapshot import doubts_about
 from cloudprovider.tls.checks import check_tls
+from migscaler.commands.autoscaler_flags import flags_for
 from migscaler.commands.output import print_json
-from migscaler.config import BLIND_MACHINES, Config, ServerSettings
+from migscaler.config import Config, ServerSettings
 from migscaler.config_loader import ConfigLoader, LoadedConfig
 from providers.gce.prices.files import load_rates
 
@@ -115,12 +116,22 @@ def _transport(
 
 def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
     surprise_of = functools.cache(functools.partial(surprise_in, now=Clock().now()))
-    for location, signals in _signal_lists(loaded):
-        for position, signal in enumerate(signals):
-            if surprise := surprise_of(signal.metadata):
-                place = loaded.document.place((*location, position))
-                cure = "Unless you mean that, give each start one end of its own"
-                yield Problem(place, f"the cron window {surprise}", cure, code="odd_window")
+    windows: dict[Location, Window] = {
+        (*location, position): signal.metadata.topic
+        for location, signals in _signal_lists(loaded)
+        for position, signal in enumerate(signals)
+        if isinstance(signal.metadata, CronMetadata)
+    }
+    for pool in loaded.config.pool_limits:
+        if window := pool.replace.window:
+            windows["pools", pool.name, "replace", "window"] = window
+    for location, window in windows.items():
+        if surprise := surprise_of(window):
+            place, cure = (
+                loaded.document.place(location),
+                "Unless you mean that, give each start one end of its own",
+            )
+            yield Problem(place, f"the cron window {surprise}", cure, code="odd_window")
 
 
 def _price_file(loaded: LoadedConfig) -> Iterator[Problem]:
@@ -151,10 +162,9 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         for finding in findings_of(provider.status()):
             origin = f"{loaded.origin(finding.subject)}: " if finding.subject in unnamed else ""
             yield replace(finding, subject=origin + finding.subject)
-        if not cluster and loaded.config.machines:
-            yield BLIND_MACHINES
-        if cluster:
-            yield from _of_cluster(cluster, ties, loaded)
+        yield from _of_cluster(cluster, ties, loaded) if cluster else loaded.config.blind_keys
+        if cluster and not cluster.problem:
+            yield from _of_autoscaler(loaded.config)
         for group in (each.group for each in fleet.facts().groups.values()):
             yield fine(group.label, f"its prediction is {group.template.certainty}")
             yield from doubts_about(group)
@@ -191,14 +201,36 @@ def _of_cluster(
 
 def _left_alone_by_server(server: ServerSettings) -> Iterator[Problem]:
     """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
-    from migscaler.commands.lookups import read_document
+    from migscaler.commands.lookups import document_from
 
-    if not server.http_listen:
-        return
-    with contextlib.suppress(RequestError):
-        groups = read_document(f"http://{server.http_listen.local}").groups
-        for group in (each for each in groups if each.is_left_alone):
-            yield from (each for each in group.trouble if each.level is Level.FAILURE)
+    document = document_from(server)
+    for group in (each for each in document.groups if each.is_left_alone) if document else ():
+        yield from (each for each in group.trouble if each.level is Level.FAILURE)
+
+
+def _of_autoscaler(config: Config) -> Iterator[Problem]:
+    from cloudprovider.cluster.reads import read_autoscaler  # These load lightkube.
+    from cloudprovider.cluster.session import Session
+
+    assert config.cluster
+    namespaces = dict.fromkeys((config.cluster.namespace, "kube-system"))
+    needed = [each for each in flags_for(config) if each.value == "true"]
+    try:
+        with Session(config.cluster.kubeconfig, Clock()).connect() as api:
+            found, why = (
+                read_autoscaler(api, namespaces),
+                f"it is no pod of {either([*namespaces])}",
+            )
+    except RequestError as error:
+        found, why = None, f"the API server {error.problem.text}"
+    if not found:
+        flags = " and ".join(map(str, needed))
+        yield fine("autoscaler", f"its flags are not checked, since {why}. It needs {flags}")
+    elif missing := [each for each in needed if each.name not in found.on]:
+        for each in missing:
+            yield Problem("autoscaler", f"lacks {each}", each.reason, code="missing_flag")
+    else:
+        yield fine("autoscaler", "has the flags for floors and for replacing nodes")
 
 
 def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:
@@ -282,8 +314,9 @@ def _of_pool(pool: Pool, groups: Sequence[NodeGroup], most: int) -> Iterator[Pro
         text = f"its groups' min add up to {least}, above its max of {pool.max}"
         yield Problem(subject, text, "Lower min in node_groups, or raise max in pools")
     yield from _of_budget(pool, groups, subject)
-    kinds = set(map(Kind.of, groups))
-    if pool.move_back and not any(a.is_better(b) for a in kinds for b in kinds):
+    kinds = {(e.priority, e.hourly_price, *e.template.allocatable.items()): e for e in groups}
+    pairs = itertools.permutations(kinds.values(), 2)
+    if pool.move_back and not (pool.machines or any(itertools.starmap(is_better, pairs))):
         text = "has move_back, but no group is better than another"
         yield Problem(subject, text, "Add a cheaper group, set a priority, or remove move_back")
 

@@ -1,5 +1,6 @@
 """`migscaler groups`."""
 
+from dataclasses import asdict
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -9,7 +10,9 @@ from cloudprovider.model import Certainty
 from cloudprovider.planner.facts import pool_key
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.plan import Plan
+from cloudprovider.runtime.logs import printable
 from cloudprovider.status.snapshot import PoolStatus
+from migscaler.commands.lookups import document_from
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
@@ -26,6 +29,7 @@ _HEADINGS = (
     "USD/NODE-HOUR",
     "ENTRY",
     "PREDICTION",
+    "OUTDATED",
 )
 _POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIRST")
 
@@ -33,6 +37,9 @@ _POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIR
 def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
     status = read_status(loaded, with_signals=True)
     silent = [each for each in status.signals if not each.up]
+    # Only a server knows what it has done, and what it has tried in vain.
+    document = document_from(loaded.config.server) if loaded.config.cluster else None
+    replacing = document.replacing if document and document.last_loop else status.replacing
     reports = []
     for group in status.cloud.groups:
         report = _report(group, status.plan.groups.get(group.ref.id), loaded)
@@ -41,6 +48,12 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
             for each in silent
             if each.entry in (group.entry.key, pool_key(group.entry.pool or ""))
         ]
+        plan = status.plan.groups.get(group.ref.id)
+        names = {each.name for each in plan.group.instances} if plan else set()
+        report["outdated"] = (
+            [e.name for e in status.plan.facts.outdated(plan.group)] if plan else []
+        )
+        report["replacing"] = [asdict(e) for p in replacing for e in p.nodes if e.machine in names]
         report["trouble"] += [each.text for each in status.node_warnings(group.ref.id)]
         if pool := next((each for each in status.pools if each.name == report["pool"]), None):
             report |= {"pool_size": pool.size, "pool_min": pool.min, "pool_max": pool.max}
@@ -49,6 +62,12 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         print_json(reports)
     else:
         print_table((*_HEADINGS, "TROUBLE"), map(_row, reports))
+    if replacing and not as_json:
+        print()
+        print(*(printable(f"Replacing in {e.subject}: {e.summary}") for e in replacing), sep="\n")
+        nodes = (each for progress in replacing for each in progress.nodes)
+        states = ([each.node, each.reason, each.state, each.blocker or "-"] for each in nodes)
+        print_table(("NODE", "REASON", "STATE", "BLOCKED BY"), states)
     if (made := [each for each in reports if each["base"]]) and not as_json:
         print()
         rows = ([each[key] for key in ("name", "base", "choice")] for each in made)
@@ -93,6 +112,7 @@ def _row(report: dict[str, Any]) -> list[object]:
         f"{report['hourly']:.4f}" if report["hourly"] else "?",
         entry_at.split()[0] if entry_at.startswith("--") else Path(entry_at).name,
         report["prediction"],
+        len(report["outdated"]),
         "; ".join(report["trouble"]) or "-",
     ]
 

@@ -1,6 +1,7 @@
 """What several commands look up: a group by its name, a running server, and the cluster."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -14,6 +15,7 @@ from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.words import either, near
 from cloudprovider.status.document import Document, decode
+from migscaler.config import ServerSettings
 from providers.gce.model.names import MigRef
 
 _SERVER_WAIT = 10.0
@@ -34,6 +36,18 @@ def find_group(name: str, paths: Collection[str]) -> str:
     ]
     hint = f"did you mean {either(choices)}?" if choices else "`migscaler groups` lists them"
     raise InputError(f"{quoting.name(name)}: is not one of the configured groups", hint)
+
+
+def check_name(kind: str, name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][-a-z0-9.]{0,252}", name):
+        raise InputError(f"a {kind}'s name has only small letters, digits, '-' and '.'; correct it")
+
+
+def document_from(server: ServerSettings) -> Document | None:
+    """If a server runs with these settings, and answers."""
+    with contextlib.suppress(RequestError):
+        return read_document(f"http://{server.http_listen.local}") if server.http_listen else None
+    return None
 
 
 def read_document(url: str) -> Document:

@@ -7,15 +7,18 @@ the user's own credentials, so nothing about a pod crosses the server's open por
 import contextlib
 import re
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cloudprovider.cluster.client import Api, NotFoundError
 from cloudprovider.cluster.objects import Node, Pod
+from cloudprovider.cluster.reads import read_blockers
 from cloudprovider.cluster.session import Session
 from cloudprovider.config import documents
 from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.kubernetes.labels import check_namespace
+from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from cloudprovider.runtime.replies import RequestError
@@ -26,11 +29,9 @@ from cloudprovider.why.answer import Answer, Line
 from cloudprovider.why.autoscaler import AutoscalerStatus
 from cloudprovider.why.limits import why_group, why_node
 from cloudprovider.why.pod import why_pod
-from migscaler.commands.lookups import about_cluster, find_group, read_document
+from migscaler.commands.lookups import about_cluster, check_name, find_group, read_document
 from migscaler.commands.output import print_json
 from migscaler.config_loader import LoadedConfig
-
-_OBJECT_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,252}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,9 @@ def why(question: Question, loaded: LoadedConfig | None, *, as_json: bool) -> No
         pod = documents.load(question.manifest, Pod) if question.manifest else sources.pod(name)
         answer = why_pod(pod, sources.document(), sources.autoscaler())
     elif kind == "node":
-        answer = why_node(name, sources.node(name), sources.document())
+        answer = why_node(
+            name, sources.node(name), sources.document(), partial(sources.blockers, name)
+        )
     else:
         document = sources.document()
         groups = {each.path: each for each in document.groups}
@@ -66,8 +69,8 @@ def why(question: Question, loaded: LoadedConfig | None, *, as_json: bool) -> No
 def _check(question: Question, kind: str, name: str) -> None:
     if kind not in ("pod", "node", "group") or not name:
         raise InputError("say what to explain: pod/NAME, node/NAME or group/NAME")
-    if kind != "group" and not _OBJECT_NAME.fullmatch(name):
-        raise InputError(f"a {kind}'s name has only small letters, digits, '-' and '.'; correct it")
+    if kind != "group":
+        check_name(kind, name)
     if question.manifest and kind != "pod":
         raise InputError("--file: holds a pod; ask about pod/NAME, or leave it out")
     if question.server and not re.fullmatch(
@@ -132,6 +135,14 @@ class _Sources:
         except RequestError as error:
             self.caveats.append(f"The Node was not read: {about_cluster(error)}")
         return None
+
+    def blockers(self, node: str) -> list[Problem]:
+        try:
+            with self._session.connect() as api:
+                return read_blockers(api, node, Clock().now())
+        except RequestError as error:
+            self.caveats.append(f"Its pods were not read: {about_cluster(error)}")
+            return []
 
     def autoscaler(self) -> AutoscalerStatus | None:
         places = dict.fromkeys(

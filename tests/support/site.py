@@ -74,7 +74,7 @@ class Site:
 
     def _loop(self):
         for each in self.nodes.values():
-            self._census.node("autoscaler", each.name, each.provider_id, each.addresses)
+            self._census.node("autoscaler", each.name, each.provider_id, each.addresses, False)
         registered = {each.provider_id for each in self.nodes.values()}
         for each in set(self.rig.ids("web")) - registered:
             self._census.unregistered("autoscaler", each)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Facts, GroupFacts
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
@@ -35,16 +36,18 @@ class Use(NamedTuple):
         return loops < self.loop + _LOOPS_IN_USE
 
 
+def plan_unmade(copy: NodeGroup, facts: Facts, now: float) -> GroupPlan:
+    health = assess(GroupFacts(copy), None, facts.provision_time, now, is_called=True)
+    return plan_alone(health, None, facts)
+
+
 def with_offers(
     existing: Mapping[str, GroupPlan], offers: Offers, options: Options, facts: Facts, now: float
 ) -> dict[str, GroupPlan]:
     """By id, the plans of the bases and their made groups, and of the groups to be made."""
     plans = dict(existing)
     for key in sorted(offers.orders.keys() - existing.keys()):
-        own = GroupFacts(offers.orders[key].group)
-        plans[key] = plan_alone(
-            assess(own, None, facts.provision_time, now, is_called=True), None, facts
-        )
+        plans[key] = plan_unmade(offers.orders[key].group, facts, now)
     for key, plan in plans.items():
         group, order = plan.group, offers.orders.get(key)
         if key in existing and group.base:

@@ -6,7 +6,7 @@ failed MIG for each. So one failure puts its series last in that zone, and two d
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -14,13 +14,15 @@ from typing import NamedTuple
 
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.model import Certainty, NodeGroup, NodeTemplate, Offering
-from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.facts import Pool, Variants
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.machines import nodes
-from cloudprovider.planner.room import Room, lacking
+from cloudprovider.planner.prospects import Backoffs, Obstacle
+from cloudprovider.planner.room import Room, by_base, free_under, lacking
 
 FAILURES_OF_A_SERIES = 2
 _FAILURES_OF_A_PROVISIONING = 4  # A guess at when spot has run out as a whole.
+_FAULTS_REMEMBERED = 3600.0  # A VM that never joins takes a quarter of that to show it.
 
 
 class Tier(NamedTuple):
@@ -51,7 +53,7 @@ class Options:
 
     plans: Mapping[str, GroupPlan]
     """Of the bases that have variants, and of their made groups."""
-    variants: Mapping[str, Sequence[NodeGroup]]
+    variants: Variants
     pools: Mapping[str, Pool]
     rooms: Mapping[str, Room]
     shared_rooms: Mapping[str, int]
@@ -60,6 +62,31 @@ class Options:
     """The groups' ids and the offerings that are backed off."""
     faulty: frozenset[Hashable] = frozenset()
     """The ids of the groups that have lately failed, and not for want of stock."""
+
+    @classmethod
+    def of(
+        cls,
+        plans: Mapping[str, GroupPlan],
+        variants: Variants,
+        pools: Mapping[str, Pool],
+        rooms: Mapping[str, Room],
+        backoffs: Backoffs,
+        first_backoff: float,
+        now: float,
+    ) -> "Options":
+        """`variants` has each base that is to be an option."""
+        own = {
+            key: plan
+            for key, plan in plans.items()
+            if key in variants or key in variants.get(plan.group.base, ())
+        }
+        failed = frozenset(key for key, e in backoffs.items() if e.is_active(first_backoff, now))
+        faulty = frozenset(
+            key
+            for key, each in backoffs.items()
+            if each.problem.code == Obstacle.FAILURE and now < each.failed_at + _FAULTS_REMEMBERED
+        )
+        return cls(own, variants, pools, rooms, shared_rooms(plans, variants), failed, faulty)
 
     def room_for(self, group: NodeGroup) -> int:
         """How many machines the limits let it add. Zero unless it is one of these options."""
@@ -70,6 +97,9 @@ class Options:
         most = own.prospects.room if own else group.max_size if supply is None else supply
         shared = self.shared_rooms[base.group.id] + (0 if group.base else lacking(group))
         return int(max(min(most, group.max_size, shared, self.rooms[group.pool].of(group)), 0))
+
+    def has_failed(self, group: NodeGroup) -> bool:
+        return group.id in self.failed or group.offering in self.failed
 
     def most_nodes(self, groups: Iterable[NodeGroup]) -> float:
         """How many machines these may add together, at the most."""
@@ -85,7 +115,8 @@ class Options:
     @cached_property
     def failures(self) -> list[Offering]:
         keys = self.failed | self.faulty
-        groups = chain(*self.variants.values(), (plan.group for plan in self.plans.values()))
+        copies = (each for some in self.variants.values() for each in some.values())
+        groups = chain(copies, (plan.group for plan in self.plans.values()))
         failed = (each.offering for each in groups if each.id in keys or each.offering in keys)
         return sorted(set(filter(None, failed)), key=str)
 
@@ -111,21 +142,19 @@ class Options:
     def _suspects(self) -> set[str]:
         """The ids of the bases whose copies keep failing."""
         copies = self.variants.items() if self.faulty else ()
-        counts = {key: sum(each.id in self.faulty for each in some) for key, some in copies}
+        counts = {key: len(self.faulty.intersection(some)) for key, some in copies}
         return {key for key, count in counts.items() if count >= FAILURES_OF_A_SERIES}
 
     def _groups(self) -> Iterator[NodeGroup]:
         for base, variants in self.variants.items():
             yield self.plans[base].group
-            for each in variants:
+            for each in variants.values():
                 group = self.plans[each.id].group if each.id in self.plans else each
                 yield replace(group, template=self.node_of(group))
 
     def _option(self, group: NodeGroup) -> Option:
         plan, sold, supply = self.plans.get(group.id), group.offering, group.supply
-        room = self.room_for(group)
-        if not group.hourly_price or group.id in self.failed or sold in self.failed:
-            room = 0
+        room = self.room_for(group) if group.hourly_price and not self.has_failed(group) else 0
         counts = [self._failures_by_kind[kind] for kind in _kinds(sold)] if sold else [0, 0, 0]
         machines = self.pools[group.pool].machines
         order = machines.provisioning if machines else ()
@@ -142,6 +171,15 @@ class Options:
             provisioning=order.index(way) if way in order else len(order),
         )
         return Option(group, min(room, supply.reserved or room), tier, bool(plan))
+
+
+def shared_rooms(plans: Mapping[str, GroupPlan], bases: Collection[str]) -> dict[str, int]:
+    families = by_base(each.group for each in plans.values()) if bases else {}
+    return {
+        key: max(free_under(plans[key].group, families[key]) - lacking(plans[key].group), 0)
+        for key in sorted(bases)
+        if key in plans
+    }
 
 
 def _relative(plan: GroupPlan) -> nodes.Relative:

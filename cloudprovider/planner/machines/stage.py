@@ -3,16 +3,15 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Facts
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.machines import listing
 from cloudprovider.planner.machines.offers import Choosing, Offers, Step
-from cloudprovider.planner.machines.options import Options
-from cloudprovider.planner.prospects import Backoffs, Obstacle
-from cloudprovider.planner.room import Room, by_base, free_under, lacking
-
-_FAULTS_REMEMBERED = 3600.0  # A VM that never joins takes a quarter of that to show it.
+from cloudprovider.planner.machines.options import Options, shared_rooms
+from cloudprovider.planner.prospects import Backoffs
+from cloudprovider.planner.room import Room, lacking
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +38,7 @@ def under_their_bases(
     plans: Mapping[str, GroupPlan], made: Collection[str], facts: Facts
 ) -> Iterator[GroupPlan]:
     """A base's max holds for it and its copies together, and an outdated copy does not grow."""
-    rooms = _shared_rooms(plans, {plans[key].group.base for key in made})
+    rooms = shared_rooms(plans, {plans[key].group.base for key in made})
     for plan in (plans[key] for key in (*made, *rooms)):
         group = plan.group
         if group.base and not facts.is_variant(group):
@@ -48,16 +47,6 @@ def under_their_bases(
             room, base = rooms[key] + lacking(group), plans[key].group
             reason = f"{base.name} and its copies have room for {room} more under its max"
             yield plan.with_room(room, reason, Source.COPIES)
-
-
-def _shared_rooms(plans: Mapping[str, GroupPlan], bases: Collection[str]) -> dict[str, int]:
-    groups = [each.group for each in plans.values()] if bases else []
-    families = by_base(groups)
-    return {
-        key: max(free_under(plans[key].group, families[key]) - lacking(plans[key].group), 0)
-        for key in sorted(bases)
-        if key in plans
-    }
 
 
 def options_in(
@@ -71,23 +60,10 @@ def options_in(
     """The last ones, if they still hold."""
     variants = {
         key: some
-        for key, some in facts.variants.items()
-        if some and (base := plans.get(key)) and _chooses(base, facts)
-        if some[0].pool == base.group.pool  # They follow a moment after it has changed its pool.
+        for key, base in plans.items()
+        if key in facts.variants and (some := variants_of(base, facts))
     }
-    own = {
-        key: plan
-        for key, plan in plans.items()
-        if key in variants or (plan.group.base in variants and facts.is_variant(plan.group))
-    }
-    failed = frozenset(k for k, e in backoffs.items() if e.is_active(facts.first_backoff, now))
-    faulty = frozenset(
-        key
-        for key, each in backoffs.items()
-        if each.problem.code == Obstacle.FAILURE and now < each.failed_at + _FAULTS_REMEMBERED
-    )
-    shared = _shared_rooms(plans, variants)
-    options = Options(own, variants, facts.pools, rooms, shared, failed, faulty)
+    options = Options.of(plans, variants, facts.pools, rooms, backoffs, facts.first_backoff, now)
     return before.options if options == before.options else options
 
 
@@ -124,6 +100,12 @@ def step(
     firm = {key: loop for key, loop in firm.items() if key not in offers.orders}
     firm |= dict.fromkeys(offers.orders if offers.is_firm else (), facts.loops)
     return list(changed.values()), Choices(options, choosing, uses, unused, firm)
+
+
+def variants_of(base: GroupPlan, facts: Facts) -> Mapping[str, NodeGroup]:
+    some = facts.variants.get(base.group.id, {}) if _chooses(base, facts) else {}
+    # They follow a moment after it has changed its pool.
+    return some if some and next(iter(some.values())).pool == base.group.pool else {}
 
 
 def _chooses(plan: GroupPlan, facts: Facts) -> bool:

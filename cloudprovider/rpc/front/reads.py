@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import grpc
 
+from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.census import CensusTaker
 from cloudprovider.kubernetes.nodes import SIMULATED_PREFIX, addresses_of
 from cloudprovider.model import GroupOptions
@@ -49,10 +50,15 @@ class Table:
         self._listing = None
         self._groups[replies.group_id] = replies
         self._provider_ids.assign(replies.group_id, replies.provider_ids)
+        if replies.leaving:
+            self._groups[replies.leaving.group_id] = replies.leaving
+        else:
+            self._groups.pop(marks.leaving_id(replies.group_id), None)
 
     def remove(self, group_id: str) -> None:
         self._listing = None
         self._provider_ids.assign(group_id, ())
+        self._groups.pop(marks.leaving_id(group_id), None)
         last = self._groups.pop(group_id, None)
         if last and group_id in self._ids_in_loop:
             self._removed_in_loop[group_id] = last
@@ -104,6 +110,10 @@ class Table:
         self.require_ready()
         if replies := self._groups.get(group_id) or self._removed_in_loop.get(group_id):
             return replies
+        # It asks about the group of a leaving node before that is listed, and after it has gone.
+        origin = marks.origin_id(group_id)
+        if replies := self._groups.get(origin) or self._removed_in_loop.get(origin):
+            return codec.encode_leaving(origin, replies.template)
         raise refusals.no_such_group(group_id, self._groups)
 
     def by_provider_id(self, provider_id: str) -> Replies | None:
@@ -174,13 +184,19 @@ class Reads:
         self._table.require_ready()
         node = pb.NodeGroupForNodeRequest.FromString(request).node
         name, provider_id = node.name, node.providerID
+        is_leaving = marks.is_leaving(node.annotations)
         if name and name == provider_id:
             self._census.unregistered(context.peer(), provider_id)
         elif name and not _is_simulated(node):
-            self._census.node(context.peer(), name, provider_id, addresses_of(node.annotations))
+            addresses = addresses_of(node.annotations)
+            self._census.node(context.peer(), name, provider_id, addresses, is_leaving)
         owner = self._table.by_provider_id(provider_id)
         if owner is None or name in owner.disowned:
             return _NOT_OURS
+        if owner.leaving and not node.labels:  # It is no real Node, and so could show no mark.
+            is_leaving |= provider_id in owner.leaving.provider_ids
+        if is_leaving:
+            owner = self._table.group(marks.leaving_id(owner.group_id))
         if owner.options:
             calls = self._call_order.of(context.peer(), owner.group_id)
             if _is_unregistered(node):

@@ -10,6 +10,7 @@ from importlib import resources
 
 import jinja2
 
+from cloudprovider.planner.replacing.reasons import WORDS
 from cloudprovider.runtime.words import counted, sentence
 from cloudprovider.status.document import Document
 from cloudprovider.status.page import content
@@ -57,6 +58,7 @@ def render(document: Document, search: str = "", number: int = 1) -> bytes:
         selection=selection,
         topics=topics_of(document, selection.matches),
         cards_of=cards_of,
+        reasons=WORDS,
         style=_STYLE,
         script=_SCRIPT,
     )

@@ -351,6 +351,7 @@ class GroupState:
             machine_id=self._provider_id(member, GCE_IDS) if is_renamed else "",
             zone=member.zone,
             is_current=member.template == current_template,
+            is_outdated=members.is_outdated(member, self.ledger.mig),
             waiting_since=self.waiting_since.get(member.name)
             if members.is_queued(member)
             else None,

@@ -36,6 +36,11 @@ def is_standby(member: Member, mig: Mig) -> bool:
     return member.status in _STOPPED_OR_SUSPENDED or member.action in _STOPPED_OR_SUSPENDED
 
 
+def is_outdated(member: Member, mig: Mig) -> bool:
+    """During a canary, a new VM could be of either version."""
+    return bool(mig.template) and member.template not in ("", mig.template, mig.canary)
+
+
 def never_had_vm(member: Member) -> bool:
     return member.action in _CREATING and member.status in _NO_VM
 

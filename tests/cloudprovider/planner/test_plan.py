@@ -39,9 +39,7 @@ class History(Bench):
         least = chance.randrange(6)
         most = chance.choice([None, least + chance.randrange(8)])
         limits = {"max_cpus": chance.choice([None, 30]), "max_cost": chance.choice([None, 0.6])}
-        super().__init__(
-            *groups, min=least, max=most, move_back=chance.choice([None, 60]), **limits
-        )
+        super().__init__(*groups, min=least, max=most, **limits)
 
     def steps(self):
         """Yields the arguments of each next plan."""
@@ -103,9 +101,9 @@ def told(result):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_same_arguments_give_the_same_plan_and_are_left_as_they_were(seed):
     for facts, memory, now in History(seed).steps():
-        moving, backoffs = copy.deepcopy((memory.moving, memory.backoffs))
+        backoffs = copy.deepcopy(memory.backoffs)
         assert plan(facts, memory, now) == plan(facts, memory, now)
-        assert (memory.moving, memory.backoffs) == (moving, backoffs)
+        assert memory.backoffs == backoffs
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -4,8 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cloudprovider.signals.settings.cron import Window
-from cloudprovider.signals.sources.cron import is_open, surprise_in
+from cloudprovider.runtime.windows import Window, is_open, surprise_in
 from tests.support.clock import FakeClock
 from tests.support.signals import bench_for, trigger
 

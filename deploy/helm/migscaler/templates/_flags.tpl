@@ -11,15 +11,15 @@ The autoscaler's flags before extraArgs, as a JSON list. The first part repeats
 {{- $flags = append $flags "--grpc-expander-cert=/etc/autoscaler/tls/ca.crt" -}}
 {{- end -}}
 {{- $hasFloors := (include "migscaler.signals" . | fromJson).any -}}
-{{- $movesBack := false -}}
 {{- range $pool := .Values.config.pools -}}
 {{- $hasFloors = or $hasFloors (int (default dict $pool).min) -}}
-{{- $movesBack = or $movesBack (default dict $pool).move_back -}}
 {{- end -}}
-{{- if or $hasFloors $movesBack -}}
+{{- /* An older autoscaler would not start with a flag that it lacks. */ -}}
+{{- $minor := regexFind ":v?1[.][0-9]+[.]" (toString .Values.autoscaler.image) | trimSuffix "." | splitList "." | last | default "99" | int -}}
+{{- if or $hasFloors (and $cluster (ge $minor 26)) -}}
 {{- $flags = append $flags "--enforce-node-group-min-size=true" -}}
 {{- end -}}
-{{- if $movesBack -}}
+{{- if and $cluster (ge $minor 30) -}}
 {{- $flags = append $flags "--scale-down-delay-type-local=true" -}}
 {{- end -}}
 {{- $flags = append $flags (printf "--node-info-cache-expire-time=%s" (ternary "1h" "0s" (empty $cluster))) -}}
@@ -53,6 +53,10 @@ The autoscaler's flags before extraArgs, as a JSON list. The first part repeats
 {{- /* The autoscaler then compares every other label, and these two would set groups apart. */ -}}
 {{- if and $cluster.label_nodes $ignoresLabels (not $namesLabels) -}}
 {{- $kept = concat $kept (list "--balancing-ignore-label=migscaler/group" "--balancing-ignore-label=migscaler/balancing") -}}
+{{- end -}}
+{{- $labels := and $cluster (ne (toString $cluster.label_nodes) "false") -}}
+{{- if and $labels (or $ignoresLabels (not $cluster.label_nodes)) (not $namesLabels) -}}
+{{- $kept = append $kept "--balancing-ignore-label=migscaler/outdated" -}}
 {{- end -}}
 {{- toJson $kept -}}
 {{- end -}}

@@ -4,12 +4,15 @@
 {{- $account := include "migscaler.serverAccount" . }}
 {{- $writes := not .Values.dryRun }}
 {{- /* The server writes unless the key is false. */}}
-{{- $labels := and $writes (ne (toString $cluster.label_nodes) "false") }}
 {{- $deletes := and $writes (ne (toString $cluster.delete_stale_nodes) "false") }}
 {{- $machines := false }}
+{{- /* Any node can be replaced by hand, unless the server is not to write to Nodes. */}}
+{{- $replaces := ne (toString $cluster.label_nodes) "false" }}
 {{- range $pool := .Values.config.pools }}
+{{- $replaces = or $replaces (default dict $pool).move_back (kindIs "map" (default dict $pool).replace) }}
 {{- $machines = or $machines (kindIs "map" (default dict $pool).machines) }}
 {{- end }}
+{{- $patches := and $writes $replaces }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -21,22 +24,29 @@ rules:
     verbs:
       - list
       - watch
-      {{- if or $labels $deletes }}
+      {{- if or $patches $deletes }}
       - get # Each write follows a fresh read.
       {{- end }}
-      {{- if $labels }}
+      {{- if $patches }}
       - patch
       {{- end }}
       {{- if $deletes }}
       - delete
       {{- end }}
-  {{- if or $machines (and $writes (ne (toString $cluster.trial_vms) "false")) }}
-  # For trial VMs and `machines`. Only unscheduled pods are asked for, but RBAC cannot say so.
+  {{- if or $replaces $machines (and $writes (ne (toString $cluster.trial_vms) "false")) }}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  {{- end }}
+  {{- if or $replaces $machines }}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
+  {{- end }}
+  {{- if $replaces }}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  {{- end }}
+  {{- if $patches }}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
   {{- if $machines }}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
   {{- end }}
   # Its uid marks the MIGs that migscaler makes, which may outlast `machines`.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
