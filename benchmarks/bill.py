@@ -1,7 +1,7 @@
 """The hourly bill for some workloads over their best packing, under each way of choosing machines.
 
-`base` is one ordinary MIG, `machines` is that MIG in a pool that may choose its machines,
-`cheaper` is that with `replace.cheaper`, and `karpenter` is Karpenter's kwok provider. It needs etcd,
+`base` is one ordinary MIG, `machines` is that MIG in a pool that may choose its machines, `cheaper`
+is that with `replace.cheaper`, and `karpenter` is Karpenter's kwok provider. It needs etcd,
 kube-apiserver and kube-scheduler.
 
 "First" is the bill when no pod waits for the first time, and "settled" the bill after scaling down.

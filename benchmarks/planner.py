@@ -1,4 +1,4 @@
-"""One step of the planner, at 1,000 groups of one pool that has a floor, a max and moves back."""
+"""One step of the planner, at 1,000 groups of one pool that has a floor and a max."""
 
 import statistics
 import time
@@ -26,7 +26,7 @@ def planner():
         for n, cpus in enumerate(sizes)
     ]
     total = _GROUPS * _NODES
-    bench = Bench(*groups, min=total // 2, max=total + 2 * _STEPS, move_back=60)
+    bench = Bench(*groups, min=total // 2, max=total + 2 * _STEPS)
     bench.fleet.set_requests([FloorRequest("entry", total // 3, "a signal")])
 
     def step(changed):

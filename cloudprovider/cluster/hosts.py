@@ -1,20 +1,14 @@
-"""Puts each Node together with the pods that run on it, for replacing nodes.
+"""Puts each Node together with the pods that run on it, for replacing nodes. No I/O."""
 
-That takes every pod of the cluster. So they are watched only while some node may be replaced.
-"""
-
-import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 from cloudprovider.cluster.autoscaler import Autoscaler, in_common
 from cloudprovider.cluster.draining import BoundPod, Budget, Role, blocker_of
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.pods import Terms, shared, with_volumes
-from cloudprovider.cluster.session import Session
-from cloudprovider.cluster.view import BOUND_PODS, DISRUPTION_BUDGETS, VOLUMES, View
 from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.hosts import Host, Pods, less, taken_by
 from cloudprovider.kubernetes.labels import ZONE_LABEL
@@ -28,84 +22,63 @@ _DISABLED = Problem("", f"its annotation {SCALE_DOWN_DISABLED}", "Remove that", 
 _NEWER = Problem("", f"an unreadable {marks.MARK}", "Remove that annotation", code="unreadable")
 
 
-def is_concerned(node: ClusterNode) -> bool:
-    """Someone has asked to replace it, or it has something of ours that may have to go."""
-    is_annotated = marks.is_requested(node.annotations) or marks.MARK in node.annotations
-    return is_annotated or marks.AVOID in node.taints
+class _Made(NamedTuple):
+    inputs: object
+    movable: frozenset[str]
+    """The names of those pods."""
+    host: Host
 
 
-class Residents:
-    """The views of what runs on the nodes. They last until it is closed. One thread calls it."""
+class Hosts:
+    """It remembers the last ones, to tell when a node's pods have changed, and to save work."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._clock = session, session.clock
-        self._pods = View(BOUND_PODS, session)
-        self._budgets = View(DISRUPTION_BUDGETS, session)
-        self._volumes = View(VOLUMES, session)
-        self._views: list[View[Any]] = [self._pods, self._budgets, self._volumes]
-        self._last: dict[str, tuple[object, frozenset[str], Host]] = {}
-        """By the Node's name: what its host was made from, and the names of its movable pods."""
-        self.threads: list[threading.Thread] = []
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._last: dict[str, _Made] = {}
 
-    def start(self) -> None:
-        self.threads = [
-            threading.Thread(target=e.run, name="cluster", daemon=True) for e in self._views
-        ]
-        for thread in self.threads:
-            thread.start()
-
-    def read_once(self) -> None:
-        for view in self._views:
-            view.read_once()
-
-    def close(self) -> None:
-        self._session.close()
-
-    def problems(self) -> Iterator[Problem]:
-        for view in self._views:
-            if problem := view.problem:
-                yield problem.at(f"cannot read the {view.noun}")
-
-    def hosts(
-        self, nodes: Mapping[str, ClusterNode], ids: Mapping[str, str]
-    ) -> dict[str, Host] | None:
-        """None unless all is current. `ids` has the instance's id, by the name of each of ours."""
-        if not all(each.is_fresh for each in self._views):
-            return None
-        pods, now = self._pods.objects() or {}, self._clock.now()
+    def of(
+        self,
+        nodes: Mapping[str, ClusterNode],
+        pods: Mapping[str, BoundPod],
+        budgets: Iterable[Budget],
+        places: Mapping[str, Terms],
+    ) -> dict[str, Host]:
+        """By the Node's name. `places` has where each claim's volume can be attached."""
         by_node = defaultdict[str, dict[str, BoundPod]](dict)
         for name, pod in pods.items():
             by_node[pod.node][name] = pod
-        budgets = defaultdict[str, list[Budget]](list)
-        for budget in (self._budgets.objects() or {}).values():
-            budgets[budget.namespace].append(budget)
-        autoscaler = in_common([each.autoscaler for each in pods.values() if each.autoscaler])
-        places = dict((self._volumes.objects() or {}).values())
-        before, self._last, found = self._last, {}, {}
+        by_namespace = defaultdict[str, list[Budget]](list)
+        for budget in budgets:
+            by_namespace[budget.namespace].append(budget)
+        autoscaler = in_common([e.autoscaler for e in pods.values() if e.autoscaler is not None])
+        now = self._clock.now().replace(minute=0, second=0, microsecond=0)
+        before, self._last = self._last, {}
         for name, node in nodes.items():
             own = by_node[name]
-            concerned = {each.namespace: budgets.get(each.namespace) for each in own.values()}
-            volumes = {k: places.get(k) for e in own.values() for k in _claims(e)}
-            inputs = node, own, concerned, volumes, autoscaler, now.hour, now.minute // 10
-            if not (last := before.get(name)) or last[0] != inputs:
+            own_budgets = {e.namespace: by_namespace.get(e.namespace, ()) for e in own.values()}
+            volumes = {key: places.get(key) for each in own.values() for key in _claims(each)}
+            inputs = node, own, own_budgets, volumes, autoscaler, now
+            if not (last := before.get(name)) or last.inputs != inputs:
                 movable = frozenset(key for key, each in own.items() if each.role is Role.MOVABLE)
-                blocker = _blocker(node, own, budgets, autoscaler, now)
+                blocker = _blocker(node, own, by_namespace, autoscaler, now)
                 changed = self._changed(node, own, movable, last)
-                last = inputs, movable, _host(node, own, places, blocker, changed, self._clock)
-            self._last[name], found[ids.get(name, name)] = last, last[2]
-        return found
+                last = _Made(
+                    inputs, movable, _host(node, own, places, blocker, changed, self._clock)
+                )
+            self._last[name] = last
+        return {name: each.host for name, each in self._last.items()}
 
     def _changed(
         self,
         node: ClusterNode,
         pods: Mapping[str, BoundPod],
         movable: frozenset[str],
-        last: tuple[object, frozenset[str], Host] | None,
+        last: _Made | None,
     ) -> float:
         """At first sight, only what has come shows, and not what has gone."""
         if not last:
             return self._clock.instant(max([node.since, *(pods[key].created for key in movable)]))
-        return last[2].changed if movable == last[1] else self._clock.monotonic()
+        return last.host.changed if movable == last.movable else self._clock.monotonic()
 
 
 def _claims(pod: BoundPod) -> Iterator[str]:

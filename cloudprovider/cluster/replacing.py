@@ -1,16 +1,24 @@
-"""The cluster's part in replacing nodes: it shows the planner the hosts, and marks the Nodes."""
+"""The cluster's part in replacing nodes: it shows the planner the hosts, and marks the Nodes.
+
+The hosts take every pod of the cluster. So those are watched only while a node may be replaced.
+"""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from cloudprovider.cluster.hosts import Residents, is_concerned
+from cloudprovider.cluster.hosts import Hosts
 from cloudprovider.cluster.jobs import Jobs
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.session import Session
+from cloudprovider.cluster.view import BOUND_PODS, DISRUPTION_BUDGETS, VOLUMES, View
 from cloudprovider.cluster.writes import NodeMarks
 from cloudprovider.fleet import Fleet
+from cloudprovider.kubernetes import marks
+from cloudprovider.kubernetes.hosts import Host
 from cloudprovider.planner.plan import Plan
 from cloudprovider.planner.replacing.stage import Notice
 from cloudprovider.problems import Problem
@@ -18,6 +26,29 @@ from cloudprovider.runtime.clock import Clock
 
 _MOST_NOTICES = 200
 _REST = 10  # Times as long as it took to put the hosts together, before that is done again.
+
+
+class _Views:
+    """Of what runs on the nodes. They last until their session is closed."""
+
+    def __init__(self, kubeconfig: Path | None, clock: Clock) -> None:
+        self.session = session = Session(kubeconfig, clock)
+        self._pods = View(BOUND_PODS, session)
+        self._budgets = View(DISRUPTION_BUDGETS, session)
+        self._volumes = View(VOLUMES, session)
+        self.all: list[View[Any]] = [self._pods, self._budgets, self._volumes]
+        self.threads = [
+            threading.Thread(target=e.run, name="cluster", daemon=True) for e in self.all
+        ]
+        self._hosts = Hosts(clock)
+
+    def hosts(self, nodes: Mapping[str, ClusterNode]) -> dict[str, Host] | None:
+        """None unless all is current."""
+        if not all(each.is_fresh for each in self.all):
+            return None
+        budgets = (self._budgets.objects() or {}).values()
+        places = dict((self._volumes.objects() or {}).values())
+        return self._hosts.of(nodes, self._pods.objects() or {}, budgets, places)
 
 
 class Replacer:
@@ -34,7 +65,7 @@ class Replacer:
         )
         self._plan = Plan()
         self._notices = deque[Notice](maxlen=_MOST_NOTICES)
-        self._residents: Residents | None = None
+        self._views: _Views | None = None
         self._nodes: Mapping[str, ClusterNode] = {}
         self._proved: Mapping[str, ClusterNode] = {}
         self._is_concerned = False
@@ -42,17 +73,19 @@ class Replacer:
 
     @property
     def alive(self) -> bool:
-        residents = self._residents
-        is_running = not residents or all(each.is_alive() for each in residents.threads)
-        return is_running or residents is not self._residents  # It may just have been closed.
+        views = self._views
+        started = (each for each in views.threads if each.ident) if views else ()
+        return all(each.is_alive() for each in started) or views is not self._views
 
     def close(self) -> None:
-        residents, self._residents = self._residents, None
-        if residents:
-            residents.close()
+        views, self._views = self._views, None
+        if views:
+            views.session.close()
 
     def problems(self) -> Iterator[Problem]:
-        return residents.problems() if (residents := self._residents) else iter(())
+        for view in views.all if (views := self._views) else ():
+            if problem := view.problem:
+                yield problem.at(f"cannot read the {view.noun}")
 
     def follow(self, _: Plan, plan: Plan) -> None:
         """A watcher of the planner."""
@@ -64,27 +97,28 @@ class Replacer:
     def see(self, nodes: Mapping[str, ClusterNode], proved: Mapping[str, ClusterNode]) -> None:
         """`proved` has our Nodes, by their instances' ids."""
         self._nodes, self._proved = nodes, proved
-        self._is_concerned = any(map(is_concerned, proved.values()))
+        self._is_concerned = any(map(_is_concerned, proved.values()))
 
     def read_once(self, *, is_wanted: bool) -> None:
         if is_wanted or self._is_concerned:
-            self._residents = Residents(Session(self._kubeconfig, self._clock))
-            self._residents.read_once()
-            self._publish(self._residents)
+            self._views = _Views(self._kubeconfig, self._clock)
+            for view in self._views.all:
+                view.read_once()
+            self._publish(self._views)
 
     def step(self, *, is_fresh: bool) -> None:
         plan = self._plan
         is_busy = any(each.job for each in plan.memory.replacing.values())
         if not (is_busy or self._is_concerned or plan.facts.may_replace):
             self.close()
-        elif not self._residents:
-            residents = Residents(Session(self._kubeconfig, self._clock))
-            residents.start()
-            self._residents = residents
-        if not (self._residents and is_fresh):
+        elif not self._views:
+            self._views = _Views(self._kubeconfig, self._clock)
+            for thread in self._views.threads:
+                thread.start()
+        if not (self._views and is_fresh):
             self._fleet.set_hosts(None)
         elif (began := self._clock.monotonic()) >= self._next_at:
-            self._publish(self._residents)
+            self._publish(self._views)
             self._next_at = began + (self._clock.monotonic() - began) * _REST
 
     def write(self, jobs: Jobs) -> None:
@@ -100,6 +134,15 @@ class Replacer:
         )
         jobs.post(self._notices)
 
-    def _publish(self, residents: Residents) -> None:
-        ids = {node.name: key for key, node in self._proved.items()}
-        self._fleet.set_hosts(residents.hosts(self._nodes, ids))
+    def _publish(self, views: _Views) -> None:
+        ids, hosts = (
+            {node.name: key for key, node in self._proved.items()},
+            views.hosts(self._nodes),
+        )
+        self._fleet.set_hosts(hosts and {ids.get(name, name): e for name, e in hosts.items()})
+
+
+def _is_concerned(node: ClusterNode) -> bool:
+    """Someone has asked to replace it, or it has something of ours that may have to go."""
+    is_annotated = marks.is_requested(node.annotations) or marks.MARK in node.annotations
+    return is_annotated or marks.AVOID in node.taints

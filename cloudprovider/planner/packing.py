@@ -129,7 +129,7 @@ class Puzzle:
 
     def total(self, load: Load) -> list[int]:
         parts = ([part * count for part in self.sizes[kind]] for kind, count in load.items())
-        return [sum(each) for each in zip(*parts, strict=True)]
+        return [sum(each) for each in zip(*parts, strict=True)] or [0] * len(self._names)
 
 
 class _Search(Puzzle):

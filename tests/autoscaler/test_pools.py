@@ -175,7 +175,7 @@ def test_two_pods_that_fell_back_end_on_spot_with_no_vm_to_spare(scene, is_resta
     reconcile = fall_back(scene)
     before = bought(scene)
     if is_restarted:
-        scene.until(lambda: scene.sizes("spot-a") == [2])
+        scene.until(lambda: any(vm.name.startswith("spot") for vm in scene.emulator.vms()))
         scene.restart_server()
     scene.until(lambda: reconcile() and scene.sizes("spot-a", "steady-a") == [2, 0])
     scene.until(lambda: reconcile() and len(scene.emulator.vms()) == 3)
@@ -184,10 +184,11 @@ def test_two_pods_that_fell_back_end_on_spot_with_no_vm_to_spare(scene, is_resta
     assert (scene.sizes("spot-a", "steady-a"), bought(scene) - before) == ([2, 0], 2)
 
 
-def test_pods_that_cannot_move_stay_and_the_try_is_undone(scene):
+def test_nothing_is_bought_for_pods_that_cannot_move(scene):
     fall_back(scene, evictable=False)
-    scene.until(lambda: "did not drain the old nodes" in scene.deployment.log)
-    scene.until(lambda: scene.sizes("spot-a") == [0])
+    before = bought(scene)
+    scene.pass_loops(30)
+    assert bought(scene) == before
     assert [scene.node_of(f"pod-{n}")[:6] for n in range(2)] == ["steady"] * 2
     assert scene.sizes("steady-a") == [2]
 

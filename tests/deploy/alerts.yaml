@@ -31,6 +31,7 @@ tests:
       - {series: migscaler_cluster_warnings, values: 0x60 1x10 0x60}
       - {series: 'migscaler_group_left_alone{group="g"}', values: 0x60 1x5 0x65}
       - {series: 'migscaler_group_withheld{group="g"}', values: 0x60 1x10 0x60}
+      - {series: 'migscaler_replacing_halted{pool="p"}', values: 0x130}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 0x130}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
@@ -59,6 +60,7 @@ tests:
       - {series: migscaler_cluster_warnings, values: 2x130}
       - {series: 'migscaler_group_left_alone{group="g"}', values: 1x130}
       - {series: 'migscaler_group_withheld{group="g"}', values: 2x130}
+      - {series: 'migscaler_replacing_halted{pool="p"}', values: 1x130}
       - {series: 'migscaler_reload_failing{what="prices"}', values: 1x130}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -79,6 +81,7 @@ tests:
           - {labels: '{alertname="MigscalerClusterWarnings"}', value: 1}
           - {labels: '{alertname="MigscalerGroupLeftAlone"}', value: 1}
           - {labels: '{alertname="MigscalerVMsWithheld"}', value: 1}
+          - {labels: '{alertname="MigscalerReplacingHalted"}', value: 1}
           - {labels: '{alertname="MigscalerCertificateExpiring"}', value: 1}
           - {labels: '{alertname="MigscalerReloadFailing"}', value: 1}
 

@@ -62,6 +62,12 @@ def test_without_the_expander_nothing_listens_for_it_and_prices_choose():
     assert "8088" not in text
 
 
+@pytest.mark.parametrize(("tag", "count"), [("v1.25.3", 0), ("v1.29.0", 1), ("v1.30.0", 2)])
+def test_an_older_autoscaler_gets_no_flag_that_it_lacks(tag, count):
+    flags = rendered(image=f"example.com:5000/autoscaler:{tag}")[0]
+    assert sum("enforce" in each or "type-local" in each for each in flags) == count
+
+
 def test_balancing_can_be_turned_off():
     assert set(rendered()[0]) ^ set(rendered(balanceZones=False)[0]) == {BALANCE}
 
@@ -85,7 +91,8 @@ def test_an_extra_argument_replaces_only_what_it_names(extra, dropped):
 
 
 @pytest.mark.parametrize(
-    ("label_nodes", "ours"), [(True, ["migscaler/group", "migscaler/balancing"]), (False, [])]
+    ("label_nodes", "ours"),
+    [(True, ["migscaler/group", "migscaler/balancing", "migscaler/outdated"]), (False, [])],
 )
 def test_balancing_by_comparison_is_neither_overridden_nor_broken_by_our_labels(label_nodes, ours):
     extra = ["--balance-similar-node-groups", "--balancing-ignore-label=rack"]

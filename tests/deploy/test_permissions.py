@@ -10,18 +10,24 @@ import pytest
 
 from cloudprovider.cluster import labels, store
 from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES
+from cloudprovider.kubernetes.marks import MARK, REQUEST
 from cloudprovider.tls import pki
 from tests.support.chart import grant, mount, of_kind, render
 from tests.support.cluster import cluster
 from tests.support.fleets import PROJECT, ZONE, emulator_for, gce_block, provider_id
 from tests.support.programs import eventually, free_port, running
-from tests.support.server import MIGSCALER
+from tests.support.server import MIGSCALER, Client, client_credentials
 
 READ = {"list nodes", "watch nodes", f"get configmaps/{store.NAME}"}
 SAVE = {"create configmaps", f"patch configmaps/{store.NAME}"}
-LABEL = {"get nodes", "patch nodes"}
 DELETE = {"get nodes", "delete nodes"}
 TRY = {"list pods", "watch pods"}
+DRAINS = {
+    f"{v} {r}" for v in ("list", "watch") for r in ("poddisruptionbudgets", "persistentvolumes")
+}
+REPLACE = TRY | DRAINS
+PATCH = {"get nodes", "patch nodes"}
+LABEL = PATCH | REPLACE | {"create events"}
 IDENTIFY = {"get namespaces/kube-system"}
 CHOOSE = {f"{v} {r}" for v in ("list", "watch") for r in ("daemonsets", "persistentvolumes")}
 MACHINES = {"pools": {"general": {"machines": {}}}}
@@ -54,8 +60,8 @@ def permissions(objects):
         ({"label_nodes": False}, False, READ | SAVE | TRY | DELETE),
         ({"delete_stale_nodes": False}, False, READ | SAVE | TRY | LABEL),
         ({"label_nodes": False, "delete_stale_nodes": False}, False, READ | SAVE | TRY),
-        ({"trial_vms": False}, False, READ | SAVE | LABEL | DELETE),
-        ({}, True, READ),
+        ({"trial_vms": False, "label_nodes": False}, False, READ | SAVE | DELETE),
+        ({}, True, READ | REPLACE),
         (False, False, set()),
         ({"kubeconfig": "/own"}, False, set()),
         (None, False, set()),
@@ -70,9 +76,18 @@ def test_only_what_is_switched_on_is_granted(view, dry_run, granted):
     assert pod["automountServiceAccountToken"] is bool(granted)
 
 
-@pytest.mark.parametrize(("pool", "more"), [({"machines": {}}, TRY | CHOOSE), ({"max": 3}, set())])
-def test_machines_needs_its_reads_even_in_a_dry_run(pool, more):
-    objects = render({"config": {"pools": {"a": pool, "b": {}}}, "dryRun": True})
+@pytest.mark.parametrize(
+    ("pool", "more"),
+    [
+        ({"machines": {}}, TRY | CHOOSE),
+        ({"replace": {}}, REPLACE),
+        ({"move_back": "1h"}, REPLACE),
+        ({"max": 3}, set()),
+    ],
+)
+def test_a_pools_keys_need_their_reads_even_in_a_dry_run(pool, more):
+    config = {"pools": {"a": pool, "b": {}}, "cluster": {"label_nodes": False}}
+    objects = render({"config": config, "dryRun": True})
     assert permissions(objects) == READ | IDENTIFY | more
 
 
@@ -141,7 +156,8 @@ class Release:
         grant(self._plane, objects, directory / "kubeconfig")
         pki.write_set(directory / "tls", datetime.now(UTC))
         command = [*MIGSCALER, *mount(objects, "migscaler", directory, directory / "tls")]
-        command += [f"--{each}=127.0.0.1:{free_port()}" for each in ("listen", "http-listen")]
+        self.address, self.tls = f"127.0.0.1:{free_port()}", directory / "tls"
+        command += [f"--listen={self.address}", f"--http-listen=127.0.0.1:{free_port()}"]
         # Outside a pod, the account's token arrives by this variable.
         env = {**os.environ, "KUBECONFIG": str(directory / "kubeconfig")}
         with running(command, directory / "log", env=env):
@@ -165,7 +181,7 @@ def test_the_server_labels_deletes_and_saves_with_the_charts_account(release, mo
     assert "answered 403" not in release.log
 
 
-@pytest.mark.parametrize("missing", sorted(READ | SAVE | TRY | LABEL | DELETE))
+@pytest.mark.parametrize("missing", sorted(READ | SAVE | TRY | PATCH | DELETE))
 def test_each_permission_is_needed(release, missing):
     verb, resource = missing.split()
     if verb == "patch":
@@ -186,3 +202,20 @@ def test_without_the_pods_it_says_so_once_and_does_the_rest(release):
     with release.serving(without="list pods"):
         eventually(lambda: release.node_groups() == release.saved_groups() == ["web"], 60)
     assert release.log.count("cannot read the waiting pods") == 1
+
+
+def test_a_node_is_marked_and_gets_its_event_with_the_charts_account(release, plane):
+    with release.serving():
+        eventually(lambda: release.node_groups() == ["web"], 60)
+        (node,) = plane.request("GET", NODES)["items"]
+        path = f"{NODES}/{node['metadata']['name']}"
+        plane.request("PATCH", path, {"metadata": {"annotations": {REQUEST: "true"}}})
+
+        def is_marked():
+            with Client(release.address, client_credentials(release.tls)) as client:
+                client.Refresh()
+            return MARK in plane.request("GET", path)["metadata"]["annotations"]
+
+        eventually(is_marked, 60, 0.3)
+        eventually(lambda: "Replacing" in str(plane.request("GET", "/api/v1/events")), 60)
+    assert "answered 403" not in release.log

@@ -9,6 +9,8 @@ from tests.support.server import migscaler
 
 ALWAYS = ["--cloud-provider=externalgrpc", "--expander=price"]
 BY_COMPARING = "--balancing-ignore-label=topology.gke.io/zone"
+OUTDATED = "--balancing-ignore-label=migscaler/outdated"
+REPLACING = ["--enforce-node-group-min-size=true", "--scale-down-delay-type-local=true"]
 CRON = {
     "type": "cron",
     "metadata": {"timezone": "UTC", "start": "0 8 * * *", "end": "0 9 * * *", "desiredReplicas": 3},
@@ -29,10 +31,14 @@ def run(tmp_path):
     ("config", "flags"),
     [
         ({}, [BY_COMPARING, "--node-info-cache-expire-time=1h"]),
-        ({"cluster": {}}, [BY_COMPARING, "--node-info-cache-expire-time=0s"]),
+        ({"cluster": {}}, [*REPLACING, BY_COMPARING, OUTDATED, "--node-info-cache-expire-time=0s"]),
         (
             {"cluster": {"label_nodes": True}},
-            ["--balancing-label=migscaler/balancing", "--node-info-cache-expire-time=0s"],
+            [
+                *REPLACING,
+                "--balancing-label=migscaler/balancing",
+                "--node-info-cache-expire-time=0s",
+            ],
         ),
         (
             {"node_groups": [{"mig": "a", "max": 3}, {"mig": "b", "max": 3, "signals": [CRON]}]},

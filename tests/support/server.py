@@ -39,8 +39,10 @@ def client_credentials(directory, authority=None):
 class Client:
     """`client.NodeGroups()`, `client.NodeGroupIncreaseSize(id=..., delta=1)` and so on."""
 
-    def __init__(self, address, credentials):
+    def __init__(self, address, credentials, options=()):
+        self.like = lambda options: Client(address, credentials, options)
         options = [
+            *options,
             ("grpc.use_local_subchannel_pool", 1),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 200),

@@ -170,7 +170,7 @@ class Savings:
 
     def _with_slack(self, old: tuple[Member, ...]) -> tuple[str, ...] | None:
         """The best packing seldom lands. So it tries a few equal machines and one other."""
-        puzzle, load, found = self._puzzle, self._total(old), []
+        puzzle, load, found = self._puzzle, self._total(old), list[tuple[float, tuple[str, ...]]]()
         total = puzzle.total(load)
         most = allowance_for(old) - max(self._on_one(old).gain, 0)
         for main, count in itertools.product(range(len(puzzle.rooms)), range(1, _MOST_NEW)):

@@ -40,8 +40,6 @@ def test_four_full_nodes_are_replaced_with_exactly_four(at_once, pods):
 
 def test_pods_are_not_moved_to_a_node_that_is_next_and_nothing_is_bought_where_they_fit():
     world, _ = rolled(6, pod(0.6, 1))
-    for each in world.vms.values():
-        each.recheck_at = 0
     world.run(550)
     assert outcome(world) == (2, 6, 1, 0)
 
