@@ -19,6 +19,8 @@ STARTUP_TIME = 900.0
 """Likewise, for a registered node to become Ready."""
 UNREADY_TIME = 1200.0
 """Likewise, before it removes a node that is unready and unneeded."""
+UTILIZATION_THRESHOLD = 0.5
+"""Below which it may remove a node, by default."""
 
 
 class InstanceState(enum.Enum):

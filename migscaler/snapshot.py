@@ -22,20 +22,23 @@ from providers.gce.provider import GceProvider, GceStatus
 _SIGNAL_WAIT = 20.0
 
 
-def read_status(loaded: LoadedConfig, *, with_signals: bool = False) -> Status[GceStatus]:
-    """The groups as a server would see them. Raises rather than pass an outage off as no groups."""
-    return read_all(loaded, with_signals=with_signals)[1]
+def read_status(loaded: LoadedConfig, *, with_plan: bool = False) -> Status[GceStatus]:
+    """The groups as a server would see them. Raises rather than pass an outage off as no groups.
+
+    `with_plan` also reads what decides their limits and replacements: signals and running pods.
+    """
+    return read_all(loaded, with_plan=with_plan)[1]
 
 
-def read_all(loaded: LoadedConfig, *, with_signals: bool) -> tuple[GceProvider, Status[GceStatus]]:
+def read_all(loaded: LoadedConfig, *, with_plan: bool) -> tuple[GceProvider, Status[GceStatus]]:
     """The same, with the provider that has read them."""
     fleet = Fleet(sees_cluster=loaded.config.cluster is not None)
     provider = GceProvider.create(loaded.gce, fleet, Clock())
     provider.read_once()
     if not fleet.is_provider_ready and not fleet.groups():
         raise UnavailableError("no group could be read; `migscaler check` says why")
-    cluster, ties = read_cluster(loaded, fleet, provider)
-    signals = read_signals(loaded, fleet) if with_signals else []
+    cluster, ties = read_cluster(loaded, fleet, provider, with_hosts=with_plan)
+    signals = read_signals(loaded, fleet) if with_plan else []
     fleet.mark_ready()
     pools = PoolController(fleet, Clock())
     pools.configure(loaded.config.pool_limits)
@@ -43,7 +46,7 @@ def read_all(loaded: LoadedConfig, *, with_signals: bool) -> tuple[GceProvider, 
 
 
 def read_cluster(
-    loaded: LoadedConfig, fleet: Fleet, provider: GceProvider
+    loaded: LoadedConfig, fleet: Fleet, provider: GceProvider, *, with_hosts: bool
 ) -> tuple[ClusterStatus | None, Mapping[str, NodeReport]]:
     """Read the Nodes and what was learned of them once, and correct the fleet's groups by that."""
     if not (view := loaded.config.cluster):
@@ -56,8 +59,10 @@ def read_cluster(
     )
     if controller.identify():
         provider.read_once()  # The MIGs that it has made, and those that it could.
-    facts = replace(fleet.facts(), pools={each.name: each for each in loaded.config.pool_limits})
-    controller.read_once(may_replace=facts.may_replace)
+    controller.read_once()
+    if with_hosts and not controller.status().problem:
+        pools = {each.name: each for each in loaded.config.pool_limits}
+        controller.replacer.read_once(is_wanted=replace(fleet.facts(), pools=pools).may_replace)
     return controller.status(), membership.reports()
 
 

@@ -112,7 +112,7 @@ def test_each_migscaler_command_runs(tmp_path):
             directory = deployment.directory
             if words[0] in ("serve", "demo", "emulate"):
                 words = (*words, "--help")  # They never end, so only their flags are tried here.
-            elif words[0] in ("init", "why"):
+            elif words[0] in ("init", "why", "replace"):
                 words = (*words, "--help")  # They need a cluster, which their own tests have.
             elif words[0] == "certs" and "--renew" not in words:
                 (directory := tmp_path / str(number)).mkdir()

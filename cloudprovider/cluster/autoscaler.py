@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+SCALE_DOWN_FLAGS = ("scale-down-enabled", "scale-down-unready-enabled")
+"""With the first off it removes no node, and with the second none that is not Ready."""
+
 _IS_OURS = re.compile(r"--cloud[-_]provider[= ][\"']?externalgrpc\b")
 _SWITCH = re.compile(r"--([-_a-z]+)(?:=[\"']?(?:(true|t|1)|false|f|0)[\"']?)?(?!\S)", re.IGNORECASE)
 _VERSION = re.compile(r":v?1\.([0-9]{1,3})\.[0-9]")

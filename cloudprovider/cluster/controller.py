@@ -108,7 +108,7 @@ class ClusterController:
         self._jobs.identify(provider, waits=True)
         return not provider.needs_cluster_id
 
-    def read_once(self, *, may_replace: bool = False) -> None:
+    def read_once(self) -> None:
         """In place of `start`, for a command that reports on the groups. It writes nothing."""
         self._view.read_once()
         if not self._view.problem:
@@ -119,8 +119,6 @@ class ClusterController:
         if self._pass().is_reading:
             self._membership.wait_for_addresses()
             self._pass()
-        if not self._view.problem:
-            self.replacer.read_once(is_wanted=may_replace)
         self._fleet.mark_observed()
 
     def status(self) -> ClusterStatus:

@@ -22,7 +22,14 @@ BUDGETS = "/apis/policy/v1/poddisruptionbudgets"
 ON_A_NODE = {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
 
 _SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-_KNOWN_OWNERS = ("ReplicaSet", "ReplicationController", "Job", "StatefulSet")
+_KNOWN_OWNERS = {
+    "ReplicaSet": "apps/v1",
+    "StatefulSet": "apps/v1",
+    "Job": "batch/v1",
+    "ReplicationController": "v1",
+}
+_CUSTOM_OWNERS = "skip-nodes-with-custom-controller-pods"
+_UNKNOWN_OWNER = "a pod whose controller the autoscaler does not know"
 _SYSTEM_PODS_HOLD = timedelta(hours=1)
 _FIRST_TO_LET_THEM_GO = 33
 _ALLOW = f'annotate it with {_SAFE}: "true"'
@@ -49,6 +56,8 @@ class BoundPod(NamedTuple):
     safe_to_evict: str
     owner: str
     """Its controller's kind."""
+    has_foreign_owner: bool
+    """That kind is not Kubernetes' own of the name, so the autoscaler looks for it in vain."""
     has_local_storage: bool
     autoscaler: Autoscaler | None
 
@@ -66,10 +75,9 @@ def bound_pod(item: Any) -> BoundPod | None:
     if spec.get("priority", 0) < EXPENDABLE_BELOW:
         return None
     annotations = metadata.get("annotations", {})
-    owners = (
-        each["kind"] for each in metadata.get("ownerReferences", ()) if each.get("controller")
-    )
-    owner = intern(next(owners, ""))
+    owners = (each for each in metadata.get("ownerReferences", ()) if each.get("controller"))
+    reference: Any = next(owners, {})
+    owner = intern(reference.get("kind", ""))
     role = _role(metadata, owner)
     try:
         pod = Pod.model_validate(item)
@@ -89,6 +97,8 @@ def bound_pod(item: Any) -> BoundPod | None:
         created=datetime.fromisoformat(metadata["creationTimestamp"]),
         safe_to_evict=intern(annotations.get(_SAFE, "")[:20]),
         owner=owner,
+        has_foreign_owner=owner in _KNOWN_OWNERS
+        and reference.get("apiVersion") != _KNOWN_OWNERS[owner],
         has_local_storage=any(
             _is_local(e) and e["name"] not in listed for e in spec.get("volumes", ())
         ),
@@ -114,6 +124,8 @@ def blocker_of(
         return None
     own = [e for e in budgets if e.namespace == pod.namespace and not unmet(e.selector, pod.labels)]
     found = None if pod.safe_to_evict == "true" else _by_its_nature(pod, bool(own), autoscaler, now)
+    if pod.has_foreign_owner and _CUSTOM_OWNERS not in autoscaler.off:
+        found = "not_replicated", _UNKNOWN_OWNER, f"Give the autoscaler --{_CUSTOM_OWNERS}=false"
     # The autoscaler skips the budgets for some pods, but the API server then refuses.
     if not found and len(own) > 1:
         found = (
@@ -132,16 +144,14 @@ def _by_its_nature(
 ) -> tuple[str, str, str] | None:
     """A code, a text and a cure."""
     lifted = autoscaler.off
-    is_owned = pod.owner in _KNOWN_OWNERS or (
-        pod.owner and "skip-nodes-with-custom-controller-pods" in lifted
-    )
+    is_owned = pod.owner in _KNOWN_OWNERS or (pod.owner and _CUSTOM_OWNERS in lifted)
     if pod.role is Role.UNREADABLE:
         return "unreadable", "a pod whose needs cannot be read", "Move it yourself"
     if pod.safe_to_evict in ("false", "on-completion"):
         text = f"a pod with safe-to-evict: {pod.safe_to_evict}"
         return "not_safe_to_evict", text, "Wait for it to end, or remove that annotation"
     if not is_owned:
-        text = "a pod whose controller the autoscaler does not know" if pod.owner else "a bare pod"
+        text = _UNKNOWN_OWNER if pod.owner else "a bare pod"
         return "not_replicated", text, f"Delete it, or {_ALLOW}"
     if (
         pod.namespace == "kube-system"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from cloudprovider.cluster.autoscaler import Autoscaler, in_common
+from cloudprovider.cluster.autoscaler import SCALE_DOWN_FLAGS, Autoscaler, in_common
 from cloudprovider.cluster.draining import BoundPod, Budget, Role, blocker_of
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.cluster.pods import Terms, shared, with_volumes
@@ -51,13 +51,14 @@ class Hosts:
         for budget in budgets:
             by_namespace[budget.namespace].append(budget)
         autoscaler = in_common([e.autoscaler for e in pods.values() if e.autoscaler is not None])
-        now = self._clock.now().replace(minute=0, second=0, microsecond=0)
+        now = self._clock.now()
+        age_step = now.timestamp() // 300  # A pod's age alone can lift a blocker.
         before, self._last = self._last, {}
         for name, node in nodes.items():
             own = by_node[name]
             own_budgets = {e.namespace: by_namespace.get(e.namespace, ()) for e in own.values()}
             volumes = {key: places.get(key) for each in own.values() for key in _claims(each)}
-            inputs = node, own, own_budgets, volumes, autoscaler, now
+            inputs = node, own, own_budgets, volumes, autoscaler, age_step
             if not (last := before.get(name)) or last.inputs != inputs:
                 movable = frozenset(key for key, each in own.items() if each.role is Role.MOVABLE)
                 blocker = _blocker(node, own, by_namespace, autoscaler, now)
@@ -95,6 +96,8 @@ def _blocker(
     """A budget comes last, since it may allow more at any moment."""
     if node.annotations.get(SCALE_DOWN_DISABLED) == "true":
         return _DISABLED
+    if flags := autoscaler.off.intersection(SCALE_DOWN_FLAGS[: 1 if node.is_ready else 2]):
+        return Problem("", f"the autoscaler's --{min(flags)}=false", "Remove that", code="flag")
     if (mark := marks.mark_in(node.annotations)) and not mark.reason:
         return _NEWER
     found = (
@@ -114,12 +117,11 @@ def _host(
 ) -> Host:
     is_draining = any(each.key == DRAINING for each in node.taints)
     is_unready = not node.is_ready or any(map(is_starting, node.taints))
-    sizes, is_closed = (
-        (node.capacity, node.allocatable),
-        is_unready or is_draining or node.is_cordoned,
-    )
+    is_closed = is_unready or is_draining or node.is_cordoned
     return Host(
-        node=NodeTemplate(node.name, node.labels, node.taints, *sizes, unschedulable=is_closed),
+        node=NodeTemplate(
+            node.name, node.labels, node.taints, node.capacity, node.allocatable, is_closed
+        ),
         pods=_movable(node, pods, places),
         own=taken_by(Counter(each.workload for each in pods.values() if each.role is Role.OWN)),
         free=less(node.allocatable, taken_by(Counter(each.workload for each in pods.values()))),

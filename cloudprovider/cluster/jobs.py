@@ -113,13 +113,15 @@ class Jobs:
 
     def mark(self, wanted: Sequence[NodeMarks]) -> None:
         def write(api: Api, each: NodeMarks) -> None:
-            self._remarks.note((each.node.name, each[2:]))
+            self._remarks.note(_marking_of(each))
             writes.mark(api, each)
 
         # A thousand taints must not hold up the one mark that a replacement waits for.
-        due = [each for each in wanted if self._remarks.is_due((each.node.name, each[2:]))]
+        due = [each for each in wanted if self._remarks.is_due(_marking_of(each))]
         if due := sorted(due, key=lambda each: each.mark == each.seen)[:_LABELS_PER_JOB]:
             self._start(_MARKS, lambda api: _for_each(due, partial(write, api)))
+        elif not wanted:
+            self._forget(_MARKS)
 
     def post(self, notices: deque[Notice]) -> None:
         """It takes each out, and tries it once."""
@@ -130,6 +132,8 @@ class Jobs:
 
         if notices:
             self._start(_EVENTS, job)
+        else:
+            self._forget(_EVENTS)
 
     def delete_stale(self, stale: Sequence[StaleNode], cloud: ReadsMachines) -> None:
         def delete(api: Api, each: StaleNode) -> None:
@@ -145,6 +149,11 @@ class Jobs:
             text = f"Kubernetes: {NAME} is full, so some groups' nodes are kept in memory only"
             self._problems.report(_STORE, "full", text)
         self._synced_at = self._clock.monotonic()
+
+    def _forget(self, what: str) -> None:
+        """With nothing left to write, no success could end its failure."""
+        if self._clock.monotonic() >= self._retry_at.get(what, math.inf):
+            self._failures.pop(what, None)
 
     def _start(self, what: str, job: Callable[[Api], None]) -> None:
         if self._clock.monotonic() >= self._retry_at.get(what, -math.inf):
@@ -169,6 +178,10 @@ class Jobs:
 def _write_of(wanted: NodeLabels) -> Hashable:
     """Other labels are a new write, which need not wait. A hash, since every Node has one."""
     return hash((wanted.node.name, wanted.node.created, *wanted.labels.items()))
+
+
+def _marking_of(wanted: NodeMarks) -> Hashable:
+    return wanted.node.name, wanted.mark, wanted.is_avoided
 
 
 def _for_each(items: Iterable[_T], write: Callable[[_T], None]) -> None:

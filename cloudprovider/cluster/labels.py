@@ -70,10 +70,11 @@ def missing_labels(
     for instance in group.instances:
         if node := nodes.get(instance.id):
             ours, theirs = (labels, gpu) if instance.is_current else (of_older, {})
-            age = {OUTDATED: "true" if instance.id in outdated else None}
+            value = "true" if instance.id in outdated else None
+            age = {OUTDATED: value} if node.labels.get(OUTDATED) != value else {}
             is_done = ours.items() <= node.labels.items() and theirs.keys() <= node.labels.keys()
             is_named = node.machine_id == instance.machine or not (labels or gpu)
-            if not (is_done and is_named and node.labels.get(OUTDATED) == age[OUTDATED]):
+            if age or not (is_done and is_named):
                 yield NodeLabels(node, instance.machine, {**ours, **theirs, **age})
 
 

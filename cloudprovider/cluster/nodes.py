@@ -14,7 +14,7 @@ from sys import intern
 from typing import Any
 
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, PREFIX
-from cloudprovider.kubernetes.marks import MARK, REQUEST, Mark, Reason
+from cloudprovider.kubernetes.marks import MARK, REQUEST, is_leaving
 from cloudprovider.kubernetes.nodes import SCALE_DOWN_DISABLED, addresses_of, machine_names
 from cloudprovider.kubernetes.units import parse_amount
 from cloudprovider.model import Node, Resources, Taint
@@ -27,8 +27,6 @@ _ADDRESS_OR_ID = re.compile(r"[0-9]{1,3}(?:[-.][0-9]{1,3}){3}|[0-9]{15,}|[0-9a-f
 _SHARED_VALUES = 8192
 _EMPTY: Mapping[str, Any] = {}
 _KEPT = (REQUEST, MARK, SCALE_DOWN_DISABLED)
-_LEAVING = {MARK: Mark(Reason.BY_HAND, is_leaving=True).text()}
-"""For a Node that only a call has shown. Nothing reads its reason."""
 PER_NODE = "{node}"
 """In place of a label's value that names this node: its hostname, an address or an id."""
 
@@ -52,6 +50,7 @@ class ClusterNode:
     """When it last became Ready, or ceased to be."""
     annotations: Mapping[str, str] = field(default_factory=lambda: _EMPTY)
     """Only those that bear on replacing it."""
+    is_leaving: bool = False
 
     @property
     def since(self) -> datetime:
@@ -62,8 +61,13 @@ class ClusterNode:
     def shown(cls, node: Node, now: datetime) -> "ClusterNode":
         """From one of the autoscaler's calls."""
         unknown = now, None, False, _EMPTY, (), _EMPTY, _EMPTY
-        annotations = _LEAVING if node.is_leaving else _EMPTY
-        return cls(node.name, node.provider_id, *unknown, "", node.addresses, None, annotations)
+        return cls(
+            node.name,
+            node.provider_id,
+            *unknown,
+            addresses=node.addresses,
+            is_leaving=node.is_leaving,
+        )
 
     @classmethod
     def of(cls, item: Any) -> "ClusterNode":
@@ -95,6 +99,7 @@ class ClusterNode:
             addresses=addresses_of(annotations, internal),
             changed=datetime.fromisoformat(changed) if changed else None,
             annotations={key: annotations[key] for key in _KEPT if key in annotations} or _EMPTY,
+            is_leaving=is_leaving(annotations),
         )
 
 

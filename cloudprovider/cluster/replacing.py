@@ -57,12 +57,10 @@ class Replacer:
     def __init__(
         self, kubeconfig: Path | None, fleet: Fleet, clock: Clock, changed: Callable[[], None]
     ) -> None:
-        self._kubeconfig, self._fleet, self._clock, self._changed = (
-            kubeconfig,
-            fleet,
-            clock,
-            changed,
-        )
+        self._kubeconfig = kubeconfig
+        self._fleet = fleet
+        self._clock = clock
+        self._changed = changed
         self._plan = Plan()
         self._notices = deque[Notice](maxlen=_MOST_NOTICES)
         self._views: _Views | None = None
@@ -135,10 +133,8 @@ class Replacer:
         jobs.post(self._notices)
 
     def _publish(self, views: _Views) -> None:
-        ids, hosts = (
-            {node.name: key for key, node in self._proved.items()},
-            views.hosts(self._nodes),
-        )
+        ids = {node.name: key for key, node in self._proved.items()}
+        hosts = views.hosts(self._nodes)
         self._fleet.set_hosts(hosts and {ids.get(name, name): e for name, e in hosts.items()})
 
 

@@ -12,7 +12,6 @@ from datetime import datetime
 
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.kubernetes.census import Census
-from cloudprovider.kubernetes.marks import is_leaving
 from cloudprovider.runtime.clock import Clock
 
 # For how many seconds each source's word holds. The view's is renewed every 30 s or sooner.
@@ -83,8 +82,8 @@ class Sources:
                 self._called.pop(name, None)
             for name, node in shown.items():
                 last = self._called.get(name)
-                is_only_marked = last and last.annotations != node.annotations
-                if last and is_only_marked and last.provider_id == node.provider_id:
+                is_same = last and last.provider_id == node.provider_id
+                if last and is_same and last.is_leaving != node.is_leaving:  # It is no new Node.
                     shown[name] = replace(node, created=last.created)
             self._called |= shown
             if census.unregistered is not None:
@@ -105,7 +104,7 @@ class Sources:
             times = self._view_until, self._loop_until, self._first_loop
             is_viewed = self._clock.monotonic() <= self._view_until
             latest = nodes if is_viewed else nodes | self._called
-            leaving = frozenset(name for name, e in latest.items() if is_leaving(e.annotations))
+            leaving = frozenset(name for name, e in latest.items() if e.is_leaving)
             return Sighting(nodes, self._unregistered, has_view, *times, leaving)
 
 

@@ -57,9 +57,7 @@ def mark(api: Api, wanted: NodeMarks) -> bool:
 
     def changes(item: Any, current: ClusterNode) -> Any:
         found = marks.mark_in(current.annotations)
-        changes_group = marks.is_leaving(current.annotations) != bool(
-            wanted.mark and wanted.mark.is_leaving
-        )
+        changes_group = current.is_leaving != bool(wanted.mark and wanted.mark.is_leaving)
         is_draining = any(each.key == DRAINING for each in current.taints)
         is_done = (found, AVOID in current.taints) == (wanted.mark, wanted.is_avoided)
         if is_done or found != wanted.seen or (changes_group and is_draining):

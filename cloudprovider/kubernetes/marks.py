@@ -4,6 +4,7 @@ A node that is *leaving* is in a group of its own for the autoscaler. The mark a
 and the autoscaler's calls carry it. So every replica gives the same answer, at any moment.
 """
 
+import contextlib
 import enum
 import json
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ AVOID = Taint(f"{PREFIX}replacing", "", "PreferNoSchedule")
 """Keeps moved pods off the nodes that are next. Unlike a cordon, it leaves no pod waiting."""
 
 _VERSION = 1
-_LONGEST = 1000
+_LONGEST = 10_000
 _LEAVING = "/leaving"
 
 
@@ -34,7 +35,7 @@ class Reason(enum.StrEnum):
 
 class Mark(NamedTuple):
     reason: Reason | None
-    """None for a mark that this release cannot read. It is left as it is."""
+    """None for a mark that this release can read no more of. It is left as it is."""
     is_leaving: bool = False
 
     def text(self) -> str:
@@ -44,13 +45,14 @@ class Mark(NamedTuple):
 def mark_in(annotations: Mapping[str, str]) -> Mark | None:
     if MARK not in annotations:
         return None
-    try:
+    mark = Mark(None)
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         fields = json.loads(annotations[MARK][:_LONGEST])
-        if fields["version"] == _VERSION:
-            return Mark(Reason(fields["reason"]), fields["leaving"] is True)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        pass
-    return Mark(None)
+        mark = Mark(None, fields["leaving"] is True)  # Every version must keep this field.
+        mark = mark._replace(
+            reason=Reason(fields["reason"]) if fields["version"] == _VERSION else None
+        )
+    return mark
 
 
 def is_leaving(annotations: Mapping[str, str]) -> bool:

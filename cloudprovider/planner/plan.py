@@ -213,12 +213,12 @@ class _Pass:
         facts, before, after = self._facts, self._before.replacing, {}
         if facts.hosts is None and not any(each.job for each in before.values()):
             return {name: each.at_rest() for name, each in before.items()}
-        scopes = defaultdict[str, dict[str, GroupPlan]](dict)
+        scopes = defaultdict[str, list[str]](list)
         for key, each in self._groups.items():
-            scopes[each.group.pool][key] = each
-        for name, groups in scopes.items():
+            scopes[each.group.pool].append(key)
+        for name, keys in scopes.items():
             pool, now = facts.pools.get(name, Pool(name)), Moment(self._now, facts.loops)
-            groups = {key: self._groups[key] for key in groups}
+            groups = {key: self._groups[key] for key in keys}
             scope = Scope(pool, groups, self._groups, self._room[name], backoffs, facts, now)
             step = Step(scope, before.get(name) or Replacing())
             for plan in step.run():

@@ -10,6 +10,7 @@ from cloudprovider.kubernetes.nodes import node_manifest
 from cloudprovider.kubernetes.units import parse_quantity
 from cloudprovider.model import (
     PROVISION_TIME,
+    UTILIZATION_THRESHOLD,
     Container,
     GroupOptions,
     Instance,
@@ -46,7 +47,6 @@ _SCALARS = {
     "zero_or_max_node_scaling": "zeroOrMaxNodeScaling",
     "ignore_daemonsets_utilization": "ignoreDaemonSetsUtilization",
 }
-_DEFAULT_THRESHOLD = 0.5
 # A threshold of 1 would spare a full node: before 1.32.6, usage had to be below it.
 _DRAIN = GroupOptions(2.0, 2.0, scale_down_unneeded_time=1.0, scale_down_unready_time=1.0)
 
@@ -90,11 +90,13 @@ def encode_leaving(
 ) -> Replies:
     """The group of another's leaving nodes. Unless they are offered, its minimum holds them."""
     size = sum(each.state is not InstanceState.DELETING for each in instances)
+    held = 0 if is_offered else size  # With no higher maximum, it is never asked to grow.
     debug = "nodes that are being replaced"
-    described = pb.NodeGroup(
-        id=leaving_id(origin), minSize=0 if is_offered else size, maxSize=size, debug=debug
+    described = pb.NodeGroup(id=leaving_id(origin), minSize=held, maxSize=held, debug=debug)
+    replies = _replies(
+        described, size, instances, template, _DRAIN if instances else GroupOptions()
     )
-    return _replies(described, size, instances, template, _DRAIN if instances else GroupOptions())
+    return replace(replies, provider_ids=tuple(each.id for each in instances))
 
 
 def _replies(
@@ -115,7 +117,7 @@ def _replies(
         min_size=group.minSize,
         max_size=group.maxSize,
         options=options if has_options else None,
-        provider_ids=tuple(each.id for each in instances),
+        provider_ids=(),
         disowned=frozenset(),
         node_states=_node_states(instances, size) if has_options else frozenset(),
     )
@@ -178,8 +180,8 @@ def encode_options(options: GroupOptions, request: pb.NodeGroupAutoscalingOption
     if request.HasField("defaults"):
         merged.CopyFrom(request.defaults)
     else:
-        merged.scaleDownUtilizationThreshold = _DEFAULT_THRESHOLD
-        merged.scaleDownGpuUtilizationThreshold = _DEFAULT_THRESHOLD
+        merged.scaleDownUtilizationThreshold = UTILIZATION_THRESHOLD
+        merged.scaleDownGpuUtilizationThreshold = UTILIZATION_THRESHOLD
     for ours, theirs in _SCALARS.items():
         if (value := getattr(options, ours)) is not None:
             setattr(merged, theirs, value)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from cloudprovider.kubernetes.marks import Reason
 from cloudprovider.planner.plan import Plan
+from cloudprovider.planner.replacing.setbacks import HALTED
 from cloudprovider.planner.replacing.stage import Replacing, State
-from cloudprovider.planner.replacing.targets import HALTED, NEEDS_ROOM
+from cloudprovider.planner.replacing.targets import NEEDS_ROOM
 from cloudprovider.problems import Level, Problem
 from cloudprovider.runtime.words import counted
 

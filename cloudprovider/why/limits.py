@@ -68,22 +68,31 @@ def why_node(
             lines = [replace(e, cure="") for e in lines]
             lines.append(Line(progress.subject, "replacing", progress.summary))
             is_going = verdict[0] in ("deleting", "draining")
-            return Answer(*(verdict if is_going else _of_replacing(own, read_blockers)), lines)
+            return Answer(
+                *(
+                    verdict
+                    if is_going
+                    else _of_replacing(own, read_blockers, is_dry=document.dry_run)
+                ),
+                lines,
+            )
     if node and verdict[0] in ("held", "not_held") and (unseen := _unseen(node)):
         return Answer(*unseen, lines)
     return Answer(*verdict, lines, not_judged=_UNJUDGED)
 
 
 def _of_replacing(
-    own: NodeProgress, read_blockers: Callable[[], Iterable[Problem]]
+    own: NodeProgress, read_blockers: Callable[[], Iterable[Problem]], *, is_dry: bool
 ) -> tuple[str, str, str]:
     since = f"since {WORDS[own.reason]}"
     if own.blocker:
-        pods = [each.subject for each in read_blockers() if each.text == own.blocker]
+        pods = [each.subject for each in read_blockers() if each.code == own.code]
         more = f", and {len(pods) - _MOST_PODS} more" * (len(pods) > _MOST_PODS)
         names = f" ({', '.join(pods[:_MOST_PODS])}{more})" if pods else ""
         text = f"It is due to be replaced, {since}, but is blocked by {own.blocker}{names}"
         return "blocked", text, own.cure
+    if is_dry:
+        return own.state, f"It would be replaced, {since}, but for the dry run", "End the dry run"
     return own.state, _STATES[own.state].format(since), "Wait"
 
 

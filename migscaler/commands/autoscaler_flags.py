@@ -21,6 +21,8 @@ class Flag:
     name: str
     value: str
     reason: str
+    since: int = 0
+    """The minor version of the first autoscaler that has it, if some lack it."""
 
     def __str__(self) -> str:
         return f"--{self.name}={self.value}"
@@ -49,6 +51,7 @@ def flags_for(config: Config) -> Iterator[Flag]:
             "Signals, pools and replacing a node work by raising a group's minimum, and without "
             "this the autoscaler does not grow a group to meet it. It needs cluster-autoscaler "
             "1.26 or later.",
+            since=26,
         )
     if config.cluster:
         yield Flag(
@@ -56,6 +59,7 @@ def flags_for(config: Config) -> Iterator[Flag]:
             "true",
             "Replacing a node adds one and then removes another. Without this, any growth stops "
             "all shrinking for ten minutes. It needs cluster-autoscaler 1.30 or later.",
+            since=30,
         )
     yield _balancing(config.cluster)
     if config.cluster and config.cluster.label_nodes is None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from cloudprovider.cluster.autoscaler import SCALE_DOWN_FLAGS
 from cloudprovider.config import quoting
 from cloudprovider.config.yaml_tree import Location
 from cloudprovider.errors import InputError
@@ -127,10 +128,8 @@ def _windows(loaded: LoadedConfig) -> Iterator[Problem]:
             windows["pools", pool.name, "replace", "window"] = window
     for location, window in windows.items():
         if surprise := surprise_of(window):
-            place, cure = (
-                loaded.document.place(location),
-                "Unless you mean that, give each start one end of its own",
-            )
+            place = loaded.document.place(location)
+            cure = "Unless you mean that, give each start one end of its own"
             yield Problem(place, f"the cron window {surprise}", cure, code="odd_window")
 
 
@@ -156,7 +155,7 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
     yield credentials
     if credentials.level is Level.OK:
         provider.read_once()
-        cluster, ties = read_cluster(loaded, fleet, provider)
+        cluster, ties = read_cluster(loaded, fleet, provider, with_hosts=True)
         yield from provider.check_permissions()
         unnamed = {each.key for each in loaded.config.node_groups if quoting.HIDDEN in each.key}
         for finding in findings_of(provider.status()):
@@ -213,24 +212,27 @@ def _of_autoscaler(config: Config) -> Iterator[Problem]:
     from cloudprovider.cluster.session import Session
 
     assert config.cluster
-    namespaces = dict.fromkeys((config.cluster.namespace, "kube-system"))
+    namespaces = list(dict.fromkeys((config.cluster.namespace, "kube-system")))
     needed = [each for each in flags_for(config) if each.value == "true"]
+    found, why = None, f"it is no pod of {either(namespaces)}"
     try:
         with Session(config.cluster.kubeconfig, Clock()).connect() as api:
-            found, why = (
-                read_autoscaler(api, namespaces),
-                f"it is no pod of {either([*namespaces])}",
-            )
+            found = read_autoscaler(api, namespaces)
     except RequestError as error:
-        found, why = None, f"the API server {error.problem.text}"
+        why = f"the API server {error.problem.text}"
     if not found:
         flags = " and ".join(map(str, needed))
         yield fine("autoscaler", f"its flags are not checked, since {why}. It needs {flags}")
-    elif missing := [each for each in needed if each.name not in found.on]:
-        for each in missing:
-            yield Problem("autoscaler", f"lacks {each}", each.reason, code="missing_flag")
-    else:
-        yield fine("autoscaler", "has the flags for floors and for replacing nodes")
+        return
+    problems = [
+        Problem("autoscaler", f"lacks {each}", each.reason, code="missing_flag")
+        for each in needed
+        if each.name not in found.on and not 0 < found.minor < each.since
+    ]
+    for name in sorted(found.off.intersection(SCALE_DOWN_FLAGS)):
+        text = f"has --{name}=false, so it would not remove a node that is being replaced"
+        problems.append(Problem("autoscaler", text, "Remove that flag", code="no_scale_down"))
+    yield from problems or [fine("autoscaler", "has the flags for floors and for replacing nodes")]
 
 
 def _signal_blocks(loaded: LoadedConfig) -> Iterator[Location]:

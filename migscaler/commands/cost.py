@@ -29,7 +29,7 @@ _MOST_PACKED = 50  # Each takes up to a second.
 
 
 def cost(loaded: LoadedConfig, kubeconfig: Path | None, *, as_json: bool) -> None:
-    provider, status = read_all(loaded, with_signals=True)
+    provider, status = read_all(loaded, with_plan=True)
     groups = [each.group for each in status.plan.groups.values()]
     caveats = list(_caveats(status))
     own = loaded.config.cluster.kubeconfig if loaded.config.cluster else None

@@ -35,7 +35,7 @@ _POOL_HEADINGS = ("POOL", "SIZE", "MIN", "MAX", "MIN NOW", "GROUPS, THE BEST FIR
 
 
 def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
-    status = read_status(loaded, with_signals=True)
+    status = read_status(loaded, with_plan=True)
     silent = [each for each in status.signals if not each.up]
     # Only a server knows what it has done, and what it has tried in vain.
     document = document_from(loaded.config.server) if loaded.config.cluster else None

@@ -29,7 +29,7 @@ def replace(subject: str, kubeconfig: Path | None, config: Config | None) -> Non
         ) from None
     except RequestError as error:
         raise UnavailableError(f"cannot annotate the Node: {about_cluster(error)}") from None
-    print(f"node/{name} is to be replaced. To follow that: migscaler why node/{name}")
+    print(f"node/{name} is annotated. To see what becomes of it: migscaler why node/{name}")
     print(f"To call it off: kubectl annotate node {name} {REQUEST}-")
     if config and not view:
         text = "outside a pod, a server acts on that only if its configuration has `cluster: {}`"

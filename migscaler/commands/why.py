@@ -177,7 +177,7 @@ def _read_directly(loaded: LoadedConfig) -> Document:
     from providers.gce.provider import summary_of
 
     with loaded.placing_errors():
-        status = read_status(loaded, with_signals=True)
+        status = read_status(loaded, with_plan=True)
     return document_of(status, summary_of(status.cloud), Clock().now())
 
 

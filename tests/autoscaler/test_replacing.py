@@ -120,7 +120,7 @@ def test_four_full_nodes_on_an_old_template_are_replaced_with_exactly_four_vms(s
 def test_a_node_of_no_pool_is_replaced_by_hand_and_nothing_is_bought_where_its_pods_fit(scene):
     site = Site(scene, 3)
     site.fill({"cpu": "900m"})
-    assert "is to be replaced" in site.command("replace", f"node/{site.old[1]}")
+    assert "is annotated" in site.command("replace", f"node/{site.old[1]}")
     site.until(lambda: deleted(scene))
     site.settle(5)
     assert (deleted(scene), bought(scene), site.refused) == ([site.old[1]], 0, set())

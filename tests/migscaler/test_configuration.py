@@ -319,7 +319,10 @@ def test_a_long_selector_is_refused(problems):
         ("pools: {ci: {move_back: 0}}", "pools.ci.move_back: must be 1s or more"),
         ("pools: {ci: {replace: {older_than: 0}}}", "pools.ci.replace.older_than: must be 1s or"),
         ("pools: {ci: {replace: {at_once: 0}}}", "pools.ci.replace.at_once: must be"),
-        ("pools: {ci: {replace: {window: {timezone: Mars}}}}", "window.timezone: must be an IANA"),
+        (
+            "pools: {ci: {replace: {window: {timezone: UTC, start: 0 1 * * *}}}}",
+            "pools.ci.replace.window.end",
+        ),
         ("pools: [ci]", "pools: must be a block"),
         ("server: {insecure: true, expander_listen: ':1'}", "expander_listen: needs TLS"),
     ],

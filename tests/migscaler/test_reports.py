@@ -47,7 +47,7 @@ def test_groups_shows_the_minimum_in_force_and_each_groups_entry(deployment):
     assert web["entry_at"] == f"{deployment.file}:{line}"
     assert (twin["hourly"], len(twin["trouble"])) == (0.5, 1)
     row = run(deployment, "groups").stdout.splitlines()[2]
-    expected = f"web us-central1-a 2 1 9 3 n2-standard-4 (spot) 0.0976 config.yaml:{line} read -"
+    expected = f"web us-central1-a 2 1 9 3 n2-standard-4 (spot) 0.0976 config.yaml:{line} read 0 -"
     assert row.split() == expected.split()
 
 

@@ -75,4 +75,4 @@ def test_check_says_whether_a_base_is_copied(plane, tmp_path, stateful, line):
 def test_check_says_that_machines_needs_the_view(tmp_path):
     with emulator_for([{"name": "base"}]) as emulator:
         _, found = check(Deployment(tmp_path, emulator, ENTRIES, pools=POOLS))
-    one(found, "warning", "sees no waiting pod")
+    one(found, "warning", "sees no pod")

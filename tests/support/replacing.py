@@ -29,7 +29,7 @@ from tests.support import pools
 from tests.support.clock import FakeClock
 from tests.support.machines import needs
 
-BOOT, DRAIN, UNNEEDED, RECHECK = 40, 20, 600, 300
+BOOT, UNNEEDED, RECHECK = 40, 600, 300
 BUDGET = Problem("pod default/db", "budget default/db", "Wait", code="budget")
 CONNECTION = SimpleNamespace(peer=lambda: "the autoscaler")
 
@@ -112,6 +112,7 @@ class World:
         self.vms, self.waiting, self._numbers = {}, [], itertools.count()
         self.sold_out, self.broken = set(), set()
         """Groups' ids, and templates' contents."""
+        self.drain_time = 20
         self.enforces_minimums = self.sees_cluster = True
         self.bought, self.deleted, self.moves, self.waits = [], [], Counter(), 0
         self.servers = [Server(self)]
@@ -189,7 +190,8 @@ class World:
     def _new_vm(self, key):
         self.groups.setdefault(key, next((each for each in self.variants if each.id == key), None))
         own, name = self.groups[key], f"{key}-{next(self._numbers)}"
-        vm = Vm(name, key, own.template, own.declaration.content, self.now, own.hourly_price)
+        price = own.dearest.hourly if own.dearest else own.hourly_price
+        vm = Vm(name, key, own.template, own.declaration.content, self.now, price)
         vm.is_failed, self.vms[name] = key in self.sold_out, vm
         return vm
 
@@ -198,7 +200,7 @@ class World:
             assert owners[vm.name] == vm.drain[0], f"{vm.name} changed group during its drain"
             self.moves.update(number for number, _ in vm.pods)
             self.waiting, vm.pods = self.waiting + vm.pods, []
-            if self.now >= vm.drain[1] + DRAIN:
+            if self.now >= vm.drain[1] + self.drain_time:
                 self.deleted.append(self.vms.pop(vm.name))
 
     def _scale_down(self, by_id, owners):

@@ -19,8 +19,8 @@ from dataclasses import dataclass, field, replace
 from cloudprovider.kubernetes.marks import Mark, Reason
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.replacing import reasons
-from cloudprovider.planner.replacing.landing import TOLERANCE, Landing, Place, places_in, useful
-from cloudprovider.planner.replacing.orders import Order
+from cloudprovider.planner.replacing.landing import TOLERANCE, Landing, Place, useful
+from cloudprovider.planner.replacing.orders import Order, to_buy
 from cloudprovider.planner.replacing.scope import Member, Moment, Scope
 from cloudprovider.problems import Problem
 
@@ -33,6 +33,7 @@ _TO_SETTLE = 120.0, 3
 """For a new node's agents to give it their labels and devices."""
 _TO_DRAIN = 1200.0, 10
 """Longer than the autoscaler's delay after a scale-up, and its wait after a refusal, together."""
+_TO_DRAIN_IF_BUSY = 3600.0, 10
 
 
 class Result(enum.StrEnum):
@@ -48,7 +49,7 @@ def _ending(result: Result, text: str, cure: str = "") -> Problem:
 
 
 _UNMARKED = _ending(Result.NOT_TRIED, "its Node could not be marked", "Grant `patch` on Nodes")
-_NOT_GROWN = _ending(
+NOT_GROWN = _ending(
     Result.NOT_TRIED,
     "the autoscaler did not grow the group for its new node",
     "Give the autoscaler --enforce-node-group-min-size; if it has that, its log says why",
@@ -56,6 +57,7 @@ _NOT_GROWN = _ending(
 _NO_MACHINES = _ending(
     Result.NO_MACHINES, "its new nodes did not come", "`migscaler why` the group"
 )
+_ROOM_TAKEN = _ending(Result.CALLED_OFF, "other groups took the room for its new node")
 _NOT_DRAINED = _ending(
     Result.PODS_STAYED, "the autoscaler did not drain it", "With --v=4, its log says why"
 )
@@ -92,6 +94,8 @@ class Replacement:
     replaced: tuple[Reason, ...] = ()
     ending: Problem | None = None
     """Why it is being undone. Its code is a `Result`."""
+    kept: frozenset[str] = frozenset()
+    """The nodes that keep their marks then, for the next replacement to take over."""
     duds: tuple[NodeGroup, ...] = ()
     """A group for each of its machines that did not become a node."""
 
@@ -104,22 +108,22 @@ class Replacement:
         is_held = scope.now.is_past(self.since, 0, LOOPS_TO_TAKE_EFFECT)
         for key, reason in self.old.items():
             member = scope.members[key]
-            if not self.ending:
+            if not self.ending or key in self.kept:
                 yield key, Mark(reason, key in self.leaving)
-            elif member.is_leaving and not is_held:
+            elif member.is_leaving and (member.host.is_draining or not is_held):
                 yield key, member.host.mark
             else:
                 yield key, None
 
 
 class Executor:
-    """One step. `purchase` says what to buy for some nodes, by group id."""
+    """One step. `purchase` says what to buy, beside the room that some places have."""
 
     def __init__(
         self,
         scope: Scope,
         due: Mapping[str, Reason],
-        purchase: Callable[[Sequence[Member], Replacement], Sequence[Order] | Problem],
+        purchase: Callable[[Replacement, Sequence[Place]], Sequence[Order] | Problem],
     ) -> None:
         self._scope, self._due, self._purchase, self._now = scope, due, purchase, scope.now
 
@@ -129,7 +133,7 @@ class Executor:
         orders = tuple(each.followed(self._scope) for each in job.orders)
         gone = job.old.keys() - members.keys()
         leaving = job.leaving.union(key for key in job.old.keys() - gone if members[key].is_leaving)
-        has_advanced = gone or [e[4:] for e in orders] != [e[4:] for e in job.orders]
+        has_advanced = gone or [e.progress for e in orders] != [e.progress for e in job.orders]
         return replace(
             job,
             old={key: reason for key, reason in job.old.items() if key not in gone},
@@ -142,7 +146,7 @@ class Executor:
     def is_over(self, job: Replacement) -> bool:
         """After the last drain, its pods need a moment to show on their new nodes."""
         if job.ending:
-            return not any(each.host.mark for each in self._members(job))
+            return not any(e.host.mark for e in self._members(job) if e.id not in job.kept)
         return not job.old and self._now.is_past(job.since, 0, LOOPS_TO_TAKE_EFFECT)
 
     def advanced(self, job: Replacement) -> Replacement:
@@ -176,11 +180,11 @@ class Executor:
         later = {*reasons.due_soon(self._scope), *job.avoided} - job.bought
         return later.union(job.old, self._due)
 
-    def places(self, job: Replacement) -> list[Place]:
+    def _places(self, job: Replacement) -> list[Place]:
         scope, but = self._scope, self.avoided(job)
         if job.allowance < math.inf:  # To fill another pool's node may keep it running.
             but |= scope.hosts.keys() - scope.members.keys()
-        return places_in(scope.hosts, but)
+        return scope.places(but)
 
     def _reason_to_end(self, job: Replacement, members: Sequence[Member]) -> Problem | None:
         scope, is_begun = self._scope, job.bought or job.replaced
@@ -195,10 +199,11 @@ class Executor:
         job, groups = replace(job, is_offered=False), self._scope.groups
         starting = [e.group for e in job.orders for _ in self._starting(e)]
         if not starting:
-            has_failed = any(each.has_failed for each in job.orders)
-            is_late = self._is_past(job, _TO_GROW)
-            ending = _NO_MACHINES if has_failed else _NOT_GROWN
-            return self._undone(job, ending) if has_failed or is_late else job
+            if any(each.has_failed for each in job.orders):
+                return self._undone(job, _NO_MACHINES)
+            if not any(count for _, count in to_buy(job.orders, self._scope)):
+                return self._undone(job, _ROOM_TAKEN) if self._is_past(job, _TO_MARK) else job
+            return self._undone(job, NOT_GROWN) if self._is_past(job, _TO_GROW) else job
         waits = (groups[each.id].health.provision_time for each in starting if each.id in groups)
         if self._is_past(job, (max(waits, default=0), 1)):
             return self._undone(replace(job, duds=tuple(starting)), _NO_MACHINES)
@@ -216,17 +221,18 @@ class Executor:
         """With as many leaving as have room for their pods."""
         scope, members = self._scope, self._members(job)
         is_held = self._now.is_past(job.began, 0, LOOPS_TO_TAKE_EFFECT)
-        inputs = scope.facts.hosts, is_held, job.leaving, len(job.orders), self._now.loops
+        inputs = scope.facts.hosts, len(job.orders), self._now.loops
         if inputs == job.judged:
             return job
-        places = useful(self.places(job), (each.host.pods for each in members))
+        places = useful(self._places(job), (each.host.pods for each in members))
         going = [each for each in members if each.id in job.leaving]
         # The scheduler would give the pods to a node that is next, until that shows its taint.
         is_clear = is_held and all(each.host.is_avoided for each in members)
         receivers = self._receivers(going, places)
         # A move for cost that stopped halfway would raise the bill.
-        is_whole = job.allowance == math.inf or job.replaced or going
-        if receivers is not None and (is_whole or self._receivers(members, places) is not None):
+        is_first_for_cost = job.allowance < math.inf and not (job.replaced or going)
+        is_unsafe = is_first_for_cost and self._receivers(members, places) is None
+        if receivers is not None and not is_unsafe:
             for each in (e for e in members if e.id not in job.leaving and not e.blocker):
                 if len(going) >= scope.pool.replace.at_once:
                     break
@@ -239,7 +245,7 @@ class Executor:
             leaving=leaving,
             receivers=job.receivers.union(receivers or ()),
             is_offered=bool(going) and receivers is not None,
-            judged=(*inputs[:2], leaving, *inputs[3:]),
+            judged=inputs,
         )
 
     def _receivers(self, going: Sequence[Member], places: Sequence[Place]) -> set[str] | None:
@@ -250,10 +256,15 @@ class Executor:
     def _while_draining(self, job: Replacement) -> Replacement:
         members, hosts = self._members(job), self._scope.hosts
         if any(each.host.is_draining for each in members) or job.is_offered:
-            # It drains one node at a time, and may be busy with another.
-            if any(host.is_draining for key, host in hosts.items() if key not in job.old):
-                return replace(job, since=self._now)
-            return self._undone(job, _NOT_DRAINED) if self._is_past(job, _TO_DRAIN) else job
+            # It drains one node at a time, and may be busy with others.
+            is_busy = any(
+                e.is_draining and e.pods for key, e in hosts.items() if key not in job.old
+            )
+            if not self._is_past(job, _TO_DRAIN_IF_BUSY if is_busy else _TO_DRAIN):
+                return job
+            # What has been bought is to be used, or the bill would stay higher.
+            kept = frozenset(job.old.keys() - job.leaving if job.replaced else ())
+            return replace(self._undone(job, _NOT_DRAINED), kept=kept)
         if blockers := [each.blocker for each in members if each.blocker]:
             ending = _ending(Result.CALLED_OFF, f"it is still blocked by {blockers[0].text}")
             return self._undone(job, ending) if self._is_past(job, _TO_DRAIN) else job
@@ -261,16 +272,16 @@ class Executor:
             return self._undone(job, _NO_MACHINES)
         if job.awaited or ((job.purchases or job.replaced) and not self._is_past(job, _TO_SETTLE)):
             return job
-        return self._with_purchase(job, members)
+        return self._with_purchase(job)
 
-    def _with_purchase(self, job: Replacement, members: Sequence[Member]) -> Replacement:
+    def _with_purchase(self, job: Replacement) -> Replacement:
         # New nodes that other pods have taken say nothing against these.
         is_unused = any(
             not self._scope.hosts[e].pods for e in job.bought & self._scope.hosts.keys()
         )
         if job.purchases >= _MOST_PURCHASES or (is_unused and job.purchases > 1):
             return self._undone(job, _NO_PLACE)
-        orders = self._purchase(members, job)
+        orders = self._purchase(job, self._places(job))
         if isinstance(orders, Problem):
             ending = _ending(Result.CALLED_OFF, f"it is now blocked by {orders.text}", orders.cure)
             return self._undone(job, _NO_PLACE if is_unused else ending)

@@ -8,12 +8,12 @@ many scenarios, and every pod must land in each. One node that holds them all is
 import itertools
 import random
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from operator import le, sub
 from typing import NamedTuple
 
-from cloudprovider.kubernetes.hosts import Host, Pods, taken_by
+from cloudprovider.kubernetes.hosts import Pods, taken_by
 from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.kubernetes.scheduling import Workload
 from cloudprovider.model import NodeTemplate, Resources
@@ -36,17 +36,6 @@ class Place(NamedTuple):
         needs = pod.needs
         has_use = needs.selector or needs.affinity or accelerators_in(dict(needs.requests))
         return bool(has_use or not accelerators_in(self.node.capacity)) and needs.admits(self.node)
-
-
-def places_in(hosts: Mapping[str, Host], but: Collection[str]) -> list[Place]:
-    """The roomiest first."""
-    places = (
-        Place(key, each.node, each.free)
-        for key, each in hosts.items()
-        if key not in but and not each.node.unschedulable
-        if not (each.mark and each.mark.is_leaving)
-    )
-    return sorted(places, key=lambda e: (-e.free.get("cpu", 0), -e.free.get("memory", 0), e.key))
 
 
 def useful(places: Sequence[Place], drains: Iterable[Pods]) -> list[Place]:

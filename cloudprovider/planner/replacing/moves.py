@@ -6,7 +6,7 @@ no worse: it has the priority, and costs no more.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.hosts import taken_by
@@ -24,9 +24,10 @@ _MOST_TOGETHER = 10  # The autoscaler removes no more at a time, by default.
 UNFIT = Problem(
     "",
     "pods that its group's new nodes would not hold",
-    "Compare their requests and selectors with `migscaler template`",
+    "Compare their needs with `migscaler template`. A regional MIG promises no zone",
     code="unfit",
 )
+_BELOW_FLOOR = Problem("", "a floor that is not met", "`migscaler why` its group", code="floor")
 
 
 class Move(NamedTuple):
@@ -40,17 +41,13 @@ class Move(NamedTuple):
 class Mover:
     """`places` are the nodes that may take pods, the roomiest first.
 
-    With `better`, a node's like will not do, but only a higher priority among those groups.
+    If it is to go `upwards`, a node's like will not do, but only a higher priority.
     """
 
     def __init__(
-        self,
-        scope: Scope,
-        targets: Targets,
-        places: Sequence[Place],
-        better: Callable[[Member], Sequence[Option]] | None = None,
+        self, scope: Scope, targets: Targets, places: Sequence[Place], upwards: bool
     ) -> None:
-        self._scope, self._targets, self._places, self._better = scope, targets, places, better
+        self._scope, self._targets, self._places, self._upwards = scope, targets, places, upwards
 
     def together(self, due: Sequence[Member], most: int) -> tuple[Move, dict[str, Problem]]:
         """The first few that can go, and by id why others that were tried cannot."""
@@ -82,6 +79,8 @@ class Mover:
             problem = problem or found
             if problem.code not in (NEEDS_ROOM, Obstacle.STOCK_OUT, UNFIT.code):
                 break
+        if not self._scope.keeps_floors(old, {member.plan.group.id: _MOST_FOR_ONE}):
+            return _BELOW_FLOOR
         return problem or UNFIT
 
     def _added(
@@ -105,8 +104,8 @@ class Mover:
     def _options_for(self, member: Member) -> Iterator[tuple[Option, float]]:
         """Each with the most that its new nodes may cost."""
         group, targets = member.plan.group, self._targets
-        if self._better:
-            higher = (e for e in self._better(member) if e.group.priority > group.priority)
+        if self._upwards:
+            higher = (e for e in targets.better_than(group) if e.group.priority > group.priority)
             yield from ((each, math.inf) for each in self._likeliest(higher, member))
             return
         if own := targets.own(member):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from cloudprovider.model import FailureCause, InstanceState, NodeGroup
 from cloudprovider.planner.facts import Failure
 from cloudprovider.planner.replacing.scope import Scope
-from cloudprovider.planner.replacing.targets import content_of
 
 
 class Order(NamedTuple):
@@ -29,7 +28,7 @@ class Order(NamedTuple):
     ready: frozenset[str] = frozenset()
     has_failed: bool = False
     is_faulty: bool = False
-    """It failed, and not for want of stock or quota."""
+    """It failed or lost a machine, and not for want of stock or quota."""
 
     @classmethod
     def new(cls, group: NodeGroup, nodes: int, scope: Scope) -> "Order":
@@ -40,6 +39,10 @@ class Order(NamedTuple):
     @property
     def unbought(self) -> int:
         return 0 if self.has_failed else max(self.nodes - len(self.bought) - self.unnamed, 0)
+
+    @property
+    def progress(self) -> object:
+        return self.bought, self.ready, self.has_failed
 
     @property
     def is_filled(self) -> bool:
@@ -57,22 +60,23 @@ class Order(NamedTuple):
         )
         failure = own.failure if own.failure != self.failure else None
         creation = failure.creation if failure else None
-        is_lost = len(bought) - len(bought - ready - staying) < min(len(bought), self.nodes)
+        is_lost = len(bought & (ready | staying)) < min(len(bought), self.nodes)
+        is_faulty = creation.cause is FailureCause.OTHER if creation else is_lost
         return self._replace(
             bought=bought,
             unnamed=max(group.target_size - len(staying), 0),
             ready=ready,
             has_failed=self.has_failed or bool(failure) or is_lost,
-            is_faulty=self.is_faulty or bool(creation and creation.cause is FailureCause.OTHER),
+            is_faulty=self.is_faulty or (is_faulty and not self.has_failed),
         )
 
 
 def to_buy(orders: Sequence[Order], scope: Scope) -> Iterator[tuple[NodeGroup, int]]:
     """What is to be bought now, within the pool's room."""
     room, proven, tried = scope.room, _proven(scope), set[str]()
-    tried.update(content_of(e.group, scope) for e in orders if e.unbought < e.nodes)
+    tried.update(scope.content_of(e.group) for e in orders if e.unbought < e.nodes)
     for order in orders:
-        content, count = content_of(order.group, scope), order.unbought
+        content, count = scope.content_of(order.group), order.unbought
         if content not in proven and not any(each.ready for each in orders):
             count = 0 if content in tried else min(count, 1)
             tried.add(content)
@@ -89,4 +93,4 @@ def _proven(scope: Scope) -> set[str]:
         if each.instance.is_current and not each.host.node.unschedulable
     }
     current = (e for e in groups.values() if not e.base or scope.facts.is_variant(e))
-    return {content_of(each, scope) for each in current}
+    return {scope.content_of(each) for each in current}

@@ -3,6 +3,7 @@
 `cheaper` names no node by itself, since that depends on what could take its place: see `savings`.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 
 from cloudprovider.kubernetes.marks import Reason
@@ -49,6 +50,18 @@ def is_in_force(reason: Reason, member: Member, due: Mapping[str, Reason], scope
     """For a node that has been chosen."""
     keys = {Reason.MOVE_BACK: scope.pool.move_back, Reason.CHEAPER: scope.pool.replace.cheaper}
     return member.id in due or bool(keys.get(reason))
+
+
+def merit_of(group: NodeGroup) -> tuple[int, float]:
+    """Lower is better: its priority, and then its price for a CPU."""
+    cpus = float(group.template.allocatable.get("cpu", 0))
+    return -group.priority, group.hourly_price / cpus if cpus else math.inf
+
+
+def may_be_better(new: NodeGroup, old: NodeGroup) -> bool:
+    """A quick test that follows the order of merit, so that a search can stop where it fails."""
+    priority, price = merit_of(new)
+    return (priority, price * _NEARLY / (1 - LEAST_SAVING)) <= merit_of(old)
 
 
 def is_better(new: NodeGroup, old: NodeGroup) -> bool:

@@ -70,9 +70,16 @@ class Savings:
         self._demands = [demand(kind[0], 1, allowed[_rules(kind)]) for kind in self._kinds]
         self._puzzle = Puzzle(self._demands, self._machines)
 
-    def wasteful(self) -> set[str]:
-        """The nodes that one machine would beat. A pod that went there would move twice."""
-        return {each.id for each in self._members if self._on_one((each,)).gain > 0}
+    def avoided(self, move: Move) -> set[str]:
+        """The nodes that should get none of its pods, which would then have to move again."""
+        wasteful = {each.id for each in self._members if self._on_one((each,)).gain > 0}
+        pods, rank = {*itertools.chain(*_drains(move.old))}, min(map(self._rank, move.old))
+        return wasteful.union(
+            key
+            for key, each in self._scope.members.items()
+            if any(not pod.needs.lacking(each.host.free) for pod in pods)
+            if each.is_idle or not self._may_take(each, rank)
+        )
 
     def best(self) -> Iterator[Move]:
         """Moves that share no node, the best first."""
@@ -120,26 +127,35 @@ class Savings:
         """On several machines, or on the room that there is and what else that needs."""
         yield self._idea(old, self._packed(self._total(old)))
         taken, left = Landing(_drains(old), self._staying(old, ())).packed()
-        if taken and not any(self._would_go(key, pods) for key, pods in taken.items()):
-            numbers = {pod: number for (pod, _), number in self._kinds.items()}
-            rest = {numbers[pod]: count for pod, count in left.items()}
-            yield self._idea(old, self._cheapest(rest))
+        if taken and not any(
+            self._would_go(key, self._as_load(pods, old)) for key, pods in taken.items()
+        ):
+            yield self._idea(old, self._cheapest(self._as_load(left, old)))
 
-    def _would_go(self, key: str, more: Pods) -> bool:
+    def _as_load(self, pods: Pods, old: Sequence[Member]) -> Load:
+        """Some of these nodes' pods. Of equal ones, those of the best rank."""
+        ranks = sorted(set(map(self._rank, old)))
+        keys = {pod: next((pod, r) for r in ranks if (pod, r) in self._kinds) for pod in pods}
+        return {self._kinds[keys[pod]]: count for pod, count in pods.items()}
+
+    def _would_go(self, key: str, more: Load) -> bool:
         """Whether a node that has taken more pods would be the next to be replaced."""
         if key not in self._loads:
             return False
-        member, numbers = self._scope.members[key], {pod: n for (pod, _), n in self._kinds.items()}
-        load = Counter(self._loads[key]) + Counter({numbers[e]: n for e, n in more.items()})
-        return self._idea((member,), self._cheapest(load)).gain > 0
+        load = Counter(self._loads[key]) + Counter(more)
+        return self._idea((self._scope.members[key],), self._cheapest(load)).gain > 0
 
     def _checked(self, idea: _Idea, used: Collection[str]) -> Move | None:
         machines = Counter(self._nearest(key, idea.old) for key in idea.machines)
         if _is_prepaid(idea.old) or not self._scope.keeps_floors(idea.old, machines):
             return None
+        members = self._scope.members
         for others in ((), self._staying(idea.old, used)):
             if (receivers := self._landing(idea.old, machines, others)) is not None:
-                return Move(idea.old, machines, frozenset(receivers))
+                # To fill a node that would have gone is as dear as to buy it.
+                kept = (members[key] for key in receivers if key in members)
+                is_worthwhile = sum(e.price for e in kept if e.is_idle) <= max(idea.gain, 0)
+                return Move(idea.old, machines, frozenset(receivers)) if is_worthwhile else None
         return None
 
     def _nearest(self, key: str, old: Sequence[Member]) -> str:
@@ -160,7 +176,17 @@ class Savings:
 
     def _staying(self, old: Sequence[Member], used: Collection[str]) -> list[Place]:
         gone = {*used, *(each.id for each in old)}
-        return useful([each for each in self._places if each.key not in gone], _drains(old))
+        members, rank, most = self._scope.members, min(map(self._rank, old)), allowance_for(old)
+        places = [
+            place
+            for place in self._places
+            if place.key not in gone and self._may_take(member := members[place.key], rank)
+            if not (member.is_idle and member.price > most)
+        ]
+        return useful(places, _drains(old))
+
+    def _may_take(self, member: Member, rank: _Rank) -> bool:
+        return self._rank(member) <= rank and not member.plan.prospects.risk
 
     def _cheapest(self, load: Load) -> tuple[str, ...] | None:
         if not load:
@@ -228,10 +254,12 @@ class Savings:
         return total
 
     def _load(self, member: Member) -> Load:
-        own = self._targets.own(member)
-        rank = -member.plan.group.priority, own.tier.provisioning if own else 0
-        kinds = self._kinds
+        kinds, rank = self._kinds, self._rank(member)
         return {kinds.setdefault((e, rank), len(kinds)): n for e, n in member.host.pods.items()}
+
+    def _rank(self, member: Member) -> _Rank:
+        own = self._targets.own(member)
+        return -member.plan.group.priority, own.tier.provisioning if own else 0
 
     def _allowed(self, pod: Workload, rank: _Rank) -> frozenset[str]:
         return frozenset(

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.hosts import Host
-from cloudprovider.model import Instance, InstanceState
+from cloudprovider.model import UTILIZATION_THRESHOLD, Instance, InstanceState, NodeGroup
 from cloudprovider.planner.facts import Facts, Pool, pool_key
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.prospects import Backoffs
+from cloudprovider.planner.replacing.landing import Place
 from cloudprovider.planner.room import Room
 from cloudprovider.problems import Problem
 
@@ -36,6 +37,14 @@ class Member(NamedTuple):
         """USD an hour. Zero if that is not known."""
         cost = self.instance.cost
         return self.plan.group.hourly_price if cost is None else cost.hourly * (not cost.is_guess)
+
+    @property
+    def is_idle(self) -> bool:
+        """The autoscaler is likely to remove it by itself."""
+        free, whole, limits = self.host.free, self.host.node.allocatable, self.plan.limits
+        spare = min(free.get(name, 0) / (whole.get(name) or 1) for name in ("cpu", "memory"))
+        threshold = self.plan.options.scale_down_utilization_threshold or UTILIZATION_THRESHOLD
+        return 1 - spare < threshold and limits.size > limits.minimum and not self.blocker
 
     @property
     def is_leaving(self) -> bool:
@@ -98,6 +107,23 @@ class Scope:
             yield from (
                 (plan, e) for e in plan.health.facts.provided.instances if e.id not in withheld
             )
+
+    def places(self, but: Collection[str]) -> list[Place]:
+        """The cluster's nodes that may take pods, and are not about to go. The roomiest first."""
+        places = (
+            Place(key, each.node, each.free)
+            for key, each in self.hosts.items()
+            if not (key in but or each.node.unschedulable or each.is_requested or each.mark)
+            if key in self.members or not each.is_avoided
+        )
+        return sorted(
+            places, key=lambda e: (-e.free.get("cpu", 0), -e.free.get("memory", 0), e.key)
+        )
+
+    def content_of(self, group: NodeGroup) -> str:
+        """Equal for groups whose nodes boot alike: those of one template, and their copies."""
+        base = self.groups[group.base].group if group.base in self.groups else group
+        return base.declaration.content if base.declaration else base.id
 
     def keeps_floors(self, going: Collection[Member], added: Mapping[str, int]) -> bool:
         """Whether these nodes may go, once so many have been added to those groups, by id."""

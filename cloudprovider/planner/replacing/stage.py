@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.marks import Mark, Reason
+from cloudprovider.model import InstanceState
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Floor, Source
@@ -16,6 +17,7 @@ from cloudprovider.planner.machines.listing import plan_unmade
 from cloudprovider.planner.replacing import reasons
 from cloudprovider.planner.replacing.choice import Choice, Chooser
 from cloudprovider.planner.replacing.executor import Executor, Replacement, Result
+from cloudprovider.planner.replacing.landing import Place
 from cloudprovider.planner.replacing.orders import Order, to_buy
 from cloudprovider.planner.replacing.savings import allowance_for
 from cloudprovider.planner.replacing.scope import Member, Moment, Scope
@@ -25,6 +27,7 @@ from cloudprovider.runtime.words import counted
 
 _JUST_CALLED = 30.0  # Seconds. After that, another replica may be the one to decide.
 _LONGEST_BETWEEN_CHOICES = 60.0
+_LONGEST_BLIND = 120.0  # For which a replacement holds its groups while the hosts are not known.
 _NEVER = Moment(-math.inf, -1)
 _CLOSED = Problem("", "the window, which is closed", "Wait for it to open", code="window")
 
@@ -82,6 +85,8 @@ class Replacing:
     told: frozenset[tuple[str, str]] = frozenset()
     """Each candidate with the code of each blocker that has been logged."""
     is_halted: bool = False
+    seen_at: float = -math.inf
+    """When the hosts were last known."""
 
     def at_rest(self) -> "Replacing":
         """For while the hosts are not known."""
@@ -96,13 +101,15 @@ class Step:
         self._acts = is_just_called and not scope.facts.dry_run
 
     def run(self) -> list[GroupPlan]:
-        """The plans that change, or are new. Without the hosts, all stands still."""
-        own, scope = self.replacing, self._scope
-        if not self._facts.is_called(self._now.time):
-            own.job = None
+        """The plans that change, or are new."""
+        own, scope, now = self.replacing, self._scope, self._now.time
+        if self._facts.hosts is not None:
+            own.seen_at = now
+        if not self._facts.is_called(now) or now > own.seen_at + _LONGEST_BLIND:
+            own.job = None  # Its marks stay, to be taken over.
         if self._facts.hosts is None:
             return list(self._held(own.job, ())) if own.job else []
-        own.setbacks = own.setbacks.pruned(scope)
+        own.setbacks = own.setbacks.followed(scope)
         self._due = due = reasons.due_in(scope)
         self._executor = executor = Executor(scope, due, self._purchase)
         if own.job:
@@ -116,7 +123,7 @@ class Step:
             own.job = self._taken_over() or self._next()
         if own.job and self._acts:
             self._advance(own.job)
-        own.is_halted = bool(own.setbacks.halted(self._now.time))
+        own.is_halted = own.setbacks.is_halted(now)
         own.candidates = dict(self._candidates())
         own.done *= bool(own.candidates or own.job)
         self._tell_of_candidates()
@@ -161,7 +168,7 @@ class Step:
             return None
         own.choice = choice = self._chooser().choose(own.choice)
         own.chosen_at, own.chosen_from = now, inputs
-        if not (choice.old and self._acts) or now.time < own.setbacks.paused_until:
+        if not (choice.old and self._acts):
             return None
         for key, reason in choice.old.items():
             self._tell(key, "Replacing", f"is to be replaced, since {reasons.WORDS[reason]}")
@@ -173,15 +180,14 @@ class Step:
         )
 
     def _chooser(self) -> Chooser:
-        setbacks, scope = self.replacing.setbacks, self._scope
-        return Chooser(scope, self._due, setbacks.halted(self._now.time), setbacks.refused(scope))
+        return Chooser(self._scope, self._due, self.replacing.setbacks)
 
-    def _purchase(self, old: Sequence[Member], job: Replacement) -> Sequence[Order] | Problem:
-        return self._chooser().purchase(old, job.allowance, job.planned, self._executor.places(job))
+    def _purchase(self, job: Replacement, places: Sequence[Place]) -> Sequence[Order] | Problem:
+        return self._chooser().purchase(job, places)
 
     def _advance(self, before: Replacement) -> None:
         self.replacing.job = job = self._executor.advanced(before)
-        for key in job.old:
+        for key in (each for each in job.old if each not in job.kept):
             if job.ending and not before.ending:
                 level = logging.INFO if job.ending.code == Result.CALLED_OFF else logging.WARNING
                 text = ". ".join(filter(None, (job.ending.text, job.ending.cure)))
@@ -197,7 +203,9 @@ class Step:
     def _end(self, job: Replacement) -> None:
         own = self.replacing
         if job.ending:
-            self._count(job.old.values(), Result(job.ending.code))
+            self._count(
+                (e for k, e in job.old.items() if k not in job.kept), Result(job.ending.code)
+            )
         own.job, own.chosen_from = None, None
         own.setbacks = own.setbacks.after(job, self._scope)
 
@@ -209,18 +217,17 @@ class Step:
         own, scope = self.replacing, self._scope
         job, refused = own.job, own.setbacks.refused(scope)
         chosen = job.old if job and not job.ending else {}
-        pause = own.setbacks.pause if self._now.time < own.setbacks.paused_until else None
-        pause = pause and replace(pause, text=f"a wait after a try in which {pause.text}")
         for key, reason in {**own.choice.named, **self._due, **chosen}.items():
             if not (member := scope.members.get(key)):
                 continue
             is_closed = scope.pool.name in self._facts.closed and reason is not Reason.BY_HAND
             blocker = member.blocker
             if key in chosen:
-                state = State.LEAVING if member.is_leaving else State.WAITING
+                is_offered = job and job.is_offered and member.is_leaving and not blocker
+                state = State.LEAVING if is_offered or member.host.is_draining else State.WAITING
                 blocker = None if member.host.is_draining else blocker
             else:
-                blocker = blocker or refused.get(key) or own.choice.problems.get(key) or pause
+                blocker = blocker or refused.get(key) or own.choice.problems.get(key)
                 blocker = blocker or (_CLOSED if is_closed else None)
                 state = State.BLOCKED if blocker else State.DUE
             yield key, Candidate(member.name, member.instance.name, reason, state, blocker)
@@ -247,25 +254,18 @@ class Step:
     def _wishes(self) -> Iterator[tuple[str, Wish]]:
         job, scope, candidates = self.replacing.job, self._scope, self.replacing.candidates
         marks = dict(job.marks(scope)) if job else {}
-        is_under_way = job and not job.ending
-        avoided = self._executor.avoided(job) if job and is_under_way else set()
-        for key, member in scope.members.items():
-            host = member.host
+        if job and not job.ending:
+            avoided = self._executor.avoided(job)
+        else:
             # A taint stays between two replacements, so as not to be written for each.
-            is_next = key in candidates and candidates[key].state is State.DUE
-            is_kept = host.is_avoided and (is_next or (key in self._due and not self._is_stuck))
-            wish = Wish(
-                marks.get(key, host.mark), key in avoided or bool(is_kept and not is_under_way)
+            is_next = (not e.blocker or e.blocker.code == "budget" for e in candidates.values())
+            avoided = (
+                {k for k in candidates if scope.hosts[k].is_avoided} if any(is_next) else set()
             )
-            if wish != (host.mark, host.is_avoided):
+        for key, member in scope.members.items():
+            wish = Wish(marks.get(key, member.host.mark), key in avoided)
+            if wish != (member.host.mark, member.host.is_avoided):
                 yield key, wish
-
-    @property
-    def _is_stuck(self) -> bool:
-        """No node is next, and not just for a budget, which soon allows more."""
-        return all(
-            e.blocker and e.blocker.code != "budget" for e in self.replacing.candidates.values()
-        )
 
     def _steered(self, job: Replacement) -> list[GroupPlan]:
         orders = () if job.ending or not job.old else job.orders
@@ -299,10 +299,18 @@ class Step:
                     choice=choice
                 )
         for key, plan in plans.items():
-            yield plan.bounded(Floor(plan.limits.size + wanted[key], reason, Source.REPLACING))
+            size = plan.limits.size + (wanted[key] or -_being_drained(plan, scope))
+            yield plan.bounded(Floor(size, reason, Source.REPLACING))
 
     def _tell(self, key: str, code: str, text: str, level: int = logging.INFO) -> None:
         self.notices.append(Notice(self._scope.members[key].name, level, code, text))
+
+
+def _being_drained(plan: GroupPlan, scope: Scope) -> int:
+    """Such a node is to go in any case, and the minimum must not buy it back."""
+    staying = (e for e in plan.health.facts.provided.instances if e.state is InstanceState.RUNNING)
+    hosts = (scope.hosts.get(each.id) for each in staying if each.name not in plan.leaving)
+    return sum(each.is_draining for each in hosts if each)
 
 
 def _between_choices(pool: Pool, has_due: bool) -> float:

@@ -1,7 +1,8 @@
 """The groups that could get a replacement's new nodes, and what those nodes would be."""
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
@@ -12,18 +13,24 @@ from cloudprovider.model import Certainty, NodeGroup, NodeTemplate
 from cloudprovider.planner.machines.options import Option, Options
 from cloudprovider.planner.machines.stage import variants_of
 from cloudprovider.planner.replacing.landing import Place
+from cloudprovider.planner.replacing.reasons import is_better, may_be_better, merit_of
 from cloudprovider.planner.replacing.scope import Member, Scope
 from cloudprovider.problems import Problem
 
 _SAME_MEMORY = Decimal("0.05")  # Wider than a prediction's error.
-NEEDS_ROOM, HALTED = "needs_room", "halted"
+NEEDS_ROOM = "needs_room"
 
 
 class Targets:
-    """`halted` has the contents of the templates whose nodes do not start."""
+    """`setback` gives any reason of the replacements' own not to buy in a group."""
 
-    def __init__(self, scope: Scope, halted: Collection[str], first_backoff: float) -> None:
-        self._scope, self._halted = scope, halted
+    def __init__(
+        self,
+        scope: Scope,
+        setback: Callable[[NodeGroup, Scope], Problem | None],
+        first_backoff: float,
+    ) -> None:
+        self._scope, self._setback = scope, setback
         plans, name = scope.groups, scope.pool.name
         variants = {
             key: variants_of(plan, scope.facts)
@@ -38,7 +45,7 @@ class Targets:
     @cached_property
     def all(self) -> Mapping[str, Option]:
         """By id. Also those that cannot grow now."""
-        return {each.group.id: each for each in self._options.all}
+        return {each.group.id: _at_its_dearest(each) for each in self._options.all}
 
     @cached_property
     def sound(self) -> list[Option]:
@@ -51,6 +58,15 @@ class Targets:
             if not (each.group.offering and each.group.offering.stock == "flex-start")
         ]
 
+    def better_than(self, old: NodeGroup) -> Iterator[Option]:
+        """The sound ones that beat it, the highest priority first."""
+        likely = itertools.takewhile(lambda each: may_be_better(each.group, old), self._best_first)
+        return (each for each in likely if is_better(each.group, old))
+
+    @cached_property
+    def _best_first(self) -> list[Option]:
+        return sorted(self.sound, key=lambda each: merit_of(each.group))
+
     def own(self, member: Member) -> Option | None:
         """Its group or, if that is an outdated copy, the one that takes that group's place."""
         group = member.plan.group
@@ -60,10 +76,8 @@ class Targets:
 
     def obstacle(self, group: NodeGroup) -> Problem | None:
         """Why it is not to be grown now, whatever its room."""
-        if content_of(group, self._scope) in self._halted:
-            text = "an instance template whose new nodes do not become Ready"
-            cure = "Read a new VM's serial console, and give the group a template that works"
-            return Problem(group.label, text, cure, code=HALTED)
+        if problem := self._setback(group, self._scope):
+            return problem
         if self._options.has_failed(group):
             backoffs = self._scope.backoffs
             cause = (backoffs.get(group.offering) or backoffs[group.id]).problem
@@ -76,6 +90,7 @@ class Targets:
     def shortage(self, machines: Mapping[str, int]) -> Problem | None:
         """Unless every limit leaves room for so many machines in these groups, by id."""
         room, in_family = self._scope.room, Counter[str]()
+        shared = self._options.shared_rooms
         for key, count in machines.items():
             group = self.all[key].group
             in_family[base := group.base or key] += count
@@ -83,7 +98,7 @@ class Targets:
                 limit = f"the {room.tightest(group)[0]} of pool {group.pool}"
             elif group.supply.room is not None and count > group.supply.room:
                 limit = f"what {group.name} can get, since {group.supply.shortage}"
-            elif count > self._options.room_for(group) or in_family[base] > self._shared(base):
+            elif count > self._options.room_for(group) or in_family[base] > shared[base]:
                 limit = f"the max of {self.all[base].group.name}"
             else:
                 room = room.less(group, count)
@@ -95,6 +110,9 @@ class Targets:
     def place(self, option: Option, old: Sequence[Member], number: int = 0) -> Place:
         """A new node of this group, for the pods of these."""
         node = _like_real(option.group, old)
+        if (zone := node.labels.get(ZONE_LABEL, option.group.zone)) != option.group.zone:
+            # The cloud picks among its zones, so a pod that needs one cannot count on it.
+            node = replace(node, labels={k: v for k, v in node.labels.items() if v != zone})
         names = {name for each in old for name in each.host.own}
         own = {name: max(e.host.own.get(name, Decimal(0)) for e in old) for name in names}
         return Place(f"{option.group.id} {number}", node, less(node.allocatable, own))
@@ -104,14 +122,12 @@ class Targets:
             self.place(self.all[k], old, n) for k, count in machines.items() for n in range(count)
         ]
 
-    def _shared(self, base: str) -> int:
-        return self._options.shared_rooms[base]
 
-
-def content_of(group: NodeGroup, scope: Scope) -> str:
-    """Equal for groups whose nodes boot alike: those of one template, and their copies."""
-    base = scope.groups[group.base].group if group.base in scope.groups else group
-    return base.declaration.content if base.declaration else base.id
+def _at_its_dearest(option: Option) -> Option:
+    """Or, where the cloud picks the machine, a group could beat its own nodes without end."""
+    if not (dearest := option.group.dearest) or dearest.hourly <= option.group.hourly_price:
+        return option
+    return option._replace(group=replace(option.group, hourly_price=dearest.hourly))
 
 
 def _like_real(group: NodeGroup, old: Sequence[Member]) -> NodeTemplate:

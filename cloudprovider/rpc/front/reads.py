@@ -103,7 +103,8 @@ class Table:
 
     def acknowledge(self, group_id: str) -> None:
         """The group's size must show at once, since a caller has changed it."""
-        if self._last_listed and group_id in self._last_listed:
+        # A group of leaving nodes is held by its minimum, and must not be grown back to that.
+        if group_id in (self._last_listed or ()) and group_id == marks.origin_id(group_id):
             self._changed_in_loop.add(group_id)
 
     def group(self, group_id: str) -> Replies:

@@ -23,7 +23,9 @@ def pod(owner="ReplicaSet", metadata=None, cpu="1", **spec):
     item["metadata"] |= {
         "creationTimestamp": "2026-01-01T00:00:00Z",
         "labels": {"app": "db"},
-        "ownerReferences": [{"kind": owner, "controller": True}] if owner else [],
+        "ownerReferences": [{"kind": owner, "controller": True, "apiVersion": "apps/v1"}]
+        if owner
+        else [],
         **(metadata or {}),
     }
     return draining.bound_pod(item)
@@ -56,6 +58,7 @@ NOT_DB = {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["d
         (pod(metadata=annotated("on-completion")), [], "not_safe_to_evict"),
         (pod(None), [], "not_replicated"),
         (pod("Workflow"), [], "not_replicated"),
+        (pod("Job", annotated("true")), [], "not_replicated"),
         (pod("DaemonSet", volumes=DISK), [budget(DB)], None),
         (pod("Node", annotated("x", "kubernetes.io/config.mirror")), [], None),
         (pod(None, {"deletionTimestamp": "2026-01-01T01:00:00Z"}), [], None),
@@ -86,6 +89,7 @@ def test_it_blocks_as_the_autoscaler_and_the_api_server_do(subject, budgets, cod
         (pod(None), "", "--skip-nodes-with-custom-controller-pods=false", True),
         (pod(metadata=SYSTEM), "", "--skip-nodes-with-system-pods=false", False),
         (pod(metadata=SYSTEM), "autoscaler:v1.33.0", "", False),
+        (pod("Job"), "", "--skip-nodes-with-custom-controller-pods=false", False),
         (pod(metadata=SYSTEM), "autoscaler:v1.32.0", "", True),
     ],
 )
@@ -144,11 +148,11 @@ def test_a_node_takes_pods_only_once_it_has_finished_starting(keys, takes_pods):
 
 
 @pytest.mark.parametrize("text", ['{"version": 2, "leaving": true}', "[]", "", "[" * 5000])
-def test_a_mark_that_cannot_be_read_is_left_alone(text):
+def test_a_mark_that_cannot_be_read_is_left_alone_but_still_decides_the_group(text):
     item = node_json("a")
     item["metadata"]["annotations"] = {MARK: text}
     host = host_of(own=type(node("a")).of(item))
-    assert (host.mark, host.blocker.code) == ((None, False), "unreadable")
+    assert (host.mark, host.blocker.code) == ((None, "leaving" in text), "unreadable")
 
 
 def test_only_a_change_to_its_movable_pods_counts_as_a_change():

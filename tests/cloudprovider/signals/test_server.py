@@ -33,10 +33,11 @@ def test_a_signal_in_the_running_server(tmp_path, tls):
                 return [each.minSize for each in client.groups().values()]
 
             eventually(lambda: minimums() == [3, 2])
-            assert client.groups()["ci-a"].debug == (
+            debug = (
                 "ci-a (3:9); minimum 3 held by signal queue (etcd): "
                 "key jobs is 50, at 10 a node, 5 split among 2 groups"
             )
+            eventually(lambda: client.groups()["ci-a"].debug == debug)
             client.delete("ci-a", client.instances("ci-a")[0].id)
             assert client.size("ci-a") == 1, "only the configured min guards a deletion"
 

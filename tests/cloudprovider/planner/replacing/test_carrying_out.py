@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cloudprovider.kubernetes.labels import ZONE_LABEL
 from cloudprovider.kubernetes.marks import Mark, Reason
 from cloudprovider.model import GroupOptions, Supply
 from cloudprovider.planner.facts import FloorRequest, Machines
@@ -182,10 +183,90 @@ def test_without_the_flag_it_says_which_one_is_missing():
     assert world.is_clean()
 
 
+@pytest.mark.parametrize("fate", ["vanishes", "fails after a while"])
+def test_a_new_node_that_does_not_last_counts_as_one_that_never_became_ready(fate):
+    world, _ = rolled(6)
+    for _ in range(150):
+        world.loop()
+        for vm in world.bought:
+            if fate == "vanishes" and world.now > vm.ordered + 10:
+                world.vms.pop(vm.name, None)
+            vm.is_ready &= world.now < vm.ordered + 70
+    assert (len(world.bought), world.plan.memory.replacing["ci"].is_halted) == (2, True)
+
+
+def test_neither_many_blocked_nodes_nor_a_group_that_does_not_grow_starve_the_others():
+    world = World(
+        group("a-a", high=21), group("b-a", high=1, price=0.2), replace={"outdated": True}
+    )
+    world.add("a-a", FULL, count=21)
+    (last,) = world.add("b-a", FULL)
+    world.roll("a-a")
+    world.roll("b-a")
+    world.run(60)
+    world.set("b-a", max_size=2)
+    world.run(200)
+    assert world.deleted == [last]
+    world = World(group("a-a"))
+    world.enforces_minimums = False
+    world.add("a-a", FULL, is_requested=True)
+    (empty,) = world.add("a-a", is_requested=True)
+    world.run(250)
+    assert world.deleted == [empty]
+
+
+@pytest.mark.parametrize("cause", ["no view", "a drain that never ends"])
+def test_no_group_is_held_for_ever(cause):
+    world, (old,) = rolled(1)
+    world.run(100, lambda: world.bought)
+    if cause == "no view":
+        world.sees_cluster = False
+    else:
+        old.is_stuck, world.drain_time = True, 10**6
+        world.add("web-a", drain=("web-a", world.now))
+    world.run(1400)
+    assert world.plan.groups["web-a"].limits.minimum == 0
+
+
+def test_a_node_that_was_being_drained_anyway_is_not_held():
+    world = World(group("web-a"))
+    world.add("web-a", drain=("web-a", world.now))
+    world.add("web-a", pod(0.5), count=2)[0].is_requested = True
+    world.loop()
+    assert world.plan.groups["web-a"].limits[:2] == (3, 2)
+
+
+def test_a_long_move_back_does_not_lengthen_other_waits():
+    world = World(group("web-a"), move_back=86400)
+    world.add("web-a", FULL, is_requested=True)
+    world.sold_out.add("web-a")
+    world.run(100)
+    world.sold_out.clear()
+    world.run(400)
+    assert len(world.deleted) == 1
+
+
+def test_pods_do_not_move_to_another_pools_node_that_is_to_go():
+    world = World(group("web-a"), group("other-a", pool=""))
+    world.add("other-a", is_requested=True, blocker=BUDGET)
+    world.add("web-a", FULL, is_requested=True)
+    world.run(60)
+    assert len(world.bought) == 1
+
+
+def test_nothing_is_bought_where_the_cloud_picks_the_zone_and_the_pods_need_one():
+    made = group("web-region")
+    world = World(replace(made, template=replace(made.template, labels={ZONE_LABEL: "a"})))
+    world.add("web-region", pod(1, selects={ZONE_LABEL: "a"}), is_requested=True)
+    world.run(60)
+    assert (world.bought, "would not hold" in world.summary()) == ([], True)
+
+
 @pytest.mark.parametrize("loops", range(1, 13))
 @pytest.mark.parametrize("upset", ["restart", "other replica", "reload", "no view"])
 def test_at_no_step_does_an_upset_change_a_draining_nodes_group_or_buy_twice(upset, loops):
     world, _ = rolled(1)
+    world.drain_time = 60
     world.servers.append(Server(world))
     world.run(10 * loops)
     if upset == "restart":
@@ -198,7 +279,7 @@ def test_at_no_step_does_an_upset_change_a_draining_nodes_group_or_buy_twice(ups
         world.sees_cluster = False
         world.run(100)
         world.sees_cluster = True
-    world.run(200)
+    world.run(250)
     assert (len(world.bought) <= 1, world.waits, world.is_clean()) == (True, 0, True)
     assert world.deleted or upset == "reload"
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloudprovider.kubernetes.hosts import taken_by
-from cloudprovider.model import Supply
+from cloudprovider.model import Cost, Supply
 from cloudprovider.planner.facts import Machines
 from cloudprovider.planner.packing import Demand, MachineOption, pack
 from cloudprovider.planner.replacing.reasons import is_better
@@ -128,6 +128,34 @@ def test_nothing_is_bought_where_it_would_not_pay_or_last(old, new, node, limits
     world.run(120)
     assert (world.bought, world.is_clean()) == ([], True)
     assert ("lack of room" in world.summary()) == bool(limits)
+
+
+def test_a_group_whose_machine_the_cloud_picks_does_not_beat_its_own_nodes():
+    world = World(group("any-a", dearest=Cost(0.2, cpus=2)), replace=CHEAPER)
+    world.add("any-a", pod(2))
+    world.run(150)
+    assert not world.bought
+
+
+@pytest.mark.parametrize("other", [{"cpus": 16, "price": 0.8}, {"price": 0.05, "priority": -1}])
+def test_pods_are_not_moved_to_a_dear_idle_node_or_to_a_lower_priority(other):
+    world = World(group("small-a"), group("other-a", **other), replace=CHEAPER)
+    (small,) = world.add("small-a", pod(2))
+    world.add("other-a")
+    world.run(700)
+    assert (list(world.vms), world.bought) == ([small.name], [])
+
+
+def test_a_node_that_is_not_drained_halfway_does_not_keep_the_others_off_the_new_one():
+    world = World(group("old-a", price=0.2), group("new-a", cpus=8, price=0.6), replace=CHEAPER)
+    old = world.add("old-a", pod(2), count=4)
+    old[1].is_stuck = True
+    world.run(1700)
+    assert (world.sizes(), len(world.bought), world.is_clean()) == (
+        {"old-a": 1, "new-a": 1},
+        1,
+        True,
+    )
 
 
 def test_a_pools_floor_is_kept_and_moves_with_the_nodes():

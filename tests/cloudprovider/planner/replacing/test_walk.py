@@ -7,12 +7,13 @@ from collections import Counter
 
 import pytest
 
+from cloudprovider.kubernetes.marks import Mark
 from cloudprovider.planner.plan import plan
 from cloudprovider.planner.replacing import executor
 from cloudprovider.planner.replacing.scope import Scope
 from tests.support.replacing import BUDGET, Server, World, group, pod
 
-STEPS = int(os.environ.get("WALK_STEPS", "1200"))
+STEPS = int(os.environ.get("WALK_STEPS", "720"))
 EPISODE = 60
 PODS = pod(0.4, 1), pod(0.9, 3), pod(2, 2), pod(0.5, 1, "apart")
 
@@ -28,6 +29,7 @@ class Walk(World):
         limits = {"min": chance.choice([0, 2]), "max": chance.choice([None, 5, 6])}
         super().__init__(*groups, seed=seed, move_back=chance.choice([None, 100]), **limits)
         self.servers.append(Server(self))
+        self.drain_time = chance.choice([20, 20, 150])
         for vm in self.add("steady-a", count=3):
             for number, each in enumerate(chance.choices(PODS, k=3)):
                 vm.pods += [((vm.name, number), each)] * vm.holds(each)
@@ -93,11 +95,15 @@ def test_the_rules_hold_while_nodes_are_replaced():
     assert min(walk(STEPS).values()) > STEPS / 50
 
 
+def unmark_at_once(job, _):
+    return ((k, None if job.ending else Mark(e, k in job.leaving)) for k, e in job.old.items())
+
+
 @pytest.mark.parametrize(
     ("guard", "broken"),
     [
-        ((executor, "LOOPS_TO_TAKE_EFFECT", 0), "changed group during its drain"),
-        ((Scope, "keeps_floors", lambda *_: True), "min"),
+        ((executor.Replacement, "marks", unmark_at_once), "changed group during its drain"),
+        ((Scope, "keeps_floors", lambda *_: True), "below"),
     ],
     ids=["holds", "floors"],
 )

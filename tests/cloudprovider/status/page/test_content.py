@@ -35,7 +35,7 @@ def names(*arguments, **options):
 
 
 def pool(name, *groups, high=None):
-    return PoolStatus(name, groups, 4, 1, 3, high, "moving back to spot", {}, 1.0)
+    return PoolStatus(name, groups, 4, 1, 3, high, "1 to replace", {}, 1.0)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_pool_and_its_groups_show_sizes_limits_reasons_and_costs():
     assert empty.startswith("Pool empty 0 groups 4 nodes min 1, no max")
     assert ci == (
         "Pool ci 2 groups 4 nodes min 1, max 8 "
-        "Its groups' minimums add up to 3 Moving back to spot $1.00"
+        "Its groups' minimums add up to 3 Replacing 1 to replace $1.00"
     )
     assert others == "In no pool"
     assert texts(shown, ".group tr")[0] == (
