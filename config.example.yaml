@@ -38,6 +38,7 @@ pools:                          # Limits that several groups share; see docs/poo
   ci:
     max: 50
     # machines: {provisioning: [spot, on-demand]}   # Choose each node's machine; see docs/machines.md.
+    # replace: {outdated: true, cheaper: true}      # Needs the cluster key; see docs/replacing.md.
 
 node_groups:
   # One MIG, by its path, its URL or its bare name.

@@ -22,6 +22,7 @@ SCENARIOS = {
     "expander": expander.expander,
     "packing": packing.packing,
     "planner": planner.planner,
+    "replacing": planner.replacing,
     "watchers": watchers.watchers,
 }
 LINES = ("Loop of an empty server, threads", "Loop of an empty server, asyncio", "Idle loop")

@@ -142,12 +142,14 @@ def test_outdated_nodes_are_shown_and_a_blocked_one_names_its_pod_only_to_why(si
 
 def test_check_names_a_flag_that_the_autoscalers_pod_lacks_and_replace_refuses_bad_input(site):
     flags = ["--cloud-provider=externalgrpc", "--scale-down-delay-type-local"]
+    flags += ["--scale-down-enabled=false"]
     spec = {"nodeName": "control", "containers": [{"name": "main", "image": "none", "args": flags}]}
     pods = "/api/v1/namespaces/kube-system/pods"
     site.request("POST", pods, {"metadata": {"name": "autoscaler"}, "spec": spec})
     findings = json.loads(site.command("check", "-o", "json").stdout)["findings"]
     site.request("DELETE", f"{pods}?gracePeriodSeconds=0")
     lacking = [each["text"] for each in findings if each["code"] == "missing_flag"]
+    assert [each["code"] for each in findings].count("no_scale_down") == 1
     assert lacking == ["lacks --enforce-node-group-min-size=true"]
     for subject, text in (
         ("web", "node/NAME"),

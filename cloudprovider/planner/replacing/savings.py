@@ -13,6 +13,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import le
 from typing import NamedTuple
 
@@ -78,7 +79,7 @@ class Savings:
             key
             for key, each in self._scope.members.items()
             if any(not pod.needs.lacking(each.host.free) for pod in pods)
-            if each.is_idle or not self._may_take(each, rank)
+            if each.is_idle or each.plan.prospects.risk or self._rank(each) > rank
         )
 
     def best(self) -> Iterator[Move]:
@@ -176,17 +177,23 @@ class Savings:
 
     def _staying(self, old: Sequence[Member], used: Collection[str]) -> list[Place]:
         gone = {*used, *(each.id for each in old)}
-        members, rank, most = self._scope.members, min(map(self._rank, old)), allowance_for(old)
+        rank, most = min(map(self._rank, old)), allowance_for(old)
         places = [
             place
-            for place in self._places
-            if place.key not in gone and self._may_take(member := members[place.key], rank)
-            if not (member.is_idle and member.price > most)
+            for place, own_rank, idle_price in self._takers
+            if place.key not in gone and own_rank <= rank and idle_price <= most
         ]
         return useful(places, _drains(old))
 
-    def _may_take(self, member: Member, rank: _Rank) -> bool:
-        return self._rank(member) <= rank and not member.plan.prospects.risk
+    @cached_property
+    def _takers(self) -> list[tuple[Place, _Rank, float]]:
+        """The places that are not at risk. Each with its price, if it would otherwise go."""
+        members = ((each, self._scope.members[each.key]) for each in self._places)
+        return [
+            (place, self._rank(member), member.price * member.is_idle)
+            for place, member in members
+            if not member.plan.prospects.risk
+        ]
 
     def _cheapest(self, load: Load) -> tuple[str, ...] | None:
         if not load:

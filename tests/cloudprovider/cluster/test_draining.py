@@ -109,6 +109,19 @@ def host_of(*pods, own=None, hosts=None, places=None):
     return (hosts or Hosts(FakeClock())).of({"a": own}, named, [], places or {})["a"]
 
 
+@pytest.mark.parametrize(
+    ("flag", "ready", "is_blocked"),
+    [
+        ("scale-down-enabled", True, True),
+        ("scale-down-unready-enabled", True, False),
+        ("scale-down-unready-enabled", False, True),
+    ],
+)
+def test_an_autoscaler_that_would_not_remove_the_node_blocks_it(flag, ready, is_blocked):
+    autoscaler = pod()._replace(autoscaler=Autoscaler(off=frozenset({flag})))
+    assert bool(host_of(autoscaler, own=node("a", ready=ready)).blocker) == is_blocked
+
+
 def test_a_nodes_own_pods_and_ending_ones_take_room_and_need_none_elsewhere():
     ending = pod(metadata={"deletionTimestamp": "2026-01-01T01:00:00Z"}, cpu="250m")
     host = host_of(pod(), pod("DaemonSet", cpu="100m"), ending)

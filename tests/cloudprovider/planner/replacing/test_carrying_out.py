@@ -132,6 +132,18 @@ def test_what_a_limit_prevents_is_not_begun_and_is_named(own, limits, cause):
     assert cause in world.summary()
 
 
+def test_room_that_another_group_has_taken_is_not_blamed_on_the_autoscaler():
+    world = World(group("a-a"), group("b-a"), max=3)
+    world.add("a-a", FULL, is_requested=True)
+    world.add("b-a", FULL)
+    world.enforces_minimums = False
+    world.run(30)
+    world.add("b-a", FULL)
+    world.run(200)
+    (undone,) = (e.text for e in world.servers[0].notices if e.code == "ReplacementUndone")
+    assert ("other groups took the room" in undone, world.is_clean()) == (True, True)
+
+
 def test_pods_that_the_new_machine_cannot_hold_get_nothing():
     world, _ = rolled(1, pod(6), own={"cpus": 8})
     world.set("web-a", template=group("web-a").template)

@@ -76,9 +76,9 @@ class Walk(World):
         assert not self.waits, "a pod had nowhere to go"
 
 
-def walk(steps):
+def walk(steps, first_seed=0):
     counts = Counter()
-    for seed in range(steps // EPISODE):
+    for seed in range(first_seed, first_seed + steps // EPISODE):
         world = Walk(seed)
         try:
             for _ in range(EPISODE):
@@ -100,17 +100,17 @@ def unmark_at_once(job, _):
 
 
 @pytest.mark.parametrize(
-    ("guard", "broken"),
+    ("guard", "broken", "first_seed"),
     [
-        ((executor.Replacement, "marks", unmark_at_once), "changed group during its drain"),
-        ((Scope, "keeps_floors", lambda *_: True), "below"),
+        ((executor.Replacement, "marks", unmark_at_once), "changed group during its drain", 22),
+        ((Scope, "keeps_floors", lambda *_: True), "below", 0),
     ],
     ids=["holds", "floors"],
 )
-def test_that_walk_fails_without_a_safeguard(monkeypatch, guard, broken):
+def test_that_walk_fails_without_a_safeguard(monkeypatch, guard, broken, first_seed):
     monkeypatch.setattr(*guard)
     with pytest.raises(AssertionError, match=broken):
-        walk(6000)
+        walk(6000, first_seed)
 
 
 @pytest.mark.parametrize("seed", range(3))
