@@ -10,11 +10,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cloudprovider.cost.usage import Usage, requested
+from cloudprovider.kubernetes.labels import TYPE_LABELS
 from cloudprovider.kubernetes.scheduling import Needs, Workload, unmet
 from cloudprovider.model import NodeGroup, Resources
 from cloudprovider.planner.packing import Demand, MachineOption, pack
 
-_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _BY_MACHINE = ("cpu", "memory", "pods")
 
 
@@ -86,7 +86,7 @@ def _demand(workload: Workload, count: int, names: Collection[str]) -> Demand:
 
 
 def _allows(needs: Needs, machine_type: str) -> bool:
-    labels = dict.fromkeys(_TYPE_LABELS, machine_type)
+    labels = dict.fromkeys(TYPE_LABELS, machine_type)
     return any(
         not unmet((e for e in some if e.key in labels), labels) for some in needs.alternatives()
     )

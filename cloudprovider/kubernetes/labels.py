@@ -9,6 +9,7 @@ from cloudprovider.model import Taint
 
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 TYPE_LABEL = "node.kubernetes.io/instance-type"
+TYPE_LABELS = TYPE_LABEL, "beta.kubernetes.io/instance-type"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 PREFIX = "migscaler/"
 """Of our own labels, annotations and taint."""

@@ -131,6 +131,8 @@ def test_a_node_of_no_pool_is_replaced_by_hand_and_nothing_is_bought_where_its_p
 
 def test_a_node_that_is_not_ready_is_replaced_in_a_group_at_its_min(scene):
     site = Site(scene, 2, entry={"min": 2})
+    # Or so young a node would count as still starting, and be kept for 15 minutes.
+    start_autoscaler(scene, *SLOW, "--max-node-startup-time=10s")
     site.run("one", {"cpu": "100m"}, site.old[0])
     status = {"conditions": [{"type": "Ready", "status": "False"}]}
     site.request("PATCH", f"{NODES}/{site.old[0]}/status", {"status": status})

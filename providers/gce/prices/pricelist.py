@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from cloudprovider.kubernetes.labels import TYPE_LABELS
 from cloudprovider.kubernetes.resources import effective_requests
 from cloudprovider.kubernetes.units import GIB
 from cloudprovider.model import Pod
@@ -30,7 +31,6 @@ _SOLD_BY_THE_GPU = {"a4": "nvidia-b200"}  # The GPU's rate pays for the host and
 # like the other attached GPUs runs on N1, has been seen with nothing off.
 _FLEX_START_SHARE = 0.5
 
-_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _PLACE_LABELS = (
     "topology.kubernetes.io/region",
     "topology.kubernetes.io/zone",
@@ -282,7 +282,7 @@ def _warn_of_misspelled_families(discounts: Mapping[str, float], table: RateTabl
 
 def _hardware_of(labels: Mapping[str, str], region: str, gpu_label: str) -> tuple[Hardware, bool]:
     """What a node's labels tell, without disks, and whether its machine type had to be guessed."""
-    types = [labels.get(label, "") for label in _TYPE_LABELS]
+    types = [labels.get(label, "") for label in TYPE_LABELS]
     known = next(filter(None, map(machines.known_machine, types)), None)
     machine = known or next(filter(None, map(_from_name, types)), _ORDINARY)
     places = (region_of(labels.get(label, "")) for label in _PLACE_LABELS)
