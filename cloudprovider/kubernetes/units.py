@@ -63,6 +63,8 @@ def parse_duration(text: str) -> float:
     text = text.strip()
     if text == "0":
         return 0.0
+    if re.fullmatch(r"[0-9.]{1,9} ?(?:d|w|days?|weeks?)", text):
+        raise ValueError("must be a duration in hours at the most, such as 720h for 30 days")
     if not text or len(text) > 64 or _DURATION_PART.sub("", text):
         raise ValueError("must be a duration with a unit, such as 90s, 5m or 1h30m")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))

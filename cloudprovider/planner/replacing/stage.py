@@ -287,7 +287,7 @@ class Step:
             for key, plan in scope.everyone.items()
             if any(each.id in concerned for each in plan.health.facts.provided.instances)
         }
-        reason = f"replacing {counted(len(job.old), 'node')}"
+        reason = f"replacing {counted(len(job.old) or len(job.replaced), 'node')}"
         for group, count in to_buy(orders, scope) if orders else ():
             wanted[group.id] += count
             if group.id in scope.groups:

@@ -117,7 +117,7 @@ def about_old_template(mig: Mig, members: Iterable[Member]) -> Problem | None:
         f"its instance template is now {mig.template.rpartition('/')[2]}, but {len(old)} of its "
         f"VMs still run another, such as {old[0]}. The autoscaler may take those for its next node"
     )
-    cure = "If the two differ, have them replaced: set replace.outdated on their pool"
+    cure = "If the two differ, replace them. A pool with replace.outdated does that by itself"
     return Problem(str(mig.ref), text, cure, code="old_template")
 
 

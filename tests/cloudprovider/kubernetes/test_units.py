@@ -89,3 +89,9 @@ def test_any_text_gives_a_number_in_range_or_a_value_error(parse, text):
     except ValueError:
         return
     assert abs(number) < 2**63
+
+
+@pytest.mark.parametrize("text", ["30d", "2 weeks"])
+def test_days_are_refused_with_the_way_to_write_them(text):
+    with pytest.raises(ValueError, match="720h for 30 days"):
+        parse_duration(text)
