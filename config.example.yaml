@@ -45,6 +45,7 @@ node_groups:
   - mig: projects/acme/zones/us-central1-a/instanceGroupManagers/web
     min: 1
     max: 20
+    # paused: true              # It neither grows nor shrinks. Also on a pool.
     template:                   # What the node will have that its instance template does not say.
       labels: {pool: web}
       taints: ["dedicated=web:NoSchedule"]

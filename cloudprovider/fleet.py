@@ -132,6 +132,9 @@ class Fleet:
     def set_hosts(self, hosts: Mapping[str, Host] | None) -> None:
         self._set(hosts=hosts)
 
+    def set_pauses(self, keys: frozenset[str]) -> None:
+        self._set(pauses=keys)
+
     def set_trials(self, trials: Sequence[Trial]) -> None:
         self._set(trials=tuple(trials))
 

@@ -59,6 +59,8 @@ class CreationFailure:
     code: str
     message: str
     cause: FailureCause = FailureCause.OTHER
+    cure: str = ""
+    """If the cloud's words allow a better one than its cause does."""
 
     @property
     def out_of_resources(self) -> bool:
@@ -297,6 +299,8 @@ class NodeGroup:
     """If this server makes and removes it, the id of the group that it is a copy of."""
     reason: str = ""
     """Why the machine of such a copy was first chosen."""
+    is_paused: bool = False
+    """By its entry."""
 
     @property
     def label(self) -> str:

@@ -195,6 +195,7 @@ class Application:
             cluster=self._cluster.status() if self._cluster else None,
             spent=self._spending.totals() if self._spending else {},
             ties=self._membership.reports(),
+            departures=self._fleet.history.departures(),
         )
 
     def _document(self) -> Document:
@@ -205,6 +206,11 @@ class Application:
         status = self._status()
         yield from metrics.of_status(status)
         yield from metrics_of(status.cloud)
+        keys = self._first.cluster.cost_by if self._first.cluster else ()
+        if keys and self._cluster and (running := self._cluster.replacer.running_pods()):
+            from cloudprovider.cost import shares
+
+            yield from shares.metrics_of(status.plan.facts.provided, *running, keys)
 
     def _announce(self) -> None:
         listen = replace(self._config.server.listen, port=self._server.port)
@@ -219,6 +225,10 @@ class Application:
             log.warning("cluster is empty, so the Nodes are not looked at; write `cluster: {}`")
         if self._fleet.dry_run:
             log.warning("dry run: changes are logged and not made")
+        if self._fleet.dry_run and self._config.cluster and self._config.cluster.label_nodes:
+            log.info("for balancing, give the autoscaler `migscaler autoscaler-flags --dry-run`")
+        if self._fleet.dry_run and not self._cluster:
+            log.warning("without `cluster: {}`, a dry run cannot say which VMs would be deleted")
 
     def _reload_config(self) -> None:
         # Everything that a bad file can fail comes first, so that it changes nothing.

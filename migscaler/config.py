@@ -141,6 +141,8 @@ class PoolSettings(Section):
     """Increases never pass this many vCPUs, in all its VMs together."""
     max_cost: Annotated[float, Field(ge=0, le=1_000_000)] | None = None
     """Increases never pass this many USD an hour, at migscaler's prices."""
+    paused: bool = False
+    """Its groups neither grow nor shrink, and nothing in them is replaced."""
     move_back: Duration | None = None
     """How often to try a better group again, while nodes run on a worse one. Absent: never."""
     machines: MachineSettings | None = None
@@ -220,6 +222,7 @@ class Config(Section):
                 *(each.min, each.max, each.move_back, each.max_cpus, each.max_cost),
                 _choice(each.machines),
                 each.replace.as_model(),
+                each.paused,
             )
             for name, each in self.pools.items()
         ]

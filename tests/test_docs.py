@@ -112,7 +112,10 @@ def test_each_migscaler_command_runs(tmp_path):
             directory = deployment.directory
             if words[0] in ("serve", "demo", "emulate"):
                 words = (*words, "--help")  # They never end, so only their flags are tried here.
-            elif words[0] in ("init", "why", "replace"):
+            elif words[0] in ("init", "why", "replace", "pause", "resume", "uninstall") or {
+                "--by",
+                "opencost",
+            } & {*words}:
                 words = (*words, "--help")  # They need a cluster, which their own tests have.
             elif words[0] == "certs" and "--renew" not in words:
                 (directory := tmp_path / str(number)).mkdir()
@@ -127,6 +130,8 @@ def test_each_helm_command_renders(tmp_path):
     (tmp_path / "deploy").symlink_to(ROOT / "deploy")
     issuers = []
     for words in commands("helm"):
+        if words == ["uninstall", "migscaler", "--namespace", "kube-system"]:
+            continue
         assert words[:2] == ["upgrade", "--install"]
         output = subprocess.check_output([program("helm"), "template", *words[2:]], cwd=tmp_path)
         issuers.append(b"kind: Issuer" in output)

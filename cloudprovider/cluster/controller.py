@@ -9,6 +9,7 @@ import math
 import threading
 from collections.abc import Sequence
 
+from cloudprovider.cluster import pauses
 from cloudprovider.cluster.jobs import Jobs
 from cloudprovider.cluster.membership import Membership, Roster
 from cloudprovider.cluster.owners import StaleNode
@@ -21,6 +22,7 @@ from cloudprovider.cluster.trials import Proposer
 from cloudprovider.cluster.view import ALL_NODES, View
 from cloudprovider.cluster.waiting import WaitingPods
 from cloudprovider.fleet import Fleet
+from cloudprovider.history import Notice
 from cloudprovider.kubernetes.observation import ClusterStatus
 from cloudprovider.model import InstanceState
 from cloudprovider.planner.facts import Waiting
@@ -60,26 +62,29 @@ class ClusterController:
         self._membership = membership
         self._clock = clock
         self._writes = not dry_run
+        self._namespace = settings.namespace
         self._deletes = settings.delete_stale_nodes
         self._changed, self._woken = threading.Event(), threading.Event()
         membership.wake = self._ask_for_pass
         self._session = Session(settings.kubeconfig, clock)
         self._view = View(ALL_NODES, self._session, self._ask_for_pass)
+        self._pauses = View(pauses.subject(settings.namespace), self._session, self._publish_pauses)
         self._has_trials = settings.trial_vms and not dry_run
         self._pods = WaitingPods(self._session, self._pods_changed)
         self._pods.want(for_trials=self._has_trials, for_machines=chooses_machines)
         self._proposer = Proposer()
         self.replacer = Replacer(settings.kubeconfig, fleet, clock, self._woken.set)
+        self.replacer.always_watches = dry_run or bool(settings.cost_by)
         self._store = Store(settings.namespace, clock, self._ask_for_pass)
         self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
         self._result = Result()
-        self._has_candidates = False
+        self._has_candidates = self._has_tried_pauses = False
         self._stale: Sequence[StaleNode] = ()
         self._node_count: int | None = None
         self._threads = [
             threading.Thread(target=job, name="cluster", daemon=True)
-            for job in (self._view.run, self._run)
+            for job in (self._view.run, self._pauses.run, self._run)
         ]
 
     @property
@@ -113,6 +118,7 @@ class ClusterController:
         self._view.read_once()
         if not self._view.problem:
             self._jobs.load()
+            self._pauses.read_once()
             self._pods.try_once()
             if self.chooses_machines and not any(self._pods.problems()):
                 self._fleet.set_waiting(Waiting())
@@ -125,13 +131,20 @@ class ClusterController:
         failures = [each.about("cluster") for each in self._jobs.failures()]
         if not self._view.problem:
             unread = dict.fromkeys((*self._pods.problems(), *self.replacer.problems()))
+            if found := self._pauses.problem:
+                unread[found.at("cannot read the pauses")] = None
             failures += [each.about("cluster", Level.WARNING) for each in unread]
         problem = found.about("cluster") if (found := self._view.problem) else None
-        return ClusterStatus(self._node_count, problem, failures, self._result.reports)
+        reports = self._result.reports
+        return ClusterStatus(self._node_count, problem, failures, reports, self._namespace)
 
     def _fleet_changed(self, group_id: str | None) -> None:
         if group_id:
             self._ask_for_pass()
+
+    def _publish_pauses(self) -> None:
+        self._fleet.set_pauses(frozenset[str]().union(*(self._pauses.objects() or {}).values()))
+        self._has_tried_pauses = True
 
     def _ask_for_pass(self) -> None:
         self._changed.set()
@@ -177,6 +190,7 @@ class ClusterController:
             if self._view.is_fresh:
                 self._jobs.sync(may_write=False)
             is_read = bool(self._view.problem) or self._jobs.has_tried_store
+            is_read &= self._has_tried_pauses
             if (is_read or self._clock.monotonic() >= end) and self._fleet.is_provider_ready:
                 return
             self._session.sleep_until(self._clock.monotonic() + _STARTING_TICK)
@@ -193,6 +207,11 @@ class ClusterController:
             roster, self._store.known(), now, is_fresh=is_fresh, outdated_ids=outdated
         )
         self.replacer.see(nodes or {}, roster.proved)
+        history = self._fleet.history
+        history.notices += (
+            Notice(roster.proved[key].name, logging.INFO, "VMOrdered", f"was ordered {why}")
+            for key, why in history.take_purchases(roster.proved).items()
+        )
         self._store.update(result.learned, {g.declaration.content for g in groups if g.declaration})
         self._store.update_purchases(bought, roster.purchases, groups)
         spent = self._proposer.spent(groups, result.trial_keys, self._clock.monotonic())
@@ -242,5 +261,6 @@ class ClusterController:
         if self._writes:
             self._jobs.label(self._result.unlabelled)
             self.replacer.write(self._jobs)
+            self._jobs.post(self._fleet.history.notices)
         if self._writes and self._deletes and isinstance(self._provider, ReadsMachines):
             self._jobs.delete_stale(self._stale, self._provider)

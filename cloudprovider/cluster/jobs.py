@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from cloudprovider.cluster import writes
+from cloudprovider.cluster import leftovers, writes
 from cloudprovider.cluster.client import Api
 from cloudprovider.cluster.labels import NodeLabels
 from cloudprovider.cluster.owners import StaleNode
@@ -19,7 +19,7 @@ from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.store import NAME, Store
 from cloudprovider.cluster.writes import NodeMarks
 from cloudprovider.errors import ProviderError
-from cloudprovider.planner.replacing.stage import Notice
+from cloudprovider.history import Notice
 from cloudprovider.problems import Problem
 from cloudprovider.provider import MakesGroups, ReadsMachines
 from cloudprovider.runtime.damper import Damper
@@ -84,7 +84,7 @@ class Jobs:
 
     def identify(self, cloud: MakesGroups, *, waits: bool = False) -> None:
         def job(api: Api) -> None:
-            cloud.use_cluster_id(api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"])
+            cloud.use_cluster_id(leftovers.cluster_id(api))
 
         (self._attempt if waits else self._start)(_IDENTIFY, job)
 

@@ -18,7 +18,7 @@ _HARD = "requiredDuringSchedulingIgnoredDuringExecution"
 _REQUIRED = ("nodeAffinity", _HARD, "nodeSelectorTerms")
 
 
-class _Object(BaseModel):
+class ApiObject(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, hide_input_in_errors=True)
 
     @model_validator(mode="before")
@@ -27,7 +27,7 @@ class _Object(BaseModel):
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
-class Requirement(_Object):
+class Requirement(ApiObject):
     key: str
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: list[str] = []
@@ -36,7 +36,7 @@ class Requirement(_Object):
         return scheduling.Requirement(self.key, self.operator, tuple(self.values))
 
 
-class Term(_Object):
+class Term(ApiObject):
     match_expressions: list[Requirement] = []
     match_fields: list[Requirement] = []
 
@@ -44,45 +44,73 @@ class Term(_Object):
         return tuple(each.as_model() for each in (*self.match_fields, *self.match_expressions))
 
 
-class Affinity(_Object):
+class Selector(ApiObject):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+    def as_model(self) -> tuple[scheduling.Requirement, ...]:
+        labels = (scheduling.Requirement(k, "In", (v,)) for k, v in self.match_labels.items())
+        return (*labels, *(each.as_model() for each in self.match_expressions))
+
+
+class PodTerm(ApiObject):
+    topology_key: str
+    label_selector: Selector | None = None
+
+
+class Affinity(ApiObject):
+    """Only what is required."""
+
     node_terms: list[Term] = Field([], validation_alias=AliasPath(*_REQUIRED))
-    pod_affinity: Any = None
-    pod_anti_affinity: Any = None
+    attractions: list[PodTerm] = Field([], validation_alias=AliasPath("podAffinity", _HARD))
+    repulsions: list[PodTerm] = Field([], validation_alias=AliasPath("podAntiAffinity", _HARD))
 
 
-class Toleration(_Object):
+class Toleration(ApiObject):
     key: str = ""
     operator: str = "Equal"
     value: str = ""
     effect: str = ""
 
 
-class Spread(_Object):
+class Spread(ApiObject):
     topology_key: str
     when_unsatisfiable: str = "DoNotSchedule"
-    label_selector: Any = None
+    label_selector: Selector | None = None
 
 
-class Resources(_Object):
+class Resources(ApiObject):
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] = {}
 
 
-class Container(_Object):
+class Port(ApiObject):
+    container_port: int = 0
+    host_port: int = 0
+    protocol: str = "TCP"
+
+
+class Container(ApiObject):
     resources: Resources = Resources()
     restart_policy: str = ""
-    ports: list[dict[str, Any]] = []
+    ports: list[Port] = []
 
     def as_model(self) -> model.Container:
         stated = self.resources
         return model.Container(stated.requests, stated.limits, self.restart_policy == "Always")
 
 
-class Gate(_Object):
+class Gate(ApiObject):
     name: str
 
 
-class PodSpec(_Object):
+class PodVolume(ApiObject):
+    name: str = ""
+    claim: str = Field("", validation_alias=AliasPath("persistentVolumeClaim", "claimName"))
+    template: Any = Field(None, validation_alias=AliasPath("ephemeral", "volumeClaimTemplate"))
+
+
+class PodSpec(ApiObject):
     containers: list[Container]
     init_containers: list[Container] = []
     overhead: dict[str, Quantity] = {}
@@ -92,8 +120,12 @@ class PodSpec(_Object):
     affinity: Affinity = Affinity()
     tolerations: list[Toleration] = []
     priority: int = 0
+    priority_class_name: str = ""
+    runtime_class_name: str = ""
+    scheduler_name: str = "default-scheduler"
+    host_network: bool = False
     scheduling_gates: list[Gate] = []
-    volumes: list[dict[str, Any]] = []
+    volumes: list[PodVolume] = []
     topology_spread_constraints: list[Spread] = []
     resource_claims: Any = None
 
@@ -107,24 +139,26 @@ class PodSpec(_Object):
             )
         )
 
+    def host_ports(self) -> set[tuple[int, str]]:
+        """Each with its protocol."""
+        ports = (port for each in self.containers for port in each.ports)
+        found = {(e.host_port or e.container_port * self.host_network, e.protocol) for e in ports}
+        return {each for each in found if each[0]}
+
     def rule_to_keep_apart(self) -> object:
         """What allows it one pod on a node, if anything. A selector is taken to match the pod."""
-        ports = [port.get("hostPort") for each in self.containers for port in each.ports]
-        terms = (self.affinity.pod_anti_affinity or {}).get(_HARD, ())
-        selectors = [
-            each.get("labelSelector") for each in terms if each["topologyKey"] == HOSTNAME_LABEL
-        ]
+        terms = self.affinity.repulsions
+        selectors = [each.label_selector for each in terms if each.topology_key == HOSTNAME_LABEL]
         selectors += [
             each.label_selector
             for each in self.topology_spread_constraints
             if (each.topology_key, each.when_unsatisfiable) == (HOSTNAME_LABEL, "DoNotSchedule")
         ]
-        return min(filter(None, ports), default=None) or selectors
+        return min((port for port, _ in self.host_ports()), default=None) or selectors
 
     def minds_zones(self) -> bool:
         """Whether it has a strict rule about other pods that reaches beyond one node."""
-        rules = (self.affinity.pod_affinity, self.affinity.pod_anti_affinity)
-        keys = {each["topologyKey"] for rule in rules for each in (rule or {}).get(_HARD, ())}
+        keys = {e.topology_key for e in (*self.affinity.attractions, *self.affinity.repulsions)}
         keys |= {each.key for each in self.needs().spread}
         return bool(keys - {HOSTNAME_LABEL})
 
@@ -149,7 +183,7 @@ class PodSpec(_Object):
         )
 
 
-class Pod(_Object):
+class Pod(ApiObject):
     kind: Literal["Pod"] = "Pod"
     spec: PodSpec
     nominated_node: str = Field("", validation_alias=AliasPath("status", "nominatedNodeName"))
@@ -157,7 +191,7 @@ class Pod(_Object):
 
     def workload(self) -> scheduling.Workload:
         spec = self.spec
-        claims = (each.get("persistentVolumeClaim", {}).get("claimName") for each in spec.volumes)
+        claims = (each.claim for each in spec.volumes)
         apart = ""
         if rule := spec.rule_to_keep_apart():  # A port is the same one in any namespace.
             text = repr(rule if isinstance(rule, int) else (self.namespace, rule))
@@ -165,11 +199,14 @@ class Pod(_Object):
         return scheduling.Workload(spec.needs(), apart, spec.priority, tuple(filter(None, claims)))
 
 
-class DaemonSet(_Object):
+class DaemonSet(ApiObject):
     spec: PodSpec = Field(validation_alias=AliasPath("spec", "template", "spec"))
+    labels: dict[str, str] = Field(
+        {}, validation_alias=AliasPath("spec", "template", "metadata", "labels")
+    )
 
 
-class Volume(_Object):
+class Volume(ApiObject):
     namespace: str = Field("", validation_alias=AliasPath("spec", "claimRef", "namespace"))
     claim: str = Field("", validation_alias=AliasPath("spec", "claimRef", "name"))
     terms: list[Term] = Field(
@@ -177,25 +214,20 @@ class Volume(_Object):
     )
 
 
-class Selector(_Object):
-    match_labels: dict[str, str] = {}
-    match_expressions: list[Requirement] = []
-
-    def as_model(self) -> tuple[scheduling.Requirement, ...]:
-        labels = (scheduling.Requirement(k, "In", (v,)) for k, v in self.match_labels.items())
-        return (*labels, *(each.as_model() for each in self.match_expressions))
-
-
-class DisruptionBudget(_Object):
+class DisruptionBudget(ApiObject):
     selector: Selector | None = Field(None, validation_alias=AliasPath("spec", "selector"))
     allowed: int = Field(0, validation_alias=AliasPath("status", "disruptionsAllowed"))
 
 
-class _Taint(_Object):
+class _Taint(ApiObject):
     key: str
 
 
-class Node(_Object):
+class Node(ApiObject):
     provider_id: str = Field("", validation_alias=AliasPath("spec", "providerID"))
     taints: list[_Taint] = Field([], validation_alias=AliasPath("spec", "taints"))
     annotations: dict[str, str] = Field({}, validation_alias=AliasPath("metadata", "annotations"))
+    is_cordoned: bool = Field(False, validation_alias=AliasPath("spec", "unschedulable"))
+    allocatable: dict[str, Quantity] = Field(
+        {}, validation_alias=AliasPath("status", "allocatable")
+    )

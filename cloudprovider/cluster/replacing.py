@@ -1,15 +1,15 @@
 """The cluster's part in replacing nodes: it shows the planner the hosts, and marks the Nodes.
 
-The hosts take every pod of the cluster. So those are watched only while a node may be replaced.
+The hosts take every pod of the cluster. So those are watched only while something needs them.
 """
 
 import math
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cloudprovider.cluster.draining import BoundPod
 from cloudprovider.cluster.hosts import Hosts
 from cloudprovider.cluster.jobs import Jobs
 from cloudprovider.cluster.nodes import ClusterNode
@@ -20,11 +20,9 @@ from cloudprovider.fleet import Fleet
 from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.hosts import Host
 from cloudprovider.planner.plan import Plan
-from cloudprovider.planner.replacing.stage import Notice
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.clock import Clock
 
-_MOST_NOTICES = 200
 _REST = 10  # Times as long as it took to put the hosts together, before that is done again.
 
 
@@ -33,10 +31,10 @@ class _Views:
 
     def __init__(self, kubeconfig: Path | None, clock: Clock) -> None:
         self.session = session = Session(kubeconfig, clock)
-        self._pods = View(BOUND_PODS, session)
+        self.pods = View(BOUND_PODS, session)
         self._budgets = View(DISRUPTION_BUDGETS, session)
         self._volumes = View(VOLUMES, session)
-        self.all: list[View[Any]] = [self._pods, self._budgets, self._volumes]
+        self.all: list[View[Any]] = [self.pods, self._budgets, self._volumes]
         self.threads = [
             threading.Thread(target=e.run, name="cluster", daemon=True) for e in self.all
         ]
@@ -48,11 +46,11 @@ class _Views:
             return None
         budgets = (self._budgets.objects() or {}).values()
         places = dict((self._volumes.objects() or {}).values())
-        return self._hosts.of(nodes, self._pods.objects() or {}, budgets, places)
+        return self._hosts.of(nodes, self.pods.objects() or {}, budgets, places)
 
 
 class Replacer:
-    """One thread calls it, but any may call `follow` and `problems`."""
+    """One thread calls it, but any may call `follow`, `problems` and `running_pods`."""
 
     def __init__(
         self, kubeconfig: Path | None, fleet: Fleet, clock: Clock, changed: Callable[[], None]
@@ -62,7 +60,8 @@ class Replacer:
         self._clock = clock
         self._changed = changed
         self._plan = Plan()
-        self._notices = deque[Notice](maxlen=_MOST_NOTICES)
+        self.always_watches = False
+        """For a dry run's preview, or the cost of each namespace."""
         self._views: _Views | None = None
         self._nodes: Mapping[str, ClusterNode] = {}
         self._proved: Mapping[str, ClusterNode] = {}
@@ -85,10 +84,16 @@ class Replacer:
             if problem := view.problem:
                 yield problem.at(f"cannot read the {view.noun}")
 
+    def running_pods(self) -> tuple[Iterable[BoundPod], Mapping[str, ClusterNode]] | None:
+        """With our Nodes, by their instances' ids. None unless they are watched, and current."""
+        views = self._views
+        pods = views.pods.objects() if views and views.pods.is_fresh else None
+        return None if pods is None else (pods.values(), self._proved)
+
     def follow(self, _: Plan, plan: Plan) -> None:
         """A watcher of the planner."""
         self._plan = plan
-        self._notices += plan.notices
+        self._fleet.history.notices += plan.notices
         if plan.notices or any(each.wishes for each in plan.memory.replacing.values()):
             self._changed()
 
@@ -107,7 +112,7 @@ class Replacer:
     def step(self, *, is_fresh: bool) -> None:
         plan = self._plan
         is_busy = any(each.job for each in plan.memory.replacing.values())
-        if not (is_busy or self._is_concerned or plan.facts.may_replace):
+        if not (is_busy or self._is_concerned or self.always_watches or plan.facts.may_replace):
             self.close()
         elif not self._views:
             self._views = _Views(self._kubeconfig, self._clock)
@@ -130,7 +135,6 @@ class Replacer:
                 if key in proved and key in hosts
             ]
         )
-        jobs.post(self._notices)
 
     def _publish(self, views: _Views) -> None:
         ids = {node.name: key for key, node in self._proved.items()}

@@ -11,11 +11,11 @@ from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.labels import NodeLabels
 from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES, ClusterNode
 from cloudprovider.cluster.owners import StaleNode, is_succeeded
+from cloudprovider.history import Notice
 from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.labels import PREFIX
 from cloudprovider.kubernetes.marks import AVOID, Mark
 from cloudprovider.kubernetes.nodes import DRAINING
-from cloudprovider.planner.replacing.stage import Notice
 from cloudprovider.provider import ReadsMachines
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,8 @@ line of the file, which may hold a password.
 
 import codecs
 import functools
+import itertools
+import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -26,6 +28,7 @@ from cloudprovider.problems import Problem
 
 _MAX_VALUES = 500_000  # With aliases expanded. 1,500 fully configured groups hold a fifth of it.
 _MAX_DEPTH = 32
+_MAX_MANIFEST_DEPTH = 100  # A chart may hold custom resource definitions.
 
 MAX_MISTAKES = 100
 KEY = "[key]"
@@ -74,9 +77,20 @@ class Document:
     flags: Mapping[Location, str] = field(default_factory=dict)
     """The values that came from the command line instead, and the flag that gave each."""
     columns: Mapping[Location, int] = field(default_factory=dict)
+    root: Location = ()
+    """Where `data` stands in the file."""
+
+    def part(self, *location: str | int) -> "Document":
+        """What stands there, as a document of its own. Its data is None if nothing does."""
+        try:
+            data = functools.reduce(operator.getitem, location, self.data)
+        except (LookupError, TypeError):
+            data = None
+        return replace(self, data=data, duplicates=(), root=(*self.root, *location))
 
     def line(self, location: Location) -> int:
         """The line of a key or, if the key is absent, of the nearest block around it."""
+        location = (*self.root, *location)
         while location and location not in self.lines:
             location = location[:-1]
         return self.lines.get(location, 1)
@@ -100,7 +114,7 @@ class Document:
                 key += f"[{part}]"
             elif position not in doubtful and quoting.is_plain(part):
                 key += f".{part}"
-            elif column := self.columns.get(location[: position + 1]):
+            elif column := self.columns.get((*self.root, *location[: position + 1])):
                 key += f".<key at column {column}>"
             else:
                 key += f".{quoting.HIDDEN}"
@@ -204,14 +218,24 @@ def load(path: Path, model: type[ModelT]) -> ModelT:
 
 def read(path: Path) -> Document:
     """Parse a YAML or JSON file, or raise InputError."""
+    found = list(itertools.islice(_documents(path, _MAX_DEPTH), 2))
+    for each in found[1:]:
+        raise InputError(f"{each.origin(())}: a second document starts here", "remove the ---")
+    return found[0] if found else Document(path, None)
+
+
+def read_all(path: Path) -> list[Document]:
+    """Likewise, for Kubernetes' manifests. As with Helm, a repeated key's last value counts."""
+    return [replace(each, duplicates=()) for each in _documents(path, _MAX_MANIFEST_DEPTH)]
+
+
+def _documents(path: Path, max_depth: int) -> Iterator[Document]:
     text = read_text(path)
-    builder = TreeBuilder(text, max_values=_MAX_VALUES, max_depth=_MAX_DEPTH)
-    data = None
+    builder = TreeBuilder(text, max_values=_MAX_VALUES, max_depth=max_depth)
     try:
-        for line, value in builder.documents():
-            if data is not None:
-                raise InputError(f"{path}:{line}: a second document starts here", "remove the ---")
-            data = value
+        for _, data in builder.documents():
+            duplicates = tuple(builder.duplicates)
+            yield Document(path, data, builder.lines, duplicates, columns=builder.columns)
     except StructureError as error:
         raise InputError(f"{path}:{error.line}: {error}", error.cure) from None
     except yaml.MarkedYAMLError as error:
@@ -222,7 +246,6 @@ def read(path: Path) -> Document:
         raise InputError(f"{path}:{line + 1}: not YAML ({why})", cure) from None
     except yaml.YAMLError:
         raise InputError(f"{path}: holds control characters", "save it as UTF-8 text") from None
-    return Document(path, data, builder.lines, tuple(builder.duplicates), columns=builder.columns)
 
 
 def _syntax_cure(text: str, line: int) -> str:

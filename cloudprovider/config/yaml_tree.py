@@ -36,7 +36,7 @@ class Duplicate:
 
 
 class TreeBuilder:
-    """Reads one text, and notes the line of each key and list item on the way."""
+    """Reads one text, and notes the line of each key and list item of the present document."""
 
     def __init__(
         self, text: str, *, max_values: int, max_depth: int, skip_complex_keys: bool = False
@@ -59,6 +59,8 @@ class TreeBuilder:
         Raises StructureError, or yaml.YAMLError, which quotes the text.
         """
         for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self.lines, self.columns, self.duplicates = {}, {}, []
             if isinstance(event, yaml.NodeEvent) and (value := self._value(event, ())) is not None:
                 yield _line(event), value
 

@@ -11,7 +11,7 @@ from cloudprovider.cluster.matching import match
 from cloudprovider.cluster.nodes import NODES, ClusterNode
 from cloudprovider.cluster.objects import Pod
 from cloudprovider.cluster.pods import PODS
-from cloudprovider.kubernetes.resources import accelerators_in
+from cloudprovider.kubernetes.resources import utilization
 from cloudprovider.kubernetes.scheduling import Needs, Workload
 from cloudprovider.model import Instance, Resources
 
@@ -53,13 +53,3 @@ def requested(pods: Mapping[Workload, int]) -> Resources:
         for name, amount in workload.needs.requests:
             total[name] = total.get(name, Decimal(0)) + amount * count
     return total
-
-
-def utilization(requests: Resources, allocatable: Resources) -> float:
-    """That of the fuller of CPU and memory. Where there are GPUs, they alone count.
-
-    A node is full once one resource is, and one with GPUs is bought for those.
-    """
-    names = accelerators_in(allocatable) or ("cpu", "memory")
-    shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
-    return float(min(max(shares, default=Decimal(0)), Decimal(1)))

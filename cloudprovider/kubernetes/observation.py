@@ -96,3 +96,4 @@ class ClusterStatus:
     failures: Sequence[Problem]
     """What else cannot be done in the cluster."""
     groups: Mapping[str, NodeReport]
+    namespace: str = ""

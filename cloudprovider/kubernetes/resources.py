@@ -17,6 +17,13 @@ def accelerators_in(resources: Resources) -> Resources:
     }
 
 
+def utilization(requests: Resources, allocatable: Resources) -> float:
+    """The share of a node that is taken, as the autoscaler reckons it. GPUs alone count, if any."""
+    names = accelerators_in(allocatable) or ("cpu", "memory")
+    shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
+    return float(min(max(shares, default=Decimal(0)), Decimal(1)))
+
+
 def effective_requests(pod: Pod) -> Resources:
     """The most that the pod asks for at any moment of its life, resource by resource.
 

@@ -106,5 +106,13 @@ class Workload(NamedTuple):
     """The names of its volumes' claims."""
 
 
+def room_beside(allocatable: Resources, pods: Iterable[Needs]) -> dict[str, Decimal]:
+    room = dict(allocatable)
+    for needs in pods:
+        for name, amount in (*needs.requests, ("pods", Decimal(1))):
+            room[name] = room.get(name, Decimal(0)) - amount
+    return room
+
+
 def unmet(requirements: Iterable[Requirement], labels: Mapping[str, str]) -> list[Requirement]:
     return [each for each in requirements if not each.allows(labels.get(each.key))]

@@ -12,6 +12,7 @@
     replacing   replaces nodes that are outdated, old, too dear or asked for
     trials      has one VM bought, to learn a group's node
     machines    chooses machines for the waiting pods
+    preview     the VMs that would go, but for the dry run
     plan        puts those in order
     packing     the cheapest machines for some pods
 

@@ -1,6 +1,7 @@
 """All that a plan is made from. The values are immutable, and none comes from an earlier plan."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -64,6 +65,7 @@ class Pool:
     """USD an hour."""
     machines: Machines | None = None
     replace: Replace = field(default_factory=Replace)
+    is_paused: bool = False
 
     @property
     def caps(self) -> dict[str, float]:
@@ -85,6 +87,11 @@ class Pool:
 def pool_key(name: str) -> str:
     """Stands for a pool where an entry's key stands for an entry."""
     return f"pool={name}"
+
+
+def pause_key(kind: str, name: str) -> str:
+    """For a `pool` by its name, or a `group` by its label. It suits a ConfigMap."""
+    return re.sub(r"[^-.\w]", ".", f"{kind}.{name}", flags=re.ASCII)
 
 
 class FloorRequest(NamedTuple):
@@ -183,6 +190,8 @@ class Facts:
     """By its instance's id, or else its name. None unless they are needed, and current."""
     closed: frozenset[str] = frozenset()
     """The names of the pools that are outside their window for replacing."""
+    pauses: frozenset[str] = frozenset()
+    """Each `pause_key` that `migscaler pause` has stored."""
     variants: Variants = field(default_factory=dict)
     is_crowded: bool = False
     """No more copies can be made until some have been removed."""
@@ -198,6 +207,19 @@ class Facts:
     @property
     def provided(self) -> Iterator[NodeGroup]:
         return (each.provided for each in self.groups.values())
+
+    def pause_of(self, group: NodeGroup) -> str:
+        """What has paused it, if anything. A copy follows its base."""
+        pool, base = self.pools.get(group.pool), self.groups.get(group.base)
+        if group.is_paused:
+            return "paused in node_groups"
+        if pool and pool.is_paused:
+            return "paused in pools"
+        if self.pauses and pause_key("pool", group.pool) in self.pauses:
+            return f"paused until `migscaler resume pool/{group.pool}`"
+        if self.pauses and pause_key("group", group.label) in self.pauses:
+            return f"paused until `migscaler resume group/{group.label}`"
+        return self.pause_of(base.provided) if base and not base.provided.base else ""
 
     def is_variant(self, copy: NodeGroup) -> bool:
         """Whether a made group is one that its base would get now."""

@@ -45,6 +45,8 @@ class GroupPlan(NamedTuple):
     is_listed: bool = True
     is_drainable: bool = False
     """Its leaving nodes are on offer for draining."""
+    pause: str = ""
+    """What keeps it from growing and shrinking, if anything."""
 
     @property
     def ties(self) -> Ties:
@@ -82,12 +84,12 @@ class GroupPlan(NamedTuple):
             yield Problem(self.group.label, text, "The audit lines say why", code="unremovable")
 
     def bounded(self, bound: Bound, share: int = 0) -> "GroupPlan":
-        limits = self.limits if self.is_left_alone else self.limits.with_bound(bound)
+        limits = self.limits if self.is_left_alone or self.pause else self.limits.with_bound(bound)
         return GroupPlan(limits, self.prospects, max(self.share, share), *self[3:])
 
     def with_room(self, room: int, reason: str, source: Source) -> "GroupPlan":
         """It may grow by `room` at most."""
-        if self.is_left_alone or self.group.target_size + room >= self.group.max_size:
+        if self.is_left_alone or self.pause or self.group.target_size + room >= self.group.max_size:
             return self
         # The autoscaler takes such a group straight to its maximum, and part of it is of no use.
         room = 0 if self.options.zero_or_max_node_scaling else room
@@ -113,11 +115,11 @@ class GroupPlan(NamedTuple):
 
 def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupPlan:
     """With the bounds that owe nothing to another group."""
-    own, group = health.facts, health.facts.group
+    own, group, pause = health.facts, health.facts.group, facts.pause_of(health.facts.provided)
     if is_left_alone := own.ties.standing is not Standing.OURS:
         limits, set_aside = _left_alone(group, is_shown=own.ties.standing is not Standing.FOREIGN)
     else:
-        limits, set_aside = _own_limits(health, facts)
+        limits, set_aside = _own_limits(health, pause, facts)
     unusable = {} if is_left_alone else health.unusable
     working = [name for name in _leaving(own) if name not in unusable]
     unusable = {**unusable, **dict.fromkeys(working, Fault.LEAVING)} if working else unusable
@@ -138,6 +140,7 @@ def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupP
         unusable=unusable,
         expected=expected,
         running=max(min(health.running - len(working), expected), 0),
+        pause=pause,
     )
     if supply.room is None:
         return plan
@@ -151,7 +154,7 @@ def _leaving(facts: GroupFacts) -> Collection[str]:
     return [e.name for e in instances if e.id in ids and e.state is not InstanceState.DELETING]
 
 
-def _own_limits(health: Health, facts: Facts) -> tuple[Limits, frozenset[str]]:
+def _own_limits(health: Health, pause: str, facts: Facts) -> tuple[Limits, frozenset[str]]:
     group = health.facts.group
     least = group.min_size and min(group.min_size + len(_leaving(health.facts)), group.max_size)
     bounds: list[Bound] = [
@@ -163,9 +166,12 @@ def _own_limits(health: Health, facts: Facts) -> tuple[Limits, frozenset[str]]:
     if surplus:
         reason = f"{surplus} more are not counted, since they cannot be removed"
         bounds.append(Ceiling(group.max_size - surplus, reason, Source.UNREMOVABLE))
+    # Failed instances are about to be deleted, and must not be bought back for a minimum.
+    held = size - health.failed + len(set_aside)
+    if pause:
+        bounds = [Hold(held, pause, Source.PAUSE), Ceiling(size, pause, Source.PAUSE)]
     if group.hold:
-        # Failed instances are about to be deleted, and must not be bought back for a minimum.
-        bounds.append(Hold(size - health.failed + len(set_aside), group.hold, Source.PROVIDER))
+        bounds.append(Hold(held, group.hold, Source.PROVIDER))
     if facts.dry_run:
         bounds.append(Hold(size, "dry run: its size is its minimum", Source.DRY_RUN))
     return decide(size, bounds), set_aside

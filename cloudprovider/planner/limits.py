@@ -13,6 +13,7 @@ _UNBOUNDED = 2**31 - 1
 class Source(enum.StrEnum):
     """Who asks for a bound. Bounds apply in this order."""
 
+    PAUSE = "pause"
     CONFIGURATION = "configuration"
     UNREMOVABLE = "unremovable"
     """Failed instances that cannot be deleted."""

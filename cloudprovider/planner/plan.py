@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cloudprovider.planner import budgets, floors, trials, unmet
+from cloudprovider.history import Notice
+from cloudprovider.planner import budgets, floors, preview, trials, unmet
 from cloudprovider.planner.facts import Facts, FloorRequest, Pool, pool_key
 from cloudprovider.planner.groups import GroupPlan, plan_alone
 from cloudprovider.planner.health import assess
 from cloudprovider.planner.limits import Floor, Source
 from cloudprovider.planner.machines import stage as machines
+from cloudprovider.planner.preview import Preview
 from cloudprovider.planner.prospects import STALLED, Backoffs, back_off
 from cloudprovider.planner.replacing.scope import Moment, Scope
-from cloudprovider.planner.replacing.stage import Notice, Replacing, Step
+from cloudprovider.planner.replacing.stage import Replacing, Step
 from cloudprovider.planner.room import Room
 from cloudprovider.problems import Problem
 
@@ -38,6 +40,7 @@ class Memory:
     """By pool. The empty name stands for the groups that are in none."""
     trying: trials.Trying = field(default_factory=trials.Trying)
     choices: machines.Choices = field(default_factory=machines.Choices)
+    preview: Preview = field(default_factory=Preview)
 
     @property
     def spare(self) -> set[str]:
@@ -126,6 +129,7 @@ class _Pass:
             replacing,
             trying,
             choices,
+            self._preview(backoffs, lines),
         )
         is_timed = bool(
             waits or facts.hosts is not None or facts.trials or choices.is_timed
@@ -148,7 +152,8 @@ class _Pass:
         for key, health in healths.items():
             last, obstacle = before.alone.get(key), obstacles.get(key)
             is_same = last and last.health is health and last.prospects.obstacle == obstacle
-            if not (last and is_same) or health.facts.refusals.times:
+            pause = facts.pause_of(health.facts.provided)
+            if not (last and is_same and last.pause == pause) or health.facts.refusals.times:
                 last = plan_alone(health, obstacle, facts)
             self._groups[key] = last
             if last.group.base:
@@ -229,6 +234,14 @@ class _Pass:
             after[name] = step.replacing
             notices += step.notices
         return after
+
+    def _preview(self, backoffs: Backoffs, lines: list[tuple[int, str]]) -> Preview:
+        facts, groups = self._facts, self._groups
+        if not (facts.dry_run and facts.is_ready) or facts.hosts is None:
+            return Preview(told=self._before.preview.told)
+        now = Moment(self._now, facts.loops)
+        scope = Scope(Pool(""), groups, groups, Room(), backoffs, facts, now)
+        return preview.step(scope, self._before.preview, lines)
 
     def _trials(self, lines: list[tuple[int, str]]) -> trials.Trying:
         def has_room(plan: GroupPlan) -> bool:

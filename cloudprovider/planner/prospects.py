@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cloudprovider.history import FAILURE_CURES
+from cloudprovider.history import cure_for
 from cloudprovider.model import FailureCause, InstanceState
 from cloudprovider.planner.health import Health
 from cloudprovider.problems import Problem
@@ -129,11 +129,11 @@ def _new_failures(
         cure = "It is tried again after a while. Its history has the cause"
         yield group.id, failure.time, own("its last increase failed", cure)
     elif creation.cause is FailureCause.STOCK_OUT and (offering := group.offering):
-        text, cure = f"{offering} is out of stock", FAILURE_CURES[creation.cause]
+        text, cure = f"{offering} is out of stock", cure_for(creation)
         yield offering, failure.time, Problem(str(offering), text, cure, code=Obstacle.STOCK_OUT)
     else:
         text = f"its last new machine failed with {creation.code}"
-        yield group.id, failure.time, own(text, FAILURE_CURES[creation.cause])
+        yield group.id, failure.time, own(text, cure_for(creation))
 
 
 def _has_later_machine(health: Health, backoff: Backoff) -> bool:

@@ -24,9 +24,7 @@ from cloudprovider.model import InstanceState, NodeGroup, Supply
 from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Source
-from cloudprovider.planner.room import (
-    lacking,
-)
+from cloudprovider.planner.room import lacking
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.pools.rooms import Increase, Leftover, in_pool, in_supply, require_within
 from cloudprovider.provider import MakesGroups, Provider, ReadsPools, SharesSupply
@@ -97,6 +95,9 @@ class Admission:
         """
         is_divisible = was_listed and not group.options.zero_or_max_node_scaling
         admitted = 0
+        if was_listed and self._pools.latest.facts.pause_of(group):
+            return 0
+        self.require_unpaused(group)
         try:
             count = self._still_offered(group, count) if is_divisible else count
             if count and (
@@ -111,6 +112,12 @@ class Admission:
             with self._admitting:
                 self._growing -= Counter({group.id: admitted})
         return admitted
+
+    def require_unpaused(self, group: NodeGroup, deleted: Collection[str] = ()) -> None:
+        """Instances that have failed may go all the same. Returns at once."""
+        pause = self._pools.latest.facts.pause_of(group)
+        if pause and not (deleted and _have_all_failed(group, deleted)):
+            raise FailedPreconditionError(f"{group.label} is {pause}; nothing was changed")
 
     def delete(
         self,

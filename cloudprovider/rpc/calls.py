@@ -5,13 +5,13 @@ even if the server is killed meanwhile. It gets an `audit` line before it is ans
 """
 
 import logging
-import queue
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from google.protobuf.message import DecodeError
 
@@ -24,17 +24,17 @@ from cloudprovider.errors import (
     UnavailableError,
 )
 from cloudprovider.fleet import Fleet
-from cloudprovider.history import EventKind
+from cloudprovider.history import EventKind, Notice
 from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.nodes import SIMULATED_PREFIX
-from cloudprovider.model import Node, NodeGroup
+from cloudprovider.model import Instance, Node, NodeGroup
 from cloudprovider.pools.admission import Admission
 from cloudprovider.pools.controller import PoolController
 from cloudprovider.provider import Provider, QueuesDeletions
-from cloudprovider.rpc import codec, refusals
+from cloudprovider.rpc import codec, reasons, refusals
 from cloudprovider.rpc.messages import Call, Outcome
+from cloudprovider.rpc.steps import Action, Steps
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
-from cloudprovider.runtime import logs
 from cloudprovider.runtime.logs import fields
 from cloudprovider.runtime.words import BUG
 from cloudprovider.runtime.workers import Workers
@@ -42,10 +42,7 @@ from cloudprovider.runtime.workers import Workers
 log = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
-Action = Callable[[], None]
-Step = Callable[[], Action]
 
-_LOG_WAIT = 0.1  # Seconds. Ample for a log that is being read, and little of a call's deadline.
 _MOST_NODES = 10_000
 _NODES_PER_LINE = 1000
 _RESERVED_SHARE = 0.001  # A reserved place costs nothing more, but a price must be above zero.
@@ -55,53 +52,27 @@ _Result = Future[bytes] | Future[None]
 _Start = Callable[[], _Result]
 
 
-class Steps:
-    """Lets calls wait for their log lines together, without a thread for each.
-
-    A step logs something, and returns what must follow once those lines are out. One thread runs
-    all the steps that are queued, waits once for the log, and then runs what follows each of them.
-
-    Neither a step nor its action may wait for anything.
-    """
-
-    def __init__(self) -> None:
-        self._queue = queue.SimpleQueue[Step | None]()
-        threading.Thread(target=self._run, name="call-steps", daemon=True).start()
-
-    def put(self, step: Step) -> None:
-        self._queue.put(step)
-
-    def close(self) -> None:
-        self._queue.put(None)
-
-    def _run(self) -> None:
-        while True:
-            steps = [self._queue.get()]
-            steps += [self._queue.get() for _ in range(self._queue.qsize())]
-            actions = [_attempt(step) for step in steps if step]
-            logs.drain(_LOG_WAIT)
-            for action in filter(None, actions):
-                _attempt(action)
-            if None in steps:
-                return
-
-
-def _attempt(function: Callable[[], _T]) -> _T | None:
-    try:
-        return function()
-    except Exception:  # One call's trouble must not stop the others.
-        log.exception(BUG, "a call")
-        return None
-
-
 @dataclass(slots=True)
 class _Effect:
     """What a change does if it is answered OK."""
 
-    group_id: str
+    group: NodeGroup
     verb: str
     added: int = 0
-    deleted: Sequence[str] = ()
+    why: str = ""
+    deleted: Mapping[str, "_Going"] = field(default_factory=dict)
+    """By the instance's id."""
+
+    @property
+    def going(self) -> dict[str, str]:
+        return {each.name: each.why for each in self.deleted.values()}
+
+
+class _Going(NamedTuple):
+    name: str
+    node: str
+    """Empty if the call names none."""
+    why: str
 
 
 @dataclass(slots=True)
@@ -136,6 +107,7 @@ class Calls:
         self._steps = Steps()
         # A thread each: in a pool, one stuck group's calls would starve the others.
         self._workers = Workers()
+        self._by_id: tuple[NodeGroup | None, Mapping[str, Instance]] = None, {}
         self._in_flight = 0
         self._call_ended = threading.Condition()
         # Each checks and logs its request, and returns what starts the work.
@@ -180,6 +152,7 @@ class Calls:
         outcome = _outcome_of(job, result)
         if job.effect:
             self._record(job.effect, outcome)
+            job.change.update(why=job.effect.why)
         if job.change:
             reason = {"reason": outcome.message} if outcome.message else {}
             log.log(
@@ -194,27 +167,40 @@ class Calls:
         return partial(self._pools.when_current, deliver) if job.change else deliver
 
     def _record(self, effect: _Effect, outcome: Outcome) -> None:
-        history, group_id, verb = self._fleet.history, effect.group_id, effect.verb
-        added, deleted = effect.added, effect.deleted
+        history, group_id, verb = self._fleet.history, effect.group.id, effect.verb
+        added, going = effect.added, effect.going
         if outcome.code != "OK":
-            history.change_ended(group_id, in_doubt=outcome.code == UnavailableError.code)
+            is_in_doubt = outcome.code == UnavailableError.code
+            history.change_ended(group_id, in_doubt=is_in_doubt, spared=going)
             details = {"detail": outcome.message, "hinders_growth": added > 0}
             history.record(group_id, EventKind.REFUSAL, f"VMs could not be {verb}", **details)
             return
-        count = abs(added) or len(deleted)
-        names = tuple(each.rpartition("/")[2][:100] for each in deleted[:3])
-        if self._fleet.dry_run:
+        if is_dry := self._fleet.dry_run:
             self._fleet.pretend(group_id, added)
-            verb, added, deleted = f"would be {verb}, but for the dry run", 0, ()
-        if count:
-            history.record(group_id, EventKind.CHANGE, verb, vms=count, names=names)
-        history.change_ended(group_id, added, deleted)
+            verb = f"would be {verb}, but for the dry run"
+        record = partial(history.record, group_id, EventKind.CHANGE, verb)
+        if added:
+            record(vms=abs(added), detail=effect.why, is_growth=added > 0)
+        for why, names in _by_reason(going).items():
+            record(vms=len(names), names=tuple(names), detail=why)
+        if is_dry:
+            history.change_ended(group_id, spared=going)
+            return
+        history.change_ended(group_id, added, effect.deleted)
+        history.note_deleted(effect.group.label, going)
+        history.notices += (
+            Notice(each.node, logging.INFO, "VMDeleted", f"has its VM deleted {each.why}")
+            for each in effect.deleted.values()
+            if each.node
+        )
 
     def _request(self, job: _Job, effect: _Effect, *lines: Mapping[str, object]) -> _Effect:
         for line in lines or [job.change]:
-            details = fields(**self._origin(job.call), **line)
+            details = fields(**self._origin(job.call), **line, why=effect.why)
             log.info("requested: %s", job.call.method, extra=details)
-        self._fleet.history.change_began(effect.group_id)
+        self._fleet.history.change_began(
+            effect.group.id, effect.why * (effect.added > 0), effect.going
+        )
         job.effect = effect
         return effect
 
@@ -237,7 +223,9 @@ class Calls:
         if reason:
             job.change.update(choice=reason)
             self._fleet.history.record(group.id, EventKind.CHOICE, "chosen", detail=reason)
-        effect = self._request(job, _Effect(group.id, "ordered", request.delta))
+        is_its = job.call.is_from_autoscaler
+        why = reasons.of_increase(self._pools.latest, group.id, is_from_autoscaler=is_its)
+        effect = self._request(job, _Effect(group, "ordered", request.delta, why))
         return self._threaded(self._grow, job, group, effect)
 
     def _grow(self, job: _Job, group: NodeGroup, effect: _Effect) -> None:
@@ -247,9 +235,7 @@ class Calls:
             group, count, call.deadline, was_listed=call.was_listed
         )
         if effect.added < count:
-            job.change.update(
-                added=effect.added, reason="the rest of the room went to other groups"
-            )
+            job.change.update(added=effect.added, reason="there is no room for the rest any more")
 
     def _delete(self, job: _Job) -> _Start:
         call = job.call
@@ -274,9 +260,12 @@ class Calls:
             (instance_id(each.providerID), _request_for(each, call)) for each in request.nodes
         ]
         self._membership.admit_deletion(group.id, requests)
-        starts = range(0, len(shown), _NODES_PER_LINE)
-        lines = ({"group": group.id, "nodes": shown[n : n + _NODES_PER_LINE]} for n in starts)
-        self._request(job, _Effect(group.id, "deleted", deleted=provider_ids), *lines)
+        self._admission.require_unpaused(group, provider_ids)
+        deleted = self._going(group, requests, request.nodes)
+        why = "; ".join(sorted({each.why for each in deleted.values()}))
+        parts = (shown[n : n + _NODES_PER_LINE] for n in range(0, len(shown), _NODES_PER_LINE))
+        lines = ({"group": group.id, "nodes": each} for each in parts)
+        self._request(job, _Effect(group, "deleted", 0, why, deleted), *lines)
         arguments = group.id, provider_ids, call.deadline
         send = (
             partial(self._queueing.queue_deletion, *arguments)
@@ -284,6 +273,22 @@ class Calls:
             else self._threaded(self._provider.delete, *arguments)
         )
         return partial(self._admission.delete, group, provider_ids, call.deadline, send)
+
+    def _going(
+        self,
+        group: NodeGroup,
+        requests: Sequence[tuple[str, Request]],
+        nodes: Sequence[pb.ExternalGrpcNode],
+    ) -> dict[str, _Going]:
+        if self._by_id[0] is not group:  # A thousand calls may come for one group at once.
+            self._by_id = group, {each.id: each for each in group.instances}
+        found = {}
+        for (key, request), node in zip(requests, nodes, strict=True):
+            instance = self._by_id[1].get(key)
+            name = instance.name if instance else key.rpartition("/")[2][:100]
+            why = reasons.of_deletion(instance, request, marks.mark_in(node.annotations))
+            found[key] = _Going(name, request.node_name[:253] * (not request.is_unregistered), why)
+        return found
 
     def _decrease(self, job: _Job) -> _Start:
         request = pb.NodeGroupDecreaseTargetSizeRequest.FromString(job.call.request)
@@ -293,7 +298,7 @@ class Calls:
         group = self._require_group(request.id)
         self._membership.admit_resize(group)
         job.on_refusal = partial(self._fleet.note_refusal, group.id, None)
-        self._request(job, _Effect(group.id, "cancelled", request.delta))
+        self._request(job, _Effect(group, "cancelled", request.delta, reasons.NEVER_CREATED))
         if self._fleet.dry_run and -request.delta <= self._fleet.facts().groups[group.id].pretended:
             return self._threaded(lambda: None)
         return self._threaded(self._provider.decrease, group.id, -request.delta, job.call.deadline)
@@ -354,6 +359,13 @@ def _require_same_group(request: pb.NodeGroupDeleteNodesRequest) -> None:
                 f"the annotation {marks.MARK} of {node.name[:300]!r} changed during its drain, so "
                 "nothing was deleted; the autoscaler may try again"
             )
+
+
+def _by_reason(reasons: Mapping[str, str]) -> Mapping[str, list[str]]:
+    names = defaultdict[str, list[str]](list)
+    for name, why in reasons.items():
+        names[why].append(name)
+    return names
 
 
 def _request_for(node: pb.ExternalGrpcNode, call: Call) -> Request:

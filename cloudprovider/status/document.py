@@ -3,6 +3,7 @@
 Its fields are public: one may be added, but none changed or removed without a new version.
 """
 
+import enum
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from cloudprovider.history import EventKind, Past
+from cloudprovider.history import Departure, EventKind, Past
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
 from cloudprovider.kubernetes.units import format_resource, parse_quantity
 from cloudprovider.model import (
@@ -34,8 +35,10 @@ from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.replacing import Progress
 from cloudprovider.status.snapshot import PoolStatus, Status
 
+_TO_KEEP = "To keep it once the dry run ends, raise its group's min, or pause that"
 _LOWERING_MIN: dict[str, str] = {
     Source.CONFIGURATION: "Lower min in node_groups",
+    Source.PAUSE: "End the pause",
     Source.PROVIDER: "`migscaler check` has the cure",
     Source.POOL_MIN: "Lower the pool's min, or wait for its signal to fall",
     Source.SIGNAL: "Wait for the signal and its cooldown, or change the signal",
@@ -44,6 +47,7 @@ _LOWERING_MIN: dict[str, str] = {
     Source.MEMBERSHIP: "`migscaler check` has the cure",
 }
 _RAISING_MAX: dict[str, str] = {
+    Source.PAUSE: "End the pause",
     Source.SUPPLY: "Have that limit raised, or add another kind of group",
     Source.POOL_MAX: "Raise max in pools",
     Source.POOL_MAX_CPUS: "Raise max_cpus in pools",
@@ -65,11 +69,18 @@ class Limit:
     reason: str
 
 
+class MachineState(enum.StrEnum):
+    RUNNING = "running"
+    CREATING = "creating"
+    DELETING = "deleting"
+    STOPPED = "stopped"
+
+
 @dataclass(frozen=True, slots=True)
 class MachineStatus:
     name: str
     provider_id: str
-    state: InstanceState
+    state: MachineState
     node: NodeState
     since: datetime | None
     """When it was first seen, unless it was there before the server."""
@@ -119,6 +130,9 @@ class GroupEvent:
     text: str
     cure: str
     hinders_growth: bool = False
+    is_growth: bool = False
+    since: datetime | None = None
+    """If it has been repeated, its first time. `time` is then its last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +182,10 @@ class GroupStatus:
     copies: Sequence[Copy] = ()
     """Those that do not exist."""
 
+    @property
+    def running(self) -> int:
+        return sum(each.state is MachineState.RUNNING for each in self.machines)
+
 
 @dataclass(frozen=True, slots=True)
 class Quota:
@@ -183,6 +201,7 @@ class CloudSummary:
     trouble_by_group: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
     trouble: Sequence[Problem] = ()
     quotas: Sequence[Quota] = ()
+    is_partial: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +221,14 @@ class Document:
     backoff: float = FIRST_BACKOFF
     """Seconds for which a group that got no VM is passed over at first."""
     replacing: Sequence[Progress] = ()
+    deleted: Sequence[Departure] = ()
+    """The latest first."""
+    would_delete: Sequence[Problem] = ()
+    """In a dry run. Each has a VM's name as its subject."""
+    is_partial: bool = False
+    """Some groups have not been read."""
+    namespace: str = ""
+    """Of its ConfigMaps. Empty without the view."""
 
 
 def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> Document:
@@ -233,6 +260,13 @@ def document_of(status: Status[object], cloud: CloudSummary, now: datetime) -> D
         signals=status.signals,
         backoff=plan.facts.first_backoff,
         replacing=status.replacing,
+        deleted=status.departures,
+        would_delete=[
+            Problem(name, f"would probably be deleted, since {why}", _TO_KEEP, code="would_delete")
+            for name, _, why in plan.memory.preview.vms.values()
+        ],
+        is_partial=cloud.is_partial or not plan.facts.is_ready,
+        namespace=cluster.namespace if cluster else "",
     )
 
 
@@ -275,8 +309,8 @@ def _group(
         machines=[_machine(each, past, outdated) for each in group.instances],
         trouble=trouble,
         history=[
-            GroupEvent(each.time, each.kind, str(each), each.cure, each.hinders_growth)
-            for each in past.events
+            GroupEvent(e.time, e.kind, str(e), e.cure, e.hinders_growth, e.is_growth, e.since)
+            for e in past.events
         ],
         is_left_alone=plan.is_left_alone,
         obstacle_cure=obstacle.cure if obstacle else "",
@@ -313,10 +347,11 @@ def _limit(size: int, bound: Bound | None, key: str) -> Limit:
 
 
 def _machine(instance: Instance, past: Past, outdated: Collection[str]) -> MachineStatus:
+    is_stopped = instance.is_off and instance.state is InstanceState.RUNNING
     return MachineStatus(
         name=instance.name,
         provider_id=instance.id,
-        state=instance.state,
+        state=MachineState.STOPPED if is_stopped else MachineState(instance.state.value),
         node=instance.node,
         since=instance.waiting_since or past.first_seen.get(instance.name),
         is_queued=instance.waiting_since is not None,
@@ -329,8 +364,10 @@ def cure_for_min(limit: Limit) -> str:
     return _LOWERING_MIN.get(limit.source, "")
 
 
-def cure_for_max(limit: Limit) -> str:
-    return _RAISING_MAX.get(limit.source, "Raise max in node_groups")
+def cure_for_max(group: GroupStatus) -> str:
+    """The provider knows best what limits the supply."""
+    own = (each.cure for each in group.trouble if each.code == group.max.source == Source.SUPPLY)
+    return next(own, "") or _RAISING_MAX.get(group.max.source, "Raise max in node_groups")
 
 
 def encode(document: Document) -> bytes:

@@ -159,6 +159,10 @@ class _Handler(MetricsHandler):
         else:
             self._send(self._reply(path, query))
 
+    def do_HEAD(self) -> None:  # noqa: N802
+        path, _, query = self.path.partition("?")
+        self._send(_Reply(200, b"") if path == "/metrics" else self._reply(path, query))
+
     def _reply(self, path: str, query: str) -> _Reply:
         match path:
             case "/healthz" | "/readyz" if part := self.server.stuck_part():
@@ -195,9 +199,11 @@ class _Handler(MetricsHandler):
         self.send_header("Content-Security-Policy", reply.policy)
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Cache-Control", "no-store")
-        self.send_header("Content-Length", str(len(reply.body)))
+        if reply.body:  # That of the metrics is not known until they are collected.
+            self.send_header("Content-Length", str(len(reply.body)))
         self.end_headers()
-        self.wfile.write(reply.body)
+        if self.command != "HEAD":
+            self.wfile.write(reply.body)
 
 
 def _page_number(text: str) -> int:

@@ -111,6 +111,7 @@ def _of_groups(plan: Plan, histories: Mapping[str, Past]) -> Iterator[Metric]:
         ("max_size", "The maximum.", [p.limits.allowed for p in plans]),
         ("hourly_cost_dollars", "What its machines cost now.", [g.hourly_cost for g in groups]),
         ("left_alone", "1 while its VMs seem to be others'.", [p.is_left_alone for p in plans]),
+        ("paused", "1 while it is paused.", [bool(p.pause) for p in plans]),
         ("withheld", "VMs hidden from the autoscaler.", [len(p.ties.withheld) for p in plans]),
         ("outdated", "VMs on an earlier template.", [len(plan.facts.outdated(g)) for g in groups]),
     ):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from cloudprovider.config.reloader import ReloadStatus
-from cloudprovider.history import Past
+from cloudprovider.history import Departure, Past
 from cloudprovider.kubernetes.observation import ClusterStatus, NodeReport
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.facts import Pool
@@ -79,6 +79,7 @@ class Status(Generic[CloudT_co]):
     """USD since the start, by pool and by whether it was for spot machines."""
     ties: Mapping[str, NodeReport] = field(default_factory=dict)
     """By group id, how its machines are tied to Nodes."""
+    departures: Sequence[Departure] = ()
 
     @cached_property
     def pools(self) -> list[PoolStatus]:

@@ -1,4 +1,5 @@
-"""Answers `migscaler why`, from the status document and a few Kubernetes objects. No I/O.
+"""Answers `migscaler why`, from the status document and some of Kubernetes' objects.
 
-It explains what migscaler knows, and names what it does not judge.
+Only `sources` does I/O. With it, `subjects` finds the pod and `surroundings` what bears on that.
+`pod`, `node` and `group` give the answers. Where something is not judged, they say so.
 """

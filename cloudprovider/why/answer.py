@@ -6,6 +6,9 @@ from datetime import datetime
 
 from cloudprovider.planner.prospects import LONGEST_BACKOFF
 from cloudprovider.status.document import Document
+from cloudprovider.why.objects import Event
+
+_MOST_EVENTS, _LONGEST_EVENT = 5, 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,13 @@ class Answer:
     history: Sequence[Line] = ()
     """The latest first, each with its time as the subject."""
     not_judged: Sequence[str] = ()
+
+
+def history_of(events: Sequence[Event]) -> list[Line]:
+    return [
+        Line(f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.reason, each.message[:_LONGEST_EVENT])
+        for each in events[:_MOST_EVENTS]
+    ]
 
 
 def moment(time: datetime, now: datetime) -> str:

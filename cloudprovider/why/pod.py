@@ -1,13 +1,14 @@
 """Why a pod has no node."""
 
 import enum
-from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from cloudprovider.cluster.objects import EXPENDABLE_BELOW, Pod, PodSpec
+from cloudprovider.cluster.objects import EXPENDABLE_BELOW, Pod
 from cloudprovider.kubernetes.leeway import Leeway
 from cloudprovider.kubernetes.scheduling import Needs
-from cloudprovider.model import Certainty, InstanceState, NodeState
+from cloudprovider.model import Certainty, NodeState
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.prospects import LONGEST_BACKOFF, Obstacle
 from cloudprovider.runtime.words import counted
@@ -15,20 +16,21 @@ from cloudprovider.status.document import (
     Document,
     GroupEvent,
     GroupStatus,
+    MachineState,
     MachineStatus,
     cure_for_max,
 )
-from cloudprovider.why.answer import Answer, Line, backoff_cure, moment
+from cloudprovider.why.answer import Answer, Line, backoff_cure, history_of, moment
 from cloudprovider.why.autoscaler import AutoscalerStatus
-from cloudprovider.why.scheduling import Miss, misses
+from cloudprovider.why.fit import Fit
+from cloudprovider.why.scheduling import Miss, distance_of
+from cloudprovider.why.surroundings import Surroundings
 
 _SILENT = timedelta(minutes=2)
 _REGISTERING = timedelta(minutes=2)  # A guess, for a server that does not see the Nodes.
 _DESCRIBE = "Unless a trial VM is bought there soon, describe its nodes under the entry's template"
-_ALWAYS_UNJUDGED = (
-    "the room that DaemonSets take",
-    "the autoscaler's limits for the whole cluster",
-)
+_UNJUDGED = ("the autoscaler's limits for the whole cluster",)
+_OVERDUE = timedelta(minutes=2)  # A dozen of its loops.
 
 
 class Status(enum.StrEnum):
@@ -41,23 +43,66 @@ class Status(enum.StrEnum):
     RULED_OUT = "ruled_out"
 
 
-def why_pod(pod: Pod, document: Document, autoscaler: AutoscalerStatus | None) -> Answer:
+class _Judged(NamedTuple):
+    line: Line
+    group: GroupStatus
+    distance: float = 0.0
+    """How far the group is from fitting."""
+    doubt: str = ""
+    """What may keep the pod off a node that seems to fit it."""
+
+    @property
+    def is_doubted(self) -> bool:
+        return bool(self.doubt) and self.line.status in (Status.ON_ITS_WAY, Status.CAN_GROW)
+
+    @property
+    def order(self) -> tuple[int, bool, float, int, float]:
+        status = Status.CAN_GROW if self.is_doubted else Status(self.line.status)
+        hope, group = list(Status).index(status), self.group
+        return hope, self.is_doubted, self.distance, -group.priority, group.node_price
+
+    @property
+    def shown(self) -> Line:
+        if not self.is_doubted:
+            return self.line
+        cure = "The pod's events show what the autoscaler makes of it"
+        return Line(self.line.subject, Status.UNSURE, f"{self.doubt}. Else {self.line.text}", cure)
+
+
+def why_pod(
+    pod: Pod, around: Surroundings, document: Document, autoscaler: AutoscalerStatus | None
+) -> Answer:
+    history = history_of(around.events)
     if answer := _needs_no_new_node(pod):
-        return answer
-    needs = pod.spec.needs()
-    judged = [(*_judge(needs, group, document, autoscaler), group) for group in document.groups]
-    judged += [(*_judge_copies(needs, e), e) for e in document.groups if e.copies]
-    judged.sort(
-        key=lambda each: (
-            list(Status).index(Status(each[1].status)),
-            each[0],
-            -each[2].priority,
-            each[2].node_price,
+        return replace(answer, history=history)
+    fit = Fit(pod.spec, around)
+    judged = [_judge(fit, group, document, autoscaler) for group in document.groups]
+    judged += [_judge_copies(fit, each) for each in document.groups if each.copies]
+    lines = [each.shown for each in sorted(judged, key=lambda each: each.order)]
+    verdict = _verdict(lines, document, autoscaler)
+    if around.blockers and verdict[0] not in (Status.HELD, Status.RULED_OUT):
+        verdict = around.blockers[0].code, around.blockers[0].text, around.blockers[0].cure
+    elif verdict[0] == Status.CAN_GROW:
+        verdict = _despite(lines[0], around, document.time) or verdict
+    lines += (Line("pod", e.code, e.text, e.cure) for e in around.blockers if e.text != verdict[1])
+    return Answer(*verdict, lines, history, _UNJUDGED)
+
+
+def _despite(best: Line, around: Surroundings, now: datetime) -> tuple[str, str, str] | None:
+    """If the autoscaler has had its chance to grow that group."""
+    text = f"Cannot tell what stops it: {best.subject.rpartition('/')[2]} could grow for it, but"
+    cure = "Unless that has just changed, read the autoscaler's log, with --v=4"
+    last = next((each for each in around.events if each.reason.endswith("ScaleUp")), None)
+    if last and last.reason == "NotTriggerScaleUp":
+        said = f"at {moment(last.time, now)}, the autoscaler said: {last.message}"
+        return Status.UNSURE, f"{text} {said}", cure
+    if around.waiting_since and now - around.waiting_since > _OVERDUE:
+        return (
+            Status.UNSURE,
+            f"{text} it has waited since {moment(around.waiting_since, now)}",
+            cure,
         )
-    )
-    lines = [line for _, line, _ in judged]
-    status, verdict, cure = _verdict(lines, document, autoscaler)
-    return Answer(status, verdict, cure, lines, not_judged=[*_unjudged(pod.spec)])
+    return None
 
 
 def _needs_no_new_node(pod: Pod) -> Answer | None:
@@ -76,38 +121,41 @@ def _needs_no_new_node(pod: Pod) -> Answer | None:
 
 
 def _judge(
-    needs: Needs, group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
-) -> tuple[float, Line]:
-    """With how far the group is from fitting."""
+    fit: Fit, group: GroupStatus, document: Document, autoscaler: AutoscalerStatus | None
+) -> _Judged:
     if not group.next_node.is_known:
         text = "its template cannot be read, so the autoscaler grows it only by copying a real node"
-        return 1, Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
-    if found := misses(needs, group.next_node.as_template()):
-        return _distance(found), _missed(needs, group, found)
+        line = Line(group.path, Status.RULED_OUT, text, "`migscaler check` has the cure")
+        return _Judged(line, group, 1)
+    node = group.next_node.as_template()
+    if found := fit.misses(node, group):
+        return _Judged(_missed(fit.needs, group, found), group, distance_of(found))
     status, text, cure = _chance(group, document, autoscaler)
     if overdue := next((e for e in group.machines if _is_overdue(e, group, document.time)), None):
         minutes = group.provision_time / 60
         text += f"; also, {overdue.name} has no Node after more than {minutes:.3g} minutes"
         cure = ". ".join(filter(None, (cure, "Read that VM's serial console")))
-    return 0, Line(group.path, status, text, cure)
+    doubt = next(fit.doubts(node, group), "")
+    return _Judged(Line(group.path, status, text, cure), group, doubt=doubt)
 
 
-def _judge_copies(needs: Needs, base: GroupStatus) -> tuple[float, Line]:
+def _judge_copies(fit: Fit, base: GroupStatus) -> _Judged:
     subject, copies = f"a copy of {base.name}", sorted(base.copies, key=lambda each: each.price)
     nodes = [each.next_node(base.next_node).as_template() for each in copies]
-    if not (fitting := [e for e, node in zip(copies, nodes, strict=True) if needs.fits(node)]):
-        found = min((misses(needs, node) for node in nodes), key=_distance)
+    empty = replace(base, machines=(), zone="")
+    misses = [fit.misses(node, empty) for node in nodes]
+    if not (fitting := [n for n, found in enumerate(misses) if not found]):
+        found = min(misses, key=distance_of)
         cure = "Correct the pod, or allow more in the pool's `machines`"
-        return _distance(found), Line(subject, Status.RULED_OUT, _told_misses(found), cure)
-    if not (cheapest := next((each for each in fitting if each.has_room), None)):
+        line = Line(subject, Status.RULED_OUT, _told_misses(found), cure)
+        return _Judged(line, base, distance_of(found))
+    if (first := next((n for n in fitting if copies[n].has_room), None)) is None:
         text = "each machine that it fits has failed lately, or has no room under a limit"
-        return 0, Line(subject, Status.HELD, text, "Wait, or raise the pool's limits or the quotas")
-    text = f"it fits {counted(len(fitting), 'machine')}; the cheapest is {cheapest.machine}"
-    return 0, Line(subject, Status.CAN_GROW, text)
-
-
-def _distance(found: list[Miss]) -> float:
-    return sum(each.distance for each in found)
+        cure = "Wait, or raise the pool's limits or the quotas"
+        return _Judged(Line(subject, Status.HELD, text, cure), base)
+    text = f"it fits {counted(len(fitting), 'machine')}; the cheapest is {copies[first].machine}"
+    doubt = next(fit.doubts(nodes[first], empty), "")
+    return _Judged(Line(subject, Status.CAN_GROW, text), base, doubt=doubt)
 
 
 def _told_misses(found: list[Miss]) -> str:
@@ -137,8 +185,9 @@ def _chance(
         return Status.ON_ITS_WAY, _on_their_way(coming, now), cure
     is_chosen_for = group.max.source == Source.MACHINES
     if group.size >= group.max.size and not is_chosen_for:
-        text = f"it is at its max of {group.max.size}: {group.max.reason}"
-        return Status.HELD, text, cure_for_max(group.max)
+        limit = "" if group.max.source == Source.PAUSE else f"at its max of {group.max.size}: "
+        text = f"it is {limit}{group.max.reason}"
+        return Status.HELD, text, cure_for_max(group)
     setbacks = (each for each in group.history if each.hinders_growth)
     last = next((each for each in setbacks if now - each.time < backoff * LONGEST_BACKOFF), None)
     if autoscaler and group.id in autoscaler.backoffs:
@@ -162,19 +211,19 @@ def _chance(
 def _is_coming(machine: MachineStatus, group: GroupStatus, now: datetime) -> bool:
     if (
         machine.failure
-        or machine.state is InstanceState.DELETING
+        or machine.state in (MachineState.DELETING, MachineState.STOPPED)
         or _is_overdue(machine, group, now)
     ):
         return False
     if machine.node in (NodeState.UNKNOWN, NodeState.UNREAD):
         is_new = machine.since is not None and now - machine.since < _REGISTERING
-        return machine.state is InstanceState.CREATING or is_new
+        return machine.state is MachineState.CREATING or is_new
     return machine.node in (NodeState.ABSENT, NodeState.STARTING)
 
 
 def _is_overdue(machine: MachineStatus, group: GroupStatus, now: datetime) -> bool:
     """The autoscaler no longer waits for such a VM, and keeps it if the group is at its min."""
-    is_unregistered = machine.state is InstanceState.RUNNING and machine.node is NodeState.ABSENT
+    is_unregistered = machine.state is MachineState.RUNNING and machine.node is NodeState.ABSENT
     return is_unregistered and (now - (machine.since or now)).total_seconds() > group.provision_time
 
 
@@ -182,7 +231,7 @@ def _on_their_way(machines: list[MachineStatus], now: datetime) -> str:
     first = min(machines, key=lambda each: each.since or now)
     if first.is_queued:
         stage = "is queued for capacity"
-    elif first.state is InstanceState.CREATING:
+    elif first.state is MachineState.CREATING:
         stage = "is being created"
     else:
         stages = {
@@ -196,7 +245,8 @@ def _on_their_way(machines: list[MachineStatus], now: datetime) -> str:
 
 
 def _told(event: GroupEvent, now: datetime) -> str:
-    return f"at {moment(event.time, now)}, {event.text}"
+    start = f"from {event.since:%H:%M:%S} until" if event.since else "at"
+    return f"{start} {moment(event.time, now)}, {event.text}"
 
 
 def _verdict(
@@ -237,20 +287,5 @@ def _verdict(
             f"{could}, but the autoscaler {seen}",
             "Check that it runs, and read its log",
         )
-    cure = "If it does not within a minute, the pod's events say why: see what is not judged here"
+    cure = "If it does not within a minute, ask again"
     return best.status, f"{could}, and nothing here stops the autoscaler", cure
-
-
-def _unjudged(spec: PodSpec) -> Iterator[str]:
-    """What the pod has comes first."""
-    claims = ("persistentVolumeClaim", "ephemeral")
-    topics = {
-        "pod affinity": spec.affinity.pod_affinity or spec.affinity.pod_anti_affinity,
-        "topology spread": spec.topology_spread_constraints,
-        "volumes": any(kind in each for each in spec.volumes for kind in claims),
-        "host ports": any("hostPort" in port for each in spec.containers for port in each.ports),
-        "resource claims": spec.resource_claims,
-    }
-    yield from (f"{topic} (which this pod has)" for topic, has in topics.items() if has)
-    yield from (topic for topic, has in topics.items() if not has)
-    yield from _ALWAYS_UNJUDGED

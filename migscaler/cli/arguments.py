@@ -36,6 +36,9 @@ prices_app = typer.Typer(help="Show and refresh prices.", no_args_is_help=True)
 app.add_typer(prices_app, name="prices")
 
 _Kubeconfig = Annotated[Path | None, file_option("Absent: cluster.kubeconfig, or $KUBECONFIG.")]
+_Server = Annotated[str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")]
+_Paused = Annotated[str, typer.Argument(metavar="group/NAME|pool/NAME")]
+_KINDS = "KIND is pod, deployment, statefulset, job, cronjob, node or group."
 _TestCluster = Annotated[
     Path | None, file_option("Register a Node for each running VM in this test cluster.")
 ]
@@ -194,11 +197,12 @@ def check(
 def autoscaler_flags(
     loaded: "LoadedConfig",
     explain: Annotated[bool, typer.Option("--explain", help="Say why each is needed.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="For `serve --dry-run`.")] = False,
 ) -> None:
     """Print the flags that cluster-autoscaler needs for this configuration, one a line."""
     from migscaler.commands.autoscaler_flags import autoscaler_flags
 
-    autoscaler_flags(loaded.config, explain=explain)
+    autoscaler_flags(loaded.config, explain=explain, dry_run=dry_run)
 
 
 @app.command()
@@ -238,21 +242,19 @@ def template(
 @with_flags
 def why(
     flags: ConfigFlags,
-    subject: Annotated[str, typer.Argument(metavar="pod/NAME|node/NAME|group/NAME")],
+    subject: Annotated[str, typer.Argument(metavar="KIND/NAME", help=_KINDS)],
     namespace: Annotated[
         str | None, typer.Option("--namespace", "-n", help="The pod's. Absent: the kubeconfig's.")
     ] = None,
     file: Annotated[
-        Path | None, file_option("Take the pod from this manifest.", "--file", "-f")
+        Path | None, file_option("Take the pod or workload from these manifests.", "--file", "-f")
     ] = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Absent: server.http_listen.")
-    ] = None,
+    server: _Server = None,
     kubeconfig: _Kubeconfig = None,
     output: Format = Output.TEXT,
 ) -> None:
     """Say why a pod has no node, why a node stays, or what limits a group and what it has met."""
-    loaded = flags.loader().load() if flags != ConfigFlags() or not server else None
+    loaded = _load_unless_asking(flags, server)
 
     from migscaler.commands.why import Question, why
 
@@ -275,14 +277,58 @@ def replace(
 
 
 @app.command()
+@with_flags
+def pause(
+    flags: ConfigFlags, subject: _Paused, server: _Server = None, kubeconfig: _Kubeconfig = None
+) -> None:
+    """Keep a group or a pool from growing, shrinking and replacing nodes, until it is resumed."""
+    from migscaler.commands.pause import set_pause
+
+    set_pause(subject, server, kubeconfig, _load_unless_asking(flags, server), is_on=True)
+
+
+@app.command()
+@with_flags
+def resume(
+    flags: ConfigFlags, subject: _Paused, server: _Server = None, kubeconfig: _Kubeconfig = None
+) -> None:
+    """End what `pause` has begun."""
+    from migscaler.commands.pause import set_pause
+
+    set_pause(subject, server, kubeconfig, _load_unless_asking(flags, server), is_on=False)
+
+
+@app.command()
 @with_config
 def cost(
-    loaded: "LoadedConfig", kubeconfig: _Kubeconfig = None, output: Format = Output.TEXT
+    loaded: "LoadedConfig",
+    by: Annotated[
+        str | None, typer.Option(metavar="namespace|label:KEY", help="Share it out among pods.")
+    ] = None,
+    kubeconfig: _Kubeconfig = None,
+    output: Format = Output.TEXT,
 ) -> None:
     """Show what each pool and group costs now, and how much of that no pod requests."""
-    from migscaler.commands.cost import cost
+    from migscaler.commands.cost import cost, cost_by
 
-    cost(loaded, kubeconfig, as_json=output is Output.JSON)
+    if by is None:
+        cost(loaded, kubeconfig, as_json=output is Output.JSON)
+    else:
+        cost_by(loaded, kubeconfig, by, as_json=output is Output.JSON)
+
+
+@app.command()
+@with_config
+def uninstall(
+    loaded: "LoadedConfig",
+    yes: Annotated[bool, typer.Option("--yes", help="Remove it.")] = False,
+    kubeconfig: _Kubeconfig = None,
+) -> None:
+    """Show what migscaler has left in the cluster and the project. No VM is ever deleted."""
+    from migscaler.commands.uninstall import uninstall
+
+    if not uninstall(loaded, kubeconfig, removes=yes):
+        raise typer.Exit(1)
 
 
 @prices_app.command("show")
@@ -292,6 +338,15 @@ def prices_show(loaded: "LoadedConfig", output: Format = Output.TEXT) -> None:
     from migscaler.commands.prices import show
 
     show(loaded, as_json=output is Output.JSON)
+
+
+@prices_app.command("opencost")
+@with_config
+def prices_opencost(loaded: "LoadedConfig") -> None:
+    """Print each group's price as a file for OpenCost's CSV provider."""
+    from migscaler.commands.prices import opencost
+
+    opencost(loaded)
 
 
 @prices_app.command("update")
@@ -306,6 +361,11 @@ def prices_update(
 
     with loaded.placing_errors():
         update(loaded, out)
+
+
+def _load_unless_asking(flags: ConfigFlags, server: str | None) -> "LoadedConfig | None":
+    """A server's address alone will do."""
+    return flags.loader().load() if flags != ConfigFlags() or not server else None
 
 
 def _stop_on_signal() -> threading.Event:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloudprovider.cluster.settings import ClusterSettings
-from cloudprovider.kubernetes.labels import BALANCING, OUTDATED
+from cloudprovider.kubernetes.labels import BALANCING, CAPACITY_TYPE, GROUP, OUTDATED
 from migscaler.config import Config, ServerSettings
 from providers.gce.prediction.node import DISK_ZONE_LABEL
 
@@ -28,14 +28,15 @@ class Flag:
         return f"--{self.name}={self.value}"
 
 
-def autoscaler_flags(config: Config, *, explain: bool) -> None:
+def autoscaler_flags(config: Config, *, explain: bool, dry_run: bool) -> None:
+    flags = flags_for(config, dry_run=dry_run)
     if explain:
-        print("\n\n".join(f"{_comment(each.reason)}\n{each}" for each in flags_for(config)))
+        print("\n\n".join(f"{_comment(each.reason)}\n{each}" for each in flags))
     else:
-        print(*flags_for(config), sep="\n")
+        print(*flags, sep="\n")
 
 
-def flags_for(config: Config) -> Iterator[Flag]:
+def flags_for(config: Config, *, dry_run: bool = False) -> Iterator[Flag]:
     yield Flag(
         "cloud-provider",
         "externalgrpc",
@@ -61,7 +62,12 @@ def flags_for(config: Config) -> Iterator[Flag]:
             "all shrinking for ten minutes. It needs cluster-autoscaler 1.30 or later.",
             since=30,
         )
-    yield _balancing(config.cluster)
+    if dry_run and config.cluster and config.cluster.label_nodes:
+        reason = f"A dry run labels no Node, so {BALANCING} would balance no group that has one."
+        for label in (DISK_ZONE_LABEL, GROUP, BALANCING, CAPACITY_TYPE, OUTDATED):
+            yield Flag("balancing-ignore-label", label, reason)
+    else:
+        yield _balancing(config.cluster)
     if config.cluster and config.cluster.label_nodes is None:
         reason = "This label would set a group apart while it has outdated nodes."
         yield Flag("balancing-ignore-label", OUTDATED, reason)

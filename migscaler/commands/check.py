@@ -167,8 +167,7 @@ def _cloud(loaded: LoadedConfig) -> Iterator[Problem]:
         for group in (each.group for each in fleet.facts().groups.values()):
             yield fine(group.label, f"its prediction is {group.template.certainty}")
             yield from doubts_about(group)
-        if not cluster or cluster.problem:
-            yield from _left_alone_by_server(loaded.config.server)
+        yield from _of_server(loaded.config.server, has_nodes=bool(cluster and not cluster.problem))
     signals = read_signals(loaded, fleet)
     yield from _of_pools(loaded.config, fleet.groups(), signals)
     for status, block in zip(signals, _signal_blocks(loaded), strict=True):
@@ -198,12 +197,14 @@ def _of_cluster(
             yield from (*each.details, *each.warnings)
 
 
-def _left_alone_by_server(server: ServerSettings) -> Iterator[Problem]:
+def _of_server(server: ServerSettings, *, has_nodes: bool) -> Iterator[Problem]:
     """Without the Nodes, only a server that the autoscaler calls knows whose the VMs are."""
     from migscaler.commands.lookups import document_from
 
-    document = document_from(server)
-    for group in (each for each in document.groups if each.is_left_alone) if document else ():
+    if not (document := document_from(server)):
+        return
+    yield from document.would_delete
+    for group in (each for each in document.groups if each.is_left_alone and not has_nodes):
         yield from (each for each in group.trouble if each.level is Level.FAILURE)
 
 

@@ -4,12 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from cloudprovider.cluster.draining import ON_A_NODE, bound_pod
+from cloudprovider.cluster.matching import match
+from cloudprovider.cluster.nodes import NODES, ClusterNode
+from cloudprovider.cluster.pods import PODS
 from cloudprovider.cluster.session import Session
+from cloudprovider.cluster.settings import check_cost_key
 from cloudprovider.cost import breakdown
 from cloudprovider.cost.best_machines import Best, best_for
 from cloudprovider.cost.breakdown import Breakdown
+from cloudprovider.cost.shares import shares_of
 from cloudprovider.cost.usage import Usage, read_usage
-from cloudprovider.errors import ProviderError
+from cloudprovider.errors import InputError, ProviderError, UnavailableError
 from cloudprovider.model import NodeGroup
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
@@ -69,6 +75,44 @@ def cost(loaded: LoadedConfig, kubeconfig: Path | None, *, as_json: bool) -> Non
         print()
         rows = ([each.name, _location(each), _listed(machines[each.id])] for each in better)
         print_table(("GROUP", "LOCATION", "BEST MACHINES"), rows)
+    _print_caveats(caveats)
+
+
+def cost_by(loaded: LoadedConfig, kubeconfig: Path | None, key: str, *, as_json: bool) -> None:
+    try:
+        check_cost_key(key)
+    except ValueError as error:
+        raise InputError(f"--by: {error}") from None
+    status = read_all(loaded, with_plan=False)[1]
+    groups, caveats = [each.group for each in status.plan.groups.values()], list(_caveats(status))
+    own = loaded.config.cluster.kubeconfig if loaded.config.cluster else None
+    instances = [each for group in groups for each in group.instances]
+    try:
+        with Session(kubeconfig or own, Clock()).connect() as api:
+            nodes = match(instances, map(ClusterNode.of, api.items(NODES))).nodes
+            pods = filter(None, map(bound_pod, api.items(PODS, ON_A_NODE)))
+            shares = shares_of(groups, pods, nodes, key)
+    except RequestError as error:
+        raise UnavailableError(f"cannot read the pods: {about_cluster(error)}") from None
+    total = sum(each.hourly_cost for each in groups)
+    if as_json:
+        rows = [{"name": name or None, "hourly": usd} for name, usd in shares.by_name.items()]
+        print_json(
+            {"by": key, "shares": rows, "idle": shares.idle, "total": total, "caveats": caveats}
+        )
+        return
+    named = [(name or "(none)", usd) for name, usd in shares.by_name.items()]
+    print_table(
+        (key.removeprefix("label:").upper(), "USD/HOUR", "USD/MONTH", "SHARE"),
+        (
+            [name, f"{usd:.4f}", f"{usd * HOURS_A_MONTH:,.0f}", f"{usd / (total or 1):.0%}"]
+            for name, usd in (*named, ("(idle)", shares.idle), ("(total)", total))
+        ),
+    )
+    _print_caveats(caveats)
+
+
+def _print_caveats(caveats: Sequence[str]) -> None:
     if caveats:
         print("", *(printable(sentence(each)) for each in caveats), sep="\n")
 

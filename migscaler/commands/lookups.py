@@ -9,13 +9,15 @@ import requests
 
 from cloudprovider.cluster.errors import ForbiddenError, KubeconfigError, NoCredentialsError
 from cloudprovider.config import quoting
-from cloudprovider.errors import InputError
+from cloudprovider.errors import InputError, UnavailableError
 from cloudprovider.runtime import replies, trust
+from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.connections import bounded
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.words import either, near
-from cloudprovider.status.document import Document, decode
+from cloudprovider.status.document import Document, decode, document_of
 from migscaler.config import ServerSettings
+from migscaler.config_loader import LoadedConfig
 from providers.gce.model.names import MigRef
 
 _SERVER_WAIT = 10.0
@@ -48,6 +50,33 @@ def document_from(server: ServerSettings) -> Document | None:
     with contextlib.suppress(RequestError):
         return read_document(f"http://{server.http_listen.local}") if server.http_listen else None
     return None
+
+
+def check_server(url: str | None) -> None:
+    if url and not re.fullmatch(r"(https?://)?[-\w.:\[\]]+(/[-\w./:]*)?", url):
+        raise InputError("--server: must be a URL such as http://127.0.0.1:8087, with no password")
+
+
+def find_document(server: str | None, loaded: LoadedConfig | None) -> tuple[Document, str]:
+    """From the server. Or else from the cloud itself, and then with why."""
+    address = loaded.config.server.http_listen if loaded else None
+    url = server or (str(address.local) if address else "")
+    url = (url if "://" in url or not url else f"http://{url}").rstrip("/")
+    try:
+        if not url:
+            raise RequestError("has no address; set server.http_listen, or give --server")
+        return read_document(url), ""
+    except RequestError as error:
+        problem = f"the server{f' at {url}' if url else ''} {error}"
+    if not loaded:
+        raise UnavailableError(f"{problem}. With --config, it could be done without")
+    # Only now, so that an answer from the server does not wait for Google's client to load.
+    from migscaler.snapshot import read_status
+    from providers.gce.provider import summary_of
+
+    with loaded.placing_errors():
+        status = read_status(loaded, with_plan=True)
+    return document_of(status, summary_of(status.cloud), Clock().now()), problem
 
 
 def read_document(url: str) -> Document:

@@ -1,5 +1,6 @@
-"""`migscaler prices show` and `migscaler prices update`."""
+"""`migscaler prices`: `show`, `opencost` and `update`."""
 
+import csv
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,15 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from cloudprovider.errors import InputError
+from cloudprovider.kubernetes.labels import GROUP
 from cloudprovider.runtime.clock import Clock
 from cloudprovider.runtime.logs import printable
 from migscaler.commands.output import print_json, print_table
 from migscaler.config_loader import LoadedConfig
 from migscaler.snapshot import read_status
+from providers.gce.model.names import MigRef, region_of
 from providers.gce.prices.files import load_rates, save_rates, shipped_rates
 from providers.gce.prices.pricelist import Price
 from providers.gce.prices.update import update_rates
 from providers.gce.provider import GroupState, connect, get_catalog_page
+
+_OPENCOST_COLUMNS = """EndTimestamp InstanceID Region AssetClass InstanceIDField InstanceType
+    MarketPriceHourly Version"""
 
 
 def show(loaded: LoadedConfig, *, as_json: bool) -> None:
@@ -50,6 +56,26 @@ def _rows(report: dict[str, Any]) -> Iterator[Sequence[object]]:
         yield name, part["name"], part["quantity"], f"{part['hourly']:.4f}", part["date"], note
     date, note = ("", "set by `price`") if report["overridden"] else (report["date"], "")
     yield name, "total", "", f"{report['hourly']:.4f}", date, note
+
+
+def opencost(loaded: LoadedConfig) -> None:
+    """By the group's label, since OpenCost reads the file only hourly, and nodes come and go."""
+    if not (loaded.config.cluster and loaded.config.cluster.label_nodes):
+        raise InputError(f"OpenCost needs the Nodes' label {GROUP}", "set cluster.label_nodes")
+    facts = read_status(loaded).plan.facts
+    copies = (each for some in facts.variants.values() for each in some.values())
+    prices = {
+        (region_of(MigRef.parse(each.id).location), each.name): each.hourly_price
+        for each in sorted((*copies, *facts.provided), key=lambda each: each.hourly_price)
+    }
+    # Not every Node has the region's label, so that counts only where it must.
+    has_twins = len({name for _, name in prices}) < len(prices)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(_OPENCOST_COLUMNS.split())
+    for (region, name), hourly in sorted(prices.items()):
+        # With a real instance type, OpenCost would average spot and on-demand.
+        place, field = region * has_twins, f"metadata.labels.{GROUP}"
+        table.writerow(["", name, place, "node", field, "any", f"{hourly:.6f}", ""])
 
 
 def update(loaded: LoadedConfig, out: Path | None) -> None:

@@ -30,6 +30,7 @@ from providers.gce.config import Draft, GceConfig
 from providers.gce.config.machines import MachineSettings
 from providers.gce.config.settings import GceSettings
 from providers.gce.groups.advice import about_catalog, cure_for
+from providers.gce.groups.authors import Authors
 from providers.gce.groups.discovery import Discovery, selector_for
 from providers.gce.groups.failures import FailureReader
 from providers.gce.groups.group import Group
@@ -40,6 +41,7 @@ from providers.gce.groups.state import GroupState
 from providers.gce.making.bases import Bases
 from providers.gce.making.changes import Tasks
 from providers.gce.making.copier import Copier
+from providers.gce.making.leftovers import Leftovers
 from providers.gce.making.maker import Maker
 from providers.gce.making.remover import Remover
 from providers.gce.model.machines import GPU_TYPES
@@ -61,6 +63,7 @@ __all__ = [
     "draft_for",
     "findings_of",
     "get_catalog_page",
+    "leftovers_of",
     "metrics_of",
     "problems_of",
     "summary_of",
@@ -92,7 +95,16 @@ def draft_for(
     with closing(
         Compute(found, settings.api_endpoint, settings.calls_per_minute, clock)
     ) as compute:
-        return survey.draft(compute, cluster, projects)
+        return survey.draft(compute, cluster, projects, clock.now())
+
+
+def leftovers_of(config: GceConfig, cluster_id: str, clock: Clock) -> tuple[Leftovers, set[str]]:
+    """With the projects to look in. Raises InputError."""
+    compute = connect(config, clock)
+    projects = selector_for(config, compute.credentials_project).projects
+    return Leftovers(compute, cluster_id, clock), {
+        *filter(None, (*projects, config.settings.project))
+    }
 
 
 def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Mapping[str, Any]:
@@ -137,6 +149,7 @@ class GceProvider:
         lister = OperationLister(compute, problems, clock)
         self._failures = FailureReader(compute, lister, workers, clock)
         self._foreign_deletions = ForeignDeletions(lister, workers, clock)
+        self._authors = Authors(fleet.history, lister, workers, clock)
         self._capacity = CapacityTracker(
             config.settings, self._discovery, compute, lister, workers, problems, clock
         )
@@ -270,6 +283,7 @@ class GceProvider:
             self._copier.act()
         if self._fleet.is_provider_ready:
             self._foreign_deletions.step(self._discovery.groups())
+            self._authors.step(self._discovery.group)
 
     def read_once(self) -> None:
         """Read every group once, for a command that reports on them."""

@@ -97,6 +97,13 @@ class Scene:
         end = loops() + count
         self.until(lambda: loops() >= end)
 
+    def age_node(self, name):
+        """The autoscaler copies a real node, in place of our template, once it is a minute old."""
+        path = f"/api/v1/nodes/{name}"
+        conditions = self.cluster.request("GET", path)["status"]["conditions"]
+        aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
+        self.cluster.request("PATCH", f"{path}/status", {"status": {"conditions": aged}})
+
     def add_pod(self, name, requests, annotations=None, labels=None, **spec):
         resources = {"requests": requests, "limits": requests}
         containers = [{"name": "main", "image": "none", "resources": resources}]

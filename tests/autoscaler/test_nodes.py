@@ -19,11 +19,8 @@ def serve(scene, migs, entry=None, **node):
     entries = [{"name_regex": "web.*|gpu", "max": 10, **(entry or {})}]
     scene.serve(migs, entries, view=VIEW, node=REAL_NODE | node)
     eventually(lambda: len(node_names(scene)) == len(scene.emulator.vms()))
-    # The autoscaler copies a real node, in place of our template, once its conditions are old.
     for name in node_names(scene):
-        conditions = scene.cluster.request("GET", f"{NODES}/{name}")["status"]["conditions"]
-        aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
-        scene.cluster.request("PATCH", f"{NODES}/{name}/status", {"status": {"conditions": aged}})
+        scene.age_node(name)
 
 
 def start_autoscaler(scene, *flags):

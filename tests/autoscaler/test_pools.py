@@ -146,11 +146,7 @@ def test_after_a_roll_to_a_smaller_machine_a_pod_that_needs_the_old_one_buys_no_
     serve(scene, migs)
     scene.add_pod("first", {"cpu": "6"})
     start_autoscaler(scene)
-    node = f"/api/v1/nodes/{scene.node_of('first')}"
-    # The autoscaler copies a real node, in place of our template, once its conditions are old.
-    conditions = scene.cluster.request("GET", node)["status"]["conditions"]
-    aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
-    scene.cluster.request("PATCH", f"{node}/status", {"status": {"conditions": aged}})
+    scene.age_node(scene.node_of("first"))
     scene.emulator.update_mig("spot-a", machine_type="e2-standard-4", template="smaller")
     scene.deployment.logged("its instance template is now smaller")
     scene.add_pod("second", {"cpu": "6"})

@@ -88,3 +88,12 @@ def test_a_busy_kind_is_bounded_and_pushes_out_no_other(bench):
     assert (len(choices), choices[0][:19]) == (MOST_OF_A_KIND, "chosen for 999 pods")
     assert len(choices[0]) < 500
     assert told(bench, EventKind.FAILURE)
+
+
+def test_a_failure_that_repeats_keeps_its_first_time(bench):
+    began = bench.clock.now()
+    for _ in range(20):
+        bench.fail("a")
+        bench.clock.sleep(600)
+    (event,) = (e for e in bench.fleet.history.by_group()["a"].events if e.failure)
+    assert (event.since, event.vms) == (began, 20)

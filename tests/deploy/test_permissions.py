@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cloudprovider.cluster import labels, store
+from cloudprovider.cluster import labels, pauses, store
 from cloudprovider.cluster.nodes import MACHINE_ANNOTATION, NODES
 from cloudprovider.kubernetes.marks import MARK, REQUEST
 from cloudprovider.tls import pki
@@ -19,7 +19,9 @@ from tests.support.programs import eventually, free_port, running
 from tests.support.server import MIGSCALER, Client, client_credentials
 
 READ = {"list nodes", "watch nodes", f"get configmaps/{store.NAME}"}
-SAVE = {"create configmaps", f"patch configmaps/{store.NAME}"}
+READ |= {f"{verb} configmaps/{pauses.NAME}" for verb in ("list", "watch")}
+STORE = {"create configmaps", f"patch configmaps/{store.NAME}"}
+SAVE = STORE | {"create events"}
 DELETE = {"get nodes", "delete nodes"}
 TRY = {"list pods", "watch pods"}
 DRAINS = {
@@ -27,7 +29,7 @@ DRAINS = {
 }
 REPLACE = TRY | DRAINS
 PATCH = {"get nodes", "patch nodes"}
-LABEL = PATCH | REPLACE | {"create events"}
+LABEL = PATCH | REPLACE
 IDENTIFY = {"get namespaces/kube-system"}
 CHOOSE = {f"{v} {r}" for v in ("list", "watch") for r in ("daemonsets", "persistentvolumes")}
 MACHINES = {"pools": {"general": {"machines": {}}}}
@@ -80,15 +82,15 @@ def test_only_what_is_switched_on_is_granted(view, dry_run, granted):
     ("pool", "more"),
     [
         ({"machines": {}}, TRY | CHOOSE),
-        ({"replace": {}}, REPLACE),
-        ({"move_back": "1h"}, REPLACE),
+        ({"replace": {}}, LABEL),
+        ({"move_back": "1h"}, LABEL),
         ({"max": 3}, set()),
     ],
 )
-def test_a_pools_keys_need_their_reads_even_in_a_dry_run(pool, more):
+def test_a_pools_keys_bring_their_permissions(pool, more):
     config = {"pools": {"a": pool, "b": {}}, "cluster": {"label_nodes": False}}
-    objects = render({"config": config, "dryRun": True})
-    assert permissions(objects) == READ | IDENTIFY | more
+    config["cluster"] |= {"trial_vms": False, "delete_stale_nodes": False}
+    assert permissions(render({"config": config})) == READ | SAVE | IDENTIFY | more
 
 
 def test_the_role_follows_the_configmap_to_another_namespace():
@@ -147,7 +149,10 @@ class Release:
         config = {"gce": gce_block(self._emulator), "node_groups": [entry]}
         config |= MACHINES if chooses else {}
         # No flag moves the expander's port to loopback, and it needs no permission.
-        objects = render({"config": config, "expander": False, **(values or {})}, self._namespace)
+        objects = render(
+            {"config": config, "expander": False, "commands": False, **(values or {})},
+            self._namespace,
+        )
         for role in view_roles(objects):
             for rule in role["rules"]:
                 rule["verbs"] = [v for v in rule["verbs"] if permission(v, rule) != without]
@@ -181,7 +186,7 @@ def test_the_server_labels_deletes_and_saves_with_the_charts_account(release, mo
     assert "answered 403" not in release.log
 
 
-@pytest.mark.parametrize("missing", sorted(READ | SAVE | TRY | PATCH | DELETE))
+@pytest.mark.parametrize("missing", sorted(READ | STORE | TRY | PATCH | DELETE))
 def test_each_permission_is_needed(release, missing):
     verb, resource = missing.split()
     if verb == "patch":

@@ -61,6 +61,9 @@ def test_it_reads_the_pod_and_the_autoscalers_backoff_itself(day):
     spec = {"containers": [{"name": "a", "image": "a"}], "nodeSelector": {"pool": "ci"}}
     pod, status = {"metadata": {"name": "job"}, "spec": spec}, {"status": STATUS}
     day.plane.request("POST", "/api/v1/namespaces/kube-public/pods", pod)
+    refused = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    path = "/api/v1/namespaces/kube-public/pods/job/status"
+    day.plane.request("PATCH", path, {"status": {"conditions": [refused]}})
     config_map = {"metadata": {"name": "cluster-autoscaler-status"}, "data": status}
     day.plane.request("POST", "/api/v1/namespaces/kube-system/configmaps", config_map)
     flags = ("--server", day.url, "--kubeconfig", day.plane.kubeconfig, "-o", "json")
@@ -90,7 +93,7 @@ def test_without_a_server_it_says_so_and_reads_for_itself(day):
         (["pod/../../secrets/x"], "a pod's name has only"),
         (["group/ci-spot"], "ci-spot-a"),
         (["pod/x"], "give --kubeconfig"),
-        (["pod/x", "--file", "{manifest}"], "pod.yaml:1: kind"),
+        (["pod/x", "--file", "{manifest}"], "pod.yaml:1: spec: is required"),
     ],
 )
 def test_a_question_that_cannot_be_answered_gets_its_cure(day, words, text, tmp_path):

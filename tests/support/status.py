@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 from prometheus_client import CollectorRegistry
 
 from cloudprovider.history import EventKind
-from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.model import NodeState
 from cloudprovider.status.document import (
     Document,
     GroupEvent,
     GroupStatus,
     Limit,
+    MachineState,
     MachineStatus,
     NextNode,
 )
@@ -23,7 +24,7 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def machine(name, **fields):
-    plain = MachineStatus(name, name, InstanceState.RUNNING, NodeState.READY, None, False, "")
+    plain = MachineStatus(name, name, MachineState.RUNNING, NodeState.READY, None, False, "")
     return replace(plain, **fields)
 
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.labels import ZONE_LABEL
-from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload
+from cloudprovider.kubernetes.scheduling import Needs, Requirement, Workload, room_beside
 from cloudprovider.model import NodeGroup, NodeTemplate, Resources
 from cloudprovider.planner.budgets import deal
 from cloudprovider.planner.machines.batches import STEPS, Batch, batches_for
@@ -81,11 +81,8 @@ class Market:
         return Demand(requests, 1, machines, 1 if kind.apart else None)
 
     def room_on(self, node: NodeTemplate) -> Resources:
-        room = {**node.allocatable, **self._shared}
-        for needs in (each for each in self._daemon_sets if each.admits(node)):
-            for name, amount in (*needs.requests, ("pods", Decimal(1))):
-                room[name] = room.get(name, Decimal(0)) - amount
-        return room
+        own = (each for each in self._daemon_sets if each.admits(node))
+        return room_beside({**node.allocatable, **self._shared}, own)
 
     def admitted(self, needs: Needs) -> frozenset[str]:
         """The ids of the open options that its rules allow, whatever their size."""

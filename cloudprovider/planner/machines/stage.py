@@ -110,4 +110,4 @@ def variants_of(base: GroupPlan, facts: Facts) -> Mapping[str, NodeGroup]:
 
 def _chooses(plan: GroupPlan, facts: Facts) -> bool:
     pool = facts.pools.get(plan.group.pool)
-    return bool(pool and pool.machines) and not plan.is_left_alone
+    return bool(pool and pool.machines) and not (plan.is_left_alone or plan.pause)

@@ -191,6 +191,8 @@ class Executor:
         for each in members:
             if not reasons.is_in_force(job.old[each.id], each, self._due, scope):
                 return _ending(Result.CALLED_OFF, "it is no longer wanted")
+            if each.plan.pause:
+                return _ending(Result.CALLED_OFF, "its group is paused")
             if each.blocker and not (is_begun or each.host.is_draining or job.leaving):
                 return _ending(Result.CALLED_OFF, f"it is now blocked by {each.blocker.text}")
         return None

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from cloudprovider.kubernetes.hosts import Host
+from cloudprovider.kubernetes.hosts import Host, less
+from cloudprovider.kubernetes.resources import utilization
 from cloudprovider.model import UTILIZATION_THRESHOLD, Instance, InstanceState, NodeGroup
 from cloudprovider.planner.facts import Facts, Pool, pool_key
 from cloudprovider.planner.groups import GroupPlan
@@ -39,12 +40,19 @@ class Member(NamedTuple):
         return self.plan.group.hourly_price if cost is None else cost.hourly * (not cost.is_guess)
 
     @property
+    def utilization(self) -> float:
+        whole = self.host.node.allocatable
+        return utilization(less(whole, self.host.free), whole)
+
+    @property
+    def is_underused(self) -> bool:
+        threshold = self.plan.options.scale_down_utilization_threshold or UTILIZATION_THRESHOLD
+        return self.utilization < threshold and not self.blocker
+
+    @property
     def is_idle(self) -> bool:
         """The autoscaler is likely to remove it by itself."""
-        free, whole, limits = self.host.free, self.host.node.allocatable, self.plan.limits
-        spare = min(free.get(name, 0) / (whole.get(name) or 1) for name in ("cpu", "memory"))
-        threshold = self.plan.options.scale_down_utilization_threshold or UTILIZATION_THRESHOLD
-        return 1 - spare < threshold and limits.size > limits.minimum and not self.blocker
+        return self.plan.limits.size > self.plan.limits.minimum and self.is_underused
 
     @property
     def is_leaving(self) -> bool:
@@ -54,6 +62,8 @@ class Member(NamedTuple):
     def blocker(self) -> Problem | None:
         """Why the autoscaler would not remove it now, wherever its pods could go."""
         group = self.plan.group
+        if self.plan.pause:
+            return Problem("", f"its group, which is {self.plan.pause}", "End that", code="paused")
         if group.hold:
             text = f"its group, which {group.hold}"
             return Problem("", text, "`migscaler check` has the cure", code="held")

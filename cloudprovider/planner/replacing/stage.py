@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from cloudprovider.history import Notice
 from cloudprovider.kubernetes.marks import Mark, Reason
 from cloudprovider.model import InstanceState
 from cloudprovider.planner.facts import Pool
@@ -55,15 +56,6 @@ class Wish(NamedTuple):
 
     mark: Mark | None
     is_avoided: bool
-
-
-class Notice(NamedTuple):
-    """For the log, and for an Event on the Node."""
-
-    node: str
-    level: int
-    code: str
-    text: str
 
 
 @dataclass(slots=True)

@@ -78,6 +78,8 @@ class Targets:
         """Why it is not to be grown now, whatever its room."""
         if problem := self._setback(group, self._scope):
             return problem
+        if pause := self._scope.facts.pause_of(group):
+            return Problem(group.label, f"a group that is {pause}", "End that", code="paused")
         if self._options.has_failed(group):
             backoffs = self._scope.backoffs
             cause = (backoffs.get(group.offering) or backoffs[group.id]).problem

@@ -48,16 +48,22 @@ _templates.filters.update(
     pairs=content.pairs,
     percent=content.percent,
     sentence=sentence,
+    sizes=content.sizes,
 )
 
 
 def render(document: Document, search: str = "", number: int = 1) -> bytes:
     selection = select(document, search, number)
+    shown = {each.path for each in selection.matches}
+    others = (each for each in document.groups if each.path not in shown)
     html = _templates.get_template("page.html").render(
         document=document,
         selection=selection,
         topics=topics_of(document, selection.matches),
         cards_of=cards_of,
+        troubled_elsewhere=sum(bool(cards_of(each, document.time)) for each in others),
+        successors=content.successors(document.groups),
+        short_names=content.short_names(document.groups),
         reasons=WORDS,
         style=_STYLE,
         script=_SCRIPT,

@@ -6,12 +6,14 @@ A page is bounded, so it costs a browser the same in any fleet.
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from cloudprovider.history import EventKind
-from cloudprovider.model import InstanceState, NodeState
+from cloudprovider.kubernetes.units import GIB, parse_quantity
+from cloudprovider.model import NodeState
 from cloudprovider.planner.facts import pool_key
 from cloudprovider.planner.limits import STEERING, Source
 from cloudprovider.planner.prospects import Obstacle
@@ -21,6 +23,7 @@ from cloudprovider.status.document import (
     Document,
     GroupEvent,
     GroupStatus,
+    MachineState,
     MachineStatus,
     Quota,
     cure_for_max,
@@ -34,6 +37,8 @@ _NODES = {
     NodeState.NOT_READY: "not Ready",
     NodeState.UNMATCHED: "not matched to a Node",
 }
+_IN_BYTES = ("memory", "ephemeral-storage")
+_SOON = timedelta(minutes=5)
 _LATELY = timedelta(hours=1)
 _SILENT = timedelta(minutes=5)  # Several loops, even of the largest cluster.
 _SETBACKS = {
@@ -77,6 +82,21 @@ def pairs(mapping: Mapping[str, str], between: str) -> list[str]:
     return [f"{key}{between}{value}" for key, value in mapping.items()]
 
 
+def sizes(allocatable: Mapping[str, str]) -> list[str]:
+    return [
+        f"{name} {parse_quantity(text) / GIB:.1f} GiB" if name in _IN_BYTES else f"{name} {text}"
+        for name, text in allocatable.items()
+    ]
+
+
+def short_names(groups: Sequence[GroupStatus]) -> dict[str, str]:
+    """By path. A name that repeats comes with its place."""
+    uses = Counter(each.name for each in groups)
+    return {
+        e.path: f"{e.name} ({e.zone or e.path})" if uses[e.name] > 1 else e.name for e in groups
+    }
+
+
 def names_by_state(machines: Iterable[MachineStatus]) -> list[tuple[str, list[str]]]:
     names: dict[str, list[str]] = {}
     for each in machines:
@@ -89,8 +109,8 @@ def _state(machine: MachineStatus) -> str:
         return f"failed with {machine.failure}"
     if machine.is_queued:
         return "queued"
-    if machine.state is not InstanceState.RUNNING:
-        return "creating" if machine.state is InstanceState.CREATING else "deleting"
+    if machine.state is not MachineState.RUNNING:
+        return machine.state
     return _NODES.get(machine.node, "running")
 
 
@@ -112,7 +132,11 @@ class Selection:
 
 def select(document: Document, search: str, number: int) -> Selection:
     """A number that is out of range, as it may be once the fleet shrinks, gets the nearest page."""
-    matches = sorted(_matches(document.groups, search), key=_order)
+    matches, name = sorted(_matches(document.groups, search), key=_order), search.casefold()
+    first = {each.pool for each in matches if each.name == name}
+    matches.sort(
+        key=lambda each: (each.pool not in first, not each.pool, each.pool, each.name != name)
+    )
     pages = max(math.ceil(len(matches) / GROUPS_ON_A_PAGE), 1)
     number = min(max(number, 1), pages)
     shown = matches[(number - 1) * GROUPS_ON_A_PAGE : number * GROUPS_ON_A_PAGE]
@@ -156,15 +180,17 @@ class Card(Problem):
     label: str
     group: GroupStatus | None = None
     time: datetime | None = None
+    """When it began."""
 
 
 def topics_of(document: Document, groups: Iterable[GroupStatus]) -> list[list[Card]]:
-    """Cards that share a cure make one topic, since one stock-out can hit hundreds of groups."""
+    """Cards of one kind make one topic, since one stock-out can hit hundreds of groups."""
     cards = [*_of_server(document), *(_card(each) for each in document.trouble)]
+    cards += [replace(_card(each), label="Would delete") for each in document.would_delete]
     cards += [each for group in groups for each in cards_of(group, document.time)]
     topics: dict[tuple[str, str], list[Card]] = {}
     for each in cards:
-        topics.setdefault((each.label, each.cure), []).append(each)
+        topics.setdefault((each.label, each.code or each.cure), []).append(each)
     for topic in topics.values():
         topic.sort(key=lambda each: each.time or document.time, reverse=True)
     return sorted(topics.values(), key=lambda topic: topic[0].level is not Level.FAILURE)
@@ -175,25 +201,49 @@ def cards_of(group: GroupStatus, now: datetime) -> list[Card]:
     for kind, (label, level) in _SETBACKS.items():
         last = next((each for each in group.history if each.kind is kind), None)
         if last and now - last.time < _LATELY:
+            began = last.since or last.time
             found.append(
-                Card("", last.text, last.cure, level, label=label, group=group, time=last.time)
+                Card("", last.text, last.cure, level, label=label, group=group, time=began)
             )
+    problems = [each for each in group.trouble if not (found and each.code == "creation_failed")]
     # A setback of its own says more than the obstacle that it has led to.
     if group.obstacle and (not found or group.obstacle is Obstacle.STALLED):
         text, cure = group.obstacle_reason, group.obstacle_cure
         found.append(Card("", text, cure, label="Passed over", group=group))
-    problems = list(group.trouble)
-    if _is_at_max(group):
+    if group.max.source == Source.PAUSE:
+        found.append(Card("", f"is {group.max.reason}", label="Paused", group=group))
+    elif _is_at_max(group):
         text = f"cannot grow past {group.max.size}: {group.max.reason}"
-        cure = cure_for_max(group.max)
+        cure = cure_for_max(group)
         # The provider may have said the same, with a cure that is more exact.
         same = next((each for each in problems if each.code == Source.SUPPLY), None)
         if same and group.max.source == Source.SUPPLY:
             problems.remove(same)
-            text, cure = same.text, same.cure
+            text = same.text
         found.append(Card("", text, cure, label="At its max", group=group))
     found += [_card(each, group) for each in problems]
     return sorted(found, key=lambda each: each.level is not Level.FAILURE)
+
+
+def successors(groups: Sequence[GroupStatus]) -> dict[str, GroupStatus]:
+    """By the path of a group that has failed: the first of its pool or entry to grow after that."""
+    orders, found = defaultdict[str, list[tuple[datetime, GroupStatus]]](list), {}
+    failed = {e.path: last for e in groups if (last := _latest(e, lambda x: x.hinders_growth))}
+    for each in groups:
+        last, failure = _latest(each, lambda event: event.is_growth), failed.get(each.path)
+        if last and not (failure and failure.time >= last.time):
+            orders[each.pool or each.entry].append((last.time, each))
+    for each in (each for each in groups if each.path in failed):
+        failure, others = failed[each.path], orders[each.pool or each.entry]
+        start, end = failure.since or failure.time, failure.time + _SOON
+        later = [pair for pair in others if start <= pair[0] <= end and pair[1] is not each]
+        if later:
+            found[each.path] = min(later, key=lambda pair: pair[0])[1]
+    return found
+
+
+def _latest(group: GroupStatus, is_wanted: Callable[[GroupEvent], bool]) -> GroupEvent | None:
+    return next(filter(is_wanted, group.history), None)
 
 
 def _is_at_max(group: GroupStatus) -> bool:
@@ -205,9 +255,9 @@ def _is_at_max(group: GroupStatus) -> bool:
 
 
 def _card(problem: Problem, group: GroupStatus | None = None) -> Card:
-    label = problem.level.capitalize()
+    subject, text, cure, level = problem.subject, problem.text, problem.cure, problem.level
     return Card(
-        problem.subject, problem.text, problem.cure, problem.level, label=label, group=group
+        subject, text, cure, level, code=problem.code, label=level.capitalize(), group=group
     )
 
 

@@ -27,6 +27,10 @@ expander: true
 # Log each change, and make none.
 dryRun: false
 
+# Let `why`, `cost` and `pause` work under `kubectl exec`. For that, the server's account may read
+# all pods, workloads, claims and events.
+commands: true
+
 # A secret with a service account's key as key.json. Empty: the credentials of the node's VM.
 credentialsSecret: ""
 

@@ -23,6 +23,8 @@ class Room:
     reason: str = ""
     meter: Meter | None = None
     is_from_error: bool = False
+    is_missing: bool = False
+    """Its reservation does not exist."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ def _of_named_reservations(accounts: Accounts, profile: Profile, match: Match) -
         return
     found = [meter for meter in named if meter in accounts.tallies]
     if not found:
-        yield Room(0, 0, f"{named[0]} does not exist", named[0])
+        yield Room(0, 0, f"{named[0]} does not exist", named[0], is_missing=True)
         return
     # One that seems not to match still counts towards the cap, in case Google sees it otherwise.
     most = sum(_whole(accounts.tallies[meter].free) for meter in found)

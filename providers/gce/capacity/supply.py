@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from cloudprovider.history import FAILURE_CURES
 from cloudprovider.model import FailureCause, Supply
 from providers.gce.capacity.accounts import Count
 from providers.gce.capacity.headroom import Headroom
@@ -122,12 +123,9 @@ def capacity_of(
         budget=repr(headroom.cap.meter) if binds and room == headroom.cap.most else "",
     )
     is_full = not room and headroom.cap.meter and headroom.cap.meter.is_reservation
-    return Capacity(
-        supply,
-        losses.total,
-        _lost_members(state, losses.confirmed, now),
-        FailureCause.RESERVATION if is_full else FailureCause.QUOTA,
-    )
+    cure = FAILURE_CURES[FailureCause.RESERVATION if is_full else FailureCause.QUOTA]
+    cure = members.NO_RESERVATION if headroom.cap.is_missing else cure
+    return Capacity(supply, losses.total, _lost_members(state, losses.confirmed, now), cure)
 
 
 def supply_of(headroom: Headroom) -> Supply:

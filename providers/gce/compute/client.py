@@ -207,6 +207,7 @@ class Compute:
         self, ref: MigRef, method: str, content: Mapping[str, object], attempts: Attempts
     ) -> resources.Operation:
         call = _on_mig(ref, method, **content, request_id=attempts.request_id)
+        call = replace(call, reason=attempts.reason)
 
         def send(timeout: float) -> resources.Operation:
             return translate.operation(self._transport.write(call, timeout))

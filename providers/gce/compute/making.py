@@ -138,7 +138,8 @@ class MakingCalls:
     ) -> Operation:
         def send(timeout: float) -> Operation:
             url, query = f"compute/v1/{path}", {"requestId": attempts.request_id}
-            return _operation(self._transport.json(verb, url, timeout, params=query, **content))
+            more = {"params": query, "reason": attempts.reason, **content}
+            return _operation(self._transport.json(verb, url, timeout, **more))
 
         return self._retrier.call(
             name, send, attempts.deadline, mutates=True, before_retry=attempts.recheck

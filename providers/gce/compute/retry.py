@@ -43,6 +43,8 @@ class Attempts:
     deadline: float
     recheck: Callable[[], None]
     """Runs before each retry, and raises ComputeError if the change is no longer safe."""
+    reason: str = ""
+    """For Google's audit log."""
 
 
 class RateLimiter:

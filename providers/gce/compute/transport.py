@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ _HEADERS = (("user-agent", "migscaler (gzip)"),)
 # Guesses. A page of the catalog, the largest reply, should be under a quarter of the first.
 _LARGEST_REPLY = 32 * MIB
 _LARGEST_LISTING = 256 * MIB
+_LONGEST_REASON = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class Call:
     mask: str = ""
     edit: Callable[[Any], None] | None = None
     """May change the reply's JSON before the library parses it."""
+    reason: str = ""
 
     @property
     def label(self) -> str:
@@ -150,7 +153,10 @@ class Transport:
         return bounded(timeout, _LARGEST_REPLY)
 
     def _send(self, call: Call, timeout: float) -> Any:
-        headers = (*_HEADERS, ("x-goog-fieldmask", call.mask)) if call.mask else _HEADERS
+        headers = (
+            *_headers(call.reason).items(),
+            *[("x-goog-fieldmask", call.mask)] * bool(call.mask),
+        )
         with self._client(call.kind) as client:
             hooks = library.session_of(client).hooks
             hooks["response"] = [partial(_edited, call.edit)] if call.edit else []
@@ -175,10 +181,15 @@ class Transport:
             idle.append(client)
 
 
+def _headers(reason: str) -> dict[str, str]:
+    text = re.sub(r"[^ -~]", "?", f"migscaler: {reason}"[:_LONGEST_REASON]).strip()
+    return dict(_HEADERS) | ({"x-goog-request-reason": text} if reason else {})
+
+
 def _request(
-    session: Any, verb: str, url: str, timeout: float, **content: Any
+    session: Any, verb: str, url: str, timeout: float, reason: str = "", **content: Any
 ) -> Mapping[str, Any]:
-    reply = session.request(verb, url, headers=dict(_HEADERS), timeout=timeout, **content)
+    reply = session.request(verb, url, headers=_headers(reason), timeout=timeout, **content)
     if not reply.ok:
         raise from_http_response(reply)
     return {**reply.json()}

@@ -181,6 +181,8 @@ class GroupEntry(Section):
     """Deletions never leave fewer working VMs."""
     max: Count
     """Increases never pass this size."""
+    paused: bool = False
+    """Its groups neither grow nor shrink, and nothing in them is replaced."""
     pool: PoolName | None = None
     """The key in `pools` whose limits its groups share."""
     priority: Annotated[int, Field(ge=-(2**31), le=2**31 - 1)] = 0

@@ -8,7 +8,7 @@ import json
 import re
 import secrets
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -133,6 +133,8 @@ class Gateway:
         self._faults: list[Armed] = []
         self.calls: Counter[str] = Counter()
         """How many requests have arrived so far, by method."""
+        self.reasons = deque[tuple[str, str]](maxlen=1000)
+        """As in Google's audit log, the method and the stated reason of each latest change."""
         self.skus = billing.sample()
         """The billing catalog, which can be edited or replaced."""
         self.hanging = 0
@@ -165,6 +167,8 @@ class Gateway:
             if call is None:
                 return not_found(request.path).reply()
             self.calls[call.method] += 1
+            if call.method in compute.MUTATIONS:
+                self.reasons.append((call.method, request.headers.get("x-goog-request-reason", "")))
             is_local = call.method in ("token", "metadata")
             one_way = 0 if is_local else self._world.settings.latency / 2
         self._closed.wait(one_way)

@@ -17,6 +17,18 @@ UNKNOWN_LAG = 60.0
 LONGEST_OPERATION = 600.0
 
 
+_OURS = "316c5ca1"
+
+
+def new_request_id() -> str:
+    """A UUID whose start tells any replica that a migscaler has made the change."""
+    return _OURS + str(uuid.uuid4())[len(_OURS) :]
+
+
+def is_by_migscaler(request_id: str) -> bool:
+    return request_id.startswith(_OURS)
+
+
 class Kind(enum.Enum):
     CREATE = "createInstances"
     RESIZE = "resize"
@@ -37,7 +49,7 @@ class Change:
     is_deferred: bool = False
     """An increase that has been answered, and waits for its MIG to be made."""
     attempt: int = 1
-    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    request_id: str = field(default_factory=new_request_id)
 
     # The rest is set by the ledger. Times are on `Clock.monotonic`.
     began: float = 0.0

@@ -56,6 +56,14 @@ class Group:
     def state(self) -> GroupState:
         return self._state
 
+    def reason_for(self, change: Change) -> str:
+        history, key = self._fleet.history, self._state.ref.id
+        if change.grows:
+            return f"ordered {history.reason_for(key)}"
+        if change.only_without_vm:
+            return "cancelled as never created"
+        return f"deleted {history.reason_for(key, change.names)}"
+
     # From discovery.
 
     def selection_made(self, entry: GroupEntry | None, round_number: int) -> None:

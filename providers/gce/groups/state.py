@@ -119,8 +119,8 @@ class Capacity:
     preemptions: int = 0
     lost: frozenset[str] = frozenset()
     """Preempted members that are not coming back, and report no error of their own."""
-    shortage_of: FailureCause = FailureCause.QUOTA
-    """What is used up, when the supply has no room."""
+    cure: str = ""
+    """For when the supply has no room."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -267,6 +267,7 @@ class GroupState:
             dearest=self._dearest(),
             base=mark.base.id if mark and mark.base else "",
             reason=mark.reason if mark else "",
+            is_paused=self.entry.paused,
         )
 
     def _dearest(self) -> Cost:

@@ -4,7 +4,6 @@ It is a generator that yields whenever it has nothing to do, so a fleet's worth 
 thread each, and a test can move the clock between two steps.
 """
 
-import uuid
 from collections.abc import Callable, Generator, Hashable
 from functools import partial
 
@@ -13,6 +12,7 @@ from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.compute.making import Json, MakingCalls, Resource
 from providers.gce.compute.retry import Attempts
+from providers.gce.groups.changes import new_request_id
 from providers.gce.model.marks import Mark
 from providers.gce.model.resources import Operation
 
@@ -70,7 +70,9 @@ class Changes:
         """It may exist already: another replica may have made it, or this one before a kill."""
         failure = None
         try:
-            operation = self._calls.insert(resource, body, self._attempts())
+            operation = self._calls.insert(
+                resource, body, self._attempts("made for a chosen machine")
+            )
             yield from self.follow(resource, operation)
         except ComputeError as error:
             failure = error
@@ -90,7 +92,7 @@ class Changes:
 
     def delete(self, resource: Resource, recheck: Callable[[], None] = lambda: None) -> Operation:
         """`recheck` runs before each retry."""
-        return self._calls.delete(resource, self._attempts(recheck))
+        return self._calls.delete(resource, self._attempts("deleted as idle", recheck))
 
     def follow(self, resource: Resource, operation: Operation) -> Task:
         end = self._clock.monotonic() + _LONGEST
@@ -108,5 +110,5 @@ class Changes:
             cause = Cause.FORBIDDEN if any(each in code for each in _DENIED) else Cause.REFUSED
             raise ComputeError(cause, f"{code}: {message}", code)
 
-    def _attempts(self, recheck: Callable[[], None] = lambda: None) -> Attempts:
-        return Attempts(str(uuid.uuid4()), self._clock.monotonic() + _TIME_TO_SEND, recheck)
+    def _attempts(self, reason: str, recheck: Callable[[], None] = lambda: None) -> Attempts:
+        return Attempts(new_request_id(), self._clock.monotonic() + _TIME_TO_SEND, recheck, reason)

@@ -66,7 +66,9 @@ class Remover:
                     return
                 group.removal_changed(is_removed=True)
             log.info("%s: is idle, so its MIG and instance template are deleted", ref)
-            operation = self._changes.delete(Resource(ref), partial(self._recheck, ref, cluster_id))
+            operation = self._changes.delete(
+                Resource(ref), partial(require_removable, self._compute, ref, cluster_id)
+            )
             yield from self._changes.follow(Resource(ref), operation)
             self._discovery.confirm(ref)
             yield from self._remove_template(ref, cluster_id)
@@ -103,12 +105,6 @@ class Remover:
             if not error.transient and error.reason not in _IN_USE:
                 self._report(ref, "instance template", error)
 
-    def _recheck(self, ref: MigRef, cluster_id: str) -> None:
-        members = {each.name: each for each in self._compute.list_members(ref)}
-        ledger = LedgerView(self._compute.get_mig(ref), members, has_members=True)
-        if not guards.may_be_removed(ledger, cluster_id):
-            raise ComputeError(Cause.OUTDATED, "it is no longer empty and at rest")
-
     def _report(self, ref: MigRef, what: str, error: ComputeError) -> None:
         if error.cause is not Cause.MISSING:
             text = (
@@ -116,3 +112,11 @@ class Remover:
                 "It needs the role in deploy/iam-role-machines.yaml"
             )
             self._problems.report(ref.project, f"deleting a {what}", text, cause=error.kind)
+
+
+def require_removable(compute: Compute, ref: MigRef, cluster_id: str) -> None:
+    """By a fresh read. Raises ComputeError."""
+    members = {each.name: each for each in compute.list_members(ref)}
+    ledger = LedgerView(compute.get_mig(ref), members, has_members=True)
+    if not guards.may_be_removed(ledger, cluster_id):
+        raise ComputeError(Cause.OUTDATED, "it is no longer empty and at rest")

@@ -13,6 +13,17 @@ _NO_VM = ("", "PENDING")
 _STOCK_OUTS = ("RESOURCE_POOL_EXHAUSTED", "INSUFFICIENT_CAPACITY")
 # The code is CONDITION_NOT_MET, which has many other causes.
 _RESERVATION_FULL = re.compile(r"reservation.* does not have available resources", re.IGNORECASE)
+NO_RESERVATION = "Create that reservation, or name another in the instance template"
+_CURES = {
+    "IP_SPACE_EXHAUSTED": "Enlarge its subnet's range, or free some of its addresses",
+    "PERMISSIONS_ERROR": "Grant the project's Google APIs service agent what the message names",
+    "OPERATION_RATE_EXCEEDED": "Wait, or boot from an image in place of a snapshot or a disk",
+    "reservation.* not exist": NO_RESERVATION,
+    "reservation.* READY state": "Wait until the reservation is ready",
+    "No available resources in specified reservations": "Make the template match its reservation",
+    "constraints/": "Make the template comply with that organization policy, or get an exception",
+}
+"""By a pattern for an error's code and message."""
 _QUOTA_NAME = re.compile(r"Quota '([A-Z0-9_]{1,80})'")
 _LIMIT_NAME = re.compile(r"([A-Z0-9-]{1,80})-per-project.*")
 _METRIC_NAME = re.compile(r"(?:.*/)?([a-z0-9_]{1,80})")
@@ -118,8 +129,10 @@ def failure_from(code: str, message: str) -> CreationFailure:
         cause = FailureCause.RESERVATION
     elif any(part in code for part in _STOCK_OUTS):
         cause = FailureCause.STOCK_OUT
+    text = f"{code} {message[:1000]}"
+    cure = next((each for pattern, each in _CURES.items() if re.search(pattern, text)), "")
     # The autoscaler ignores a failure that has no code.
-    return CreationFailure(code or "UNKNOWN", message, cause)
+    return CreationFailure(code or "UNKNOWN", message, cause, cure)
 
 
 def quota_in(message: str) -> tuple[str, float | None]:

@@ -137,7 +137,7 @@ class Sender:
             return
         group.change_planned(change)
         try:
-            operation = self._call(group.state, change, deadline)
+            operation = self._call(group, change, deadline)
         except OutcomeUnknownError as error:
             group.outcome_lost(change, may_arrive_late=error.cause is Cause.TIMEOUT)
             self._wait_until_seen(group, change, error, deadline)
@@ -177,11 +177,10 @@ class Sender:
         """Whether a pause would leave time to act."""
         return self._clock.monotonic() + 2 * PAUSE <= deadline
 
-    def _call(self, state: GroupState, change: Change, deadline: float) -> Operation:
-        ref = state.ref
-        attempts = Attempts(
-            change.request_id, deadline, lambda: self._recheck(ref, change, deadline)
-        )
+    def _call(self, group: Group, change: Change, deadline: float) -> Operation:
+        state, ref = group.state, group.state.ref
+        recheck = partial(self._recheck, ref, change, deadline)
+        attempts = Attempts(change.request_id, deadline, recheck, group.reason_for(change))
         match change.kind:
             case Kind.CREATE:
                 operation = self._compute.create_members(ref, change.names, attempts)

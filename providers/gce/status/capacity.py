@@ -6,7 +6,6 @@ from datetime import datetime
 
 from prometheus_client.metrics_core import Metric
 
-from cloudprovider.history import FAILURE_CURES
 from cloudprovider.model import PROVISION_TIME
 from cloudprovider.planner.limits import Source
 from cloudprovider.problems import Problem, fine
@@ -102,7 +101,7 @@ def about_supply(group: GroupState) -> Iterator[Problem]:
     subject, prediction, supply = str(group.ref), group.prediction, group.capacity.supply
     if supply.room == 0:
         text = f"cannot grow past {group.size} to its max of {group.entry.max}: {supply.shortage}"
-        yield Problem(subject, text, FAILURE_CURES[group.capacity.shortage_of], code=Source.SUPPLY)
+        yield Problem(subject, text, group.capacity.cure, code=Source.SUPPLY)
     elif supply.risk and group.size < group.entry.max:
         cure = "If it is the only group for its pods, add one of another kind"
         yield Problem(subject, f"is tried after other groups, since {supply.risk}", cure)

@@ -58,12 +58,11 @@ def problems_of(group: GroupState) -> Iterator[Problem]:
     members = ledger.members.values()
     yield from filter(None, [advice.about_deletions(group.ref, members)])
     yield from filter(None, [advice.about_old_template(ledger.mig, members)])
-    if not entry.min <= (size := group.size) <= entry.max and not ledger.mig.mark:
+    if not entry.min <= (size := group.size) <= entry.max and not (ledger.mig.mark or entry.paused):
         text = f"its size {size} is outside {entry.min} to {entry.max}"
         enforce = "Give the autoscaler --enforce-node-group-min-size"
-        yield Problem(
-            subject, text, "Raise max" if size > entry.max else enforce, code="outside_limits"
-        )
+        above = "Raise max. A low max does not stop shrinking; `paused: true` does"
+        yield Problem(subject, text, above if size > entry.max else enforce, code="outside_limits")
     failures = filter(None, map(failure_of, members))
     for code, count in Counter(each.code for each in failures).items():
         cure = f"See why: {group.ref.gcloud('list-errors')}"
@@ -114,7 +113,10 @@ def summary_of(status: GceStatus) -> CloudSummary:
         Quota(f"{meter} of {meter.project}", tally.used, tally.limit)
         for meter, tally in capacity.quotas.items()
     ]
-    return CloudSummary(by_group, trouble, quotas)
+    is_partial = any(not (each.is_listed or each.is_removed) for each in groups) or not all(
+        each.is_complete or each.existing for each in inventory.projects.values()
+    )
+    return CloudSummary(by_group, trouble, quotas, is_partial)
 
 
 def _of_reading(status: GceStatus) -> Iterator[Problem]:

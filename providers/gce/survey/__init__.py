@@ -1,6 +1,8 @@
 """Finds a cluster's MIGs and proposes a configuration for them. It only reads."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
 
 from cloudprovider.cluster.outline import Outline
 from cloudprovider.errors import InputError
@@ -10,10 +12,12 @@ from providers.gce.config import Draft
 from providers.gce.survey import membership, proposal, reading
 
 
-def draft(compute: Compute, cluster: Outline, projects: Sequence[str]) -> Draft:
+def draft(compute: Compute, cluster: Outline, projects: Sequence[str], now: datetime) -> Draft:
     """With no `projects`, it looks in those that the Nodes name."""
     survey = reading.read(compute, cluster.nodes, projects)
-    workers, notes = membership.workers(survey.migs, cluster)
+    workers, notes = membership.workers(
+        survey.migs, cluster, partial(reading.is_booting, compute, now)
+    )
     notes = [*survey.notes, *notes]
     if not workers:
         text = f"found no MIG of this cluster's workers in {', '.join(survey.projects)}"

@@ -6,7 +6,7 @@ needs a Node, one without needs evidence that points only to the workers, and th
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cloudprovider.cluster.matching import match
@@ -25,8 +25,8 @@ from providers.gce.survey.reading import Found
 _CONTROL_PLANE = "the control plane's"
 _NO_NODES = "whose VMs are not this cluster's Nodes"
 _AMBIGUOUS = "whose VMs have the names of Nodes that may be other machines'"
-_ELSEWHERE = "empty, and seemingly set up to join another cluster"
-_UNKNOWN = "empty, with no sign of which cluster they join"
+_ELSEWHERE = "empty or still booting, and seemingly set up to join another cluster"
+_UNKNOWN = "empty or still booting, with no sign of which cluster they join"
 
 _Traits = set[Hashable]
 
@@ -37,8 +37,12 @@ class Worker:
     nodes: Mapping[Member, ClusterNode] = field(default_factory=dict)
 
 
-def workers(migs: Sequence[Found], cluster: Outline) -> tuple[list[Worker], list[str]]:
-    """The workers' MIGs, and notes on what is left out."""
+def workers(
+    migs: Sequence[Found],
+    cluster: Outline,
+    is_booting: Callable[[Found, Member], bool] = lambda *_: False,
+) -> tuple[list[Worker], list[str]]:
+    """The workers' MIGs, and notes on what is left out. A VM that is booting shows nothing yet."""
     nodes = cluster.nodes
     instances = {found: {m: _instance(found, m) for m in found.members} for found in migs}
     matches = match([each for own in instances.values() for each in own.values()], nodes)
@@ -63,7 +67,7 @@ def workers(migs: Sequence[Found], cluster: Outline) -> tuple[list[Worker], list
             chosen.append(Worker(found, matched))
         elif candidates:
             left_out[_AMBIGUOUS].append(found)
-        elif any(_has_vm(found, member) for member in found.members):
+        elif any(_has_vm(found, e) and not is_booting(found, e) for e in found.members):
             left_out[_NO_NODES].append(found)
         else:
             idle.append(found)

@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
 from cloudprovider.cluster.nodes import ClusterNode
 from cloudprovider.errors import InputError, UnavailableError
+from cloudprovider.model import PROVISION_TIME, InstanceState
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import ComputeError
 from providers.gce.compute.translate import template_and_affiliation
 from providers.gce.groups import advice
+from providers.gce.model.members import is_running, state_of
 from providers.gce.model.names import PROJECT, parse_gce_id, region_of
 from providers.gce.model.resources import Affiliation, InstanceTemplate, Member, Mig, MigPage
 
@@ -59,6 +62,17 @@ def read(compute: Compute, nodes: Sequence[ClusterNode], projects: Sequence[str]
     # A project that some Nodes call by its number is listed twice.
     by_ref = {mig.ref: mig for mig in migs if not mig.mark}
     return Survey(projects, _details(compute, [by_ref[ref] for ref in sorted(by_ref)]), refusals)
+
+
+def is_booting(compute: Compute, now: datetime, found: Found, member: Member) -> bool:
+    """Whether it is too soon for its VM to have a Node. Only the VM itself has its age."""
+    if state_of(member) is InstanceState.CREATING:
+        return True
+    try:
+        created = compute.get_vm(found.mig.ref.project, member.zone, member.name).created
+    except ComputeError:
+        return False
+    return bool(is_running(member) and created and (now - created).total_seconds() < PROVISION_TIME)
 
 
 def _projects(nodes: Sequence[ClusterNode], of_credentials: str | None) -> list[str]:

@@ -21,8 +21,11 @@ from cloudprovider.problems import Problem
 from cloudprovider.status.document import CloudSummary, decode, document_of, encode
 from cloudprovider.status.snapshot import Status
 from cloudprovider.why import autoscaler
-from cloudprovider.why.limits import why_group, why_node
+from cloudprovider.why.group import why_group
+from cloudprovider.why.node import Seen, why_node
 from cloudprovider.why.pod import why_pod
+from cloudprovider.why.surroundings import Surroundings
+from providers.gce.model.members import failure_from
 from tests.support.pools import Bench, group
 
 ZONE = "topology.kubernetes.io/zone"
@@ -45,10 +48,10 @@ def document(bench):
     return decode(written)
 
 
-def ask(bench, status=None, requests=None, **spec):
+def ask(bench, status=None, requests=None, around=None, **spec):
     containers = [{"resources": {"requests": requests or {}}}]
     pod = Pod.model_validate({"spec": {"containers": containers, "tolerations": TOLERATED, **spec}})
-    return why_pod(pod, document(bench), status)
+    return why_pod(pod, around or Surroundings(), document(bench), status)
 
 
 def affinity(*terms):
@@ -107,9 +110,8 @@ def test_a_pod_that_fits_is_not_ruled_out(spec):
 
 def test_the_nearest_miss_comes_first():
     bench = Bench(group("a-other"), web("b-typo"))
-    answer = ask(bench, nodeSelector={"pool": "wbe"}, volumes=[{"persistentVolumeClaim": {}}])
+    answer = ask(bench, nodeSelector={"pool": "wbe"})
     assert [each.subject for each in answer.lines] == ["b-typo", "a-other"]
-    assert answer.not_judged[0] == "volumes (which this pod has)"
 
 
 @pytest.mark.parametrize(
@@ -239,8 +241,8 @@ def test_why_a_node_stays(pool, spec, status):
     bench = Bench(web(nodes=2), **pool)
     name = bench.provided("web").instances[0].name
     node = Node.model_validate({"spec": {"providerID": name, **spec}})
-    assert why_node(f"{name}.c.acme.internal", node, document(bench)).status == status
-    assert why_node("control-plane", None, document(bench)).status == "not_ours"
+    assert why_node(f"{name}.c.acme.internal", Seen(node), document(bench)).status == status
+    assert why_node("control-plane", Seen(), document(bench)).status == "not_ours"
 
 
 def test_a_group_gives_each_limit_with_its_reason():
@@ -261,3 +263,41 @@ def test_an_unsure_group_rules_out_only_what_its_machine_does(requests, status):
     unsure = replace(web(), template=template, declaration=Declaration("", "", "", doubts=doubts))
     answer = ask(Bench(unsure), requests=requests, nodeSelector={"disk": "fast"})
     assert (answer.status, "no way of joining" in answer.verdict) == (status, not requests)
+
+
+@pytest.mark.parametrize(("nodes", "status"), [(0, "ruled_out"), (1, "unsure")])
+def test_a_regional_mig_is_not_counted_on_for_a_zone_and_the_pod_is_not_blamed(nodes, status):
+    regional = web(nodes=nodes)
+    bench = Bench(replace(regional, offering=replace(regional.offering, zone="us-central1")))
+    answer = ask(bench, nodeSelector={ZONE: "us-central1-b"})
+    assert (answer.status, "regional MIG" in answer.cure + answer.verdict) == (status, True)
+
+
+@pytest.mark.parametrize(("cpu", "status"), [("1", "can_grow"), ("1900m", "unsure")])
+def test_without_the_daemon_sets_only_a_loose_fit_is_trusted(cpu, status):
+    (bench := Bench(web())).run(10)
+    assert ask(bench, None, {"cpu": cpu}, Surroundings(daemon_sets=None)).status == status
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "cure"),
+    [
+        ("IP_SPACE_EXHAUSTED", "IP space of 'nodes' is exhausted.", "Enlarge its subnet"),
+        ("CONDITION_NOT_MET", "Specified reservation 'a' does not exist.", "Create that"),
+        (
+            "CONDITION_NOT_MET",
+            "The reservation 'a' does not have available resources.",
+            "Enlarge the",
+        ),
+    ],
+)
+def test_a_failures_cure_fits_its_cause(code, message, cure):
+    bench = Bench(web())
+    bench.fail("web", failure=failure_from(code, message))
+    assert ask(bench).cure.startswith(cure)
+
+
+def test_a_stopped_vm_is_not_shown_as_running():
+    bench = Bench(web(nodes=1))
+    bench.set("web", (replace(bench.provided("web").instances[0], is_off=True),))
+    assert document(bench).groups[0].machines[0].state == "stopped"

@@ -33,7 +33,13 @@ The autoscaler's flags before extraArgs, as a JSON list. The first part repeats
 {{- $namesLabels := has "balancing-label" $extra -}}
 {{- if not (or $ignoresLabels $namesLabels) -}}
 {{- if $cluster.label_nodes -}}
+{{- if .Values.dryRun -}}
+{{- range list "topology.gke.io/zone" "migscaler/group" "migscaler/balancing" "migscaler/capacity-type" "migscaler/outdated" -}}
+{{- $flags = append $flags (printf "--balancing-ignore-label=%s" .) -}}
+{{- end -}}
+{{- else -}}
 {{- $flags = append $flags "--balancing-label=migscaler/balancing" -}}
+{{- end -}}
 {{- /* Only this label is sure to keep spot and on-demand apart. */ -}}
 {{- if .Values.autoscaler.balanceZones -}}
 {{- $flags = append $flags "--balance-similar-node-groups=true" -}}

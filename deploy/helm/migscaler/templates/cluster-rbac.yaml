@@ -13,6 +13,8 @@
 {{- $machines = or $machines (kindIs "map" (default dict $pool).machines) }}
 {{- end }}
 {{- $patches := and $writes $replaces }}
+{{- /* A dry run's preview and the cost metrics see the running pods as replacing does. */}}
+{{- $replaces = or $replaces .Values.dryRun $cluster.cost_by }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -42,7 +44,7 @@ rules:
   {{- if $replaces }}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   {{- end }}
-  {{- if $patches }}
+  {{- if $writes }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
   {{- if $machines }}
@@ -70,6 +72,7 @@ rules:
     resources: [configmaps]
     resourceNames: [migscaler-learned-nodes]
     verbs: [get{{ if $writes }}, patch{{ end }}]
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [migscaler-pauses], verbs: [list, watch]}
   {{- if $writes }}
   # RBAC cannot limit a create to one name.
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}

@@ -341,3 +341,10 @@ def test_a_dry_run_and_a_replica_that_is_not_called_begin_nothing():
     for _ in range(10):
         world._pass(10)
     assert (world.is_clean(), world.summary()) == (True, "2 to replace")
+
+
+def test_once_machines_is_removed_a_copys_node_can_be_replaced_in_its_base():
+    world = World(group("base-a"), group("copy-a", price=0.05, base="base-a"))
+    world.add("copy-a", FULL, is_requested=True)
+    world.run(200)
+    assert (world.sizes(), world.waits) == ({"base-a": 1}, 0)

@@ -14,9 +14,13 @@ from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
 from cloudprovider.status.document import Limit, NextNode, Quota
 from cloudprovider.status.snapshot import PoolStatus
+from providers.gce.emulator import NodeRegistrar
 from tests.support.browser import chromium
 from tests.support.clock import FakeClock
-from tests.support.programs import free_port
+from tests.support.cluster import cluster
+from tests.support.fleets import emulator_for
+from tests.support.programs import eventually, free_port
+from tests.support.server import Deployment
 from tests.support.status import NOW, document, event, group, machine, served
 
 expect.set_options(timeout=30_000)
@@ -145,7 +149,7 @@ def test_a_refresh_keeps_the_filter_the_open_details_the_focus_and_the_place(bro
         groups[30] = group("web-00", history=[event("none left")])
         clock.sleep(5)
         page.clock.run_for(5000)
-        expect(row).to_contain_text("7 nodes")
+        expect(row).to_contain_text("7 running")
         expect(row.get_by_text("7 Ready")).to_be_visible()
         expect(row.locator("summary")).to_be_focused()
         expect(page.get_by_role("searchbox")).to_have_value("web")
@@ -186,3 +190,30 @@ def test_1500_failing_groups_can_be_paged_and_filtered_without_javascript(browse
         page.keyboard.press("Enter")
         expect(page.locator(".group")).to_have_count(1)
         expect(page.get_by_role("table", name="Pools and groups")).to_contain_text("failure 11")
+
+
+def test_it_shows_real_nodes_that_are_ready_and_not_and_answers_head(browser, tmp_path):
+    migs = [{"name": "web", "size": 2}, {"name": "slow", "size": 1}]
+    with (
+        cluster(tmp_path) as plane,
+        emulator_for(migs) as emulator,
+        NodeRegistrar(emulator, plane.kubeconfig),
+    ):
+        entries, view = [{"name_regex": ".*", "max": 3}], {"kubeconfig": str(plane.kubeconfig)}
+        deployment = Deployment(tmp_path / "server", emulator, entries, cluster=view)
+        eventually(lambda: len(plane.request("GET", "/api/v1/nodes")["items"]) == 3)
+        path = f"/api/v1/nodes/{emulator.members('slow')[0].name}/status"
+        plane.request(
+            "PATCH", path, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+        )
+        with deployment.serving():
+            eventually(
+                lambda: all(e in deployment.get("/").text for e in ("2 Ready", "1 starting"))
+            )
+            with tab(browser, url := deployment.get("/").url) as page:
+                expect(page.locator("#totals dd b").first).to_have_text("3")
+                for name, text in (("web", "2 Ready"), ("slow", "1 starting")):
+                    page.get_by_text(f"Details of {name}").locator("..").click()
+                    expect(page.get_by_text(text)).to_be_visible()
+                reply = page.request.head(url)
+                assert (reply.status, reply.body()) == (200, b"")

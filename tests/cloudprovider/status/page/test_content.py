@@ -1,6 +1,7 @@
 """What the page says, read as a browser without JavaScript gets it."""
 
 import math
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -12,7 +13,7 @@ from cloudprovider.planner.facts import pool_key
 from cloudprovider.planner.prospects import Obstacle
 from cloudprovider.problems import Problem, failure
 from cloudprovider.signals.signal import SignalStatus
-from cloudprovider.status.document import Limit, Quota
+from cloudprovider.status.document import Limit, MachineState, NextNode, Quota
 from cloudprovider.status.page import render
 from cloudprovider.status.snapshot import PoolStatus
 from tests.support.status import NOW, document, event, group, machine
@@ -100,14 +101,14 @@ def test_a_pool_and_its_groups_show_sizes_limits_reasons_and_costs():
     )
     assert names(shown) == ["b-spot", "a-steady", "alone"]
     empty, ci, others = texts(shown, ".pool")
-    assert empty.startswith("Pool empty 0 groups 4 nodes min 1, no max")
+    assert empty.startswith("Pool empty 0 groups 0 running, 4 wanted min 1, no max")
     assert ci == (
-        "Pool ci 2 groups 4 nodes min 1, max 8 "
+        "Pool ci 2 groups 4 running min 1, max 8 "
         "Its groups' minimums add up to 3 Replacing 1 to replace $1.00"
     )
     assert others == "In no pool"
     assert texts(shown, ".group tr")[0] == (
-        "b-spot us-east1-b · n2-standard-4 · spot 2 nodes min 1, max 10 "
+        "b-spot us-east1-b · n2-standard-4 · spot 2 running min 1, max 10 "
         "Min signal queue $0.50 $0.250 a node"
     )
     assert texts(shown, ".totals dd")[:3] == [
@@ -164,5 +165,42 @@ def test_the_filter_takes_all_its_words_or_one_path():
     assert names(shown, search="WEB") == ["web", "web-2"]
     assert names(shown, search="spot web") == ["web-2"]
     assert names(shown, search="demo/us-east1-b/web") == ["web"]
-    assert texts(shown, ".topic h3", "web") == ["None"]
+    assert texts(shown, ".topic h3", "web") == ["Elsewhere"]
     assert texts(shown, "#groups-section p", "nothing") == ["No group matches."]
+
+
+def test_only_vms_that_run_count_and_totals_say_when_they_are_partial():
+    waiting = [machine("q", state=MachineState.CREATING), machine("s", state=MachineState.STOPPED)]
+    shown = document(group("a", 3, machines=[machine("r"), *waiting]))
+    assert texts(shown, ".totals dd")[0] == "1 0 of them spot; 3 wanted"
+    assert "1 stopped: s" in texts(shown, ".panes p")
+    assert texts(replace(shown, is_partial=True), ".totals dd")[1:3] == [
+        "≥ 1 not all have been read",
+        "≥ $0.75 of those that have been read",
+    ]
+
+
+def test_a_stock_out_in_many_groups_is_one_topic_that_says_since_when_and_what_grew_instead():
+    def failed(name):
+        own = [
+            Problem(name, "1 cannot be created", f"gcloud {name}", code="creation_failed"),
+            Problem(name, "is below its floor", f"Wait for {name}", code="unmet_floor"),
+        ]
+        spell = replace(event("none left"), hinders_growth=True, since=NOW - timedelta(minutes=40))
+        return group(name, pool="ci", trouble=own, history=[spell])
+
+    grown = replace(event("ordered", 39, EventKind.CHANGE), is_growth=True)
+    steady = group("steady", pool="ci", history=[grown])
+    shown = document(*map(failed, map(str, range(45))), steady, group("full", high=2))
+    assert texts(shown, ".topic h3") == ["Creation failed", "Warning", "At its max"]
+    assert texts(shown, ".topic li")[0] == "0 none left. steady grew in its place. 40 min ago"
+    assert texts(shown, ".events tbody tr")[0].startswith("Dec 31 23:20")
+
+
+def test_an_exact_name_comes_first_namesakes_get_their_zone_and_sizes_have_units():
+    node = NextNode({}, (), {"ephemeral-storage": str(85 * 2**30)}, True)
+    twin = group("web", path="demo/c/web", zone="c", history=[event("none")], next_node=node)
+    shown = document(group("a-web", pool="ci"), group("b-web"), twin, group("web"))
+    assert names(shown, search="web") == ["web", "web", "b-web", "a-web"]
+    assert texts(shown, ".events tbody th") == ["web (c)"]
+    assert "ephemeral-storage 85.0 GiB" in texts(shown, ".panes p")

@@ -180,3 +180,12 @@ def test_the_servers_own_selection_takes_exactly_the_workers(kinds):
     assert len({entry.key for entry in chosen.values()}) == len(entries)
     assert all(ours[ref] == "steady" for ref, entry in chosen.items() if entry.priority)
     assert {entry.pool for entry in entries} - {None} == result.pools.keys()
+
+
+@pytest.mark.parametrize(("template", "is_taken"), [("web", True), ("shop", False)])
+def test_a_mig_whose_only_vm_is_booting_is_judged_as_an_empty_one(template, is_taken):
+    new = mig("anything", vms=1, template=template)
+    chosen, _ = membership.workers(
+        [WEB, THEIRS, new], Outline(nodes_of(WEB)), lambda e, _: e is new
+    )
+    assert (new in {each.found for each in chosen}) == is_taken
