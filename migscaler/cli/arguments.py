@@ -123,11 +123,14 @@ def emulate(
     provider_id: Annotated[
         str, typer.Option(metavar="PATTERN", help="How the Nodes spell their provider ids.")
     ] = "gce://{project}/{zone}/{name}",
+    report: Annotated[
+        Path | None, file_option("Behave as this output of `selftest -o json` says.")
+    ] = None,
 ) -> None:
     """Run the Compute Engine emulator alone."""
     from migscaler.commands.emulate import emulate
 
-    emulate(fleet, port, kubeconfig, provider_id, _stop_on_signal())
+    emulate(fleet, port, kubeconfig, provider_id, report, _stop_on_signal())
 
 
 @app.command()
@@ -190,6 +193,26 @@ def check(
 
     if not check(flags.loader(), autoscaler_config, as_json=output is Output.JSON, offline=offline):
         raise typer.Exit(1)
+
+
+@app.command()
+@with_config
+def selftest(
+    loaded: "LoadedConfig",
+    yes: Annotated[bool, typer.Option("--yes", help="Do it. Absent: only print the plan.")] = False,
+    clean: Annotated[bool, typer.Option("--clean", help="Remove what a killed run left.")] = False,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose network to use. Absent: the first.")
+    ] = None,
+    output: Format = Output.TEXT,
+) -> None:
+    """Try migscaler on a scratch MIG of its own. Exits 1 if a rule is at risk, 2 if unfinished."""
+    from migscaler.commands.selftest import selftest
+
+    # Only a test has something to clean up first.
+    stop = _stop_on_signal(signal.SIGHUP) if yes and not clean else threading.Event()
+    as_json = output is Output.JSON
+    raise typer.Exit(selftest(loaded.gce, group, stop, acts=yes, cleans=clean, as_json=as_json))
 
 
 @app.command("autoscaler-flags")
@@ -368,10 +391,10 @@ def _load_unless_asking(flags: ConfigFlags, server: str | None) -> "LoadedConfig
     return flags.loader().load() if flags != ConfigFlags() or not server else None
 
 
-def _stop_on_signal() -> threading.Event:
+def _stop_on_signal(*more: signal.Signals) -> threading.Event:
     """An event that SIGTERM and Ctrl-C set, in place of killing the process."""
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, *more):
         # From a thread, since a handler can interrupt a `wait` that holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop

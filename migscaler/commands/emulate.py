@@ -9,7 +9,7 @@ from pathlib import Path
 from cloudprovider.config import documents, quoting
 from cloudprovider.errors import InputError
 from cloudprovider.runtime import logs
-from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar
+from providers.gce.emulator import SAMPLE_FLEET, Emulator, Fleet, NodeRegistrar, Report
 from providers.gce.model.names import ProviderIdFormat
 
 
@@ -19,8 +19,11 @@ def emulating(
     port: int = 0,
     kubeconfig: Path | None = None,
     provider_id: str = ProviderIdFormat().pattern,
+    report: Path | None = None,
 ) -> Iterator[tuple[Emulator, Fleet]]:
     fleet = documents.load(fleet_file or SAMPLE_FLEET, Fleet)
+    if report:
+        fleet = documents.load(report, Report).over(fleet)
     try:
         ProviderIdFormat(provider_id)
     except ValueError as error:
@@ -46,10 +49,11 @@ def emulate(
     port: int,
     kubeconfig: Path | None,
     provider_id: str,
+    report: Path | None,
     stop: threading.Event,
 ) -> None:
     logs.configure()
-    with emulating(fleet_file, port, kubeconfig, provider_id) as (emulator, fleet):
+    with emulating(fleet_file, port, kubeconfig, provider_id, report) as (emulator, fleet):
         print(
             f"Emulating Compute Engine at {emulator.url}, with {len(fleet.migs)} MIGs.\n\n"
             "In migscaler's configuration:\n"

@@ -66,6 +66,7 @@ __all__ = [
     "leftovers_of",
     "metrics_of",
     "problems_of",
+    "projects_of",
     "summary_of",
 ]
 
@@ -101,10 +102,13 @@ def draft_for(
 def leftovers_of(config: GceConfig, cluster_id: str, clock: Clock) -> tuple[Leftovers, set[str]]:
     """With the projects to look in. Raises InputError."""
     compute = connect(config, clock)
+    return Leftovers(compute, cluster_id, clock), projects_of(config, compute)
+
+
+def projects_of(config: GceConfig, compute: Compute) -> set[str]:
+    """Those in which migscaler may have made something. Raises InputError."""
     projects = selector_for(config, compute.credentials_project).projects
-    return Leftovers(compute, cluster_id, clock), {
-        *filter(None, (*projects, config.settings.project))
-    }
+    return {*filter(None, (*projects, config.settings.project))}
 
 
 def get_catalog_page(compute: Compute, url: str, query: Mapping[str, str]) -> Mapping[str, Any]:

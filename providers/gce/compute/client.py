@@ -196,6 +196,11 @@ class Compute:
 
         return self._retrier.call(_on_mig(ref, "test_iam_permissions").label, send, None)
 
+    def read_raw(self, verb: str, path: str, mask: str = "", **query: str) -> Mapping[str, Any]:
+        """A reply as it came, to see its form."""
+        send = partial(self._transport.json, verb, f"compute/v1/{path}", mask=mask, params=query)
+        return self._retrier.call("raw", send, None)
+
     def get_json(self, url: str, parameters: Mapping[str, str]) -> Mapping[str, Any]:
         """One page from another Google API, such as the Cloud Billing Catalog."""
         # An API key goes alone: Google refuses one that comes with another project's token.
@@ -212,9 +217,7 @@ class Compute:
         def send(timeout: float) -> resources.Operation:
             return translate.operation(self._transport.write(call, timeout))
 
-        return self._retrier.call(
-            call.label, send, attempts.deadline, mutates=True, before_retry=attempts.recheck
-        )
+        return self._retrier.call(call.label, send, attempts.deadline, attempts)
 
 
 def _on_mig(ref: MigRef, method: str, **more: object) -> Call:

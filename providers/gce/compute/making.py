@@ -141,9 +141,7 @@ class MakingCalls:
             more = {"params": query, "reason": attempts.reason, **content}
             return _operation(self._transport.json(verb, url, timeout, **more))
 
-        return self._retrier.call(
-            name, send, attempts.deadline, mutates=True, before_retry=attempts.recheck
-        )
+        return self._retrier.call(name, send, attempts.deadline, attempts)
 
 
 def _operation(reply: Json) -> Operation:

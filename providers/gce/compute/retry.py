@@ -45,6 +45,7 @@ class Attempts:
     """Runs before each retry, and raises ComputeError if the change is no longer safe."""
     reason: str = ""
     """For Google's audit log."""
+    most: int = _ATTEMPTS_FOR_CHANGE
 
 
 class RateLimiter:
@@ -101,25 +102,25 @@ class Retrier:
         method: str,
         send: Callable[[float], _T],
         deadline: float | None,
-        *,
-        mutates: bool = False,
-        before_retry: Callable[[], None] | None = None,
+        change: Attempts | None = None,
     ) -> _T:
         """Try `send(timeout)` until it works, cannot work, or time is up. Raises ComputeError.
 
         A `deadline` marks a call that serves a change, which the autoscaler is waiting for.
+        `change` marks the change itself.
         """
         for_change = deadline is not None
         end = self._clock.monotonic() + _READ_SECONDS if deadline is None else deadline
         attempts = _ATTEMPTS_FOR_CHANGE if for_change else _ATTEMPTS_FOR_READ
+        attempts = change.most if change else attempts
         uncertain: list[ComputeError] = []
         sent: list[Future[_T]] = []
 
         def attempt() -> _T:
             if arrived := [each for each in sent if each.done() and not each.exception()]:
                 return arrived[0].result()
-            if before_retry and retrying.statistics["attempt_number"] > 1:
-                before_retry()
+            if change and retrying.statistics["attempt_number"] > 1:
+                change.recheck()
             self._limiter.acquire(end, for_change=for_change)
             left = end - self._clock.monotonic()
             if left < _LEAST_USEFUL_TIME:
@@ -152,10 +153,10 @@ class Retrier:
             return retrying(attempt)
         except ComputeError as error:
             # A 409 may be about our own request id, from an attempt that seemed not to get through.
-            if mutates and isinstance(error.__cause__, api_errors.Conflict):
+            if change and isinstance(error.__cause__, api_errors.Conflict):
                 uncertain.append(ComputeError(Cause.BROKEN, str(error)))
             # Even a refusal settles nothing: it may be a refusal to apply the change again.
-            if mutates and uncertain:
+            if change and uncertain:
                 worst = next((d for d in uncertain if d.cause is Cause.TIMEOUT), uncertain[0])
                 raise OutcomeUnknownError(worst.cause, str(worst)) from error
             raise

@@ -153,10 +153,7 @@ class Transport:
         return bounded(timeout, _LARGEST_REPLY)
 
     def _send(self, call: Call, timeout: float) -> Any:
-        headers = (
-            *_headers(call.reason).items(),
-            *[("x-goog-fieldmask", call.mask)] * bool(call.mask),
-        )
+        headers = tuple(_headers(call.reason, call.mask).items())
         with self._client(call.kind) as client:
             hooks = library.session_of(client).hooks
             hooks["response"] = [partial(_edited, call.edit)] if call.edit else []
@@ -181,15 +178,22 @@ class Transport:
             idle.append(client)
 
 
-def _headers(reason: str) -> dict[str, str]:
+def _headers(reason: str, mask: str) -> dict[str, str]:
     text = re.sub(r"[^ -~]", "?", f"migscaler: {reason}"[:_LONGEST_REASON]).strip()
-    return dict(_HEADERS) | ({"x-goog-request-reason": text} if reason else {})
+    optional = {"x-goog-request-reason": reason and text, "x-goog-fieldmask": mask}
+    return dict(_HEADERS) | {name: value for name, value in optional.items() if value}
 
 
 def _request(
-    session: Any, verb: str, url: str, timeout: float, reason: str = "", **content: Any
+    session: Any,
+    verb: str,
+    url: str,
+    timeout: float,
+    reason: str = "",
+    mask: str = "",
+    **content: Any,
 ) -> Mapping[str, Any]:
-    reply = session.request(verb, url, headers=_headers(reason), timeout=timeout, **content)
+    reply = session.request(verb, url, headers=_headers(reason, mask), timeout=timeout, **content)
     if not reply.ok:
         raise from_http_response(reply)
     return {**reply.json()}

@@ -12,7 +12,17 @@ from providers.gce.emulator.emulator import Emulator
 from providers.gce.emulator.faults import Fault
 from providers.gce.emulator.fleet import Fleet, MigSpec
 from providers.gce.emulator.registrar import NodeRegistrar
+from providers.gce.emulator.report import Report
 
 SAMPLE_FLEET = Path(__file__).with_name("sample_fleet.yaml")
 
-__all__ = ["SAMPLE_FLEET", "Behaviour", "Emulator", "Fault", "Fleet", "MigSpec", "NodeRegistrar"]
+__all__ = [
+    "SAMPLE_FLEET",
+    "Behaviour",
+    "Emulator",
+    "Fault",
+    "Fleet",
+    "MigSpec",
+    "NodeRegistrar",
+    "Report",
+]

@@ -11,7 +11,20 @@ from typing import Literal
 from providers.gce.emulator.values import Block, Positive, Seconds
 
 
-class Behaviour(Block):
+class Hazards(Block):
+    """Unlikely behaviours under which migscaler is not safe. `migscaler selftest` finds each."""
+
+    forgets_request_ids: bool = False
+    """A request with a known requestId is carried out as a new one."""
+    skipping_lowers_size: bool = False
+    """An entry that deleteInstances passes over lowers the size, so the group picks a victim."""
+    stable_before_shown: bool = False
+    """isStable stays true until reads show a change."""
+    hides_running_operations: bool = False
+    """An operation is not listed until it is DONE."""
+
+
+class Behaviour(Hazards):
     """One switch for each behaviour of Compute Engine that is not confirmed."""
 
     # When a change shows.
@@ -64,7 +77,7 @@ class Behaviour(Block):
     preempted_member: Literal["no_status", "terminated", "silent"] = "no_status"
     """One that cannot be brought back has no status, is TERMINATED, or shows no error either."""
     run_limit_lowers_size: bool = True
-    """A flex-start VM that reaches its limit leaves the size too. When off, it is replaced."""
+    """A VM that reaches its run limit leaves the size too. When off, it is replaced."""
 
     # Quotas and reservations.
     e2_quota: Literal["CPUS", "E2_CPUS"] = "CPUS"

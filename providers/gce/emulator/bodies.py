@@ -127,7 +127,8 @@ class Properties(_Body):
         ssds = [disk for disk in self.disks if disk.type == "SCRATCH"]
         gpu = next(iter(self.guest_accelerators), None)
         is_flex = scheduling.provisioning_model == "FLEX_START"
-        run = scheduling.max_run_duration if is_flex else None
+        ends = is_flex or scheduling.instance_termination_action == "DELETE"
+        run = scheduling.max_run_duration if ends else None
         keys = {
             "machine_type": self.machine_type if machines.find(self.machine_type) else None,
             "gpu_type": gpu and gpu.accelerator_type,

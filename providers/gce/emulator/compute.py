@@ -321,9 +321,11 @@ class Compute:
         quotas = [Quota(name, GLOBAL, Metric(metric)) for metric in GLOBAL_METRICS]
         listed = cloud.supply.quotas if cloud.world.behaviour.global_quotas_listed else ()
         networks = {"metric": "NETWORKS", "limit": 5, "usage": 1}
+        items = [{"key": key, "value": e} for key, e in cloud.fleet.project_metadata.items()]
         return {
             "kind": "compute#project",
             "name": name,
+            "commonInstanceMetadata": present(items=cloud.world.behaviour.array(items)),
             "quotas": [networks, *_quotas(cloud, [each for each in quotas if each in listed])],
             "selfLink": f"{LINK}projects/{name}",
         }

@@ -308,6 +308,8 @@ class Fleet(Settings):
     """What the metadata server reports, and the zone of groups that name none."""
     seed: int = 0
     """Decides the names of VMs and the victims of a shrinking resize."""
+    project_metadata: dict[str, Text] = Field(default_factory=dict)
+    """projects.get shows it. It has no effect on a VM."""
     behaviour: Behaviour = Behaviour()
     node: NodeSpec = NodeSpec()
     """Defaults for every group's `node`."""

@@ -37,7 +37,7 @@ class Lifecycle(abc.ABC):
 
     @abc.abstractmethod
     def end_run(self, member: Instance) -> None:
-        """A flex-start VM has reached its run limit."""
+        """A VM has reached its run limit."""
 
     def touch(self) -> None:
         self.rendered.clear()
@@ -127,7 +127,7 @@ class Lifecycle(abc.ABC):
             self._step(when, self._attempt, member)
 
     def _limit_run(self, member: Instance) -> None:
-        if member.template.spec.flex_start:
+        if member.template.has_run_limit:
             member.run_ends = self.world.now + member.template.spec.max_run_duration
             self._step(member.run_ends, self.end_run, member)
 

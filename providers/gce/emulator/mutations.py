@@ -148,11 +148,13 @@ def _delete(group: ManagedGroup, request: Request, sabotage: Sabotage) -> _Plan 
             status, reason = (409, "conflict") if form == "conflict" else (400, "invalid")
             return refuse(ApiError(status, reason, f"The instance '{path}' {why}."), form)
         warnings.append(_skipped(path, "validation_outcome" if member else "validation_error", why))
-    return _Plan(
-        lambda when: group.delete_members([*doomed.values()], "named", when),
-        names=tuple(doomed),
-        warnings=warnings,
-    )
+
+    def apply(when: Schedule) -> None:
+        group.delete_members([*doomed.values()], "named", when)
+        if warnings and group.world.behaviour.skipping_lowers_size:
+            group.resize(max(len(group.active()) - len(warnings), 0), "resize", when)
+
+    return _Plan(apply, tuple(doomed), warnings=warnings)
 
 
 def _locate(group: ManagedGroup, url: object) -> tuple[str, str]:

@@ -54,8 +54,8 @@ class Operations:
         operation = self._add(scope, "operation", method)
         operation.mig, operation.target, operation.target_id = name, target, target_id
         operation.done += seconds
-        if request_id:
-            operation.request_id = request_id
+        operation.request_id = request_id
+        if request_id and not self._world.behaviour.forgets_request_ids:
             self._by_request.setdefault((scope.split("/")[1], request_id), operation)
         return operation
 
@@ -89,10 +89,12 @@ class Operations:
         self.start(group, method, None).done = self._world.now
 
     def under(self, collection: str) -> list[Operation]:
+        hides = self._world.behaviour.hides_running_operations
         return [
             each
             for path, each in self._by_path.items()
             if path.startswith(f"{collection}/") and self.find(path)
+            if not (hides and self._world.is_before(each.done))
         ]
 
     def find(self, path: str) -> Operation | None:

@@ -241,7 +241,7 @@ def _status(mig: ManagedGroup, *, idle: bool) -> Json:
         allInstancesConfig={
             "effective": all(m.all_instances_metadata == metadata for m in mig.listed.values())
         },
-        isStable=idle and not mig.unfinished,
+        isStable=idle and (not mig.unfinished or mig.world.behaviour.stable_before_shown),
         versionTarget={
             "isReached": all(m.template in (mig.template, mig.canary) for m in mig.listed.values())
         },

@@ -24,6 +24,11 @@ class Template:
     """When its insert is DONE. Never, once its deletion has been accepted."""
 
     @property
+    def has_run_limit(self) -> bool:
+        is_stated = self.is_inserted and "max_run_duration" in self.spec.model_fields_set
+        return self.spec.flex_start or is_stated
+
+    @property
     def metadata(self) -> dict[str, str]:
         """As the API shows it, with any that `template_properties` added."""
         items = (self.document["properties"].get("metadata") or {}).get("items") or ()
@@ -35,6 +40,7 @@ class Templates:
         self.by_path: dict[str, Template] = {}
         self.images: dict[str, Document] = {}
         self._world = world
+        self._add_image(TemplateSpec(), "")  # It is public, so any project may boot from it.
 
     def add(self, home: str, name: str, spec: TemplateSpec) -> Template:
         """Make a template. One of the same name is replaced, as if deleted and made again."""

@@ -62,8 +62,10 @@ class Tasks:
 class Changes:
     """Its tasks raise ComputeError."""
 
-    def __init__(self, calls: MakingCalls, clock: Clock) -> None:
+    def __init__(self, calls: MakingCalls, clock: Clock, reason: str = "") -> None:
+        """A `reason` replaces the usual ones in Google's audit log."""
         self._calls = calls
+        self._reason = reason
         self._clock = clock
 
     def ensure(self, resource: Resource, body: Json, mark: Mark) -> Task:
@@ -111,4 +113,5 @@ class Changes:
             raise ComputeError(cause, f"{code}: {message}", code)
 
     def _attempts(self, reason: str, recheck: Callable[[], None] = lambda: None) -> Attempts:
-        return Attempts(new_request_id(), self._clock.monotonic() + _TIME_TO_SEND, recheck, reason)
+        deadline = self._clock.monotonic() + _TIME_TO_SEND
+        return Attempts(new_request_id(), deadline, recheck, self._reason or reason)

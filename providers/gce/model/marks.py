@@ -10,8 +10,11 @@ from dataclasses import dataclass
 from providers.gce.model.names import MigRef
 
 NAME_PREFIX = "migscaler-"
+SELFTEST = "selftest"
+"""Stands in a mark for the cluster, whose id is otherwise a UUID. Such a mark has no base."""
 _VERSION = 1
 _NOTE = "migscaler made this, and deletes it once it is idle."
+_SELFTEST_NOTE = "If this is still here, run: migscaler selftest --clean --yes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +28,10 @@ class Mark:
     """Why its machine was first chosen."""
 
     def description(self, name: str) -> str:
-        assert self.base
-        fields = {"cluster": self.cluster, "base": self.base.id, "pool": self.pool}
+        base, note = (self.base.id, _NOTE) if self.base else ("", _SELFTEST_NOTE)
+        fields = {"cluster": self.cluster, "base": base, "pool": self.pool}
         return json.dumps(
-            {"migscaler": _VERSION, "name": name, **fields, "reason": self.reason, "note": _NOTE}
+            {"migscaler": _VERSION, "name": name, **fields, "reason": self.reason, "note": note}
         )
 
 
@@ -40,7 +43,7 @@ def mark_in(description: str, name: str) -> Mark | None:
         if fields["migscaler"] != _VERSION:
             return Mark()
         cluster, pool, reason = (str(fields[key]) for key in ("cluster", "pool", "reason"))
-        mark = Mark(cluster, MigRef.parse(str(fields["base"])), pool, reason)
-        return mark if fields["name"] == name else None
+        base = None if cluster == SELFTEST else MigRef.parse(str(fields["base"]))
+        return Mark(cluster, base, pool, reason) if fields["name"] == name else None
     except (ValueError, KeyError, RecursionError):
         return Mark()

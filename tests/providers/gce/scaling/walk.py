@@ -10,6 +10,7 @@ from collections import Counter
 from cloudprovider.errors import ProviderError
 from cloudprovider.model import InstanceState
 from providers.gce.emulator import Behaviour, Fault
+from providers.gce.emulator.behaviour import Hazards
 from providers.gce.groups.refresher import RESYNC
 from tests.support.fleets import provider_id
 from tests.support.plans import heard
@@ -68,6 +69,8 @@ def episode(seed):
 def switches(chance):
     chosen = {"page_size": chance.choice([None, 2])}
     for name, field in Behaviour.model_fields.items():
+        if name in Hazards.model_fields:
+            continue
         if field.annotation is bool:
             chosen[name] = chance.random() < 0.5
         elif isinstance(field.default, str):
