@@ -12,6 +12,7 @@ from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.compute.making import Resource
 from providers.gce.making.changes import Changes, Task
 from providers.gce.making.remover import require_removable
+from providers.gce.model.marks import SELFTEST
 from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Mig
 
@@ -71,7 +72,8 @@ class Leftovers:
                 if mark.cluster == self._cluster_id:
                     yield Leftover(MigRef(project, "", name), has_mig=False)
         except ComputeError as error:
-            if error.cause is not Cause.FORBIDDEN:  # Without the second role, none was made.
+            # A server without the second role has made none. A selftest runs as anyone.
+            if error.cause is not Cause.FORBIDDEN or self._cluster_id == SELFTEST:
                 raise
         yield from (Leftover(each.ref, True, _obstacle(each)) for each in migs)
 

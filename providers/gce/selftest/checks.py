@@ -30,8 +30,8 @@ class Gap(enum.Enum):
     FAILED = "The run ended here."
     FORBIDDEN = "This account may not read it."
     UNCLEAR = "The reply was none of those that the selftest knows."
-    TOO_QUICK = "It was over too soon to tell."
-    NO_QUOTAS = "The region's quotas could not be read."
+    TOO_QUICK = "Compute Engine was too quick for that to arise."
+    UNREADABLE = "What would show it could not be read."
     ABSENT = "The zone or the project has nothing to try it on."
 
 
@@ -97,10 +97,11 @@ _HAZARDS = {
         "skipping_lowers_size",
         (True, 1),
     ),
-    "stable_means_shown": Check(
-        "Once an operation has ended, a MIG that reads as stable shows its change.",
-        {True: "It did.", False: "It read as stable, with its old size."},
-        risk=(False, 2),
+    "stable_before_shown": Check(
+        "Until a change shows, its MIG reads as unstable.",
+        {False: "It did.", True: "It read as stable."},
+        "stable_before_shown",
+        (True, 2),
     ),
     "others_can_tell": Check(
         "Until a change shows, its operation is listed, with its MIG, method and request id.",
@@ -121,10 +122,6 @@ _CHANGES = _switches(
     members_lag=(
         "The members show a change together with the size.",
         {False: "They did.", True: "They showed it later."},
-    ),
-    stable_before_shown=(
-        "A MIG is unstable from the moment that a change is accepted.",
-        {False: "It was.", True: "It was stable until the change showed."},
     ),
     hides_running_operations=(
         "An operation is listed from the moment that it is accepted.",

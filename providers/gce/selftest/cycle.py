@@ -4,7 +4,6 @@ It orders three members: one by name, one by a resize, and one that it cancels. 
 watches until reads show that, and then holds the members against those that it has asked for.
 """
 
-import contextlib
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -25,10 +24,11 @@ from providers.gce.model.names import GCE_IDS, region_of
 from providers.gce.model.resources import Member, Operation
 from providers.gce.scaling.deletions import DeletionBatcher
 from providers.gce.scaling.sender import Scaler, Sender
-from providers.gce.selftest import probes, visibility
+from providers.gce.selftest import probes
 from providers.gce.selftest.checks import Gap
 from providers.gce.selftest.plan import MOST_VMS
 from providers.gce.selftest.scratch import TIME_TO_SEND, Scratch
+from providers.gce.selftest.visibility import Look, judge
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class Cycle:
     def _grow(self, *, by_name: bool) -> None:
         self._group.names_refused(retry_at=-math.inf if by_name else math.inf)
         self._scaler.increase(self._group, 1, self._send_by())
-        self._watch(new=1)
+        self._watch()
 
     def _delete(self, name: str) -> None:
         provider_ids = self._group.state.provider_ids([name])
@@ -142,48 +142,50 @@ class Cycle:
         self._wanted.remove(name)
         self._watch()
 
-    def _watch(self, new: int = 0) -> None:
-        """Until the latest change has ended and shows. It is to add `new` members."""
-        ref, change, operation = self._scratch.ref, self._group.change, self._group.operation
-        began, size = self._clock.monotonic(), len(self._wanted) + new
-        looks: list[visibility.Look] = []
-        with contextlib.ExitStack() as stack:
-            # There is no operation if the reply was lost, and then nothing can be timed.
-            stack.callback(visibility.judge, looks if operation else [], self._report)
+    def _watch(self) -> None:
+        """Until the latest change has ended and shows."""
+        change, operation = self._group.change, self._group.operation
+        began = self._clock.monotonic()
+        looks: list[Look] = []
+        try:
             for _ in self._scratch.polls(f"{change.kind.value} showed"):
                 if operation and not operation.done:
-                    operation = self._compute.get_operation(ref, operation.name)
+                    operation = self._compute.get_operation(self._scratch.ref, operation.name)
                     self._group.operation_read(change, operation)
                 if operation and operation.error:
                     raise FailedPreconditionError(": ".join(operation.error))
-                time = self._clock.monotonic() - began
-                mig, listed = self._compute.get_mig(ref), self._scratch.members()
-                staying = _staying(listed)
-                if change.grows:
-                    shown = mig.target_size >= size, not staying <= {*self._wanted}
-                else:
-                    shown = mig.target_size <= size, staying.isdisjoint(change.names)
-                looks.append(
-                    visibility.Look(time, not operation or operation.done, mig.stable, *shown)
-                )
+                looks.append(self._look(began, is_done=not operation or operation.done))
                 if len(looks) == 1:
-                    self._look_for(change, size)
+                    self._look_for_operation()
                 if looks[-1].is_last:
                     break
-        self._wanted += sorted(staying.difference(self._wanted))[:new]
+        finally:
+            if operation:  # If its reply was lost, nothing can be timed.
+                judge(looks, self._report)
+        listed = self._scratch.members()
+        self._wanted += sorted(_staying(listed).difference(self._wanted))[: change.grows]
         self._compare(listed)
 
-    def _look_for(self, change: Change, size: int) -> None:
+    def _look(self, began: float = 0, *, is_done: bool = False) -> Look:
+        seconds, change = self._clock.monotonic() - began, self._group.change
+        mig, staying = self._compute.get_mig(self._scratch.ref), _staying(self._scratch.members())
+        if change.grows:
+            shown = mig.target_size > len(self._wanted), not staying.issubset(self._wanted)
+        else:
+            shown = mig.target_size <= len(self._wanted), staying.isdisjoint(change.names)
+        return Look(seconds, is_done, mig.stable, *shown)
+
+    def _look_for_operation(self) -> None:
         """As another replica would."""
-        ref, note = self._scratch.ref, self._report.note
+        ref, change, note = self._scratch.ref, self._group.change, self._report.note
         if (operations := self._lister.near(ref)) is None:
-            note("hides_running_operations", Gap.FORBIDDEN)
-            note("others_can_tell", Gap.FORBIDDEN)
+            note("hides_running_operations", Gap.UNREADABLE)
+            note("others_can_tell", Gap.UNREADABLE)
             return
         key = ref.name, change.kind.value, change.request_id
         found = next((e for e in operations if (e.mig, e.method, e.request_id) == key), None)
         note("hides_running_operations", Gap.TOO_QUICK if found and found.done else not found)
-        note("others_can_tell", bool(found) or self._compute.get_mig(ref).target_size == size)
+        note("others_can_tell", bool(found) or self._look().shows)
 
     def _compare(self, listed: Mapping[str, Member]) -> None:
         staying, wanted = _staying(listed), set(self._wanted)
@@ -233,7 +235,7 @@ class Cycle:
             quotas = self._compute.get_quotas(ref.project, region_of(ref.location))
         except ComputeError:
             for name in ("usage_lag", "e2_quota"):
-                self._report.note(name, Gap.NO_QUOTAS)
+                self._report.note(name, Gap.UNREADABLE)
             return {}
         return {metric: each.usage for metric, each in quotas.items()}
 

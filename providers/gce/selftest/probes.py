@@ -25,9 +25,10 @@ def try_permissions(scratch: Scratch) -> None:
 
     Compute Engine checks a permission first, so "not found" shows that it is held.
     """
-    compute, ref, absent = scratch.compute, scratch.ref, [(scratch.ref.location, scratch.ref.name)]
+    compute, ref = scratch.compute, scratch.ref
     calls: list[Callable[[], object]] = [
-        lambda: compute.delete_members(ref, absent, scratch.attempts())
+        partial(compute.making.marked_templates, ref.project),
+        partial(compute.delete_members, ref, [(ref.location, ref.name)], scratch.attempts()),
     ]
     for resource in (scratch.mig, scratch.template):
         calls.append(partial(compute.making.get_operation, resource, ref.name))

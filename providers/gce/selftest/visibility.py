@@ -23,8 +23,12 @@ class Look(NamedTuple):
     members_show: bool
 
     @property
+    def shows(self) -> bool:
+        return self.size_shows and self.members_show
+
+    @property
     def is_last(self) -> bool:
-        return self.is_done and self.size_shows and self.members_show
+        return self.is_done and self.shows
 
 
 def judge(looks: Sequence[Look], report: Report) -> None:
@@ -32,14 +36,11 @@ def judge(looks: Sequence[Look], report: Report) -> None:
     done = [each for each in looks if each.is_done]
     if any(not each.is_last and each.time - done[0].time > LAG for each in done):
         report.note("lag", False)
-    if any(each.is_stable and not each.size_shows for each in done):
-        report.note("stable_means_shown", False)
     for each in looks:
-        report.note("stable_before_shown", Gap.TOO_QUICK if each.size_shows else each.is_stable)
+        report.note("stable_before_shown", Gap.TOO_QUICK if each.shows else each.is_stable)
     if not looks or not looks[-1].is_last:
         return
     report.note("lag", True)
-    report.note("stable_means_shown", True)
     report.note("visibility", _visibility(looks))
     sized = [each for each in looks if each.size_shows]
     listed = next(each for each in sized if each.members_show)

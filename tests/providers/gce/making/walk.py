@@ -11,6 +11,7 @@ from collections import Counter
 from cloudprovider.errors import ProviderError
 from providers.gce.emulator import Fault
 from tests.providers.gce.scaling.walk import switches
+from tests.support.fleets import as_reported
 from tests.support.machines import TYPE, Site, choosing
 
 EPISODE = 30
@@ -26,8 +27,9 @@ def episode(seed):
     chance = random.Random(seed)
     random.seed(seed)  # The provider's names and jitter.
     behaviour = switches(chance) | {"page_size": 100}  # A zone has hundreds of machine types.
+    settings = as_reported(behaviour, boot_time=10)
     machines = {"cpus": {"max": 2}, "idle": "30s"}
-    with choosing(machines, limits={"max": MOST}, behaviour=behaviour, boot_time=10) as site:
+    with choosing(machines, limits={"max": MOST}, **settings) as site:
         site.cloud.add_mig(LOOKALIKE)
         walk = MakingWalk([site, Site(site.rig.replica())], chance)
         try:
@@ -35,7 +37,7 @@ def episode(seed):
                 walk.step()
             walk.end()
         except AssertionError as error:
-            error.add_note(f"seed {seed}, {behaviour}\n" + "\n".join(walk.story))
+            error.add_note(f"seed {seed}, {settings}\n" + "\n".join(walk.story))
             raise
         return Counter(each.method for each in site.cloud.changes)
 

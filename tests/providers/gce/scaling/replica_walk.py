@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cloudprovider.errors import ProviderError
 from cloudprovider.planner.facts import Pool
 from providers.gce.emulator import Fault
+from tests.support.fleets import as_reported
 from tests.support.rig import rigged
 
 EPISODE = 25
@@ -33,10 +34,12 @@ def episode(seed):
         "lag": chance.choice([2, 10]),
         "repeated_request": chance.choice(["first", "conflict", "noop"]),
     }
-    times = {"operation_time": chance.choice([1, 20]), "boot_time": 90, "delete_time": 40}
+    settings = as_reported(
+        behaviour, operation_time=chance.choice([1, 20]), boot_time=90, delete_time=40
+    )
     pools = [POOL] * (seed % 4 == 0)
     with (
-        rigged(MIGS, ENTRIES, pools=pools, behaviour=behaviour, **times) as rig,
+        rigged(MIGS, ENTRIES, pools=pools, **settings) as rig,
         ThreadPoolExecutor(4) as threads,
     ):
         walk = ReplicaWalk([rig, rig.replica()], chance, threads)
@@ -44,7 +47,7 @@ def episode(seed):
             for _ in range(EPISODE):
                 walk.step()
         except AssertionError as error:
-            error.add_note(f"seed {seed}, {behaviour}, {times}\n" + "\n".join(walk.story))
+            error.add_note(f"seed {seed}, {settings}\n" + "\n".join(walk.story))
             raise
         return walk.counts + Counter(applied=len(rig.emulator.changes))
 

@@ -12,7 +12,7 @@ from cloudprovider.model import InstanceState
 from providers.gce.emulator import Behaviour, Fault
 from providers.gce.emulator.behaviour import Hazards
 from providers.gce.groups.refresher import RESYNC
-from tests.support.fleets import provider_id
+from tests.support.fleets import as_reported, provider_id
 from tests.support.plans import heard
 from tests.support.rig import rigged
 
@@ -46,12 +46,12 @@ def episode(seed):
     """Walk one episode, and return a count of what happened. A broken rule raises."""
     chance = random.Random(seed)
     random.seed(seed)  # The provider's names and jitter.
-    settings = {
-        "behaviour": switches(chance),
-        "operation_time": chance.choice([0, 1, 20]),
-        "boot_time": chance.choice([0, 8]),
-        "delete_time": chance.choice([0, 6]),
-    }
+    settings = as_reported(
+        switches(chance),
+        operation_time=chance.choice([0, 1, 20]),
+        boot_time=chance.choice([0, 8]),
+        delete_time=chance.choice([0, 6]),
+    )
     migs = [{**mig, "metadata": {"kube-env": f"KEY: [{SECRET}"}} for mig in MIGS]
     entries = [{"mig": name, "min": low, "max": high} for name, (low, high) in LIMITS.items()]
     with rigged(migs, entries, **settings) as rig:
