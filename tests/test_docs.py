@@ -112,10 +112,15 @@ def test_each_migscaler_command_runs(tmp_path):
             directory = deployment.directory
             if words[0] in ("serve", "demo", "emulate"):
                 words = (*words, "--help")  # They never end, so only their flags are tried here.
-            elif "--yes" in words or words[0] in ("init", "why", "replace", "pause", "resume", "uninstall") or {
-                "--by",
-                "opencost",
-            } & {*words}:
+            elif (
+                "--yes" in words
+                or words[0] in ("init", "why", "replace", "pause", "resume", "uninstall")
+                or {
+                    "--by",
+                    "opencost",
+                }
+                & {*words}
+            ):
                 words = (*words, "--help")  # They need a cluster or minutes, as in their own tests.
             elif words[0] == "certs" and "--renew" not in words:
                 (directory := tmp_path / str(number)).mkdir()

@@ -202,7 +202,7 @@ def selftest(
     yes: Annotated[bool, typer.Option("--yes", help="Do it. Absent: only print the plan.")] = False,
     clean: Annotated[bool, typer.Option("--clean", help="Remove what a killed run left.")] = False,
     group: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose network to use. Absent: the first.")
+        str | None, typer.Option(metavar="NAME", help="Whose zone and network to use.")
     ] = None,
     output: Format = Output.TEXT,
 ) -> None:

@@ -2,11 +2,12 @@
 
 import contextlib
 import math
+import os
 import sys
 import textwrap
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 from cloudprovider.errors import InputError, ProviderError
@@ -57,12 +58,14 @@ class _Command:
                 self._print(f"Another selftest is running, or has left something. See: {_CLEAN}\n")
         if not acts:
             self._print("Nothing was changed. To run it, add --yes.")
-            return self._end(is_finished=True)
+            return self._end(0)
         is_finished = selftest.run(plan, stop)
         if not self._as_json:
-            _print_findings(report)
+            with _even_if_closed():
+                _print_findings(report)
         self._print(_verdict(report, is_finished=is_finished))
-        return self._end(is_finished=is_finished)
+        status = AT_RISK if report.rules_at_risk else 0 if is_finished else UNFINISHED
+        return self._end(status, has_tested=is_finished)
 
     def clean(self, *, acts: bool) -> int:
         try:
@@ -75,7 +78,7 @@ class _Command:
             lines = (f"  {each}" for each in found)
             self._print("\n".join(["With --yes, this would remove, VMs and all:", *lines]))
         removed = [self._selftest.remove(each.ref) for each in found if acts]
-        return self._end(is_finished=all(removed))
+        return self._end(0 if all(removed) else UNFINISHED)
 
     def _base(self, group: str | None) -> MigRef:
         refs = {str(each): each for each in self._selftest.groups()}
@@ -84,20 +87,32 @@ class _Command:
             raise InputError(text, "`migscaler check` says why")
         return refs[find_group(group, refs) if group else min(refs)]
 
-    def _end(self, *, is_finished: bool) -> int:
-        report = self._selftest.report
+    def _end(self, status: int, *, has_tested: bool = False) -> int:
         if self._as_json:
             about = {"migscaler": version("migscaler"), "date": self._clock.now().date()}
-            print_json(about | report.document())
-        return AT_RISK if report.rules_at_risk else 0 if is_finished else UNFINISHED
+            with _even_if_closed():
+                print_json(about | {"finished": has_tested} | self._selftest.report.document())
+        return status
 
-    def _print(self, text: str) -> None:
-        print(text, file=sys.stderr if self._as_json else sys.stdout, flush=True)
+    def _print(self, text: str, *, is_progress: bool = False) -> None:
+        with _even_if_closed():
+            print(text, file=sys.stderr if is_progress or self._as_json else sys.stdout)
 
     def _progress(self, text: str) -> None:
         minutes, seconds = divmod(int(self._clock.monotonic() - self._began), 60)
-        with contextlib.suppress(OSError):  # A closed terminal must not keep it from cleaning up.
-            print(f"{minutes}:{seconds:02}  {printable(text)}", file=sys.stderr, flush=True)
+        self._print(f"{minutes}:{seconds:02}  {printable(text)}", is_progress=True)
+
+
+@contextlib.contextmanager
+def _even_if_closed() -> Iterator[None]:
+    """A terminal or a pipe that has gone must change neither the clean-up nor the exit status."""
+    with contextlib.suppress(OSError, SystemExit):  # Rich exits for a broken pipe.
+        yield
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _described(plan: planning.Plan, *, acts: bool) -> str:

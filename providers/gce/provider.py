@@ -159,7 +159,7 @@ class GceProvider:
         )
         sender = Sender(compute, lister, workers, clock, dry_run=dry_run)
         self._scaler = Scaler(sender, clock)
-        self._pools = PoolReader(compute, sender, workers, clock)
+        self._pools = PoolReader(compute, lister, sender, workers, clock)
         self._deletions = DeletionBatcher(sender, fleet, workers, clock)
         self._operations = OperationPoller(compute, sender, fleet, workers, clock)
         bases = Bases(self._refresher, self.gpu_label, compute, workers, problems, clock)

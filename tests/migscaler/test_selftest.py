@@ -91,6 +91,7 @@ def test_the_report_names_nothing_and_the_emulator_takes_it(settings, configure,
     assert not re.search(
         r"acme|europe|payroll|zebra|hunter2|selftest-|\d+\.\d+\.\d+\.", result.stdout
     )
+    assert json.loads(result.stdout)["finished"] == (not settings)
     keys = {"name", "assumed", "seen", "result", "rule"}
     assert all(each.keys() == keys for each in json.loads(result.stdout)["checks"])
     (tmp_path / "report.json").write_text(result.stdout)
@@ -125,6 +126,7 @@ def test_a_real_signal_leaves_nothing_that_clean_does_not_remove(number, configu
             eventually(lambda: len(cloud.changes) == 3, timeout=90)
             if number == signal.SIGHUP:  # The terminal has gone.
                 process.stderr.close()
+                process.stdout.close()
             process.send_signal(number)
             process.wait(90)
         if number == signal.SIGKILL:

@@ -11,6 +11,8 @@ from cloudprovider.config import documents
 from providers.gce.emulator import Emulator, Fleet, Report
 
 PROJECT, REGION, ZONE = "demo", "us-central1", "us-central1-a"
+AT_ONCE = {"visibility": "accepted", "members_lag": False, "usage_lag": 0}
+"""Switches for a test that reads a change in the instant after it."""
 
 
 def group_id(name, location=ZONE, project=PROJECT):

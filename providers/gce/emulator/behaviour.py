@@ -12,7 +12,7 @@ from providers.gce.emulator.values import Block, Positive, Seconds
 
 
 class Hazards(Block):
-    """Unlikely behaviours under which migscaler is not safe. `migscaler selftest` finds each."""
+    """Unlikely behaviours under which migscaler may be unsafe. `migscaler selftest` finds each."""
 
     forgets_request_ids: bool = False
     """A request with a known requestId is carried out as a new one."""

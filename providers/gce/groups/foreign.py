@@ -60,7 +60,8 @@ class ForeignOperations:
             each
             for each in operations
             if each.request_id not in own and each.name not in self._shown
-            if not each.error and not (each.done and view.mig.stable)
+            # The MIG and the list are read at once, so the operation may have ended in between.
+            if not each.error and not (each.done and view.mig.stable and ends[each.name] <= read_at)
         ]
         increases = {
             each.name

@@ -12,7 +12,7 @@ from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.compute.making import Json, MakingCalls, Resource
 from providers.gce.compute.retry import Attempts
-from providers.gce.groups.changes import new_request_id
+from providers.gce.groups.changes import LAG, new_request_id
 from providers.gce.model.marks import Mark
 from providers.gce.model.resources import Operation
 
@@ -81,9 +81,11 @@ class Changes:
             if not isinstance(error, OutcomeUnknownError) and "ALREADY_EXISTS" not in error.reason:
                 raise
         if not failure:
+            yield from self._await_shown(resource)
             return
         if failure.cause in (Cause.FORBIDDEN, Cause.TIMEOUT):
             raise failure
+        yield from self._await_shown(resource)
         try:
             found = self._calls.mark_of(resource)
         except ComputeError as error:
@@ -111,6 +113,18 @@ class Changes:
             code, message = operation.error
             cause = Cause.FORBIDDEN if any(each in code for each in _DENIED) else Cause.REFUSED
             raise ComputeError(cause, f"{code}: {message}", code)
+
+    def _await_shown(self, resource: Resource) -> Task:
+        """Like any change, an insert may show only after its operation has ended."""
+        end = self._clock.monotonic() + LAG
+        while self._clock.monotonic() < end:
+            try:
+                self._calls.mark_of(resource)
+            except ComputeError as error:
+                if error.cause is Cause.MISSING:
+                    yield
+                    continue
+            return
 
     def _attempts(self, reason: str, recheck: Callable[[], None] = lambda: None) -> Attempts:
         deadline = self._clock.monotonic() + _TIME_TO_SEND

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from cloudprovider.runtime.clock import Clock
@@ -9,17 +10,27 @@ from cloudprovider.runtime.workers import Workers
 from providers.gce.compute.client import Compute
 from providers.gce.groups.changes import Kind, ReadStamp
 from providers.gce.groups.group import Group
+from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.groups.state import GroupState
+from providers.gce.model.names import MigRef
 from providers.gce.scaling.sender import Sender
 
 MOST_READ_ONE_BY_ONE = 30
-"""Each takes three calls. Of a larger pool, a listing shows which groups need them."""
+"""Each takes three calls. Of a larger pool, lists show which groups need them."""
 _SHARE_OF_TIME = 1 / 3  # Of what is left. The change itself takes two more round trips.
 
 
 class PoolReader:
-    def __init__(self, compute: Compute, sender: Sender, workers: Workers, clock: Clock) -> None:
+    def __init__(
+        self,
+        compute: Compute,
+        lister: OperationLister,
+        sender: Sender,
+        workers: Workers,
+        clock: Clock,
+    ) -> None:
         self._compute = compute
+        self._lister = lister
         self._sender = sender
         self._workers = workers
         self._clock = clock
@@ -31,13 +42,26 @@ class PoolReader:
         """
         groups = wanted = [group for group in groups if group.state.is_selected]
         if len(groups) > MOST_READ_ONE_BY_ONE:
-            projects = {each.state.ref.project for each in groups}
-            began = self._clock.monotonic()
-            self._in_time((partial(self._list, each, groups) for each in projects), deadline)
-            wanted = [each for each in groups if _may_be_changing(each.state, began)]
+            wanted = self._changing(groups, deadline)
         are_read = self._in_time((partial(self._sender.read, each) for each in wanted), deadline)
         fresh = {group for group, is_read in zip(wanted, are_read, strict=True) if is_read}
         return sum(_unpublished(group.state, is_fresh=group in fresh) for group in groups)
+
+    def _changing(self, groups: Sequence[Group], deadline: float) -> list[Group]:
+        refs, began = [each.state.ref for each in groups], self._clock.monotonic()
+        busy: set[MigRef] = set()
+
+        def find_busy(place: MigRef, by: float) -> None:
+            """A MIG may read as stable while an operation is under way."""
+            recent = (
+                e for e in self._lister.near(place, by) or () if e.ended > began or not e.done
+            )
+            busy.update(replace(place, name=each.mig) for each in recent)
+
+        jobs = [partial(self._list, each, groups) for each in {ref.project for ref in refs}]
+        jobs += (partial(find_busy, each) for each in {replace(ref, name="") for ref in refs})
+        self._in_time(jobs, deadline)
+        return [e for e in groups if e.state.ref in busy or _may_be_changing(e.state, began)]
 
     def _list(self, project: str, groups: Sequence[Group], _: float) -> None:
         stamp, by_ref = ReadStamp(self._clock.monotonic()), {e.state.ref: e for e in groups}

@@ -66,6 +66,8 @@ _STEPS = {
     "grow_by_resize": _step("resize adds a member."),
     "cancel": _step("Deleting a member that has no VM yet cancels it."),
     "delete_by_name": _step("deleteInstances removes a running VM."),
+    "project_quotas": _step("The project's own quotas can be read."),
+    "reservations": _step("The project's reservations can be read."),
     "remove": _step("An empty MIG and its template can be deleted."),
 }
 
@@ -85,6 +87,11 @@ _HAZARDS = {
         {True: "Each did.", False: "One took longer."},
         risk=(False, 4),
     ),
+    "reads_advance": Check(
+        "Once a read has shown a change, later ones do too.",
+        {True: "They did.", False: "One went back."},
+        risk=(False, 4),
+    ),
     "forgets_request_ids": Check(
         "A request that is sent again under its id has no effect.",
         {False: "It had none.", True: "It made its member again."},
@@ -97,14 +104,13 @@ _HAZARDS = {
         "skipping_lowers_size",
         (True, 1),
     ),
-    "stable_before_shown": Check(
-        "Until a change shows, its MIG reads as unstable.",
-        {False: "It did.", True: "It read as stable."},
-        "stable_before_shown",
-        (True, 2),
+    "stable_means_shown": Check(
+        "Once an operation has ended, a MIG that reads as stable shows its change.",
+        {True: "It did.", False: "It read as stable, and as it had been."},
+        risk=(False, 2),
     ),
     "others_can_tell": Check(
-        "Until a change shows, its operation is listed, with its MIG, method and request id.",
+        "Until a change shows, its operation is listed.",
         {True: "Each change was shown or listed.", False: "One was neither."},
         risk=(False, 2),
     ),
@@ -115,13 +121,17 @@ _CHANGES = _switches(
         "The size shows a change as soon as it is accepted.",
         {
             "accepted": "It did.",
-            "done": "It did when the operation ended.",
+            "done": "It did by the time that the operation ended.",
             "after": "It did some time after the operation had ended.",
         },
     ),
     members_lag=(
         "The members show a change together with the size.",
         {False: "They did.", True: "They showed it later."},
+    ),
+    stable_before_shown=(
+        "A MIG is unstable from the moment that a change is accepted.",
+        {False: "It was.", True: "It was stable until the change showed."},
     ),
     hides_running_operations=(
         "An operation is listed from the moment that it is accepted.",
@@ -195,6 +205,10 @@ _OTHERS = {
         "The list of a project's MIGs agrees with a read of one.",
         {True: "It did.", False: "It lacked the MIG, or some of its fields."},
     ),
+    "operation_fields": Check(
+        "A listed operation has its method and its request id.",
+        {True: "It had.", False: "It had not, so the server waits longer between changes."},
+    ),
     "skipped_member": Check(
         "An operation that passes over a member succeeds, and names it in a warning.",
         {True: "It did.", False: "It failed, or did not name it."},
@@ -207,8 +221,6 @@ _OTHERS = {
         f"A VM shows in its quota's usage within {USAGE_LAG:g} s.",
         {True: "It did.", False: "It did not, unless other VMs went meanwhile."},
     ),
-    "project_quotas": _step("The project lists its own quotas."),
-    "reservations": _step("The project lists its reservations."),
 }
 
 CHECKS = _STEPS | _HAZARDS | _CHANGES | _READS | _OTHERS

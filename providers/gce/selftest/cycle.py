@@ -1,21 +1,21 @@
 """The life of the scratch MIG, driven by the code that serves the autoscaler.
 
-It orders three members: one by name, one by a resize, and one that it cancels. After each change it
-watches until reads show that, and then holds the members against those that it has asked for.
+It orders three members: one by name, one by a resize, and one that it cancels. Deleting a VM is the
+slowest part, so the last probes run while the first is going.
 """
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from cloudprovider.errors import FailedPreconditionError
+from cloudprovider.errors import FailedPreconditionError, ProviderError
 from cloudprovider.fleet import Fleet
 from cloudprovider.runtime.logs import ProblemLog
 from cloudprovider.runtime.workers import Workers
 from providers.gce.capacity.accounts import USAGE_LAG
-from providers.gce.compute.errors import ComputeError
+from providers.gce.compute.errors import ComputeError, OutcomeUnknownError
 from providers.gce.config.settings import GroupEntry
-from providers.gce.groups.changes import Change, ReadStamp
+from providers.gce.groups.changes import LAG, Change, Kind, ReadStamp
 from providers.gce.groups.group import Group
 from providers.gce.groups.operation_lister import OperationLister
 from providers.gce.model import members
@@ -28,7 +28,7 @@ from providers.gce.selftest import probes
 from providers.gce.selftest.checks import Gap
 from providers.gce.selftest.plan import MOST_VMS
 from providers.gce.selftest.scratch import TIME_TO_SEND, Scratch
-from providers.gce.selftest.visibility import Look, judge
+from providers.gce.selftest.watcher import Sent, Watcher
 
 log = logging.getLogger(__name__)
 
@@ -38,177 +38,158 @@ _MARGIN = 3.0  # Seconds beyond the longest lag seen, to believe that a change h
 class _Group(Group):
     """It keeps its latest change, with the operation that the ledger forgets once that ends."""
 
-    change: Change
-    operation: Operation | None
+    sent: Sent
+    request_ids: set[str]
 
     def reason_for(self, change: Change) -> str:
         return SELFTEST
 
     def change_planned(self, change: Change) -> None:
-        self.change, self.operation = change, None
+        self.sent = Sent(change)
+        self.request_ids.add(change.request_id)
         super().change_planned(change)
 
     def change_accepted(self, change: Change, operation: Operation) -> None:
-        self.operation = operation
+        self.sent = Sent(change, operation)
         super().change_accepted(change, operation)
 
 
 class Cycle:
     """Its methods are called in their order here, and raise ComputeError or ProviderError."""
 
+    _cancelled: Sent
+    _deleted: tuple[str, float]
+    """The first VM to be deleted, and when that began."""
+
     def __init__(self, scratch: Scratch) -> None:
-        self._scratch, self._report = scratch, scratch.report
+        self._scratch, self._report, self._watcher = scratch, scratch.report, Watcher(scratch)
         compute, clock = self._compute, self._clock = scratch.compute, scratch.clock
         fleet, workers = Fleet(clock=clock), Workers(clock=clock)
-        self._lister = OperationLister(compute, ProblemLog(log), clock)
-        sender = Sender(compute, self._lister, workers, clock, dry_run=False)
+        lister = OperationLister(compute, ProblemLog(log), clock)
+        sender = Sender(compute, lister, workers, clock, dry_run=False)
         self._scaler = Scaler(sender, clock)
         self._deletions = DeletionBatcher(sender, fleet, workers, clock)
         stamp, self._empty = ReadStamp(clock.monotonic()), compute.get_mig(scratch.ref)
         self._report.took("latency", clock.monotonic() - stamp.time)
         entry = GroupEntry.model_construct(mig=scratch.ref, max=MOST_VMS)
         self._group = _Group(self._empty, stamp, entry, GCE_IDS, fleet, clock)
-        self._wanted: list[str] = []
-        """The members that it should have, oldest first."""
-        self._cancelled: Change
+        self._group.request_ids = scratch.request_ids
 
     def grow_by_name(self) -> None:
-        usage, began = self._usage(), self._clock.monotonic()
-        self._grow(by_name=True)
-        (name,), note = self._wanted, self._report.note
+        usage, note = self._usage(), self._report.note
+        began = self._watcher.follow(self._order(Kind.CREATE))
+        self._await_listing()
         mig = self._compute.get_mig(self._scratch.ref)
         note("fingerprint_follows_size", mig.fingerprint != self._empty.fingerprint)
         note("names_are_stateful", bool(mig.tie))
-        self._await(name, "its VM was made", lambda member: bool(member.status))
-        member = self._await_boot(name, usage, began)
+        member = self._await_boot(usage, began)
         note("omit_target_status", not member.target_status)
         note("run_limit", member.run_ends is not None)
-        probes.reuse_name(self._scratch, name)
+        probes.reuse_name(self._scratch, member.name)
 
     def grow_by_resize(self) -> None:
-        self._grow(by_name=False)
+        self._watcher.follow(self._order(Kind.RESIZE))
         # So that the next step has only one member without a VM to choose.
-        self._await(self._wanted[-1], "its VM was made", lambda e: not members.never_had_vm(e))
+        self._await_vm()
 
     def cancel(self) -> Gap | None:
-        self._grow(by_name=True)
-        self._cancelled = self._group.change
-        try:
-            self._scaler.decrease(self._group, 1, self._send_by())
-        except FailedPreconditionError:
-            if self._group.change is not self._cancelled:
-                raise
-            self._delete(self._wanted[-1])  # It had its VM by then.
-            return Gap.TOO_QUICK
-        self._wanted.remove(self._group.change.names[0])
-        self._watch()
+        """At once if it can, since a member is without its VM for seconds only."""
+        creation = self._cancelled = self._order(Kind.CREATE)
+        if not self._try_to_cancel():
+            self._watcher.follow(creation)
+            if not self._try_to_cancel():
+                self._delete(*creation.change.names)
+                return Gap.TOO_QUICK
+        self._watcher.follow(self._group.sent)
         return None
 
-    def delete_by_name(self) -> None:
-        began = self._clock.monotonic()
-        self._delete(self._wanted[0])
-        self._scratch.until(
-            "a VM was gone", lambda: self._scratch.members().keys() <= {*self._wanted}
-        )
-        self._report.took("delete_time", self._clock.monotonic() - began)
+    def delete_by_name(self) -> Gap:
+        name = self._watcher.wanted[0]
+        self._deleted = name, self._delete(name)
+        return Gap.NOT_REACHED  # Until `finish` has seen it gone.
 
     def repeat_request(self) -> None:
-        """The member that it made has gone, so only the request id can keep it from coming back."""
-        if probes.repeat(self._scratch, self._cancelled):
-            self._wait_out_lag()
-            is_back = self._cancelled.names[0] in self._scratch.members()
-            self._report.note("forgets_request_ids", is_back)
-            self._wanted += self._cancelled.names * is_back
-        else:
-            self._report.note("forgets_request_ids", Gap.UNCLEAR)
-        self._compare(self._scratch.members())
-
-    def delete_absent(self) -> None:
-        probes.delete_absent(self._scratch, f"{self._scratch.ref.name}-absent")
+        """Once the member that it made has gone, only the request id keeps it from coming back."""
+        (name,) = self._cancelled.change.names
+        self._await_gone(name)
+        is_taken = probes.repeat(self._scratch, *self._cancelled)
         self._wait_out_lag()
-        has_fallen = self._compute.get_mig(self._scratch.ref).target_size < len(self._wanted)
-        self._report.note("skipping_lowers_size", has_fallen)
-        if not has_fallen:
-            self._compare(self._scratch.members())
+        is_back = name in self._scratch.members()
+        self._report.note("forgets_request_ids", is_back or (False if is_taken else Gap.UNCLEAR))
+        self._watcher.wanted += [name] * is_back
 
-    def _grow(self, *, by_name: bool) -> None:
-        self._group.names_refused(retry_at=-math.inf if by_name else math.inf)
+    def delete_again(self) -> None:
+        """The one is on its way out or gone, and the other never was."""
+        names = self._deleted[0], f"{self._scratch.ref.name}-absent"
+        is_taken = probes.delete_absent(self._scratch, names)
+        self._wait_out_lag()
+        size = self._compute.get_mig(self._scratch.ref).target_size
+        if size < len(self._watcher.wanted):
+            self._watcher.require_alone()
+            self._report.note("skipping_lowers_size", True)
+            raise FailedPreconditionError("Compute Engine has deleted a VM of its own choice")
+        self._report.note("skipping_lowers_size", False if is_taken else Gap.UNCLEAR)
+
+    def finish(self) -> None:
+        name, began = self._deleted
+        is_going = name in self._watcher.members()
+        began_last = self._delete(last := self._watcher.wanted[-1])
+        self._await_gone(name if is_going else last)
+        self._report.took(
+            "delete_time", self._clock.monotonic() - (began if is_going else began_last)
+        )
+
+    def _order(self, kind: Kind) -> Sent:
+        self._group.names_refused(retry_at=-math.inf if kind is Kind.CREATE else math.inf)
         self._scaler.increase(self._group, 1, self._send_by())
-        self._watch()
+        if self._group.sent.change.kind is not kind:
+            raise FailedPreconditionError(f"{kind.value} was refused")
+        return self._group.sent
 
-    def _delete(self, name: str) -> None:
-        provider_ids = self._group.state.provider_ids([name])
-        self._deletions.queue(self._group, provider_ids, self._send_by()).result()
-        self._wanted.remove(name)
-        self._watch()
-
-    def _watch(self) -> None:
-        """Until the latest change has ended and shows."""
-        change, operation = self._group.change, self._group.operation
-        began = self._clock.monotonic()
-        looks: list[Look] = []
+    def _try_to_cancel(self) -> bool:
         try:
-            for _ in self._scratch.polls(f"{change.kind.value} showed"):
-                if operation and not operation.done:
-                    operation = self._compute.get_operation(self._scratch.ref, operation.name)
-                    self._group.operation_read(change, operation)
-                if operation and operation.error:
-                    raise FailedPreconditionError(": ".join(operation.error))
-                looks.append(self._look(began, is_done=not operation or operation.done))
-                if len(looks) == 1:
-                    self._look_for_operation()
-                if looks[-1].is_last:
-                    break
-        finally:
-            if operation:  # If its reply was lost, nothing can be timed.
-                judge(looks, self._report)
-        listed = self._scratch.members()
-        self._wanted += sorted(_staying(listed).difference(self._wanted))[: change.grows]
-        self._compare(listed)
+            self._scaler.decrease(self._group, 1, self._send_by())
+        except ProviderError as error:
+            if isinstance(error.__cause__, OutcomeUnknownError):
+                raise
+            return False
+        return True
 
-    def _look(self, began: float = 0, *, is_done: bool = False) -> Look:
-        seconds, change = self._clock.monotonic() - began, self._group.change
-        mig, staying = self._compute.get_mig(self._scratch.ref), _staying(self._scratch.members())
-        if change.grows:
-            shown = mig.target_size > len(self._wanted), not staying.issubset(self._wanted)
-        else:
-            shown = mig.target_size <= len(self._wanted), staying.isdisjoint(change.names)
-        return Look(seconds, is_done, mig.stable, *shown)
+    def _delete(self, name: str) -> float:
+        provider_id = GCE_IDS.format(self._scratch.ref.project, self._scratch.ref.location, name)
+        self._deletions.queue(self._group, [provider_id], self._send_by()).result()
+        return self._watcher.follow(self._group.sent)
 
-    def _look_for_operation(self) -> None:
-        """As another replica would."""
-        ref, change, note = self._scratch.ref, self._group.change, self._report.note
-        if (operations := self._lister.near(ref)) is None:
-            note("hides_running_operations", Gap.UNREADABLE)
-            note("others_can_tell", Gap.UNREADABLE)
-            return
-        key = ref.name, change.kind.value, change.request_id
-        found = next((e for e in operations if (e.mig, e.method, e.request_id) == key), None)
-        note("hides_running_operations", Gap.TOO_QUICK if found and found.done else not found)
-        note("others_can_tell", bool(found) or self._look().shows)
+    def _await_listing(self) -> None:
+        """The server takes sizes from the project's list, which may be slower than a read."""
+        ref, end = self._scratch.ref, self._clock.monotonic() + LAG
+        for now in self._scratch.polls("the list showed the change"):
+            migs = (mig for page in self._compute.list_migs(ref.project) for mig in page.migs)
+            if any(each.ref == ref and each.target_size for each in migs):
+                return
+            if now > end:
+                self._watcher.require_alone()
+                self._report.note("lag", False)
+                return
 
-    def _compare(self, listed: Mapping[str, Member]) -> None:
-        staying, wanted = _staying(listed), set(self._wanted)
-        self._report.note("only_named", wanted <= staying)
-        self._report.note("only_ordered", staying <= wanted)
-        if staying != wanted:
-            odd = ", ".join(sorted(staying ^ wanted))
-            raise FailedPreconditionError(f"a member came or went unasked: {odd}")
+    def _await_gone(self, name: str) -> None:
+        self._scratch.until("a VM was gone", lambda: name not in self._watcher.members())
 
-    def _await(self, name: str, what: str, is_ready: Callable[[Member], bool]) -> Member:
-        return next(member for member in self._follow(name, what) if is_ready(member))
+    def _await_vm(self) -> None:
+        next(each for each in self._newest("its VM was made") if not members.never_had_vm(each))
 
-    def _follow(self, name: str, what: str) -> Iterator[Member]:
+    def _newest(self, what: str) -> Iterator[Member]:
         for _ in self._scratch.polls(what):
-            self._compare(listed := self._scratch.members())
-            if failure := members.failure_of(listed[name]):
+            member = self._watcher.members()[self._watcher.wanted[-1]]
+            if failure := members.failure_of(member):
                 raise FailedPreconditionError(f"{failure.code}: {failure.message}")
-            yield listed[name]
+            yield member
 
-    def _await_boot(self, name: str, before: Mapping[str, float], ordered: float) -> Member:
+    def _await_boot(self, before: Mapping[str, float], ordered: float) -> Member:
         """And meanwhile for the VM to show in the quotas."""
+        self._await_vm()
         made, is_counted, has_booted = self._clock.monotonic(), "INSTANCES" not in before, False
-        for member in self._follow(name, "its VM ran"):
+        for member in self._newest("its VM ran"):
             now = self._clock.monotonic()
             if not has_booted and (has_booted := member.status == "RUNNING"):
                 self._report.took("boot_time", now - ordered)
@@ -218,11 +199,13 @@ class Cycle:
         return member
 
     def _is_counted(self, before: Mapping[str, float], seconds: float) -> bool:
+        """Or else it is too late."""
         risen = {k: e - before[k] for k, e in self._usage().items() if e > before.get(k, math.inf)}
-        if "INSTANCES" not in risen and seconds <= USAGE_LAG:
+        if "INSTANCES" in risen:
+            self._report.took("usage_lag", seconds)
+        elif seconds <= USAGE_LAG:
             return False
         self._report.note("usage_lag", "INSTANCES" in risen)
-        self._report.took("usage_lag", seconds)
         # Other VMs may have come meanwhile.
         cpus = [each for each in ("CPUS", "E2_CPUS") if each in risen]
         is_alone = risen.get("INSTANCES") == len(cpus) == 1
@@ -246,7 +229,3 @@ class Cycle:
     def _send_by(self) -> float:
         self._scratch.heed()
         return self._clock.monotonic() + TIME_TO_SEND
-
-
-def _staying(listed: Mapping[str, Member]) -> set[str]:
-    return {name for name, each in listed.items() if not members.is_leaving(each)}

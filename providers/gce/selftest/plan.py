@@ -38,12 +38,12 @@ PERMISSIONS = (
     "compute.machineTypes.get",
     "compute.subnetworks.use",
     "compute.zoneOperations.get",
+    "compute.zoneOperations.list",
 )
 OPTIONAL_PERMISSIONS = (
     "compute.projects.get",
     "compute.regions.get",
     "compute.reservations.list",
-    "compute.zoneOperations.list",
 )
 
 # A public image, since one of the user's own may join their cluster with no boot data at all.

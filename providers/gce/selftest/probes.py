@@ -4,7 +4,7 @@ They go past the server's guards, which would never send them, and each is tried
 its first answer is seen.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -21,13 +21,14 @@ _NOT_READY, _CONFLICT, _REFUSED = "not_ready", "conflict", "refused"
 
 
 def try_permissions(scratch: Scratch) -> None:
-    """Those that cleaning up takes, before there is anything to clean. Raises ComputeError.
+    """Those that come into play only once there is something to clean up. Raises ComputeError.
 
-    Compute Engine checks a permission first, so "not found" shows that it is held.
+    Compute Engine checks a permission first, so another refusal shows that it is held.
     """
     compute, ref = scratch.compute, scratch.ref
     calls: list[Callable[[], object]] = [
         partial(compute.making.marked_templates, ref.project),
+        partial(compute.list_operations, ref, seconds=0),
         partial(compute.delete_members, ref, [(ref.location, ref.name)], scratch.attempts()),
     ]
     for resource in (scratch.mig, scratch.template):
@@ -37,7 +38,7 @@ def try_permissions(scratch: Scratch) -> None:
         try:
             call()
         except ComputeError as error:
-            if error.cause is not Cause.MISSING:
+            if error.cause not in (Cause.MISSING, Cause.REFUSED):
                 raise
 
 
@@ -62,34 +63,39 @@ def reuse_name(scratch: Scratch, member: str) -> None:
     scratch.report.note("duplicate_name_error", _refusal(scratch, scratch.mig, send))
 
 
-def repeat(scratch: Scratch, creation: Change) -> bool:
-    """Sends it twice more under its request id. False if neither try may have got through."""
+def repeat(scratch: Scratch, creation: Change, first: Operation | None) -> bool:
+    """Sends it again under its request id. False if that failed for some other reason."""
     send = partial(scratch.compute.create_members, scratch.ref, creation.names)
-    one, other = (_answer(scratch, send, creation.request_id) for _ in range(2))
-    if isinstance(one, Operation) and isinstance(other, Operation):
-        scratch.report.note("repeated_request", "first" if one.name == other.name else "noop")
+    answer = _answer(scratch, send, creation.request_id)
+    if not isinstance(answer, Operation):
+        scratch.report.note("repeated_request", _CONFLICT if answer == _CONFLICT else Gap.UNCLEAR)
+        return answer == _CONFLICT
+    has_failed = scratch.ended(scratch.mig, answer).error
+    if has_failed or not first:
+        scratch.report.note("repeated_request", Gap.UNCLEAR)
     else:
-        scratch.report.note("repeated_request", _CONFLICT if one == _CONFLICT else Gap.UNCLEAR)
-    for each in (one, other):
-        if isinstance(each, Operation):
-            scratch.ended(scratch.mig, each)
-    return any(isinstance(each, Operation) or each == _CONFLICT for each in (one, other))
+        scratch.report.note("repeated_request", "first" if answer.name == first.name else "noop")
+    return not has_failed
 
 
-def delete_absent(scratch: Scratch, name: str) -> None:
-    """Twice, so that the second overlaps the first."""
-    compute, ref, report = scratch.compute, scratch.ref, scratch.report
-    send = partial(compute.delete_members, ref, [(ref.location, name)])
-    first = send(scratch.attempts())
-    second = _answer(scratch, send)
-    if isinstance(second, Operation):
+def delete_absent(scratch: Scratch, names: Collection[str]) -> bool:
+    """Twice, so that the second overlaps the first. False if neither had a clear answer."""
+    compute, ref, note = scratch.compute, scratch.ref, scratch.report.note
+    send = partial(compute.delete_members, ref, [(ref.location, name) for name in names])
+    first, second = answers = [_answer(scratch, send) for _ in range(2)]
+    if isinstance(first, Operation) and isinstance(second, Operation):
         has_ended = compute.get_operation(ref, first.name).done
-        report.note("refuse_overlapping", Gap.TOO_QUICK if has_ended else False)
-        scratch.ended(scratch.mig, second)
+        note("refuse_overlapping", Gap.TOO_QUICK if has_ended else False)
     else:
-        report.note("refuse_overlapping", second == _NOT_READY or Gap.UNCLEAR)
-    ended = scratch.ended(scratch.mig, first)
-    report.note("skipped_member", not ended.error and name in ended.skipped)
+        is_busy = isinstance(first, Operation) and second == _NOT_READY
+        note("refuse_overlapping", is_busy or Gap.UNCLEAR)
+    ended = [scratch.ended(scratch.mig, each) for each in answers if isinstance(each, Operation)]
+    if done := [each for each in ended if not each.error]:
+        note("skipped_member", done[0].skipped.issuperset(names))
+        return True
+    is_refused = first in (_REFUSED, _CONFLICT)
+    note("skipped_member", False if ended or is_refused else Gap.UNCLEAR)
+    return is_refused
 
 
 def _refusal(scratch: Scratch, resource: Resource, send: _Send) -> str | Gap:

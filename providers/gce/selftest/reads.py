@@ -69,14 +69,16 @@ def _reservations(scratch: Scratch) -> Value | Gap:
     return not scratch.compute.list_reservations(scratch.ref.project).unreachable or Gap.UNCLEAR
 
 
-def _permission_test(scratch: Scratch) -> str:
+def _permission_test(scratch: Scratch) -> str | Gap:
     try:
-        scratch.compute.held_permissions(scratch.ref, ["compute.instanceGroupManagers.update"])
+        held = scratch.compute.held_permissions(
+            scratch.ref, ["compute.instanceGroupManagers.update"]
+        )
     except ComputeError as error:
         if error.cause not in (Cause.FORBIDDEN, Cause.MISSING):
             raise
         return "forbidden" if error.cause is Cause.FORBIDDEN else "absent"
-    return "answered"
+    return "answered" if held else Gap.UNCLEAR
 
 
 def _omits_empty_arrays(scratch: Scratch) -> bool:
@@ -114,9 +116,9 @@ OF_THE_PROJECT: Mapping[str, _Read] = {
     "omit_architecture": _omits_architecture,
     "omit_accelerators": _omits_accelerators,
 }
-OF_AN_EMPTY_MIG: Mapping[str, _Read] = {
+OF_AN_EMPTY_MIG: Mapping[str, _Read] = {"omit_empty_arrays": _omits_empty_arrays}
+OF_A_MIG_AT_REST: Mapping[str, _Read] = {
     "list": _is_listed_whole,
     "field_mask_header": _field_mask,
     "permission_test": _permission_test,
-    "omit_empty_arrays": _omits_empty_arrays,
 }

@@ -39,6 +39,11 @@ class Report:
         return sorted({each.rule for each in self.findings if each.rule})
 
     @property
+    def unclear_hazards(self) -> list[str]:
+        """The checks without an answer on which a rule depends."""
+        return [k for k, each in self._values.items() if isinstance(each, Gap) and CHECKS[k].risk]
+
+    @property
     def delays(self) -> dict[str, float]:
         return dict(sorted(self._seconds.items()))
 

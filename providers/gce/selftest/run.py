@@ -25,8 +25,8 @@ from providers.gce.selftest.plan import MARK, Plan, plan_for
 from providers.gce.selftest.report import Report
 from providers.gce.selftest.scratch import Scratch, StoppedError
 
-# Together under ten minutes, and so under the VMs' run limit.
-_TIME_TO_TEST, _TIME_TO_CLEAN = 330.0, 240.0
+# Seconds from the start. Both are under ten minutes, and so under the VMs' run limit.
+_TEST_BY, _CLEAN_BY = 420.0, 570.0
 
 
 class Selftest:
@@ -35,6 +35,7 @@ class Selftest:
     def __init__(self, config: GceConfig, say: Callable[[str], None], clock: Clock) -> None:
         self.report = Report()
         self._config, self._say, self._clock = config, say, clock
+        self._began = clock.monotonic()
         self._compute = connect(config, clock)
 
     def close(self) -> None:
@@ -62,10 +63,10 @@ class Selftest:
 
     def run(self, plan: Plan, stop: threading.Event) -> bool:
         """False if it did not get to its end, or has left something. It has then said why."""
-        deadline = self._clock.monotonic() + _TIME_TO_TEST
+        deadline = self._began + _TEST_BY
         scratch = Scratch(plan.ref, self._compute, self.report, self._clock, deadline, stop)
         try:
-            self._say("Trying the permissions that cleaning up takes")
+            self._say("Trying the permissions")
             probes.try_permissions(scratch)
         except ComputeError as error:
             self._say(f"Nothing was made: {_explained(error)}")
@@ -79,13 +80,15 @@ class Selftest:
         except (ComputeError, ProviderError) as error:
             self._say(f"Cannot go on: {_explained(error)}")
         finally:
-            is_gone = self.remove(plan.ref)
-        return is_whole and is_gone
+            is_gone = self.remove(plan.ref, self._began)
+        if is_whole and (unclear := self.report.unclear_hazards):
+            self._say(f"A rule depends on what was not seen: {', '.join(unclear)}. Try again")
+        return is_whole and is_gone and not self.report.unclear_hazards
 
-    def remove(self, ref: MigRef) -> bool:
+    def remove(self, ref: MigRef, began: float | None = None) -> bool:
         """False if something has stayed. It has then said why."""
         self._say(f"Removing {ref.name}")
-        deadline = self._clock.monotonic() + _TIME_TO_CLEAN
+        deadline = (self._clock.monotonic() if began is None else began) + _CLEAN_BY
         try:
             cleanup.remove(Scratch(ref, self._compute, self.report, self._clock, deadline))
         except (ComputeError, ProviderError) as error:
@@ -100,19 +103,21 @@ class Selftest:
         self._say("Reading quotas, reservations and machine types")
         reads.look(scratch, reads.OF_THE_PROJECT)
         self._step("make", f"Making {plan.ref.name}", partial(_make, scratch, plan))
-        self._say("Listing it")
         reads.look(scratch, reads.OF_AN_EMPTY_MIG)
         cycle = Cycle(scratch)
         self._step("grow_by_name", "Adding a VM by name", cycle.grow_by_name)
+        self._say("Listing the MIG")
+        reads.look(scratch, reads.OF_A_MIG_AT_REST)
         self._step("grow_by_resize", "Adding a VM by a resize", cycle.grow_by_resize)
         self._step("cancel", "Ordering a VM, and cancelling it", cycle.cancel)
         self._step("delete_by_name", "Deleting a VM by name", cycle.delete_by_name)
         self._say("Sending an old request again")
         cycle.repeat_request()
-        self._say("Deleting a VM that is not there")
-        cycle.delete_absent()
+        self._say("Deleting that VM again")
+        cycle.delete_again()
         self._say("Asking to delete the template while it is in use")
         probes.delete_used_template(scratch)
+        self._step("delete_by_name", "Deleting the last VM", cycle.finish)
 
     def _step(self, name: str, text: str, step: Callable[[], Gap | None]) -> None:
         self._say(text)
@@ -143,7 +148,7 @@ def _insert(scratch: Scratch, resource: Resource, body: Json) -> None:
         raise
     delay = "template_time" if resource.is_template else "mig_insert_time"
     scratch.report.took(delay, scratch.clock.monotonic() - began)
-    scratch.until("it showed", partial(scratch.exists, resource))
+    scratch.until("it showed", partial(scratch.exists, resource))  # Later than the server waits.
 
 
 def _explained(error: ComputeError | ProviderError) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from cloudprovider.errors import FailedPreconditionError, UnavailableError
@@ -39,6 +39,8 @@ class Scratch:
     clock: Clock
     deadline: float
     stop: threading.Event | None = None
+    request_ids: set[str] = field(default_factory=set)
+    """Of the changes to its members that this run has sent."""
 
     @property
     def mig(self) -> Resource:
@@ -54,7 +56,8 @@ class Scratch:
 
     def attempts(self, request_id: str = "") -> Attempts:
         deadline = self.clock.monotonic() + TIME_TO_SEND
-        return Attempts(request_id or new_request_id(), deadline, lambda: None, SELFTEST)
+        self.request_ids.add(request_id := request_id or new_request_id())
+        return Attempts(request_id, deadline, lambda: None, SELFTEST)
 
     def members(self) -> dict[str, Member]:
         return {each.name: each for each in self.compute.list_members(self.ref)}

@@ -6,7 +6,6 @@ not, the later is behind. Only such proof counts: a slow network makes no check 
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from providers.gce.groups.changes import LAG
@@ -16,7 +15,7 @@ from providers.gce.selftest.report import Report
 
 class Look(NamedTuple):
     time: float
-    """Seconds since the change was accepted, taken after the operation was read."""
+    """Taken just after the operation was read."""
     is_done: bool
     is_stable: bool
     size_shows: bool
@@ -31,11 +30,13 @@ class Look(NamedTuple):
         return self.is_done and self.shows
 
 
-def judge(looks: Sequence[Look], report: Report) -> None:
+def judge(accepted: float, looks: Sequence[Look], report: Report) -> None:
     """The looks may end before the change shows, and then prove only that it is late."""
     done = [each for each in looks if each.is_done]
     if any(not each.is_last and each.time - done[0].time > LAG for each in done):
         report.note("lag", False)
+    for each in done:
+        report.note("stable_means_shown", each.shows or not each.is_stable)
     for each in looks:
         report.note("stable_before_shown", Gap.TOO_QUICK if each.shows else each.is_stable)
     if not looks or not looks[-1].is_last:
@@ -45,14 +46,19 @@ def judge(looks: Sequence[Look], report: Report) -> None:
     sized = [each for each in looks if each.size_shows]
     listed = next(each for each in sized if each.members_show)
     report.note("members_lag", listed is not sized[0])
-    report.took("operation_time", done[0].time)
+    report.took("operation_time", done[0].time - accepted)
     if (lag := max(sized[0].time - done[0].time, listed.time - sized[0].time)) > 0:
         report.took("lag", lag)
+
+
+def start_of(accepted: float, looks: Sequence[Look]) -> float:
+    """When work on it began: at once if it showed at once, or else as its operation ended."""
+    return accepted if looks[0].size_shows else next(each.time for each in looks if each.is_done)
 
 
 def _visibility(looks: Sequence[Look]) -> str | Gap:
     if any(each.is_done and not each.size_shows for each in looks):
         return "after"
-    if any(each.size_shows and not later.is_done for each, later in pairwise(looks)):
-        return "accepted"
-    return Gap.TOO_QUICK if looks[0].size_shows else "done"
+    if not looks[0].size_shows:
+        return "done"
+    return Gap.TOO_QUICK if all(each.is_done for each in looks[1:]) else "accepted"

@@ -17,6 +17,7 @@ from providers.gce.capacity.supply import TRIAL_EVERY, TRIAL_LASTS
 from providers.gce.compute import translate
 from providers.gce.emulator import Fault
 from providers.gce.provider import GceProvider, findings_of, metrics_of
+from tests.support.fleets import AT_ONCE
 from tests.support.programs import ROOT, eventually
 from tests.support.rig import rigged
 
@@ -120,6 +121,7 @@ def test_the_cap_is_exactly_what_can_be_made(keys, quotas, room):
 )
 def test_a_metric_that_may_not_apply_only_lowers_the_rank(keys, metric, behaviour):
     quotas = [{"metric": metric, "limit": 0}]
+    behaviour = {"e2_quota": "CPUS"} | behaviour
     with rigged([{"name": "web", **keys}], quotas=quotas, behaviour=behaviour) as rig:
         assert rooms(rig) == [10]
         assert metric in rig.group("web").supply.risk
@@ -288,7 +290,7 @@ def test_an_exhausted_quota_gets_one_log_line_and_one_finding_for_each_group(cap
 
 
 def test_a_restart_counts_the_members_that_have_no_vm_yet():
-    with rigged(ZONAL, quotas=ROOM_FOR_TWO, boot_time=100) as rig:
+    with rigged(ZONAL, quotas=ROOM_FOR_TWO, boot_time=100, behaviour=AT_ONCE) as rig:
         rig.increase("a", 2)
         rig.restart()
         assert rooms(rig) == [0] * 3

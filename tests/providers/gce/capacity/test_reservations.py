@@ -5,7 +5,7 @@ import pytest
 from cloudprovider.model import FailureCause
 from providers.gce.capacity.readings import READ_EVERY
 from providers.gce.provider import findings_of
-from tests.support.fleets import emulator_for, group_id
+from tests.support.fleets import AT_ONCE, emulator_for, group_id
 from tests.support.programs import eventually
 from tests.support.rig import rigged
 from tests.support.server import Deployment
@@ -54,7 +54,7 @@ def misses(rig):
     ],
 )
 def test_a_group_has_places_just_where_its_vm_takes_one(web, paid, field):
-    behaviour = {"reservation_shows_platform": True}
+    behaviour = AT_ONCE | {"reservation_shows_platform": True}
     with rigged(
         [{"name": "web", **N2, **web}], reservations=[PAID | paid], behaviour=behaviour
     ) as rig:

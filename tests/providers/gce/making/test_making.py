@@ -262,3 +262,12 @@ def test_a_regional_base_gets_zonal_copies_in_its_zones():
         site.run(200)
         assert site.bought() == {"e2-highcpu-2": 3}
         assert len({vm.zone for vm in site.cloud.vms()}) == len(site.made()[0]) == 3
+
+
+def test_a_mig_that_shows_only_after_its_insert_has_ended_gets_its_first_vm():
+    with choosing(behaviour={"visibility": "after", "lag": 4}) as site:
+        site.wait(1, cpu=1)
+        site.offers()
+        name = site.take()
+        site.rig.run(45)
+        assert (site.cloud.target_size(name), site.rig.failures(name)) == (1, {})

@@ -6,7 +6,7 @@ from cloudprovider.errors import FailedPreconditionError, InvalidArgumentError, 
 from cloudprovider.model import InstanceState
 from providers.gce.emulator import Fault
 from providers.gce.scaling.operations import DELETION_ATTEMPTS
-from tests.support.fleets import provider_id
+from tests.support.fleets import AT_ONCE, provider_id
 from tests.support.rig import rigged
 
 WEB = {"name": "web", "size": 4}
@@ -46,7 +46,8 @@ def test_min_counts_deletions_that_reads_do_not_show_yet(slow):
 
 def test_min_counts_a_deletion_whose_outcome_is_unknown():
     entries = [{"mig": "web", "min": 3, "max": 9}]
-    with rigged([WEB], entries, operation_time=20, behaviour={"visibility": "done"}) as rig:
+    behaviour = {"visibility": "done", "refuse_overlapping": False}
+    with rigged([WEB], entries, operation_time=20, behaviour=behaviour) as rig:
         first, second, *_ = rig.ids("web")
         rig.emulator.add_fault(Fault("drop", "deleteInstances", applied=True))
         with pytest.raises(UnavailableError, match="outcome is unknown"):
@@ -196,7 +197,7 @@ def test_a_decrease_sees_a_vm_that_came_since_the_last_poll():
 
 
 def test_a_decrease_is_not_resent_once_its_member_has_got_a_vm(monkeypatch):
-    with rigged([{"name": "web", "queued": True}]) as rig:
+    with rigged([{"name": "web", "queued": True}], behaviour=AT_ONCE) as rig:
         rig.increase("web", 1)
         rig.emulator.add_fault(Fault("status", "deleteInstances", status=429, times=1))
         monkeypatch.setattr(

@@ -47,6 +47,7 @@ def test_max_counts_what_reads_do_not_show_yet(web, slow):
 
 
 def test_named_increases_overlap(slow):
+    slow["behaviour"] = slow["behaviour"] | {"refuse_overlapping": False}
     with rigged([{"name": "web"}], **slow) as rig:
         rig.increase("web", 1)
         rig.increase("web", 2)

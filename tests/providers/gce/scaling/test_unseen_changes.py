@@ -1,15 +1,18 @@
 """A change that has been accepted, and that no read shows yet, is never forgotten."""
 
+import contextlib
+
 import pytest
 
-from cloudprovider.errors import FailedPreconditionError, UnavailableError
+from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.planner.facts import Pool
 from providers.gce.emulator import Fault
 from providers.gce.groups.changes import LAG
 from tests.support.rig import rigged
 
 ENTRIES = [{"mig": "web", "min": 3, "max": 10}]
-SLOW = {"operation_time": 20, "boot_time": 600, "behaviour": {"visibility": "done"}}
+SLOW = {"operation_time": 20, "boot_time": 600}
+SLOW["behaviour"] = {"visibility": "done", "members_lag": False, "refuse_overlapping": False}
 FORBIDDEN = Fault("status", "operations.list", status=403, reason="forbidden")
 
 
@@ -230,3 +233,30 @@ def test_an_unlisted_increase_does_not_hide_an_unlisted_deletion_from_a_new_serv
         with pytest.raises(UnavailableError):
             rig.delete("web", second)
         assert len(rig.emulator.deletions) == 1
+
+
+def test_a_change_that_ends_between_two_reads_is_not_taken_for_shown(monkeypatch):
+    behaviour = {"visibility": "done", "stable_before_shown": True}
+    entries = [{"mig": "web", "max": 4}]
+    with rigged(
+        [{"name": "web", "size": 2}], entries, operation_time=1, behaviour=behaviour
+    ) as rig:
+        other, list_operations = rig.replica(), rig.compute.list_operations
+        rig.increase("web", 2)
+        monkeypatch.setattr(
+            rig.compute, "list_operations", lambda *e: rig.clock.sleep(1) or list_operations(*e)
+        )
+        with pytest.raises(FailedPreconditionError, match="above its max"):
+            other.increase("web", 2)
+
+
+def test_a_large_pool_counts_a_change_to_a_mig_that_reads_as_stable():
+    migs = [{"name": f"web-{number}"} for number in range(31)]
+    entries = [{"name_prefix": "web-", "max": 4, "pool": "all"}]
+    settings = SLOW | {"behaviour": {"visibility": "done", "stable_before_shown": True}}
+    with rigged(migs, entries, pools=[Pool("all", max=4)], **settings) as rig:
+        other = rig.replica()
+        rig.increase("web-0", 4)
+        with contextlib.suppress(ProviderError):
+            other.increase("web-1", 1)
+        assert rig.emulator.target_size("web-1") == 0

@@ -7,9 +7,11 @@ import typing
 import pytest
 
 from cloudprovider.errors import UnavailableError
+from providers.gce.compute import fields
 from providers.gce.emulator import Behaviour, Fault, Fleet, Report
-from providers.gce.model.names import MigRef
+from providers.gce.emulator.operations import Operations
 from providers.gce.selftest.checks import CHECKS
+from providers.gce.selftest.scratch import Scratch
 from tests.providers.gce.scaling.walk import walk
 from tests.support.rig import rigged
 from tests.support.selftest import WEB, selftesting
@@ -24,7 +26,7 @@ SETTINGS = [
     {"members_lag": True, "repeated_request": "conflict", "region_quotas": "warning"},
     {"visibility": "after", "repeated_request": "noop", "region_quotas": "absent"},
     {"visibility": "after", "members_lag": True, "region_quotas": "error"},
-    {"visibility": "done", "field_mask_header": False},
+    {"visibility": "done", "stable_before_shown": True, "field_mask_header": False},
     {"hides_running_operations": True, "field_mask_header": "refuse", "e2_quota": "E2_CPUS"},
     {"fingerprint_follows_size": True, "refuse_overlapping": True, "in_use_error": "operation"},
     {"names_are_stateful": True, "duplicate_name_error": "operation", "omit_architecture": True},
@@ -35,7 +37,7 @@ SETTINGS = [
 HAZARDS = {
     "forgets_request_ids": {"forgets_request_ids": True},
     "skipping_lowers_size": {"skipping_lowers_size": True},
-    "stable_before_shown": {"stable_before_shown": True, "visibility": "done", "members_lag": True},
+    "stable_means_shown": {"stable_before_shown": True, "visibility": "done", "members_lag": True},
     "others_can_tell": {"hides_running_operations": True, "members_lag": True, "lag": 10},
     "lag": {"visibility": "after", "lag": 25},
 }
@@ -73,10 +75,12 @@ def test_each_switch_is_reported_as_it_is_set(settings):
     assert site.document["rules_at_risk"] == []
 
 
-def test_the_emulator_takes_its_delays_and_switches_from_a_report():
+@pytest.mark.parametrize("visibility", ["accepted", "done"])
+def test_the_emulator_takes_its_delays_and_switches_from_a_report(visibility):
     times = {"operation_time": 3, "boot_time": 30, "delete_time": 40, "template_time": 5}
     times |= {"mig_insert_time": 23, "mig_delete_time": 77}  # The slowest on record.
     behaviour = {"lag": 4, "members_lag": True, "usage_lag": 20, "repeated_request": "noop"}
+    behaviour["visibility"] = visibility
     with selftesting(behaviour=DEFAULTS | behaviour, **times) as site:
         assert site.run()
     assert site.clock.monotonic() < 300
@@ -129,7 +133,7 @@ def two_replicas(report):
     [
         ("forgets_request_ids", 2, lambda _: walk(3000), "applied twice"),
         ("skipping_lowers_size", 1, lambda _: walk(3000), "lost a VM"),
-        ("stable_before_shown", 2, two_replicas, "went below min"),
+        ("stable_means_shown", 2, two_replicas, "went below min"),
         ("others_can_tell", 2, two_replicas, "went below min"),
         ("lag", 4, size_falls_back, "a read is behind"),
     ],
@@ -166,7 +170,7 @@ def test_a_lag_just_within_the_servers_wait_is_no_risk():
 def test_a_change_that_never_shows_in_time_is_a_risk_although_the_run_ends_there():
     with selftesting(behaviour=DEFAULTS) as site:
         site.on_line["Adding a VM by name"] = lambda: site.cloud.configure(
-            members_lag=True, lag=400
+            members_lag=True, lag=450
         )
         site.on_line["Cannot go on"] = lambda: site.cloud.configure(members_lag=False)
         site.slow_down(5)
@@ -175,24 +179,77 @@ def test_a_change_that_never_shows_in_time_is_a_risk_although_the_run_ends_there
     assert (site.results("at_risk"), site.results("failed")) == ({"lag"}, {"grow_by_name"})
 
 
-@pytest.mark.parametrize(("size", "check"), [(0, "only_named"), (3, "only_ordered")])
-def test_a_member_that_comes_or_goes_unasked_is_a_risk(size, check):
-    with selftesting(behaviour=DEFAULTS) as site:
-        site.on_line["Sending an old"] = lambda: site.cloud.resize(site.plan.ref.name, size)
+@pytest.mark.parametrize(
+    ("is_replaced", "checks"), [(False, {"only_named"}), (True, {"only_named", "only_ordered"})]
+)
+def test_a_member_that_comes_or_goes_unasked_is_a_risk(is_replaced, checks):
+    def lose_one():
+        site.cloud.end_run(site.plan.ref.name, site.cloud.members(site.plan.ref.name)[-1].name)
+
+    with selftesting(behaviour=DEFAULTS | {"run_limit_lowers_size": not is_replaced}) as site:
+        site.on_line["Sending an old"] = lose_one
         assert not site.run()
         assert site.is_clean
-    assert site.results("at_risk") == {check}
+    assert site.results("at_risk") == checks
+
+
+def test_a_read_that_goes_back_is_a_risk_but_no_lost_member(monkeypatch):
+    members, stale = Scratch.members, []
+    monkeypatch.setattr(Scratch, "members", lambda self: stale.pop() if stale else members(self))
+    with selftesting(behaviour=DEFAULTS) as site:
+        site.on_line["Sending an old"] = lambda: stale.append({})
+        assert site.run()
+    assert site.results("at_risk") == {"reads_advance"}
+
+
+@pytest.mark.parametrize("step", ["Adding a VM by a resize", "Sending an old", "Deleting that VM"])
+def test_what_a_person_does_to_the_mig_is_no_risk(step):
+    with selftesting(behaviour=DEFAULTS) as site:
+        site.on_line[step] = lambda: site.cloud.resize(site.plan.ref.name, 0)
+        site.slow_down(2)
+        assert not site.run()
+        assert site.is_clean
+    assert site.results("at_risk") == set()
+    assert any("someone else" in each for each in site.lines)
+
+
+@pytest.mark.parametrize(
+    ("step", "fault", "check", "result"),
+    [
+        ("Ordering", Fault("skip", times=1), "cancel", "failed"),
+        ("Adding", Fault("status", "createInstances", status=412), "grow_by_name", "failed"),
+        ("Sending", Fault("operation_error", times=1), "forgets_request_ids", "not_seen"),
+        ("Sending", Fault("status", "createInstances"), "forgets_request_ids", "not_seen"),
+        ("Deleting that", Fault("operation_error", times=2), "skipping_lowers_size", "not_seen"),
+    ],
+)
+def test_a_call_that_fails_proves_neither_safety_nor_risk(step, fault, check, result):
+    hazard = {check: True} if check in HAZARDS else {}
+    with selftesting(behaviour=DEFAULTS | hazard) as site:
+        site.on_line[step] = lambda: site.cloud.add_fault(fault)
+        assert not site.run()
+        assert site.is_clean
+    assert check in site.results(result)
+    assert site.results("at_risk") == set()
 
 
 def test_checks_that_have_no_switch_can_differ_too(monkeypatch):
-    monkeypatch.setattr(
-        "providers.gce.compute.fields.ALL_MIGS", "items.*.instanceGroupManagers.name"
-    )
+    monkeypatch.setattr(fields, "ALL_MIGS", fields.ALL_MIGS.replace("fingerprint", "zone"))
     monkeypatch.setattr("providers.gce.emulator.templates.Template.has_run_limit", False)
+    render = Operations.render
+    monkeypatch.setattr(Operations, "render", lambda *e: render(*e) | {"clientOperationId": ""})
     with selftesting(behaviour=DEFAULTS | {"usage_lag": 90}) as site:
-        site.selftest.groups = lambda: [MigRef("demo", "us-central1-a", "web")]
-        fault = Fault("operation_error", "deleteInstances", times=1)
-        site.on_line["Deleting a VM that is not"] = lambda: site.cloud.add_fault(fault)
+        fault = Fault("status", "deleteInstances", status=400, times=2)
+        site.on_line["Deleting that VM"] = lambda: site.cloud.add_fault(fault)
         site.slow_down(0.5)
+        assert site.run(), site.lines
+    differing = {"list", "run_limit", "usage_lag", "skipped_member", "operation_fields"}
+    assert (site.results("differs"), site.results("at_risk")) == (differing, set())
+    assert "usage_lag" not in site.document["switches"]
+
+
+def test_a_list_that_never_shows_the_size_is_a_risk(monkeypatch):
+    monkeypatch.setattr(fields, "ALL_MIGS", fields.ALL_MIGS.replace("targetSize,", "zone,"))
+    with selftesting(behaviour=DEFAULTS) as site:
         assert site.run()
-    assert site.results("differs") == {"list", "run_limit", "usage_lag", "skipped_member"}
+    assert site.results("at_risk") == {"lag"}

@@ -86,7 +86,7 @@ def test_it_runs_with_just_the_permissions_that_it_lists_and_the_roles_have_thos
     with selftesting(denied_permissions=[*granted.difference(plan.PERMISSIONS)]) as site:
         assert site.run()
         assert site.selftest.leftovers() == []
-    assert {"reservations", "usage_lag", "others_can_tell"} <= site.results("not_seen")
+    assert {"reservations", "usage_lag", "project_quotas"} <= site.results("not_seen")
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,7 @@ def test_it_runs_with_just_the_permissions_that_it_lists_and_the_roles_have_thos
     [
         "globalOperations.get",
         "zoneOperations.get",
+        "zoneOperations.list",
         "instanceGroupManagers.update",
         "instanceGroupManagers.delete",
         "instanceTemplates.delete",
@@ -115,6 +116,14 @@ def test_a_stock_out_ends_it_at_once_with_the_cause():
         assert site.is_clean
     assert any("ZONE_RESOURCE_POOL_EXHAUSTED" in each for each in site.lines)
     assert (site.results("failed"), site.results("at_risk")) == ({"grow_by_name"}, set())
+
+
+def test_a_slow_compute_engine_leaves_time_for_every_check():
+    times = {"boot_time": 60, "delete_time": 150, "operation_time": 10, "template_time": 13}
+    with selftesting(behaviour=LATE, mig_insert_time=23, mig_delete_time=77, **times) as site:
+        site.slow_down(2)
+        assert site.run(), site.lines
+        assert site.is_clean
 
 
 def test_however_slow_compute_engine_is_it_ends_within_ten_minutes_and_says_what_is_left():
@@ -182,7 +191,7 @@ def kill(site, when):
 
 @pytest.mark.parametrize("changes", [1, 2, 3, 5, 7, 10, 11])
 def test_clean_finds_what_a_kill_has_left_after_any_change(changes):
-    with selftesting(behaviour=LATE if changes > 1 else {}) as site:
+    with selftesting(behaviour=LATE if changes > 1 else {"visibility": "accepted"}) as site:
         kill(site, lambda: len(site.cloud.changes) >= changes)
         assert not site.is_clean
         with contextlib.closing(Selftest(site.config, print, site.clock)) as later:
