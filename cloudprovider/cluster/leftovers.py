@@ -24,12 +24,16 @@ def nodes(api: Api) -> dict[str, list[str]]:
     return {name: keys for name, keys in found.items() if keys}
 
 
-def config_maps(api: Api, namespace: str) -> Iterator[str]:
-    """Their paths."""
+def config_maps(api: Api) -> Iterator[tuple[str, str]]:
+    """Namespaces and names. The chart chooses the namespace, so a configuration may not have it."""
     for name in (store.NAME, pauses.NAME):
-        with contextlib.suppress(NotFoundError):
-            api.get(path := f"/api/v1/namespaces/{namespace}/configmaps/{name}")
-            yield path
+        found = api.items("/api/v1/configmaps", {"fieldSelector": f"metadata.name={name}"})
+        yield from ((each["metadata"]["namespace"], name) for each in found)
+
+
+def delete_config_map(api: Api, namespace: str, name: str) -> None:
+    with contextlib.suppress(NotFoundError):
+        api.delete(f"/api/v1/namespaces/{namespace}/configmaps/{name}", {})
 
 
 def clean_node(api: Api, name: str) -> bool:

@@ -90,9 +90,11 @@ class Changes:
             text = f"{resource.path} exists, and is not ours"
             raise ComputeError(Cause.REFUSED, text, "NAME_TAKEN")
 
-    def delete(self, resource: Resource, recheck: Callable[[], None] = lambda: None) -> Operation:
+    def delete(
+        self, resource: Resource, recheck: Callable[[], None] = lambda: None, why: str = "as idle"
+    ) -> Operation:
         """`recheck` runs before each retry."""
-        return self._calls.delete(resource, self._attempts("deleted as idle", recheck))
+        return self._calls.delete(resource, self._attempts(f"deleted {why}", recheck))
 
     def follow(self, resource: Resource, operation: Operation) -> Task:
         end = self._clock.monotonic() + _LONGEST

@@ -1,5 +1,6 @@
 """The MIGs and templates that were made for a cluster, for `migscaler uninstall`."""
 
+import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from providers.gce.model.names import MigRef
 from providers.gce.model.resources import Mig
 
 _POLL = 1.0
+_WHY = "by uninstall"
 
 
 class Leftover(NamedTuple):
@@ -54,7 +56,7 @@ class Leftovers:
                 try:
                     failure = None if next(task, True) is None else ""
                 except ComputeError as error:
-                    failure = "" if error.cause is Cause.MISSING else str(error)
+                    failure = str(error)
                 if failure is not None:
                     del tasks[each]
                     yield each, failure
@@ -79,11 +81,23 @@ class Leftovers:
         ref, changes = leftover.ref, self._changes
         if leftover.has_mig:
             check = partial(require_removable, self._compute, ref, self._cluster_id)
-            check()
-            yield from changes.follow(Resource(ref), changes.delete(Resource(ref), check))
+            with _unless_gone():
+                check()
+                yield from changes.follow(Resource(ref), changes.delete(Resource(ref), check, _WHY))
         template = Resource(ref, is_template=True)
-        if (mark := self._compute.making.mark_of(template)) and mark.cluster == self._cluster_id:
-            yield from changes.follow(template, changes.delete(template))
+        with _unless_gone():
+            mark = self._compute.making.mark_of(template)
+            if mark and mark.cluster == self._cluster_id:
+                yield from changes.follow(template, changes.delete(template, why=_WHY))
+
+
+@contextlib.contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except ComputeError as error:
+        if error.cause is not Cause.MISSING:
+            raise
 
 
 def _obstacle(mig: Mig) -> str:
