@@ -14,14 +14,16 @@ WORKLOAD = {"type": "kubernetes-workload", "metadata": {"podSelector": "a=b", "v
 SIGNALS = ["0:1:db", {"mig": "web", "max": 9, "signals": [WORKLOAD]}]
 
 
-def rendered(config=None, mode="deployment", **autoscaler):
+def rendered(config=None, mode="deployment", dry_run=False, **autoscaler):
     values = {"mode": mode, "config": config or {}, "autoscaler": {"image": "any", **autoscaler}}
-    objects = render(values)
+    objects = render(values | {"dryRun": dry_run})
     pod = of_kind(objects, "Deployment")[0]["spec"]["template"]["spec"]
     return pod["containers"][0]["args"], of_kind(objects, "ConfigMap")[0]["data"]["config.yaml"]
 
 
-@pytest.mark.parametrize("mode", ["deployment", "sidecar"])
+@pytest.mark.parametrize(
+    ("mode", "dry_run"), [("deployment", False), ("sidecar", False), ("deployment", True)]
+)
 @pytest.mark.parametrize(
     ("config", "has_view", "balances"),
     [
@@ -40,14 +42,14 @@ def rendered(config=None, mode="deployment", **autoscaler):
     ],
 )
 def test_they_are_the_commands_and_balance_only_by_our_label(
-    config, has_view, balances, mode, tmp_path, monkeypatch
+    config, has_view, balances, mode, dry_run, tmp_path, monkeypatch
 ):
-    flags, text = rendered(config, mode)
+    flags, text = rendered(config, mode, dry_run)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     (tmp_path / "config.yaml").write_text(text)
     loaded = ConfigLoader(tmp_path / "config.yaml").load().config
     assert (loaded.cluster is not None) == has_view
-    needed = [*map(str, flags_for(loaded)), *OF_THE_POD, *[BALANCE] * balances]
+    needed = [*map(str, flags_for(loaded, dry_run=dry_run)), *OF_THE_POD, *[BALANCE] * balances]
     host = "127.0.0.1" if mode == "sidecar" else "migscaler.kube-system.svc"
     in_the_pod = {
         "--grpc-expander-url=127.0.0.1:8088": f"--grpc-expander-url={host}:8088",
