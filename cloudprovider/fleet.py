@@ -41,14 +41,10 @@ class Fleet:
         self.dry_run = dry_run
         self.is_provider_ready = False
         self.history = History(self._clock)
-        self.confirm_deletion: Callable[[str, Collection[str]], None] = lambda *_: None
-        """Takes a group's id and its instances', and raises ProviderError if one must stay.
-
-        The server has asked that before it calls a provider. One that reads its cloud afresh, or
-        sends a deletion again later, asks again just before it sends.
-        """
+        self.deletion_guards: list[Callable[[str, Collection[str]], None]] = []
+        """What `confirm_deletion` calls."""
         self.confirm_increase: Callable[[str, float], None] = lambda *_: None
-        """Likewise for VMs that are in the fleet, and whose order is late. It takes a deadline."""
+        """As `confirm_deletion`, for VMs in the fleet whose order is late. It takes a deadline."""
         self.is_unused: Callable[[str], bool] = lambda _: False
         """Whether a copy has stood idle, and the autoscaler has not been offered it lately."""
 
@@ -73,6 +69,15 @@ class Fleet:
     def owner_of(self, provider_id: str) -> str | None:
         """The id of the group that has this instance."""
         return self._owners.owner(provider_id)
+
+    def confirm_deletion(self, group_id: str, instance_ids: Collection[str]) -> None:
+        """Raises ProviderError if one must stay.
+
+        The server has asked that before it calls a provider. One that reads its cloud afresh, or
+        sends a deletion again later, asks again just before it sends.
+        """
+        for guard in self.deletion_guards:
+            guard(group_id, instance_ids)
 
     def watch(self, watcher: Callable[[str | None], None]) -> None:
         """It hears of each change before the call that made it returns, and must not wait.
@@ -132,7 +137,7 @@ class Fleet:
     def set_hosts(self, hosts: Mapping[str, Host] | None) -> None:
         self._set(hosts=hosts)
 
-    def set_pauses(self, keys: frozenset[str]) -> None:
+    def set_pauses(self, keys: frozenset[str] | None) -> None:
         self._set(pauses=keys)
 
     def set_trials(self, trials: Sequence[Trial]) -> None:

@@ -202,6 +202,14 @@ class GroupOptions:
     zero_or_max_node_scaling: bool | None = None
     ignore_daemonsets_utilization: bool | None = None
 
+    def threshold(self, *, has_gpus: bool) -> float:
+        """The utilization up to which a node may be removed, under the default flags."""
+        plain, gpu = (
+            self.scale_down_utilization_threshold,
+            self.scale_down_gpu_utilization_threshold,
+        )
+        return UTILIZATION_THRESHOLD if (own := gpu if has_gpus else plain) is None else own
+
 
 @dataclass(frozen=True, slots=True)
 class Offering:
@@ -297,6 +305,7 @@ class NodeGroup:
     """The most that its next machine may take of a budget. Without it, its template's and price."""
     base: str = ""
     """If this server makes and removes it, the id of the group that it is a copy of."""
+    base_path: str = ""
     reason: str = ""
     """Why the machine of such a copy was first chosen."""
     is_paused: bool = False

@@ -9,10 +9,10 @@ import math
 import threading
 from collections.abc import Sequence
 
-from cloudprovider.cluster import pauses
 from cloudprovider.cluster.jobs import Jobs
 from cloudprovider.cluster.membership import Membership, Roster
 from cloudprovider.cluster.owners import StaleNode
+from cloudprovider.cluster.pauses import Pauses
 from cloudprovider.cluster.reconciler import Reconciler, Result
 from cloudprovider.cluster.replacing import Replacer
 from cloudprovider.cluster.session import Session
@@ -68,7 +68,7 @@ class ClusterController:
         membership.wake = self._ask_for_pass
         self._session = Session(settings.kubeconfig, clock)
         self._view = View(ALL_NODES, self._session, self._ask_for_pass)
-        self._pauses = View(pauses.subject(settings.namespace), self._session, self._publish_pauses)
+        self._pauses = Pauses(settings.namespace, settings.kubeconfig, self._session, fleet)
         self._has_trials = settings.trial_vms and not dry_run
         self._pods = WaitingPods(self._session, self._pods_changed)
         self._pods.want(for_trials=self._has_trials, for_machines=chooses_machines)
@@ -79,12 +79,12 @@ class ClusterController:
         self._reconciler = Reconciler(provider.gpu_label, label_nodes=settings.label_nodes)
         self._jobs = Jobs(self._session, self._store)
         self._result = Result()
-        self._has_candidates = self._has_tried_pauses = False
+        self._has_candidates = False
         self._stale: Sequence[StaleNode] = ()
         self._node_count: int | None = None
         self._threads = [
             threading.Thread(target=job, name="cluster", daemon=True)
-            for job in (self._view.run, self._pauses.run, self._run)
+            for job in (self._view.run, self._pauses.view.run, self._run)
         ]
 
     @property
@@ -94,6 +94,7 @@ class ClusterController:
 
     def start(self) -> None:
         self._fleet.watch(self._fleet_changed)
+        self._pauses.publish()
         self._pods.start()
         for thread in self._threads:
             thread.start()
@@ -118,7 +119,7 @@ class ClusterController:
         self._view.read_once()
         if not self._view.problem:
             self._jobs.load()
-            self._pauses.read_once()
+            self._pauses.view.read_once()
             self._pods.try_once()
             if self.chooses_machines and not any(self._pods.problems()):
                 self._fleet.set_waiting(Waiting())
@@ -131,7 +132,7 @@ class ClusterController:
         failures = [each.about("cluster") for each in self._jobs.failures()]
         if not self._view.problem:
             unread = dict.fromkeys((*self._pods.problems(), *self.replacer.problems()))
-            if found := self._pauses.problem:
+            if found := self._pauses.view.problem:
                 unread[found.at("cannot read the pauses")] = None
             failures += [each.about("cluster", Level.WARNING) for each in unread]
         problem = found.about("cluster") if (found := self._view.problem) else None
@@ -141,10 +142,6 @@ class ClusterController:
     def _fleet_changed(self, group_id: str | None) -> None:
         if group_id:
             self._ask_for_pass()
-
-    def _publish_pauses(self) -> None:
-        self._fleet.set_pauses(frozenset[str]().union(*(self._pauses.objects() or {}).values()))
-        self._has_tried_pauses = True
 
     def _ask_for_pass(self) -> None:
         self._changed.set()
@@ -161,6 +158,7 @@ class ClusterController:
         passed_at, was_fresh = -math.inf, False
         while not self._session.interrupted:
             self._woken.clear()
+            self._pauses.publish()
             self._publish_waiting()
             began, is_fresh = self._clock.monotonic(), self._view.is_fresh
             # A view that only grows old does not say so.
@@ -190,7 +188,7 @@ class ClusterController:
             if self._view.is_fresh:
                 self._jobs.sync(may_write=False)
             is_read = bool(self._view.problem) or self._jobs.has_tried_store
-            is_read &= self._has_tried_pauses
+            is_read &= self._pauses.has_tried
             if (is_read or self._clock.monotonic() >= end) and self._fleet.is_provider_ready:
                 return
             self._session.sleep_until(self._clock.monotonic() + _STARTING_TICK)

@@ -150,7 +150,7 @@ class Membership:
         self._has_job = False
         self.wake: Callable[[], None] = self._update_soon
         """Has `update` called. Whoever hands in a view replaces it, to call that themselves."""
-        fleet.confirm_deletion = self._confirm
+        fleet.deletion_guards.append(self._confirm)
 
     # What it hears.
 

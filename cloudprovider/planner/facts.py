@@ -23,6 +23,7 @@ from cloudprovider.runtime.windows import Window
 
 FIRST_BACKOFF = 300.0
 """Seconds. The autoscaler's default."""
+PAUSES_UNREAD = "it may be paused, and the pauses have not been read"
 _SILENCE = 300.0  # With no loop for this long, the autoscaler is using another replica.
 _REFUSALS_REMEMBERED = 300  # Loops. Well past the next try, so that one refusal is enough then.
 
@@ -190,8 +191,8 @@ class Facts:
     """By its instance's id, or else its name. None unless they are needed, and current."""
     closed: frozenset[str] = frozenset()
     """The names of the pools that are outside their window for replacing."""
-    pauses: frozenset[str] = frozenset()
-    """Each `pause_key` that `migscaler pause` has stored."""
+    pauses: frozenset[str] | None = frozenset()
+    """Each `pause_key` that `migscaler pause` has stored. While it is None, no group shrinks."""
     variants: Variants = field(default_factory=dict)
     is_crowded: bool = False
     """No more copies can be made until some have been removed."""
@@ -209,17 +210,17 @@ class Facts:
         return (each.provided for each in self.groups.values())
 
     def pause_of(self, group: NodeGroup) -> str:
-        """What has paused it, if anything. A copy follows its base."""
+        """What has paused it, if anything. A copy follows its base, even one that is unread."""
         pool, base = self.pools.get(group.pool), self.groups.get(group.base)
-        if group.is_paused:
+        if group.is_paused or (base and base.provided.is_paused):
             return "paused in node_groups"
         if pool and pool.is_paused:
             return "paused in pools"
-        if self.pauses and pause_key("pool", group.pool) in self.pauses:
-            return f"paused until `migscaler resume pool/{group.pool}`"
-        if self.pauses and pause_key("group", group.label) in self.pauses:
-            return f"paused until `migscaler resume group/{group.label}`"
-        return self.pause_of(base.provided) if base and not base.provided.base else ""
+        of_base = base.provided.label if base else group.base_path
+        for kind, name in (("pool", group.pool), ("group", group.label), ("group", of_base)):
+            if self.pauses and pause_key(kind, name) in self.pauses:
+                return f"paused until `migscaler resume {kind}/{name}`"
+        return ""
 
     def is_variant(self, copy: NodeGroup) -> bool:
         """Whether a made group is one that its base would get now."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Standing, Ties
 from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup, NodeTemplate
-from cloudprovider.planner.facts import Facts, GroupFacts
+from cloudprovider.planner.facts import PAUSES_UNREAD, Facts, GroupFacts
 from cloudprovider.planner.health import Fault, Health
 from cloudprovider.planner.limits import Bound, Ceiling, Floor, Hold, Limits, Source, decide
 from cloudprovider.planner.prospects import Prospects
@@ -47,6 +47,8 @@ class GroupPlan(NamedTuple):
     """Its leaving nodes are on offer for draining."""
     pause: str = ""
     """What keeps it from growing and shrinking, if anything."""
+    may_be_paused: bool = False
+    """The pauses have not been read, so it only grows."""
 
     @property
     def ties(self) -> Ties:
@@ -141,6 +143,7 @@ def plan_alone(health: Health, obstacle: Problem | None, facts: Facts) -> GroupP
         expected=expected,
         running=max(min(health.running - len(working), expected), 0),
         pause=pause,
+        may_be_paused=facts.pauses is None,
     )
     if supply.room is None:
         return plan
@@ -170,6 +173,8 @@ def _own_limits(health: Health, pause: str, facts: Facts) -> tuple[Limits, froze
     held = size - health.failed + len(set_aside)
     if pause:
         bounds = [Hold(held, pause, Source.PAUSE), Ceiling(size, pause, Source.PAUSE)]
+    elif facts.pauses is None:
+        bounds.append(Hold(held, PAUSES_UNREAD, Source.UNREAD))
     if group.hold:
         bounds.append(Hold(held, group.hold, Source.PROVIDER))
     if facts.dry_run:

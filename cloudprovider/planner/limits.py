@@ -27,7 +27,7 @@ class Source(enum.StrEnum):
     POOL_MAX_CPUS = "pool_max_cpus"
     POOL_MAX_COST = "pool_max_cost"
     UNREAD = "unread"
-    """A pool's limit, against which something counts that cannot be read."""
+    """What cannot be read: something that counts against a pool's limit, or the pauses."""
     PROVIDER = "provider"
     SIGNAL = "signal"
     POOL_MIN = "pool_min"

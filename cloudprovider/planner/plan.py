@@ -152,8 +152,9 @@ class _Pass:
         for key, health in healths.items():
             last, obstacle = before.alone.get(key), obstacles.get(key)
             is_same = last and last.health is health and last.prospects.obstacle == obstacle
-            pause = facts.pause_of(health.facts.provided)
-            if not (last and is_same and last.pause == pause) or health.facts.refusals.times:
+            pause = facts.pause_of(health.facts.provided), facts.pauses is None
+            is_same = is_same and last and (last.pause, last.may_be_paused) == pause
+            if not (last and is_same) or health.facts.refusals.times:
                 last = plan_alone(health, obstacle, facts)
             self._groups[key] = last
             if last.group.base:

@@ -52,7 +52,8 @@ def _unneeded(scope: Scope) -> Iterator[tuple[str, Unneeded]]:
     for plan, each in scope.instances():
         if each.id in plan.ties.absent and spare[plan.group.id] > 0:
             spare[plan.group.id] -= 1
-            yield each.id, Unneeded(each.name, plan.group.label, "it has no Node")
+            why = "it has no Node, unless it is still booting"
+            yield each.id, Unneeded(each.name, plan.group.label, why)
     places, drains = {each.key: each for each in scope.places(())}, 0
     underused = (each for each in scope.members.values() if each.is_underused)
     receivers = set[str]()

@@ -21,7 +21,7 @@ from typing import NamedTuple
 from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup, Supply
-from cloudprovider.planner.facts import Pool
+from cloudprovider.planner.facts import PAUSES_UNREAD, Pool
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.room import lacking
@@ -79,6 +79,7 @@ class Admission:
         self._growing = Counter[str]()
         """By group id, the machines of increases that are with the provider."""
         fleet.confirm_increase = self._confirm
+        fleet.deletion_guards.append(self.require_unpaused)
 
     def take_offer(self, group_id: str) -> str:
         """Why its machine was chosen, if it was. It is then in the fleet. Returns at once."""
@@ -95,9 +96,10 @@ class Admission:
         """
         is_divisible = was_listed and not group.options.zero_or_max_node_scaling
         admitted = 0
-        if was_listed and self._pools.latest.facts.pause_of(group):
-            return 0
-        self.require_unpaused(group)
+        if pause := self._pools.latest.facts.pause_of(group):
+            if was_listed:
+                return 0
+            raise _paused(group, pause)
         try:
             count = self._still_offered(group, count) if is_divisible else count
             if count and (
@@ -113,11 +115,15 @@ class Admission:
                 self._growing -= Counter({group.id: admitted})
         return admitted
 
-    def require_unpaused(self, group: NodeGroup, deleted: Collection[str] = ()) -> None:
+    def require_unpaused(self, group_id: str, deleted: Collection[str]) -> None:
         """Instances that have failed may go all the same. Returns at once."""
-        pause = self._pools.latest.facts.pause_of(group)
-        if pause and not (deleted and _have_all_failed(group, deleted)):
-            raise FailedPreconditionError(f"{group.label} is {pause}; nothing was changed")
+        facts, group = self._pools.latest.facts, self._fleet.get(group_id)
+        pause = group and facts.pause_of(group)
+        if not (group and (pause or facts.pauses is None)) or _have_all_failed(group, deleted):
+            return
+        if pause:
+            raise _paused(group, pause)
+        raise UnavailableError(f"{group.label}: {PAUSES_UNREAD}; nothing was deleted, try again")
 
     def delete(
         self,
@@ -306,6 +312,10 @@ class Admission:
 
     def _is_late(self, deadline: float) -> bool:
         return self._clock.monotonic() + _TIME_TO_SEND >= deadline
+
+
+def _paused(group: NodeGroup, pause: str) -> FailedPreconditionError:
+    return FailedPreconditionError(f"{group.label} is {pause}; nothing was changed")
 
 
 def _have_all_failed(group: NodeGroup, provider_ids: Collection[str]) -> bool:

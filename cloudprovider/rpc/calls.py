@@ -235,7 +235,9 @@ class Calls:
             group, count, call.deadline, was_listed=call.was_listed
         )
         if effect.added < count:
-            job.change.update(added=effect.added, reason="there is no room for the rest any more")
+            pause = self._pools.latest.facts.pause_of(group)
+            reason = f"it is {pause}" if pause else "there is no room for the rest any more"
+            job.change.update(added=effect.added, reason=reason)
 
     def _delete(self, job: _Job) -> _Start:
         call = job.call
@@ -260,7 +262,7 @@ class Calls:
             (instance_id(each.providerID), _request_for(each, call)) for each in request.nodes
         ]
         self._membership.admit_deletion(group.id, requests)
-        self._admission.require_unpaused(group, provider_ids)
+        self._admission.require_unpaused(group.id, provider_ids)
         deleted = self._going(group, requests, request.nodes)
         why = "; ".join(sorted({each.why for each in deleted.values()}))
         parts = (shown[n : n + _NODES_PER_LINE] for n in range(0, len(shown), _NODES_PER_LINE))

@@ -39,6 +39,7 @@ _TO_KEEP = "To keep it once the dry run ends, raise its group's min, or pause th
 _LOWERING_MIN: dict[str, str] = {
     Source.CONFIGURATION: "Lower min in node_groups",
     Source.PAUSE: "End the pause",
+    Source.UNREAD: "Let the server reach the API server, or write `cluster: false`",
     Source.PROVIDER: "`migscaler check` has the cure",
     Source.POOL_MIN: "Lower the pool's min, or wait for its signal to fall",
     Source.SIGNAL: "Wait for the signal and its cooldown, or change the signal",

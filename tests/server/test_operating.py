@@ -1,5 +1,6 @@
 """Pausing, the audit trail and leaving, with the real server and API server."""
 
+import contextlib
 import json
 import re
 
@@ -13,6 +14,7 @@ from providers.gce.model.names import MigRef
 from tests.support.cluster import cluster
 from tests.support.fleets import PROJECT, ZONE, emulator_for, group_id, provider_id
 from tests.support.programs import eventually
+from tests.support.scripted_api import scripted_api
 from tests.support.server import Deployment, migscaler, refused
 
 NODES, MAPS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/configmaps"
@@ -65,6 +67,19 @@ def test_a_pause_holds_over_a_restart_and_for_any_caller_until_it_is_resumed(dep
     assert deployment.emulator.changes == []
 
 
+@pytest.mark.parametrize(("status", "minimum"), [(503, 3), (403, 1)])
+def test_no_vm_goes_until_the_pauses_are_read_unless_they_are_forbidden(tmp_path, status, minimum):
+    with emulator_for([{"name": "web", "size": 3}]) as emulator, scripted_api(tmp_path) as api:
+        api.answer = lambda _: status
+        view = {"kubeconfig": str(api.kubeconfig)}
+        deployment = Deployment(tmp_path / "a", emulator, ENTRIES, cluster=view, pools={"p": {}})
+        with deployment.serving() as client:
+            assert limits(client) == (minimum, 9)
+            with refused("UNAVAILABLE", "pauses") if status == 503 else contextlib.nullcontext():
+                client.delete("web", provider_id(emulator.members("web")[0]))
+            client.increase("web", 1)
+
+
 def test_each_change_says_why_and_each_replica_knows_who_made_it(deployment, plane, tmp_path):
     emulator, (drained, by_hand, _) = deployment.emulator, deployment.emulator.members("web")
     other = Deployment(tmp_path / "b", emulator, [{"mig": "web", "max": 9}])
@@ -107,8 +122,13 @@ def test_uninstall_removes_what_is_ours_and_no_mig_that_has_a_vm(deployment, pla
         name = f"migscaler-{name}"
         emulator.add_mig({"name": name, "size": size, "description": mark.description(name)})
 
+    # The chart keeps them in the release's namespace, which its values need not name.
+    plane.request(
+        "POST", MAPS.replace("kube-system", "default"), {"metadata": {"name": pauses.NAME}}
+    )
+
     def left():
-        maps = {each["metadata"]["name"] for each in plane.request("GET", MAPS)["items"]}
+        maps = {e["metadata"]["name"] for e in plane.request("GET", "/api/v1/configmaps")["items"]}
         nodes = json.dumps([e["metadata"] for e in plane.request("GET", NODES)["items"]])
         return maps & {store.NAME, pauses.NAME}, "migscaler/" in nodes
 

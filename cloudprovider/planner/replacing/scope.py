@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cloudprovider.kubernetes.hosts import Host, less
-from cloudprovider.kubernetes.resources import utilization
-from cloudprovider.model import UTILIZATION_THRESHOLD, Instance, InstanceState, NodeGroup
+from cloudprovider.kubernetes.resources import accelerators_in, utilization
+from cloudprovider.model import Instance, InstanceState, NodeGroup
 from cloudprovider.planner.facts import Facts, Pool, pool_key
 from cloudprovider.planner.groups import GroupPlan
 from cloudprovider.planner.limits import Source
@@ -46,8 +46,9 @@ class Member(NamedTuple):
 
     @property
     def is_underused(self) -> bool:
-        threshold = self.plan.options.scale_down_utilization_threshold or UTILIZATION_THRESHOLD
-        return self.utilization < threshold and not self.blocker
+        has_gpus = bool(accelerators_in(self.host.node.allocatable))
+        threshold = self.plan.options.threshold(has_gpus=has_gpus)
+        return self.utilization <= threshold and not self.blocker
 
     @property
     def is_idle(self) -> bool:
@@ -64,6 +65,9 @@ class Member(NamedTuple):
         group = self.plan.group
         if self.plan.pause:
             return Problem("", f"its group, which is {self.plan.pause}", "End that", code="paused")
+        if self.plan.may_be_paused:
+            text = "the pauses, which have not been read"
+            return Problem("", text, "The log says why", code="paused")
         if group.hold:
             text = f"its group, which {group.hold}"
             return Problem("", text, "`migscaler check` has the cure", code="held")

@@ -266,6 +266,7 @@ class GroupState:
             maybe_leaving=self.ledger.unsure_to_stay,
             dearest=self._dearest(),
             base=mark.base.id if mark and mark.base else "",
+            base_path=str(mark.base) if mark and mark.base else "",
             reason=mark.reason if mark else "",
             is_paused=self.entry.paused,
         )

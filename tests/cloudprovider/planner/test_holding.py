@@ -1,9 +1,11 @@
 """What a pause stops, and what a dry run says that it has stopped."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 
+from cloudprovider.model import GroupOptions
 from cloudprovider.planner.facts import Machines, pause_key
 from tests.support.replacing import BUDGET, World, group, pod
 
@@ -22,6 +24,19 @@ def test_a_paused_base_and_its_copies_neither_grow_nor_shrink_nor_are_replaced(w
     world.run(700)
     assert (world.bought, world.deleted, world.is_clean()) == ([], [], True)
     assert "blocked by its group, which is paused" in world.summary()
+
+
+def test_nothing_shrinks_or_is_replaced_until_the_pauses_have_been_read():
+    world = World(group("web-a"))
+    world.add("web-a", pod(2), is_requested=True)
+    world.add("web-a", pod(2))
+    world.add("web-a", count=2)
+    world.servers[0].fleet.set_pauses(None)
+    world.run(700)
+    assert (world.bought, world.deleted, world.is_clean()) == ([], [], True)
+    world.servers[0].fleet.set_pauses(frozenset())
+    world.run(900)
+    assert world.sizes() == {"web-a": 2}
 
 
 def test_a_pause_calls_a_replacement_off_and_its_floor_goes_elsewhere():
@@ -50,3 +65,21 @@ def test_a_dry_run_names_the_vms_that_the_live_one_then_deletes():
     live.run(800)
     named = sorted(each.name for each in dry.plan.memory.preview.vms.values())
     assert (named, len(named)) == (sorted(each.name for each in live.deleted), 2)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "gpus", "options", "goes"),
+    [
+        (2, 0, GroupOptions(), True),
+        (1, 0, GroupOptions(scale_down_utilization_threshold=0), False),
+        (3, 0, GroupOptions(scale_down_utilization_threshold=0.8), True),
+        (1, 4, GroupOptions(scale_down_gpu_utilization_threshold=0.8), True),
+    ],
+)
+def test_a_dry_run_goes_by_the_groups_own_threshold(cpu, gpus, options, goes):
+    size = {"cpus": 4, "gpus": gpus}
+    world = World(group("a", options=options, **size), group("b", low=1, **size), dry_run=True)
+    world.add("a", pod(cpu, requests=(("nvidia.com/gpu", Decimal(3)),) * bool(gpus)))
+    world.add("b")
+    world.run(20)
+    assert bool(world.plan.memory.preview.vms) == goes
