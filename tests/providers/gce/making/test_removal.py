@@ -4,10 +4,12 @@ import pytest
 
 from cloudprovider.errors import NotFoundError
 from providers.gce.emulator import Fault
+from providers.gce.making.leftovers import Leftovers
 from providers.gce.model.marks import Mark, mark_in
 from providers.gce.model.names import MigRef
 from tests.providers.gce.making.test_making import order
-from tests.support.machines import ENTRY, choosing
+from tests.support.fleets import PROJECT
+from tests.support.machines import CLUSTER, ENTRY, choosing
 
 
 @pytest.fixture
@@ -112,3 +114,37 @@ def test_a_mark_counts_only_on_its_own_resource_and_in_a_known_version():
     assert mark_in(text, "migscaler-b") is None
     assert mark_in(text.replace('"migscaler": 1', '"migscaler": 2'), "migscaler-a") == Mark()
     assert mark_in(text[:40], "migscaler-a") == Mark()
+
+
+def leftovers(site, cluster=CLUSTER):
+    return Leftovers(site.rig.compute, cluster, site.rig.clock)
+
+
+def failures(site, found):
+    return [failure for _, failure in leftovers(site).remove(found) if failure]
+
+
+def test_uninstall_takes_a_made_mig_with_its_template_and_the_audit_log_says_why(site):
+    assert leftovers(site, "another").find([PROJECT]) == []
+    own = site.cloud.templates().keys() - {site.name}
+    assert failures(site, leftovers(site).find([PROJECT])) == []
+    assert (site.cloud.migs(), site.cloud.templates().keys()) == (["base"], own)
+    assert [why for _, why in site.cloud.reasons][-2:] == ["migscaler: deleted by uninstall"] * 2
+
+
+@pytest.mark.parametrize("is_listed_first", [False, True])
+def test_uninstall_takes_a_template_although_its_mig_has_gone(site, is_listed_first):
+    found = leftovers(site).find([PROJECT]) if is_listed_first else None
+    site.cloud.delete_mig(site.name)
+    site.rig.clock.sleep(100)
+    assert site.made() == ([], [site.name])
+    assert failures(site, found or leftovers(site).find([PROJECT])) == []
+    assert site.made() == ([], [])
+
+
+def test_a_vm_that_comes_after_uninstalls_listing_saves_the_mig_and_its_template(site):
+    found = leftovers(site).find([PROJECT])
+    site.cloud.resize(site.name, 1)
+    assert "no longer empty" in failures(site, found)[0]
+    assert site.made() == ([site.name], [site.name])
+    assert [each.obstacle for each in leftovers(site).find([PROJECT])] == ["it has 1 VM"]
