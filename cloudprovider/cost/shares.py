@@ -66,12 +66,15 @@ def metrics_of(
 ) -> Iterator[Metric]:
     groups, pods = list(groups), list(pods)
     found = {key: shares_of(groups, pods, nodes, key) for key in keys}
-    samples = (
-        ((key, name), hourly)
-        for key, each in found.items()
-        for name, hourly in list(each.by_name.items())[:_MOST_SERIES]
-    )
+    samples = (((key, name), usd) for key, each in found.items() for name, usd in _largest(each))
     meaning = "What the pods of a namespace, or with a label's value, request of the VMs' cost."
     yield gauge("share_hourly_cost_dollars", meaning, samples, "by", "name")
     idle = next(iter(found.values())).idle
     yield gauge("idle_hourly_cost_dollars", "The part that no pod requests.", idle)
+
+
+def _largest(shares: Shares) -> Iterator[tuple[str, float]]:
+    pairs = list(shares.by_name.items())
+    yield from pairs[:_MOST_SERIES]
+    if rest := pairs[_MOST_SERIES:]:
+        yield "(others)", sum(hourly for _, hourly in rest)
