@@ -122,7 +122,7 @@ class PodSpec(ApiObject):
     priority: int = 0
     priority_class_name: str = ""
     runtime_class_name: str = ""
-    scheduler_name: str = "default-scheduler"
+    scheduler_name: str = ""
     host_network: bool = False
     scheduling_gates: list[Gate] = []
     volumes: list[PodVolume] = []
@@ -141,7 +141,8 @@ class PodSpec(ApiObject):
 
     def host_ports(self) -> set[tuple[int, str]]:
         """Each with its protocol."""
-        ports = (port for each in self.containers for port in each.ports)
+        sidecars = (each for each in self.init_containers if each.restart_policy == "Always")
+        ports = (port for each in (*self.containers, *sidecars) for port in each.ports)
         found = {(e.host_port or e.container_port * self.host_network, e.protocol) for e in ports}
         return {each for each in found if each[0]}
 

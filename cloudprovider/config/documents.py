@@ -8,6 +8,7 @@ line of the file, which may hold a password.
 import codecs
 import functools
 import itertools
+import json
 import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -54,6 +55,7 @@ _WORDING = {
 UNREADABLE = "unreadable_file"
 
 _MAX_BYTES = 4 * MIB
+_SURROGATES = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 
 # Tried in order, after the encoding that a byte order mark names. The last is the Windows
 # console's, and takes any bytes, so the library never goes on to its statistical guess.
@@ -231,6 +233,8 @@ def read_all(path: Path) -> list[Document]:
 
 def _documents(path: Path, max_depth: int) -> Iterator[Document]:
     text = read_text(path)
+    if text.lstrip().startswith("{"):  # JSON may escape an emoji as a pair, which YAML lacks.
+        text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     builder = TreeBuilder(text, max_values=_MAX_VALUES, max_depth=max_depth)
     try:
         for _, data in builder.documents():

@@ -15,9 +15,11 @@ from pydantic import TypeAdapter
 
 from cloudprovider.history import Departure, EventKind, Past
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.resources import accelerators_in
 from cloudprovider.kubernetes.units import format_resource, parse_quantity
 from cloudprovider.model import (
     PROVISION_TIME,
+    UTILIZATION_THRESHOLD,
     Certainty,
     Instance,
     InstanceState,
@@ -182,6 +184,8 @@ class GroupStatus:
     """Why its machine is on offer, or else why it was first chosen."""
     copies: Sequence[Copy] = ()
     """Those that do not exist."""
+    threshold: float = UTILIZATION_THRESHOLD
+    """The share of a node that its pods may request, for it still to be removed."""
 
     @property
     def running(self) -> int:
@@ -323,6 +327,7 @@ def _group(
         base=group.base.rpartition("/")[2],
         choice=plan.choice or group.reason,
         copies=[_copy(each, node) for each in copies],
+        threshold=plan.options.threshold(has_gpus=bool(accelerators_in(node.allocatable))),
     )
 
 

@@ -23,7 +23,7 @@ class Fit:
         self._own = self.needs = spec.needs()
         for terms in around.volumes.values():
             self.needs = self.needs.within(terms)
-        self._daemon_sets = [(each, each.spec.needs()) for each in around.daemon_sets or ()]
+        self._daemon_sets = [(each, each.spec.needs()) for each in around.daemon_sets]
         self._static = {
             name: pods for node, pods in around.static_pods.items() for name in machine_names(node)
         }
@@ -48,9 +48,13 @@ class Fit:
         """What may yet keep it off a node that it does not miss."""
         yield from self._around.doubts
         yield from _unjudged(self._spec, self._daemons_on(node))
-        likely = {name: node.allocatable.get(name, 0) * _LIKELY_FREE for name in ("cpu", "memory")}
-        if self._around.daemon_sets is None and self.needs.lacking(likely).keys() & likely:
-            yield "it needs most of a node, and the DaemonSets cannot be read"
+        if not self._around.has_all_neighbours:
+            room = room_beside(node.allocatable, (e.spec.needs() for e in self._daemons_on(node)))
+            likely = {name: room.get(name, 0) * _LIKELY_FREE for name in ("cpu", "memory")}
+            if self.needs.lacking(likely).keys() & likely:
+                yield "it needs most of a node, and the DaemonSets cannot be read"
+            if self._spec.host_ports():
+                yield "it has a host port, and the DaemonSets cannot be read"
         rules = (each for some in self.needs.alternatives() for each in some if each.values)
         if _is_regional(group) and _has_nodes(group) and any(is_zone(e.key) for e in rules):
             yield "it needs a zone, and the autoscaler copies any one node of this regional MIG"

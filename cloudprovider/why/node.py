@@ -8,7 +8,7 @@ from cloudprovider.cluster.reads import Drain
 from cloudprovider.kubernetes import marks
 from cloudprovider.kubernetes.nodes import DRAINING, SCALE_DOWN_DISABLED, UNNEEDED, machine_names
 from cloudprovider.kubernetes.resources import utilization
-from cloudprovider.model import UTILIZATION_THRESHOLD, NodeState
+from cloudprovider.model import NodeState
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.replacing.reasons import WORDS
 from cloudprovider.planner.replacing.stage import State
@@ -148,22 +148,20 @@ def _causes(group: GroupStatus, machine: MachineStatus, seen: Seen) -> Iterator[
         cure = "Wait for its unneeded time, 10 minutes by default"
         yield "unneeded", "The autoscaler finds it unneeded", cure
     if node:
-        yield from _of_node(node, seen.drain)
+        yield from _of_node(node, seen.drain, group.threshold)
     text = f"migscaler does not hold it: {group.name} is above its min, so the autoscaler decides"
     yield "not_held", text, "With --v=4, its log says why it keeps the node"
 
 
-def _of_node(node: Node, drain: Drain | None) -> Iterator[_Verdict]:
+def _of_node(node: Node, drain: Drain | None, threshold: float) -> Iterator[_Verdict]:
     if node.annotations.get(SCALE_DOWN_DISABLED) == "true":
         yield "disabled", f"It has the annotation {SCALE_DOWN_DISABLED}", "Remove that"
     blockers = drain.blockers if drain else ()
     for text, cure in dict.fromkeys((each.text, each.cure) for each in blockers):
         names = _named([each for each in blockers if each.text == text])
         yield "blocked", f"Its drain is blocked by {text}{names}", cure
-    if drain and (share := utilization(drain.requests, node.allocatable)) >= UTILIZATION_THRESHOLD:
-        text = (
-            f"Its pods request {share:.0%} of it, and by default only a node below half is removed"
-        )
+    if drain and (share := utilization(drain.requests, node.allocatable)) > threshold:
+        text = f"Its pods request {share:.0%} of it, and by default one above {threshold:.0%} stays"
         yield "busy", text, "To have it go all the same, use `migscaler replace`"
     if node.is_cordoned:
         text = "It is cordoned, so it gets no new pod. But it goes only once it is unneeded"

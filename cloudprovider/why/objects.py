@@ -1,9 +1,10 @@
 """The fields of Kubernetes' objects that only `why` reads."""
 
+import re
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
+from pydantic import AliasChoices, AliasPath, AwareDatetime, BeforeValidator, Field
 
 from cloudprovider.cluster import objects
 from cloudprovider.cluster.objects import ApiObject, Requirement, Selector, Toleration
@@ -15,12 +16,19 @@ from cloudprovider.kubernetes.labels import ZONE_LABEL
 _OLD_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
 
 
+class Owner(ApiObject):
+    kind: str = ""
+    name: str = ""
+    controller: bool = False
+
+
 class Metadata(ApiObject):
     name: str = ""
     namespace: str = ""
     uid: str = ""
     labels: dict[str, str] = Field({})
     annotations: dict[str, str] = Field({})
+    owner_references: list[Owner] = Field([])
     deletion_timestamp: AwareDatetime | None = None
 
 
@@ -50,10 +58,17 @@ class Pod(objects.Pod, Item):
 class Controller(Item):
     selector: Selector | None = Field(None, validation_alias=AliasPath("spec", "selector"))
     claims: list[Any] = Field([], validation_alias=AliasPath("spec", "volumeClaimTemplates"))
+    first_ordinal: int = Field(0, validation_alias=AliasPath("spec", "ordinals", "start"))
+    existing: int = Field(0, validation_alias=AliasPath("status", "replicas"))
+
+
+def _as_number(value: Any) -> Any:
+    return float(value) if re.fullmatch(r"-?\d(\.\d+)?e\+\d\d", str(value)) else value
 
 
 class PriorityClass(ApiObject):
-    value: int
+    value: Annotated[int, BeforeValidator(_as_number)]
+    """Helm writes a million as 1e+06, and kubectl takes that."""
     global_default: bool = False
 
 
@@ -71,6 +86,11 @@ class Claim(Item):
     volume: str = Field("", validation_alias=AliasPath("spec", "volumeName"))
     storage_class: str | None = Field(None, validation_alias=AliasPath("spec", "storageClassName"))
     access_modes: list[str] = Field([], validation_alias=AliasPath("spec", "accessModes"))
+
+    @property
+    def is_bound(self) -> bool:
+        """As the scheduler tells. A user may name a volume that never binds."""
+        return "pv.kubernetes.io/bind-completed" in self.metadata.annotations
 
 
 class Volume(objects.Volume, Item):

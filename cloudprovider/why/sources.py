@@ -38,9 +38,9 @@ _COLLECTIONS = {
 
 
 def objects_in(path: Path) -> list[Document]:
-    """Of all its documents, with the items of any list. Raises InputError."""
+    """Of all its documents, with the items of any list. `-` is stdin. Raises InputError."""
     found = []
-    for each in documents.read_all(path):
+    for each in documents.read_all(Path("/dev/stdin") if str(path) == "-" else path):
         document = replace(each, data=_without_empty_keys(each.data))
         items = document.part("items").data
         count = len(items) if isinstance(items, list) else 0
@@ -49,14 +49,17 @@ def objects_in(path: Path) -> list[Document]:
 
 
 def _without_empty_keys(data: Any) -> Any:
-    """Helm's templates leave many."""
+    """Helm's templates leave many. But the API server takes one in a selector for empty text."""
     if isinstance(data, dict):
+        if isinstance(selector := data.get("nodeSelector"), dict):
+            data = data | {"nodeSelector": {key: each or "" for key, each in selector.items()}}
         return {key: _without_empty_keys(each) for key, each in data.items() if each is not None}
     return list(map(_without_empty_keys, data)) if isinstance(data, list) else data
 
 
 def kind_of(item: Document) -> str:
-    return str(item.data.get("kind") or "Pod")
+    """Helm also prints documents that are no manifests."""
+    return str(item.data.get("kind") or ("Pod" if "spec" in item.data else ""))
 
 
 def name_of(item: Document) -> str:
@@ -90,16 +93,22 @@ class Sources:
         return None
 
     def get(self, kind: str, name: str, model: type[_T]) -> _T | None:
-        own = next((e for e in self.file if (kind_of(e), name_of(e)) == (kind, name)), None)
+        own = next((each for each in self.in_file(kind) if name_of(each) == name), None)
         with contextlib.suppress(*[RequestError] if own else []):
             own = self.live(kind, name) or own
         return own.validate(model) if own else None
 
     def all(self, kind: str, model: type[_T]) -> list[_T]:
         """One in the file takes the place of its namesake."""
-        own = {name_of(each): each for each in self.file if kind_of(each) == kind}
-        live = [each for each in self.listed(kind) if name_of(each) not in own]
-        return [each.validate(model) for each in (*own.values(), *live)]
+
+        def key(item: Document) -> tuple[str, str]:
+            return str(item.part("metadata", "namespace").data or self.namespace), name_of(item)
+
+        found = {key(each): each for each in (*self.listed(kind), *self.in_file(kind))}
+        return [each.validate(model) for each in found.values()]
+
+    def in_file(self, kind: str) -> list[Document]:
+        return [each for each in self.file if kind_of(each) == kind]
 
     def listed(
         self, kind: str, query: Mapping[str, str] = {}, namespace: str = ""

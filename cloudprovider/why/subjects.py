@@ -21,6 +21,7 @@ _TEMPLATES = {
     "Job": ("spec", "template"),
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
 }
+_OWNS_THROUGH = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 KINDS = {each.lower(): each for each in _TEMPLATES}
 """By the word for each in a question."""
 
@@ -55,9 +56,15 @@ def in_file(objects: Sequence[Document], kind: str, name: str, file: object) -> 
 
 def template_of(workload: Document, kind: str) -> Subject:
     pod = workload.part(*_TEMPLATES[kind]).validate(Pod)
-    templates = workload.validate(Controller).claims if kind == "StatefulSet" else ()
-    claims = {f"{name_of(Document(None, e))}-{name_of(workload)}-0": e for e in templates}
-    return Subject(pod, claims=claims)
+    if kind != "StatefulSet":
+        return Subject(pod)
+    own = workload.validate(Controller)
+    templates = {name_of(Document(None, each)): each for each in own.claims}
+    name = f"{own.metadata.name}-{own.first_ordinal + own.existing}"
+    # A claim's template takes the place of the pod's volume of that name.
+    volumes = [each for each in pod.spec.volumes if each.name not in templates]
+    pod = pod.model_copy(update={"spec": pod.spec.model_copy(update={"volumes": volumes})})
+    return Subject(pod, claims={f"{key}-{name}": each for key, each in templates.items()})
 
 
 def in_cluster(sources: Sources, kind: str, name: str) -> Subject | None:
@@ -68,7 +75,7 @@ def in_cluster(sources: Sources, kind: str, name: str) -> Subject | None:
         return Subject(found.validate(Pod), exists=True)
     own = found.validate(Controller)
     pods = (each.validate(Pod) for each in sources.listed("Pod", UNSCHEDULED))
-    if waiting := [each for each in pods if _belongs(each, own)]:
+    if waiting := [each for each in pods if _belongs(each, kind, own)]:
         first, count = waiting[0], counted(len(waiting), "pod")
         preface = f"It has {count} without a node. This is about {first.metadata.name}"
         return Subject(first, exists=True, preface=preface)
@@ -76,11 +83,13 @@ def in_cluster(sources: Sources, kind: str, name: str) -> Subject | None:
     return template_of(found, kind)._replace(preface=preface, refusal=_refusal(sources, kind, own))
 
 
-def _belongs(pod: Pod, workload: Controller) -> bool:
-    labels = pod.metadata.labels
-    if workload.selector:
-        return not unmet(workload.selector.as_model(), labels)
-    return labels.get("job-name", "").rpartition("-")[0] == workload.metadata.name
+def _belongs(pod: Pod, kind: str, workload: Controller) -> bool:
+    """A chart often gives its Job the labels of its Deployment, so an owner comes first."""
+    for owner in (each for each in pod.metadata.owner_references if each.controller):
+        between = _OWNS_THROUGH.get(kind)
+        name = owner.name.rpartition("-")[0] if between else owner.name
+        return (owner.kind, name) == (between or kind, workload.metadata.name)
+    return bool(workload.selector and not unmet(workload.selector.as_model(), pod.metadata.labels))
 
 
 def _refusal(sources: Sources, kind: str, workload: Controller) -> str:

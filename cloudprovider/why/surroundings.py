@@ -27,15 +27,17 @@ from cloudprovider.why.sources import Sources
 from cloudprovider.why.subjects import Subject
 
 _DEFAULT_SCHEDULER = "default-scheduler"
+_DELAY = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay"
 _WITHOUT_A_CONTROLLER = {"labelSelector": "!controller-revision-hash,!pod-template-hash"}
 
 
 @dataclass
 class Surroundings:
-    daemon_sets: Sequence[DaemonSet] | None = ()
-    """None if they cannot be read."""
+    daemon_sets: Sequence[DaemonSet] = ()
     static_pods: dict[str, list[PodSpec]] = field(default_factory=dict)
     """By their Node's name."""
+    has_all_neighbours: bool = True
+    """Those two could be read."""
     volumes: dict[str, Terms] = field(default_factory=dict)
     """By its claim's name, where each can be attached."""
     blockers: list[Problem] = field(default_factory=list)
@@ -60,6 +62,8 @@ def read(
         reader.read_state(pod)
     else:
         pod = pod.model_copy(update={"spec": reader.admitted(pod.spec)})
+    if _DELAY in pod.metadata.annotations:
+        found.doubts.append(f"the autoscaler may be waiting for its {_DELAY}")
     for name, template in _claims(subject).items():
         with reader.reading(f"its claim {name}"):
             found.volumes[name] = reader.places_of(name, template)
@@ -92,7 +96,8 @@ class _Reader:
             self.found.doubts += [f"{what} cannot be read"] * matters
 
     def read_state(self, pod: Pod) -> None:
-        scheduled, scheduler = pod.condition("PodScheduled"), pod.spec.scheduler_name
+        scheduled = pod.condition("PodScheduled")
+        scheduler = pod.spec.scheduler_name or _DEFAULT_SCHEDULER
         if pod.metadata.deletion_timestamp or pod.phase in ("Succeeded", "Failed"):
             self.block("ended", "It has ended, or is being deleted", "Ask about another pod")
         elif (scheduled.status, scheduled.reason) != ("False", "Unschedulable"):
@@ -108,7 +113,7 @@ class _Reader:
 
     def admitted(self, spec: PodSpec) -> PodSpec:
         """With what the API server adds from its classes."""
-        if spec.scheduler_name != _DEFAULT_SCHEDULER:
+        if spec.scheduler_name not in ("", _DEFAULT_SCHEDULER):
             self.found.doubts.append(f"{spec.scheduler_name} may never mark it unschedulable")
         with self.reading("its PriorityClass", matters=bool(spec.priority_class_name)):
             spec = spec.model_copy(update={"priority": self._priority(spec)})
@@ -148,6 +153,9 @@ class _Reader:
             self.found.doubts.append(f"another pod may have its claim {name} to itself")
         if not claim.volume:
             return self._places_to_come(name, claim)
+        if claim.metadata.uid and not claim.is_bound:
+            cure = f"Read the events of persistentvolumeclaim/{name}"
+            self.block("volume", f"Its claim {name} is not bound to the volume that it names", cure)
         if volume := self._sources.get("PersistentVolume", claim.volume, Volume):
             return volume.places()
         self.block("volume", f"The volume of its claim {name} does not exist", "Make a new claim")
@@ -174,10 +182,13 @@ class _Reader:
         return kind.places() if kind else ()
 
     def read_neighbours(self) -> None:
-        self.found.daemon_sets = None
+        own = self._sources.in_file("DaemonSet")
+        self.found.daemon_sets = [each.validate(DaemonSet) for each in own]
+        self.found.has_all_neighbours = False
         with self.reading("the DaemonSets and static pods", matters=False):
             self.found.daemon_sets = self._sources.all("DaemonSet", DaemonSet)
             for item in self._sources.listed("Pod", _WITHOUT_A_CONTROLLER, "kube-system"):
                 pod = item.validate(Pod)
                 if "kubernetes.io/config.mirror" in pod.metadata.annotations:
                     self.found.static_pods.setdefault(pod.spec.node_name, []).append(pod.spec)
+            self.found.has_all_neighbours = True

@@ -38,6 +38,14 @@ from migscaler.commands.lookups import (
 from migscaler.commands.output import print_json
 from migscaler.config_loader import LoadedConfig
 
+_SHORT_NAMES = {
+    "po": "pod",
+    "no": "node",
+    "deploy": "deployment",
+    "sts": "statefulset",
+    "cj": "cronjob",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -52,10 +60,12 @@ class Question:
 def why(question: Question, loaded: LoadedConfig | None, *, as_json: bool) -> None:
     kind, _, name = question.subject.partition("/")
     kind = kind.lower().removesuffix(".apps").removesuffix(".batch")  # As kubectl prints it.
+    kind = _SHORT_NAMES.get(kind) or kind.removesuffix("s")
     _check(question, kind, name)
     inquiry = _Inquiry(question, loaded)
     if kind == "node":
-        answer = why_node(name, inquiry.node(name), inquiry.document())
+        document = inquiry.document()
+        answer = why_node(name, inquiry.node(name), document)
     elif kind == "group":
         document = inquiry.document()
         groups = {each.path: each for each in document.groups}
@@ -98,9 +108,8 @@ class _Inquiry:
         self._unread = defaultdict[str, list[str]](list)
         """By the cause."""
         view = loaded.config.cluster if loaded else None
-        self._namespaces = [
-            *dict.fromkeys([view.namespace if view else "kube-system", "kube-system"])
-        ]
+        self._namespaces = ["kube-system"]
+        """Where the autoscaler may run. The server's own is added with its document."""
         session = Session(question.kubeconfig or (view.kubeconfig if view else None), Clock())
         self.sources = Sources(session, objects_in(question.manifest) if question.manifest else ())
         self.sources.namespace = question.namespace or ""
@@ -116,6 +125,7 @@ class _Inquiry:
     def document(self) -> Document:
         document, problem = find_document(self._question.server, self._loaded)
         self.has_server = not problem
+        self._namespaces = [*dict.fromkeys(filter(None, (document.namespace, *self._namespaces)))]
         if problem:
             self.notes.append(f"This was read without the server, so it has no history: {problem}")
         elif not document.last_loop:

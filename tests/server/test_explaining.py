@@ -14,7 +14,7 @@ from tests.support.chart import grant, render
 from tests.support.cluster import cluster
 from tests.support.fleets import ZONE, emulator_for
 from tests.support.programs import eventually
-from tests.support.server import Deployment
+from tests.support.server import Deployment, migscaler
 
 CORE, APPS = "/api/v1/namespaces/default", "/apis/apps/v1/namespaces/default"
 ZONE_LABEL, HARD = "topology.kubernetes.io/zone", "requiredDuringSchedulingIgnoredDuringExecution"
@@ -26,6 +26,9 @@ def spec(cpu="1", port=None, **more):
     container = {"name": "a", "image": "a", "resources": {"requests": {"cpu": cpu}}}
     ports = {"ports": [{"containerPort": port, "hostPort": port}]} if port else {}
     return {"containers": [container | ports], **more}
+
+
+SIDECAR = spec(port=9100)["containers"][0] | {"name": "b", "restartPolicy": "Always"}
 
 
 def claiming(name):
@@ -55,7 +58,7 @@ class Site:
         status = {"status": {"conditions": [condition] if condition else []}}
         self.request("PATCH", f"{CORE}/pods/{name}/status", status)
 
-    def add_claim(self, name, zone=None, storage_class=""):
+    def add_claim(self, name, zone=None, storage_class="", is_bound=True):
         size = {"storage": "1Gi"}
         own = {"accessModes": ["ReadWriteOnce"], "storageClassName": storage_class}
         if zone:
@@ -64,7 +67,8 @@ class Site:
             disk = {"capacity": size, "csi": {"driver": "pd", "volumeHandle": name}}
             self.create("/api/v1/persistentvolumes", name, spec=own | place | disk)
         own |= {"resources": {"requests": size}, "volumeName": zone and name}
-        self.create(f"{CORE}/persistentvolumeclaims", name, spec=own)
+        bound = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+        self.create(f"{CORE}/persistentvolumeclaims", name, zone and is_bound and bound, spec=own)
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +97,7 @@ def site(tmp_path_factory):
             site.add_claim("here", ZONE)
             site.add_claim("far", "us-central1-f")
             site.add_claim("unbound")
+            site.add_claim("promised", ZONE, is_bound=False)
             site.add_claim("late", storage_class="late")
             yield site
 
@@ -136,6 +141,10 @@ def spread(key):
         (claiming("late"), "can_grow", ""),
         (claiming("far"), "ruled_out", f"its claim far asks for {ZONE_LABEL}=us-central1-f"),
         (claiming("unbound"), "volume", "has no volume"),
+        (claiming("promised"), "volume", "is not bound"),
+        (spec(nodeSelector={"pool": None}), "ruled_out", "its nodes have no pool"),
+        (spec(schedulerName=""), "can_grow", ""),
+        (spec(initContainers=[SIDECAR]), "ruled_out", "host port 9100"),
         (claiming("missing"), "volume", "does not exist"),
         (spec(**spread("rack")), "ruled_out", "its nodes have no rack"),
         (spec(**spread(ZONE_LABEL)), "unsure", "Cannot tell"),
@@ -159,6 +168,9 @@ def test_what_only_the_cluster_shows_of_a_pod_overrules_a_fit(site, ask):
     assert ask("pod/other")[0] == "unmarked"
     site.add_pod("old", spec(), REFUSED | {"lastTransitionTime": "2020-01-01T00:00:00Z"})
     assert ask("pod/old")[0] == "unsure"
+    delay = {"cluster-autoscaler.kubernetes.io/pod-scale-up-delay": "1h"}
+    site.add_pod("delayed", spec(), annotations=delay)
+    assert ask("pod/delayed")[0] == "unsure"
     site.add_pod("told", spec())
     about = {"kind": "Pod", "name": "told", "namespace": "default"}
     said = {"reason": "NotTriggerScaleUp", "message": "max cluster cpu limit reached"}
@@ -181,6 +193,54 @@ def test_a_workload_is_found_among_a_charts_documents_with_its_own_class(ask, ki
         ask("pod/other", *documents)
 
 
+def test_what_helm_prints_around_and_in_its_manifests_is_understood(ask):
+    pulled = {"Pulled": "example.com/chart:1", "Digest": "sha256:0"}
+    high = {"kind": "PriorityClass", "metadata": {"name": "high"}, "value": "1e+06"}
+    own = workload("Deployment", "web", spec(priorityClassName="high"))
+    assert ask("pod/any", pulled, high, own)[0] == "can_grow"
+
+
+def test_json_may_come_by_a_pipe_and_a_kind_by_kubectls_short_name(site):
+    own = workload("Deployment", "web", spec("9"))
+    own["metadata"]["annotations"] = {"owner": "\N{ROCKET}"}
+    words = "why", "deploy/web", "--file", "-", "--config", site.deployment.file
+    assert "It fits no group" in migscaler(*words, input=json.dumps(own)).stdout
+
+
+def test_a_files_daemon_set_stands_in_only_for_its_namesake_in_that_namespace(ask):
+    own, pod = workload("DaemonSet", "log", spec("100m")), {"spec": spec("3600m")}
+    assert ask("pod/a", own, pod)[0] == "can_grow"
+    own["metadata"]["namespace"] = "other"
+    assert ask("pod/a", own, pod)[0] == "ruled_out"
+
+
+@pytest.mark.parametrize(
+    ("pod", "status"),
+    [(spec("500m"), "can_grow"), (spec("2500m"), "ruled_out"), (spec("500m", 80), "unsure")],
+)
+def test_without_the_cluster_a_files_daemon_set_counts_and_others_may_have_a_port(
+    site, capsys, tmp_path, pod, status
+):
+    documents = workload("DaemonSet", "big", spec("2")), {"spec": pod}
+    (file := tmp_path / "all.yaml").write_text(yaml.safe_dump_all(documents))
+    site.client.Refresh()
+    why(Question("pod/a", None, file, None, tmp_path / "none"), site.loaded, as_json=True)
+    assert json.loads(capsys.readouterr().out)["status"] == status
+
+
+def test_a_stateful_sets_new_pod_has_the_claims_of_the_next_ordinal(site, ask):
+    own = workload("StatefulSet", "db", claiming("placeholder"))
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"metadata": {"name": "data"}, "spec": size | {"storageClassName": "late"}}
+    own["spec"]["volumeClaimTemplates"] = [claim]
+    assert ask("statefulset/db", own)[0] == "can_grow"
+    site.request("POST", f"{APPS}/statefulsets", own)
+    site.request("PATCH", f"{APPS}/statefulsets/db/status", {"status": {"replicas": 1}})
+    site.add_claim("data-db-0", ZONE)
+    site.add_claim("data-db-1", "us-central1-f")
+    assert ask("statefulset/db")[0] == "ruled_out"
+
+
 def test_a_mistake_in_a_later_document_is_named_by_its_line(ask, tmp_path):
     with pytest.raises(InputError, match=r"all\.yaml:(\d+): .*cpu") as caught:
         ask("deployment/web", {"kind": "Service"}, workload("Deployment", "web", spec("lots")))
@@ -190,6 +250,9 @@ def test_a_mistake_in_a_later_document_is_named_by_its_line(ask, tmp_path):
 
 def test_a_live_workload_is_judged_by_a_waiting_pod_or_else_by_its_template(site, ask):
     site.request("POST", f"{APPS}/deployments", workload("Deployment", "shop", spec()))
+    job = {"apiVersion": "batch/v1", "kind": "Job", "name": "shop-migrate", "uid": "a"}
+    owned = {"ownerReferences": [job | {"controller": True}]}
+    site.add_pod("shop-migrate-1", spec("9"), labels={"app": "shop"}, **owned)
     assert ask("deployment/shop")[0] == "can_grow"
     failure = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"}
     site.request("PATCH", f"{APPS}/deployments/shop/status", {"status": {"conditions": [failure]}})

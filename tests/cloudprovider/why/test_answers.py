@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
 from cloudprovider.cluster.objects import Node, Pod
+from cloudprovider.cluster.reads import Drain
 from cloudprovider.history import EventKind
 from cloudprovider.kubernetes.observation import Observation
 from cloudprovider.model import (
@@ -245,6 +247,20 @@ def test_why_a_node_stays(pool, spec, status):
     assert why_node("control-plane", Seen(), document(bench)).status == "not_ours"
 
 
+@pytest.mark.parametrize(
+    ("threshold", "cpu", "status"),
+    [(None, "1", "not_held"), (0.8, "1.5", "not_held"), (0.2, "0.5", "busy")],
+)
+def test_a_node_is_busy_only_above_its_groups_threshold(threshold, cpu, status):
+    bench = Bench(web(nodes=2, options=GroupOptions(scale_down_utilization_threshold=threshold)))
+    name = bench.provided("web").instances[0].name
+    node = Node.model_validate(
+        {"spec": {"providerID": name}, "status": {"allocatable": {"cpu": "2"}}}
+    )
+    seen = Seen(node, drain=Drain((), {"cpu": Decimal(cpu)}))
+    assert why_node(name, seen, document(bench)).status == status
+
+
 def test_a_group_gives_each_limit_with_its_reason():
     found = document(Bench(web(nodes=2), min=2, max=3))
     answer = why_group(found.groups[0], found, None)
@@ -276,7 +292,7 @@ def test_a_regional_mig_is_not_counted_on_for_a_zone_and_the_pod_is_not_blamed(n
 @pytest.mark.parametrize(("cpu", "status"), [("1", "can_grow"), ("1900m", "unsure")])
 def test_without_the_daemon_sets_only_a_loose_fit_is_trusted(cpu, status):
     (bench := Bench(web())).run(10)
-    assert ask(bench, None, {"cpu": cpu}, Surroundings(daemon_sets=None)).status == status
+    assert ask(bench, None, {"cpu": cpu}, Surroundings(has_all_neighbours=False)).status == status
 
 
 @pytest.mark.parametrize(
