@@ -55,6 +55,7 @@ def groups(loaded: LoadedConfig, *, as_json: bool) -> None:
         )
         report["replacing"] = [asdict(e) for p in replacing for e in p.nodes if e.machine in names]
         report["trouble"] += [each.text for each in status.node_warnings(group.ref.id)]
+        report["trouble"] += [f"is {plan.pause}"] if plan and plan.pause else []
         if pool := next((each for each in status.pools if each.name == report["pool"]), None):
             report |= {"pool_size": pool.size, "pool_min": pool.min, "pool_max": pool.max}
         reports.append(report)

@@ -54,7 +54,7 @@ def set_pause(
         if clock.monotonic() > end:
             state = "not paused" if is_on else lagging[0].max.reason
             text = f"that is stored, but the server still shows {lagging[0].name} as {state}"
-            raise UnavailableError(f"{text}; `migscaler why group/{lagging[0].name}` says more")
+            raise UnavailableError(f"{text}; its log says if it cannot read the pauses")
         clock.sleep(_PAUSE)
         document, _ = find_document(server, loaded)
     print(done)

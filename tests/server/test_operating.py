@@ -54,6 +54,7 @@ def test_a_pause_holds_over_a_restart_and_for_any_caller_until_it_is_resumed(dep
         typo = run(deployment, "pause", "group/wbe")
         assert (typo.returncode, "did you mean web?" in typo.stderr) == (2, True)
         assert run(deployment, "pause", "pool/p").stdout == "pool/p is paused\n"
+        assert "paused until" in run(deployment, "groups").stdout
     with deployment.serving() as client:
         assert limits(client) == (3, 3)
         with refused("FAILED_PRECONDITION", "migscaler resume pool/p"):
@@ -142,6 +143,16 @@ def test_uninstall_removes_what_is_ours_and_no_mig_that_has_a_vm(deployment, pla
     assert run(deployment, "uninstall", "--yes").returncode == 1
     assert left() == (set(), False)
     assert sorted(emulator.migs()) == ["migscaler-busy", "migscaler-theirs", "web"]
+
+
+def test_why_finds_the_autoscalers_status_in_the_servers_namespace(deployment, plane):
+    text = 'clusterWide: {health: {status: Healthy, lastProbeTime: "2026-01-01T00:00:00Z"}}'
+    status = {"metadata": {"name": "cluster-autoscaler-status"}, "data": {"status": text}}
+    plane.request("POST", MAPS.replace("kube-system", "kube-public"), status)
+    deployment.save(cluster=deployment.config["cluster"] | {"namespace": "kube-public"})
+    with deployment.serving():
+        flags = "--server", deployment.http, "--kubeconfig", plane.kubeconfig
+        assert "backoffs" not in migscaler("why", "group/web", *flags, check=True).stdout
 
 
 def test_opencost_gets_a_price_for_each_groups_label(deployment):
