@@ -83,14 +83,19 @@ def test_a_random_pod_can_grow_a_group_if_and_only_if_the_autoscaler_grows_one_f
         said[name] = json.loads(capsys.readouterr().out)["status"]
     scene.start_autoscaler(*scene.printed_flags())
     scene.until(lambda: bought(scene))
-    scene.pass_loops(15)
-    # It tells each pod that it grows nothing for, unless it never looks at that pod.
-    events = request("GET", "/api/v1/events?fieldSelector=source=cluster-autoscaler")["items"]
-    refused = {e["involvedObject"]["name"] for e in events if e["reason"] == "NotTriggerScaleUp"}
     unseen = {k for k, e in pods.items() if e.keys() & {"schedulerName", "priorityClassName"}}
     hopeful = {name for name, status in said.items() if status == "can_grow"}
     unsure = {name for name, status in said.items() if status == "unsure"}
-    wrong = hopeful ^ (pods.keys() - refused - unseen - unsure)
+
+    def refused():
+        """It tells each pod that it grows nothing for, unless it never looks at that pod."""
+        events = request("GET", "/api/v1/events?fieldSelector=reason=NotTriggerScaleUp")["items"]
+        return {each["involvedObject"]["name"] for each in events}
+
+    scene.pass_loops(15)
+    # It posts only a few events a second, so they may be well behind its loops.
+    scene.until(lambda: refused() >= pods.keys() - hopeful - unseen - unsure)
+    wrong = hopeful ^ (pods.keys() - refused() - unseen - unsure)
     assert {name: (said[name], pods[name]) for name in wrong} == {}
     assert len(unsure) < len(pods) / 8 < len(hopeful) < len(pods) / 2
 
