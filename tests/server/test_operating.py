@@ -1,5 +1,6 @@
 """Pausing, the audit trail and leaving, with the real server and API server."""
 
+import contextlib
 import json
 import re
 
@@ -13,6 +14,7 @@ from providers.gce.model.names import MigRef
 from tests.support.cluster import cluster
 from tests.support.fleets import PROJECT, ZONE, emulator_for, group_id, provider_id
 from tests.support.programs import eventually
+from tests.support.scripted_api import scripted_api
 from tests.support.server import Deployment, migscaler, refused
 
 NODES, MAPS = "/api/v1/nodes", "/api/v1/namespaces/kube-system/configmaps"
@@ -52,6 +54,7 @@ def test_a_pause_holds_over_a_restart_and_for_any_caller_until_it_is_resumed(dep
         typo = run(deployment, "pause", "group/wbe")
         assert (typo.returncode, "did you mean web?" in typo.stderr) == (2, True)
         assert run(deployment, "pause", "pool/p").stdout == "pool/p is paused\n"
+        assert "paused until" in run(deployment, "groups").stdout
     with deployment.serving() as client:
         assert limits(client) == (3, 3)
         with refused("FAILED_PRECONDITION", "migscaler resume pool/p"):
@@ -63,6 +66,19 @@ def test_a_pause_holds_over_a_restart_and_for_any_caller_until_it_is_resumed(dep
         deployment.save(node_groups=[ENTRIES[0] | {"paused": True, "min": 5}])
         eventually(lambda: limits(client) == (3, 3))
     assert deployment.emulator.changes == []
+
+
+@pytest.mark.parametrize(("status", "minimum"), [(503, 3), (403, 1)])
+def test_no_vm_goes_until_the_pauses_are_read_unless_they_are_forbidden(tmp_path, status, minimum):
+    with emulator_for([{"name": "web", "size": 3}]) as emulator, scripted_api(tmp_path) as api:
+        api.answer = lambda _: status
+        view = {"kubeconfig": str(api.kubeconfig)}
+        deployment = Deployment(tmp_path / "a", emulator, ENTRIES, cluster=view, pools={"p": {}})
+        with deployment.serving() as client:
+            assert limits(client) == (minimum, 9)
+            with refused("UNAVAILABLE", "pauses") if status == 503 else contextlib.nullcontext():
+                client.delete("web", provider_id(emulator.members("web")[0]))
+            client.increase("web", 1)
 
 
 def test_each_change_says_why_and_each_replica_knows_who_made_it(deployment, plane, tmp_path):
@@ -107,8 +123,13 @@ def test_uninstall_removes_what_is_ours_and_no_mig_that_has_a_vm(deployment, pla
         name = f"migscaler-{name}"
         emulator.add_mig({"name": name, "size": size, "description": mark.description(name)})
 
+    # The chart keeps them in the release's namespace, which its values need not name.
+    plane.request(
+        "POST", MAPS.replace("kube-system", "default"), {"metadata": {"name": pauses.NAME}}
+    )
+
     def left():
-        maps = {each["metadata"]["name"] for each in plane.request("GET", MAPS)["items"]}
+        maps = {e["metadata"]["name"] for e in plane.request("GET", "/api/v1/configmaps")["items"]}
         nodes = json.dumps([e["metadata"] for e in plane.request("GET", NODES)["items"]])
         return maps & {store.NAME, pauses.NAME}, "migscaler/" in nodes
 
@@ -122,6 +143,16 @@ def test_uninstall_removes_what_is_ours_and_no_mig_that_has_a_vm(deployment, pla
     assert run(deployment, "uninstall", "--yes").returncode == 1
     assert left() == (set(), False)
     assert sorted(emulator.migs()) == ["migscaler-busy", "migscaler-theirs", "web"]
+
+
+def test_why_finds_the_autoscalers_status_in_the_servers_namespace(deployment, plane):
+    text = 'clusterWide: {health: {status: Healthy, lastProbeTime: "2026-01-01T00:00:00Z"}}'
+    status = {"metadata": {"name": "cluster-autoscaler-status"}, "data": {"status": text}}
+    plane.request("POST", MAPS.replace("kube-system", "kube-public"), status)
+    deployment.save(cluster=deployment.config["cluster"] | {"namespace": "kube-public"})
+    with deployment.serving():
+        flags = "--server", deployment.http, "--kubeconfig", plane.kubeconfig
+        assert "backoffs" not in migscaler("why", "group/web", *flags, check=True).stdout
 
 
 def test_opencost_gets_a_price_for_each_groups_label(deployment):
