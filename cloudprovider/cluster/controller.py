@@ -68,7 +68,7 @@ class ClusterController:
         membership.wake = self._ask_for_pass
         self._session = Session(settings.kubeconfig, clock)
         self._view = View(ALL_NODES, self._session, self._ask_for_pass)
-        self._pauses = Pauses(settings.namespace, settings.kubeconfig, self._session, fleet)
+        self._pauses = Pauses(settings.namespace, self._session, fleet)
         self._has_trials = settings.trial_vms and not dry_run
         self._pods = WaitingPods(self._session, self._pods_changed)
         self._pods.want(for_trials=self._has_trials, for_machines=chooses_machines)

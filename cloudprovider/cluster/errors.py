@@ -26,12 +26,11 @@ class NoCredentialsError(KubeconfigError):
 
 
 class ForbiddenError(RequestError):
-    code = "forbidden"
-
     def __init__(self, verb: str, path: str, grantee: str = "migscaler") -> None:
         super().__init__(
             f"answered 403 to a {verb} of {path}",
             f"grant {grantee} `{verb}` on it with RBAC",
+            code="forbidden",
         )
         self.verb, self.path = verb, path
 

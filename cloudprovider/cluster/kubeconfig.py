@@ -88,14 +88,6 @@ class Kubeconfig:
             raise KubeconfigError(f"{what} cannot be used ({type(error).__name__})", cure) from None
 
 
-def has_credentials(path: Path | None) -> bool:
-    """Whether any have been given, usable or not."""
-    try:
-        return bool(path or _default_path()) or os.path.exists(f"{SERVICE_ACCOUNT}/token")
-    except NoCredentialsError:
-        return False
-
-
 def _default_path() -> Path | None:
     """None inside a cluster. ~/.kube/config is never assumed: it may name any cluster."""
     if os.environ.get("KUBERNETES_SERVICE_HOST"):

@@ -2,43 +2,30 @@
 
 That the key is there decides, whatever its value. So a later version's pause holds here too.
 
-A server that has just started cannot tell "no pause" from "not read yet", so no group shrinks until
-it has read them. But a server that is denied them, or has no credentials, will never read them, and
-`migscaler pause` tells its user so. That one must still scale.
+A server that has just started cannot tell "no pause" from "not read yet", and the autoscaler may be
+about to drain. So no group shrinks until it has read them, for a minute at most. The cluster is
+optional knowledge, and a server that never gets it must not keep every idle VM for ever.
 """
 
 import contextlib
 import json
-import logging
-import math
 import threading
 from datetime import datetime
-from pathlib import Path
 
 from cloudprovider.cluster.client import Api
-from cloudprovider.cluster.errors import ConflictError, ForbiddenError, NotFoundError
-from cloudprovider.cluster.kubeconfig import has_credentials
+from cloudprovider.cluster.errors import ConflictError, NotFoundError
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.view import Subject, View
 from cloudprovider.fleet import Fleet
-from cloudprovider.runtime.logs import ProblemLog
-
-log = logging.getLogger(__name__)
 
 NAME = "migscaler-pauses"
-_SETTLING = 60.0  # Seconds. A guess at how long an API server that starts denies all it is asked.
-_HELD = (
-    "no group shrinks until the pauses have been read. If the API server will stay out of reach, "
-    "write `cluster: false`"
-)
+_LONGEST_HOLD = 60.0  # Seconds. A guess at how long an API server takes to restart.
 
 
 class Pauses:
     """Keeps the fleet told of them. Any thread may call."""
 
-    def __init__(
-        self, namespace: str, kubeconfig: Path | None, session: Session, fleet: Fleet
-    ) -> None:
+    def __init__(self, namespace: str, session: Session, fleet: Fleet) -> None:
         subject = Subject(
             "pauses",
             _collection(namespace),
@@ -49,27 +36,17 @@ class Pauses:
         self.view = View(subject, session, self.publish)
         self.has_tried = False
         self._clock, self._fleet = session.clock, fleet
-        self._lock, self._problems = threading.Lock(), ProblemLog(log)
-        self._has_credentials = has_credentials(kubeconfig)
-        self._failed_at = -math.inf
+        self._lock = threading.Lock()
+        self._held_until = self._clock.monotonic() + _LONGEST_HOLD
 
     def publish(self) -> None:
         """Time alone can change the result, so it is to be called now and then."""
         with self._lock:
-            keys = self._keys()
-            self._fleet.set_pauses(keys)
-            if keys is None and self.view.problem:
-                self._problems.report(NAME, "held", _HELD)
-            self.has_tried |= keys is not None or bool(self.view.problem)
-
-    def _keys(self) -> frozenset[str] | None:
-        if (found := self.view.objects()) is not None:
-            return frozenset[str]().union(*found.values())
-        problem, now = self.view.problem, self._clock.monotonic()
-        if problem and problem.code != ForbiddenError.code:
-            self._failed_at = now
-        is_denied = problem and now >= self._failed_at + _SETTLING
-        return frozenset() if is_denied or not self._has_credentials else None
+            found = self.view.objects()
+            is_held = found is None and self._clock.monotonic() < self._held_until
+            keys = frozenset[str]().union(*(found or {}).values())
+            self._fleet.set_pauses(None if is_held else keys)
+            self.has_tried |= found is not None or bool(self.view.problem)
 
 
 def pause(api: Api, namespace: str, key: str, now: datetime) -> None:

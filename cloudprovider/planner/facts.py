@@ -23,7 +23,6 @@ from cloudprovider.runtime.windows import Window
 
 FIRST_BACKOFF = 300.0
 """Seconds. The autoscaler's default."""
-PAUSES_UNREAD = "it may be paused, and the pauses have not been read"
 _SILENCE = 300.0  # With no loop for this long, the autoscaler is using another replica.
 _REFUSALS_REMEMBERED = 300  # Loops. Well past the next try, so that one refusal is enough then.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cloudprovider.kubernetes.observation import Standing, Ties
 from cloudprovider.model import GroupOptions, Instance, InstanceState, NodeGroup, NodeTemplate
-from cloudprovider.planner.facts import PAUSES_UNREAD, Facts, GroupFacts
+from cloudprovider.planner.facts import Facts, GroupFacts
 from cloudprovider.planner.health import Fault, Health
 from cloudprovider.planner.limits import Bound, Ceiling, Floor, Hold, Limits, Source, decide
 from cloudprovider.planner.prospects import Prospects
@@ -174,7 +174,7 @@ def _own_limits(health: Health, pause: str, facts: Facts) -> tuple[Limits, froze
     if pause:
         bounds = [Hold(held, pause, Source.PAUSE), Ceiling(size, pause, Source.PAUSE)]
     elif facts.pauses is None:
-        bounds.append(Hold(held, PAUSES_UNREAD, Source.UNREAD))
+        bounds.append(Hold(held, "the pauses have not been read yet", Source.UNREAD))
     if group.hold:
         bounds.append(Hold(held, group.hold, Source.PROVIDER))
     if facts.dry_run:

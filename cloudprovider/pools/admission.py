@@ -21,7 +21,7 @@ from typing import NamedTuple
 from cloudprovider.errors import FailedPreconditionError, ProviderError, UnavailableError
 from cloudprovider.fleet import Fleet
 from cloudprovider.model import InstanceState, NodeGroup, Supply
-from cloudprovider.planner.facts import PAUSES_UNREAD, Pool
+from cloudprovider.planner.facts import Pool
 from cloudprovider.planner.health import Fault
 from cloudprovider.planner.limits import Source
 from cloudprovider.planner.room import lacking
@@ -117,13 +117,10 @@ class Admission:
 
     def require_unpaused(self, group_id: str, deleted: Collection[str]) -> None:
         """Instances that have failed may go all the same. Returns at once."""
-        facts, group = self._pools.latest.facts, self._fleet.get(group_id)
-        pause = group and facts.pause_of(group)
-        if not (group and (pause or facts.pauses is None)) or _have_all_failed(group, deleted):
-            return
-        if pause:
+        group = self._fleet.get(group_id)
+        pause = group and self._pools.latest.facts.pause_of(group)
+        if group and pause and not _have_all_failed(group, deleted):
             raise _paused(group, pause)
-        raise UnavailableError(f"{group.label}: {PAUSES_UNREAD}; nothing was deleted, try again")
 
     def delete(
         self,

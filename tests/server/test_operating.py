@@ -1,6 +1,5 @@
 """Pausing, the audit trail and leaving, with the real server and API server."""
 
-import contextlib
 import json
 import re
 
@@ -68,16 +67,14 @@ def test_a_pause_holds_over_a_restart_and_for_any_caller_until_it_is_resumed(dep
     assert deployment.emulator.changes == []
 
 
-@pytest.mark.parametrize(("status", "minimum"), [(503, 3), (403, 1)])
-def test_no_vm_goes_until_the_pauses_are_read_unless_they_are_forbidden(tmp_path, status, minimum):
+def test_a_server_that_starts_without_the_pauses_holds_its_groups_but_serves_every_call(tmp_path):
     with emulator_for([{"name": "web", "size": 3}]) as emulator, scripted_api(tmp_path) as api:
-        api.answer = lambda _: status
+        api.answer = lambda _: 503
         view = {"kubeconfig": str(api.kubeconfig)}
         deployment = Deployment(tmp_path / "a", emulator, ENTRIES, cluster=view, pools={"p": {}})
         with deployment.serving() as client:
-            assert limits(client) == (minimum, 9)
-            with refused("UNAVAILABLE", "pauses") if status == 503 else contextlib.nullcontext():
-                client.delete("web", provider_id(emulator.members("web")[0]))
+            assert limits(client) == (3, 9)
+            client.delete("web", provider_id(emulator.members("web")[0]))
             client.increase("web", 1)
 
 
