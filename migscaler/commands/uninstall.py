@@ -61,7 +61,7 @@ def _uninstall(loaded: LoadedConfig, api: Api, *, removes: bool) -> bool:
         kept += [f"{each}: {failure}" for each, failure in ended if failure]
     _print_list("This stays. Drain and delete any VMs, and then run this again:", kept)
     if not kept and (removes or not lines):
-        print("Nothing of migscaler's is left.")
+        print("Nothing that migscaler made for this cluster is left.")
     return not (removes and kept)
 
 

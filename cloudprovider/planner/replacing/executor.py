@@ -29,7 +29,8 @@ _MOST_PURCHASES = 3
 # Each in seconds and in loops, and all guesses.
 _TO_MARK = 60.0, 6
 _TO_GROW = 120.0, 6
-_TO_SETTLE = 120.0, 3
+_TO_SETTLE = 0.0, 3
+_TO_BE_EQUIPPED = 120.0, 3
 """For a new node's agents to give it their labels and devices."""
 _TO_DRAIN = 1200.0, 10
 """Longer than the autoscaler's delay after a scale-up, and its wait after a refusal, together."""
@@ -272,9 +273,20 @@ class Executor:
             return self._undone(job, ending) if self._is_past(job, _TO_DRAIN) else job
         if any(each.has_failed and not each.is_filled for each in job.orders):
             return self._undone(job, _NO_MACHINES)
-        if job.awaited or ((job.purchases or job.replaced) and not self._is_past(job, _TO_SETTLE)):
+        wait = _TO_SETTLE if self._is_equipped(job) else _TO_BE_EQUIPPED
+        if job.awaited or ((job.purchases or job.replaced) and not self._is_past(job, wait)):
             return job
         return self._with_purchase(job)
+
+    def _is_equipped(self, job: Replacement) -> bool:
+        """Whether its new nodes lack nothing but room, which waiting would not give them."""
+        hosts = self._scope.hosts
+        pods = {pod for each in self._members(job) for pod in each.host.pods}
+        return all(
+            pod.needs.admits(node) and all(node.allocatable.get(e) for e, _ in pod.needs.requests)
+            for node in (hosts[key].node for key in job.bought & hosts.keys())
+            for pod in pods
+        )
 
     def _with_purchase(self, job: Replacement) -> Replacement:
         # New nodes that other pods have taken say nothing against these.

@@ -348,3 +348,19 @@ def test_once_machines_is_removed_a_copys_node_can_be_replaced_in_its_base():
     world.add("copy-a", FULL, is_requested=True)
     world.run(200)
     assert (world.sizes(), world.waits) == ({"base-a": 1}, 0)
+
+
+@pytest.mark.parametrize("late", [{"labels": {}}, {"allocatable": {"cpu": 2, "memory": 2**33}}])
+def test_a_new_node_gets_time_for_its_agents_to_give_it_labels_and_devices(late):
+    whole = group("web-a").template
+    whole = replace(whole, allocatable={**whole.allocatable, "example.com/fpga": 1})
+    picky = pod(2, 8, selects={"zone": "a"}, requests=(("example.com/fpga", 1),))
+    world = World(replace(group("web-a"), template=whole), replace={"outdated": True})
+    world.add("web-a", picky)
+    world.roll("web-a")
+    world.run(900, until=lambda: world.bought)
+    world.bought[0].template = replace(whole, **late)
+    world.run(140)
+    world.bought[0].template, world.bought[0]._free = whole, (None, None)
+    world.run(900)
+    assert outcome(world) == (1, 1, 1, 0)

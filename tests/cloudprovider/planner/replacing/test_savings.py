@@ -236,3 +236,14 @@ def test_no_chain_of_better_groups_leads_back_to_its_start(kinds):
     for _ in groups:
         reached |= {(a, d) for a, b in reached for c, d in reached if b == c}
     assert not [start for start, end in reached if start == end]
+
+
+def test_once_other_pods_have_taken_the_new_node_the_old_one_is_not_kept_waiting():
+    world = on_base(8)
+    world.add("base-a", pod(3, 3))
+    world.run(900, until=lambda: world.bought)
+    world.bought[0].pods.append(("late", pod(2, 1)))
+    world.run(90)
+    assert len(world.bought) == 2
+    world.run(200)
+    assert (world.sizes()["base-a"], world.waits) == (0, 0)
