@@ -24,12 +24,11 @@ from typing import NamedTuple
 from benchmarks import packing, workloads
 from benchmarks.controllers import Api, Controllers
 from benchmarks.karpenter import Karpenter
-from benchmarks.workloads import SECONDS_AN_HOUR, WORKLOADS
+from benchmarks.workloads import WORKLOADS
 from cloudprovider.kubernetes.marks import AVOID
 from tests.autoscaler.conftest import Scene
 
 MACHINES = {"series": list(packing.SERIES), "cpus": {"min": 2, "max": 64}}
-CHEAPER = {"cheaper": True, "after": f"{SECONDS_AN_HOUR / 2}s"}
 DRAINING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", AVOID.key}
 MOST_SECONDS_TO_PLACE, MOST_SECONDS_TO_DRAIN = 180, 60
 COLUMNS = {"first": ".3f", "settled": ".3f", "seconds": ".0f", "evictions": "d", "waiting": ".0%"}
@@ -42,7 +41,10 @@ class Autoscaler:
         entry, sections, boot = {"mig": "base", "max": 200}, {}, arguments.boot
         fleet = {"boot_time": boot, "node": {"not_ready_time": arguments.not_ready}}
         if name != "base":
-            pool = {"machines": MACHINES, "replace": CHEAPER if name == "cheaper" else {}}
+            # Over a day, that is the default of half an hour.
+            after = arguments.hour / 2 if len(workload.hours) > 1 else 5
+            keys = {"cheaper": True, "after": f"{after}s"} if name == "cheaper" else {}
+            pool = {"machines": MACHINES, "replace": keys}
             entry["pool"], sections = "general", {"pools": {"general": pool}}
             # Roughly as the recorded times of these calls are to a boot of a minute.
             fleet |= {
@@ -73,11 +75,11 @@ class Moment(NamedTuple):
     is_draining: bool
 
 
-def moments(workload, best, controllers, contender):
+def moments(workload, best, controllers, contender, seconds_an_hour):
     began, prices = time.monotonic(), workloads.prices(workload.spot)
     while True:
         assert contender.process.poll() is None, "it exited; run with --logs to see why"
-        hour = min(int((time.monotonic() - began) / SECONDS_AN_HOUR), len(workload.hours) - 1)
+        hour = min(int((time.monotonic() - began) / seconds_an_hour), len(workload.hours) - 1)
         counts = [count for _, _, count in workload.hours[hour]]
         nodes, waiting = controllers.step(counts)
         machines = contender.step(nodes)
@@ -143,9 +145,9 @@ def run(name, workload, best, arguments, *, label):
             contender = Karpenter(scene, api, workload, arguments, directory, stack)
         else:
             contender = Autoscaler(scene, workload, arguments, name)
-        timeline = moments(workload, best, controllers, contender)
+        timeline = moments(workload, best, controllers, contender, arguments.hour)
         if len(workload.hours) > 1:
-            return over_time(timeline, len(workload.hours) * SECONDS_AN_HOUR)
+            return over_time(timeline, len(workload.hours) * arguments.hour)
         return at_once(timeline, arguments.settle, arguments.quiet)
 
 
@@ -163,6 +165,7 @@ def parse():
     add("--shuffle", action="store_true", help="make the pods in a random order")
     seconds("--settle", default=150, help="for scaling down, once all pods are placed")
     seconds("--quiet", default=math.inf, help="end that early, after so long without a change")
+    seconds("--hour", default=30, help="for each hour of a day; a drain alone takes about 10")
     seconds("--boot", default=3, help="until a machine has a Node")
     seconds("--not-ready", default=2, help="from then until it takes more than DaemonSets' pods")
     add("--json", type=Path, help="append a line to this file for each run")

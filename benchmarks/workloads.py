@@ -17,7 +17,6 @@ DISK = {"disk_type": "pd-balanced", "disk_size_gb": 40}
 """It costs the 4 USD a month that `packing.machines` adds."""
 DAEMON_SETS = ((100, 128), (150, 256), (100, 200), (50, 116))
 """Made-up millicores and MiB, for a proxy, a network plugin, a log shipper and an exporter."""
-SECONDS_AN_HOUR = 10
 
 
 class Workload(NamedTuple):

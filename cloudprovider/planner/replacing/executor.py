@@ -20,6 +20,7 @@ from cloudprovider.kubernetes.marks import Mark, Reason
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.replacing import reasons
 from cloudprovider.planner.replacing.landing import TOLERANCE, Landing, Place, useful
+from cloudprovider.planner.replacing.moves import UNFIT
 from cloudprovider.planner.replacing.orders import Order, to_buy
 from cloudprovider.planner.replacing.scope import Member, Moment, Scope
 from cloudprovider.problems import Problem
@@ -59,6 +60,7 @@ _NO_MACHINES = _ending(
     Result.NO_MACHINES, "its new nodes did not come", "`migscaler why` the group"
 )
 _ROOM_TAKEN = _ending(Result.CALLED_OFF, "other groups took the room for its new node")
+_NO_SAVING = _ending(Result.CALLED_OFF, "pods have come or gone, and it would no longer save money")
 _NOT_DRAINED = _ending(
     Result.PODS_STAYED, "the autoscaler did not drain it", "With --v=4, its log says why"
 )
@@ -290,15 +292,18 @@ class Executor:
 
     def _with_purchase(self, job: Replacement) -> Replacement:
         # New nodes that other pods have taken say nothing against these.
-        is_unused = any(
-            not self._scope.hosts[e].pods for e in job.bought & self._scope.hosts.keys()
-        )
+        new = [self._scope.hosts[key] for key in job.bought & self._scope.hosts.keys()]
+        is_unused = not all(each.pods for each in new)
         if job.purchases >= _MOST_PURCHASES or (is_unused and job.purchases > 1):
             return self._undone(job, _NO_PLACE)
         orders = self._purchase(job, self._places(job))
         if isinstance(orders, Problem):
-            ending = _ending(Result.CALLED_OFF, f"it is now blocked by {orders.text}", orders.cure)
-            return self._undone(job, _NO_PLACE if is_unused else ending)
+            if is_unused:
+                return self._undone(job, _NO_PLACE)
+            if orders is UNFIT and job.allowance < math.inf:
+                return self._undone(job, _NO_SAVING)
+            text = f"it is now blocked by {orders.text}"
+            return self._undone(job, _ending(Result.CALLED_OFF, text, orders.cure))
         return replace(
             job,
             since=self._now,

@@ -247,3 +247,15 @@ def test_once_other_pods_have_taken_the_new_node_the_old_one_is_not_kept_waiting
     assert len(world.bought) == 2
     world.run(200)
     assert (world.sizes()["base-a"], world.waits) == (0, 0)
+
+
+def test_a_saving_that_new_pods_have_spoiled_is_not_blamed_on_the_template():
+    world = World(
+        group("old-a", cpus=4, price=1.0), group("new-a", cpus=4, price=0.8), replace=CHEAPER
+    )
+    world.add("old-a", pod(3, 3))
+    world.run(900, until=lambda: world.bought)
+    world.bought[0].pods.append(("late", pod(3, 1)))
+    world.run(120)
+    [undone] = [e.text for e in world.servers[0].notices if e.code == "ReplacementUndone"][:1]
+    assert undone.endswith("it would no longer save money")
