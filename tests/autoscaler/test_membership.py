@@ -100,6 +100,7 @@ def test_a_recreated_vm_outlives_its_dead_node(scene, view, controller):
     scene.start_autoscaler("--scale-down-unready-time=10s")
     scene.pass_loops(3)
 
+    scene.emulator.configure(boot_time=7)  # As in the world, it spans a listing of the MIGs.
     scene.emulator.recreate_member("web-a", scene.emulator.members("web-a")[0].name)
     scene.remove_pod(dead)
     scene.add_pod("busy", MOST_OF_A_NODE, nodeName=scene.until(lambda: new_node(scene, dead)))

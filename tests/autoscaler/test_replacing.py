@@ -126,7 +126,7 @@ def test_a_node_of_no_pool_is_replaced_by_hand_and_nothing_is_bought_where_its_p
     assert (deleted(scene), bought(scene), site.refused) == ([site.old[1]], 0, set())
     events = site.request("GET", "/api/v1/events?fieldSelector=source=migscaler")["items"]
     told = {(each["involvedObject"]["name"], each["reason"]) for each in events}
-    assert told == {(site.old[1], "Replacing"), (site.old[1], "Leaving")}
+    assert told == {(site.old[1], each) for each in ("Replacing", "Leaving", "VMDeleted")}
 
 
 def test_a_node_that_is_not_ready_is_replaced_in_a_group_at_its_min(scene):
