@@ -72,7 +72,8 @@ def _findings(
     try:
         # This command has no flags for TLS, so only a file can be held to a choice about it.
         loaded = loader.load(serving=loader.file is not None)
-        yield fine("configuration", f"is valid, with {len(loaded.config.node_groups)} entries")
+        entries = len(loaded.config.node_groups)
+        yield fine("configuration", f"is valid, with {entries} under node_groups")
         if not loaded.config.node_groups:
             text = "is empty, so nothing will scale"
             yield Problem("node_groups", text, "Add an entry", code="no_groups")

@@ -24,7 +24,7 @@ from providers.gce.selftest.run import Selftest
 
 AT_RISK, UNFINISHED = 1, 2
 """Exit statuses."""
-_CLEAN = "migscaler selftest --clean --yes"
+_CLEAN = "migscaler selftest --config FILE --clean --yes"
 
 
 def selftest(

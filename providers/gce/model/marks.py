@@ -14,7 +14,7 @@ SELFTEST = "selftest"
 """Stands in a mark for the cluster, whose id is otherwise a UUID. Such a mark has no base."""
 _VERSION = 1
 _NOTE = "migscaler made this, and deletes it once it is idle."
-_SELFTEST_NOTE = "If this is still here, run: migscaler selftest --clean --yes"
+_SELFTEST_NOTE = "If this is still here, run: migscaler selftest --config FILE --clean --yes"
 
 
 @dataclass(frozen=True, slots=True)

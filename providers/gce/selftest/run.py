@@ -94,7 +94,7 @@ class Selftest:
         except (ComputeError, ProviderError) as error:
             self.report.note("remove", Gap.FAILED)
             self._say(f"{ref.name} may STILL BE THERE: {_explained(error)}")
-            self._say("To try again, run: migscaler selftest --clean --yes")
+            self._say("To try again, run: migscaler selftest --config FILE --clean --yes")
             return False
         self._say("Nothing of it is left")
         return True

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from cloudprovider.problems import Problem, failure, fine
+from cloudprovider.runtime.words import counted
 from providers.gce.compute.client import Compute
 from providers.gce.compute.errors import Cause, ComputeError
 from providers.gce.groups import advice
@@ -25,7 +26,9 @@ def check_credentials(compute: Compute) -> Problem:
 
 def check_permissions(compute: Compute, inventory: Inventory) -> Iterator[Problem]:
     for name, project in inventory.projects.items():
-        allowed = f"may use compute.instanceGroupManagers.list ({len(project.existing)} MIGs)"
+        allowed = (
+            f"may use compute.instanceGroupManagers.list ({counted(len(project.existing), 'MIG')})"
+        )
         yield advice.about_listing(name, project) or fine(name, allowed)
         groups = [group for group in inventory.groups if group.ref.project == name]
         for permission, call in _probes(compute, groups).items():

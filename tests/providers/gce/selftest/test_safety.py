@@ -132,7 +132,7 @@ def test_however_slow_compute_engine_is_it_ends_within_ten_minutes_and_says_what
         assert not site.run()
     assert site.clock.monotonic() < 600
     assert site.results("failed") == {"grow_by_name", "remove"}
-    assert site.lines[-1].endswith("migscaler selftest --clean --yes")
+    assert site.lines[-1].endswith("migscaler selftest --config FILE --clean --yes")
 
 
 @pytest.mark.parametrize("seed", range(8))
