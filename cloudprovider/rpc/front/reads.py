@@ -97,7 +97,7 @@ class Table:
     def was_listed(self, group_id: str, increase: int) -> bool:
         """Whether this loop's listing offered room for such an increase."""
         listed = self._last_listed.get(group_id) if self._last_listed else None
-        now = self._groups.get(group_id)
+        now = self._groups.get(group_id) or self._removed_in_loop.get(group_id)
         # The autoscaler keeps the maximum for the whole loop, and asks for the size afresh.
         return bool(listed and now and now.size + increase <= listed.max_size)
 
