@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from providers.gce.emulator import Fault
-from tests.support.fleets import emulator_for, group_id
+from tests.support.fleets import AT_ONCE, emulator_for, group_id
 from tests.support.programs import eventually
 from tests.support.server import Deployment, refused
 
@@ -30,7 +30,7 @@ def test_probes_metrics_and_the_audit_log(tmp_path):
         "metadata": {"kube-env": f"KEY: [{SECRET}"},
     }
     entries = [{"mig": "web", "min": 1, "max": 5, "price": 0.25}, {"name_prefix": "no", "max": 1}]
-    with emulator_for([web]) as emulator:
+    with emulator_for([web], behaviour=AT_ONCE) as emulator:
         emulator.add_fault(Fault("status", status=429))
         deployment = Deployment(
             tmp_path, emulator, entries, log={"format": "json", "level": "debug"}

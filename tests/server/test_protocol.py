@@ -12,7 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from cloudprovider.rpc.wire import externalgrpc_pb2 as pb
 from cloudprovider.rpc.wire import kubernetes_pb2 as k8s
 from cloudprovider.signals.sources import etcd_pb2
-from tests.support.fleets import emulator_for, group_id, provider_id
+from tests.support.fleets import AT_ONCE, emulator_for, group_id, provider_id
 from tests.support.programs import ROOT, eventually
 from tests.support.server import SERVICE, Deployment, refused
 
@@ -307,7 +307,7 @@ def test_recorded_changes_take_effect_when_they_name_our_group(tmp_path):
         {"name": "a", "size": 1, "base_instance_name": "a-####[1]"},
         {"name": "b", "creation_error": "ZONE_RESOURCE_POOL_EXHAUSTED"},
     ]
-    with emulator_for(migs, project="proj") as emulator:
+    with emulator_for(migs, project="proj", behaviour=AT_ONCE) as emulator:
         emulator.resize("b", 2)
         deployment = Deployment(tmp_path, emulator, [{"name_regex": ".", "max": 9}])
         deployment.save(gce={**deployment.config["gce"], "project": "proj"})

@@ -12,7 +12,7 @@ from cloudprovider.runtime.workers import Queue, Workers
 from providers.gce.compute.errors import Cause, ComputeError, OutcomeUnknownError
 from providers.gce.compute.making import Json, MakingCalls, Resource
 from providers.gce.compute.retry import Attempts
-from providers.gce.groups.changes import LAG, new_request_id
+from providers.gce.groups.changes import UNKNOWN_LAG, new_request_id
 from providers.gce.model.marks import Mark
 from providers.gce.model.resources import Operation
 
@@ -78,7 +78,8 @@ class Changes:
             yield from self.follow(resource, operation)
         except ComputeError as error:
             failure = error
-            if not isinstance(error, OutcomeUnknownError) and "ALREADY_EXISTS" not in error.reason:
+            is_taken = "ALREADY_EXISTS" in error.reason or error.reason == "resourceNotReady"
+            if not (is_taken or isinstance(error, OutcomeUnknownError)):
                 raise
         if not failure:
             yield from self._await_shown(resource)
@@ -117,8 +118,8 @@ class Changes:
             raise ComputeError(cause, f"{code}: {message}", code)
 
     def _await_shown(self, resource: Resource) -> Task:
-        """Like any change, an insert may show only after its operation has ended."""
-        end = self._clock.monotonic() + LAG
+        """An insert may show late, and the one that counts may be an earlier try's."""
+        end = self._clock.monotonic() + UNKNOWN_LAG
         while self._clock.monotonic() < end:
             try:
                 self._calls.mark_of(resource)

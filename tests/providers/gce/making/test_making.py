@@ -162,6 +162,20 @@ def test_a_lost_reply_makes_nothing_twice(method):
         assert (site.made(), site.bought().total()) == (([name], [name]), 1)
 
 
+@pytest.mark.parametrize("upset", ["lost reply", "kill"])
+def test_a_mig_that_an_earlier_try_is_still_making_is_waited_for(upset):
+    switches = {"repeated_request": "noop", "busy_name_error": "not_ready"}
+    with choosing(behaviour=switches | {"visibility": "after", "lag": 0.5}) as site:
+        if upset == "lost reply":
+            site.cloud.add_fault(Fault("drop", "insert", times=1, applied=True))
+        order(site)
+        site.rig.run(3)
+        if upset == "kill":
+            site.restart()
+        site.run(120)
+        assert site.bought().total() == 1
+
+
 @pytest.mark.parametrize("seconds", [0, 1, 3, 23])
 @pytest.mark.parametrize("is_still_wanted", [True, False])
 def test_a_kill_at_any_step_makes_nothing_twice_and_leaves_nothing(seconds, is_still_wanted):
