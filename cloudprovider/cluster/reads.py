@@ -18,6 +18,8 @@ class Drain(NamedTuple):
     blockers: Sequence[Problem]
     """For each pod that would stop it."""
     requests: Resources
+    own: Resources
+    """The part of those that comes with the node."""
 
 
 def read_drain(api: Api, node: str, namespaces: Iterable[str], now: datetime) -> Drain:
@@ -37,6 +39,7 @@ def read_drain(api: Api, node: str, namespaces: Iterable[str], now: datetime) ->
     return Drain(
         blockers(Autoscaler()) and blockers(read_autoscaler(api, namespaces) or Autoscaler()),
         taken_by(Counter(each.workload for each in pods.values())),
+        taken_by(Counter(e.workload for e in pods.values() if e.role is draining.Role.OWN)),
     )
 
 

@@ -1,6 +1,6 @@
 """What a node's resources are, and what a pod takes of them as the scheduler counts it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from cloudprovider.model import Container, Pod, Resources
@@ -17,10 +17,20 @@ def accelerators_in(resources: Resources) -> Resources:
     }
 
 
-def utilization(requests: Resources, allocatable: Resources) -> float:
-    """The share of a node that is taken, as the autoscaler reckons it. GPUs alone count, if any."""
-    names = accelerators_in(allocatable) or ("cpu", "memory")
-    shares = (requests.get(n, Decimal(0)) / allocatable[n] for n in names if allocatable.get(n))
+def utilization(
+    requests: Resources, allocatable: Resources, ignored: Mapping[str, Decimal] = {}
+) -> float:
+    """The share of a node that is taken, as the autoscaler reckons it. GPUs alone count, if any.
+
+    `ignored` is a part of the requests that counts neither as taken nor as room.
+    """
+    names, none = accelerators_in(allocatable) or ("cpu", "memory"), Decimal(0)
+    rooms = {name: allocatable.get(name, none) - ignored.get(name, none) for name in names}
+    shares = (
+        (requests.get(name, none) - ignored.get(name, none)) / room
+        for name, room in rooms.items()
+        if room > 0
+    )
     return float(min(max(shares, default=Decimal(0)), Decimal(1)))
 
 

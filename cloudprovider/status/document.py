@@ -186,6 +186,8 @@ class GroupStatus:
     """Those that do not exist."""
     threshold: float = UTILIZATION_THRESHOLD
     """The share of a node that its pods may request, for it still to be removed."""
+    ignores_daemon_sets: bool = False
+    """In that share."""
 
     @property
     def running(self) -> int:
@@ -328,6 +330,7 @@ def _group(
         choice=plan.choice or group.reason,
         copies=[_copy(each, node) for each in copies],
         threshold=plan.options.threshold(has_gpus=bool(accelerators_in(node.allocatable))),
+        ignores_daemon_sets=bool(plan.options.ignore_daemonsets_utilization),
     )
 
 

@@ -148,19 +148,20 @@ def _causes(group: GroupStatus, machine: MachineStatus, seen: Seen) -> Iterator[
         cure = "Wait for its unneeded time, 10 minutes by default"
         yield "unneeded", "The autoscaler finds it unneeded", cure
     if node:
-        yield from _of_node(node, seen.drain, group.threshold)
+        yield from _of_node(node, seen.drain, group)
     text = f"migscaler does not hold it: {group.name} is above its min, so the autoscaler decides"
     yield "not_held", text, "With --v=4, its log says why it keeps the node"
 
 
-def _of_node(node: Node, drain: Drain | None, threshold: float) -> Iterator[_Verdict]:
+def _of_node(node: Node, drain: Drain | None, group: GroupStatus) -> Iterator[_Verdict]:
     if node.annotations.get(SCALE_DOWN_DISABLED) == "true":
         yield "disabled", f"It has the annotation {SCALE_DOWN_DISABLED}", "Remove that"
     blockers = drain.blockers if drain else ()
     for text, cure in dict.fromkeys((each.text, each.cure) for each in blockers):
         names = _named([each for each in blockers if each.text == text])
         yield "blocked", f"Its drain is blocked by {text}{names}", cure
-    if drain and (share := utilization(drain.requests, node.allocatable)) > threshold:
+    ignored, threshold = drain.own if drain and group.ignores_daemon_sets else {}, group.threshold
+    if drain and (share := utilization(drain.requests, node.allocatable, ignored)) > threshold:
         text = f"Its pods request {share:.0%} of it, and by default one above {threshold:.0%} stays"
         yield "busy", text, "To have it go all the same, use `migscaler replace`"
     if node.is_cordoned:

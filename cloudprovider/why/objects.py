@@ -126,6 +126,11 @@ class StorageClass(Item):
         return tuple(tuple(each.as_model() for each in term) for term in terms)
 
 
+class CsiDriver(ApiObject):
+    has_capacity: bool = Field(False, validation_alias=AliasPath("spec", "storageCapacity"))
+    """The scheduler takes only the nodes for which it has reported room."""
+
+
 class Event(ApiObject):
     reason: str = ""
     message: str = ""

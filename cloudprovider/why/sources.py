@@ -32,6 +32,7 @@ _COLLECTIONS = {
     "DaemonSet": "/apis/apps/v1/daemonsets",
     "PersistentVolume": "/api/v1/persistentvolumes",
     "StorageClass": "/apis/storage.k8s.io/v1/storageclasses",
+    "CSIDriver": "/apis/storage.k8s.io/v1/csidrivers",
     "PriorityClass": "/apis/scheduling.k8s.io/v1/priorityclasses",
     "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
 }
@@ -112,9 +113,9 @@ class Sources:
 
     def listed(
         self, kind: str, query: Mapping[str, str] = {}, namespace: str = ""
-    ) -> list[Document]:
+    ) -> Iterator[Document]:
         with self.connect() as api:
-            return [Document(None, e) for e in api.items(self._path(kind, namespace), query)]
+            yield from (Document(None, e) for e in api.items(self._path(kind, namespace), query))
 
     def events(self, kind: str, name: str, namespace: str = "") -> list[Event]:
         """The latest first."""

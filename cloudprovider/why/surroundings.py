@@ -9,13 +9,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from cloudprovider.cluster.draining import ON_A_NODE
 from cloudprovider.cluster.objects import DaemonSet, PodSpec
 from cloudprovider.cluster.pods import Terms
 from cloudprovider.config.documents import Document
+from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
+from cloudprovider.kubernetes.scheduling import unmet
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.why.objects import (
     Claim,
+    CsiDriver,
     Event,
     Pod,
     PriorityClass,
@@ -28,6 +32,7 @@ from cloudprovider.why.subjects import Subject
 
 _DEFAULT_SCHEDULER = "default-scheduler"
 _DELAY = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay"
+_REPELLED = "other pods have an anti-affinity to it"
 _WITHOUT_A_CONTROLLER = {"labelSelector": "!controller-revision-hash,!pod-template-hash"}
 
 
@@ -62,6 +67,7 @@ def read(
         reader.read_state(pod)
     else:
         pod = pod.model_copy(update={"spec": reader.admitted(pod.spec)})
+        reader.read_repulsions(pod)
     if _DELAY in pod.metadata.annotations:
         found.doubts.append(f"the autoscaler may be waiting for its {_DELAY}")
     for name, template in _claims(subject).items():
@@ -77,6 +83,16 @@ def _claims(subject: Subject) -> Mapping[str, Any]:
     found = {each.claim: None for each in volumes if each.claim}
     made = {f"{name}-{each.name}": each.template for each in volumes if each.template}
     return {**found, **made, **subject.claims}
+
+
+def _repels(other: Pod, pod: Pod) -> bool:
+    """From a new node too, which a rule about one node does only if it is a DaemonSet's."""
+    is_everywhere = any(each.kind == "DaemonSet" for each in other.metadata.owner_references)
+    return any(
+        term.label_selector and not unmet(term.label_selector.as_model(), pod.metadata.labels)
+        for term in other.spec.affinity.repulsions
+        if is_everywhere or term.topology_key != HOSTNAME_LABEL
+    )
 
 
 class _Reader:
@@ -106,10 +122,18 @@ class _Reader:
         else:
             self.found.waiting_since = scheduled.last_transition_time
         if "existing pods anti-affinity" in scheduled.message:
-            self.found.doubts.append("other pods have an anti-affinity to it")
+            self.found.doubts.append(_REPELLED)
         with self.reading("its events", matters=False):
             events = self._sources.events("Pod", pod.metadata.name)
             self.found.events = [each for each in events if each.about in ("", pod.metadata.uid)]
+
+    def read_repulsions(self, pod: Pod) -> None:
+        """Of a pod that exists, the scheduler has said this."""
+        with self.reading("the other pods of its namespace", matters=False):
+            running = self._sources.listed("Pod", ON_A_NODE)
+            picky = (e for e in running if e.part("spec", "affinity", "podAntiAffinity").data)
+            if any(_repels(each.validate(Pod), pod) for each in picky):
+                self.found.doubts.append(_REPELLED)
 
     def admitted(self, spec: PodSpec) -> PodSpec:
         """With what the API server adds from its classes."""
@@ -179,6 +203,8 @@ class _Reader:
             self.found.doubts.append(
                 f"it is not known where the volume of its claim {name} will be"
             )
+        elif (e := self._sources.get("CSIDriver", kind.provisioner, CsiDriver)) and e.has_capacity:
+            self.found.doubts.append(f"a new node may lack storage capacity for its claim {name}")
         return kind.places() if kind else ()
 
     def read_neighbours(self) -> None:

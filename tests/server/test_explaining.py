@@ -94,6 +94,11 @@ def site(tmp_path_factory):
             site.create("/apis/node.k8s.io/v1/runtimeclasses", "gvisor", **sandboxed)
             late = {"provisioner": "pd", "volumeBindingMode": "WaitForFirstConsumer"}
             site.create("/apis/storage.k8s.io/v1/storageclasses", "late", **late)
+            site.create(
+                "/apis/storage.k8s.io/v1/storageclasses", "lvm", **late | {"provisioner": "lvm"}
+            )
+            site.create("/apis/storage.k8s.io/v1/csidrivers", "lvm", spec={"storageCapacity": True})
+            site.add_claim("local", storage_class="lvm")
             site.add_claim("here", ZONE)
             site.add_claim("far", "us-central1-f")
             site.add_claim("unbound")
@@ -139,6 +144,7 @@ def spread(key):
         (spec(port=9100), "ruled_out", "host port 9100"),
         (claiming("here"), "can_grow", ""),
         (claiming("late"), "can_grow", ""),
+        (claiming("local"), "unsure", "storage capacity"),
         (claiming("far"), "ruled_out", f"its claim far asks for {ZONE_LABEL}=us-central1-f"),
         (claiming("unbound"), "volume", "has no volume"),
         (claiming("promised"), "volume", "is not bound"),
@@ -177,6 +183,22 @@ def test_what_only_the_cluster_shows_of_a_pod_overrules_a_fit(site, ask):
     site.create(f"{CORE}/events", "told", involvedObject=about, **said)
     status, verdict = ask("pod/told")
     assert (status, verdict.endswith(said["message"])) == ("unsure", True)
+
+
+@pytest.mark.parametrize(
+    ("key", "app", "status"),
+    [
+        (ZONE_LABEL, "web", "unsure"),
+        (ZONE_LABEL, "other", "can_grow"),
+        ("kubernetes.io/hostname", "web", "can_grow"),
+    ],
+)
+def test_a_new_pod_may_be_kept_out_of_a_zone_by_a_running_one(site, ask, key, app, status):
+    site.add_pod("shy", spec("0", nodeName=site.nodes[0], **apart("podAntiAffinity", key)), None)
+    try:
+        assert ask(f"deployment/{app}", workload("Deployment", app, spec()))[0] == status
+    finally:
+        site.request("DELETE", f"{CORE}/pods/shy?gracePeriodSeconds=0")
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "Job", "CronJob"])

@@ -59,6 +59,8 @@ class Vm:
     has_node: bool = False
     pods: list = field(default_factory=list)
     """Each as its number and its workload."""
+    own: dict = field(default_factory=dict)
+    """What its DaemonSets' pods take."""
     changed: float = 0.0
     is_requested: bool = False
     blocker: Problem | None = None
@@ -76,7 +78,7 @@ class Vm:
     def free(self):
         if self._free[0] != self.pods:
             taken = taken_by(Counter(each for _, each in self.pods))
-            self._free = list(self.pods), less(self.template.allocatable, taken)
+            self._free = list(self.pods), less(less(self.template.allocatable, self.own), taken)
         return self._free[1]
 
     def holds(self, workload, free=None):
@@ -298,6 +300,7 @@ class World:
         return Host(
             replace(vm.template, name=vm.name, unschedulable=bool(vm.drain) or not vm.is_ready),
             Counter(each for _, each in vm.pods),
+            own=vm.own,
             free=vm.free,
             created=vm.ordered,
             changed=vm.changed,

@@ -42,7 +42,8 @@ class Member(NamedTuple):
     @property
     def utilization(self) -> float:
         whole = self.host.node.allocatable
-        return utilization(less(whole, self.host.free), whole)
+        ignored = self.host.own if self.plan.options.ignore_daemonsets_utilization else {}
+        return utilization(less(whole, self.host.free), whole, ignored)
 
     @property
     def is_underused(self) -> bool:

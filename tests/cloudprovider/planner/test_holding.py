@@ -83,3 +83,13 @@ def test_a_dry_run_goes_by_the_groups_own_threshold(cpu, gpus, options, goes):
     world.add("b")
     world.run(20)
     assert bool(world.plan.memory.preview.vms) == goes
+
+
+@pytest.mark.parametrize("ignores", [False, True])
+def test_a_dry_run_leaves_daemon_sets_out_if_the_group_does(ignores):
+    options = GroupOptions(ignore_daemonsets_utilization=ignores)
+    world = World(group("a", cpus=4, options=options), group("b", cpus=4, low=1), dry_run=True)
+    world.add("a", pod(1), own={"cpu": Decimal("1.5")})
+    world.add("b")
+    world.run(20)
+    assert bool(world.plan.memory.preview.vms) == ignores

@@ -248,16 +248,22 @@ def test_why_a_node_stays(pool, spec, status):
 
 
 @pytest.mark.parametrize(
-    ("threshold", "cpu", "status"),
-    [(None, "1", "not_held"), (0.8, "1.5", "not_held"), (0.2, "0.5", "busy")],
+    ("options", "cpu", "status"),
+    [
+        ({}, "1", "not_held"),
+        ({}, "1.2", "busy"),
+        ({"ignore_daemonsets_utilization": True}, "1.2", "not_held"),
+        ({"scale_down_utilization_threshold": 0.8}, "1.5", "not_held"),
+        ({"scale_down_utilization_threshold": 0.2}, "0.5", "busy"),
+    ],
 )
-def test_a_node_is_busy_only_above_its_groups_threshold(threshold, cpu, status):
-    bench = Bench(web(nodes=2, options=GroupOptions(scale_down_utilization_threshold=threshold)))
+def test_a_node_is_busy_only_above_its_groups_threshold(options, cpu, status):
+    bench = Bench(web(nodes=2, options=GroupOptions(**options)))
     name = bench.provided("web").instances[0].name
     node = Node.model_validate(
         {"spec": {"providerID": name}, "status": {"allocatable": {"cpu": "2"}}}
     )
-    seen = Seen(node, drain=Drain((), {"cpu": Decimal(cpu)}))
+    seen = Seen(node, drain=Drain((), {"cpu": Decimal(cpu)}, {"cpu": Decimal("0.5")}))
     assert why_node(name, seen, document(bench)).status == status
 
 

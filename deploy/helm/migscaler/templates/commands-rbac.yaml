@@ -15,6 +15,7 @@ rules:
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [csidrivers], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get]}
   {{- if not .Values.dryRun }}
