@@ -52,6 +52,9 @@ class Selector(ApiObject):
         labels = (scheduling.Requirement(k, "In", (v,)) for k, v in self.match_labels.items())
         return (*labels, *(each.as_model() for each in self.match_expressions))
 
+    def matches(self, labels: dict[str, str]) -> bool:
+        return not scheduling.unmet(self.as_model(), labels)
+
 
 class PodTerm(ApiObject):
     topology_key: str

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
-from cloudprovider.cluster.objects import DaemonSet, PodSpec, Selector
+from cloudprovider.cluster.objects import DaemonSet, PodSpec
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL, ZONE_LABEL
 from cloudprovider.kubernetes.nodes import machine_names
-from cloudprovider.kubernetes.scheduling import room_beside, unmet
+from cloudprovider.kubernetes.scheduling import room_beside
 from cloudprovider.model import NodeTemplate
 from cloudprovider.status.document import GroupStatus, MachineState
 from cloudprovider.why import scheduling
@@ -70,8 +70,8 @@ def _unjudged(spec: PodSpec, daemon_sets: Sequence[DaemonSet]) -> Iterator[str]:
     if spec.affinity.attractions:
         yield "it has a pod affinity"
     for term in spec.affinity.repulsions:
-        rules = (term.label_selector or Selector()).as_model()
-        meets = term.label_selector and any(not unmet(rules, e.labels) for e in daemon_sets)
+        selector = term.label_selector
+        meets = selector and any(selector.matches(each.labels) for each in daemon_sets)
         if term.topology_key != HOSTNAME_LABEL or meets:
             yield f"it has a pod anti-affinity over {term.topology_key}"
     for key in {each.key for each in spec.needs().spread} - {HOSTNAME_LABEL}:

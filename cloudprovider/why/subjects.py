@@ -8,7 +8,6 @@ from cloudprovider.cluster.pods import UNSCHEDULED
 from cloudprovider.config import quoting
 from cloudprovider.config.documents import Document
 from cloudprovider.errors import InputError
-from cloudprovider.kubernetes.scheduling import unmet
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.runtime.words import counted, either
 from cloudprovider.why.objects import Controller, Pod
@@ -89,7 +88,7 @@ def _belongs(pod: Pod, kind: str, workload: Controller) -> bool:
         between = _OWNS_THROUGH.get(kind)
         name = owner.name.rpartition("-")[0] if between else owner.name
         return (owner.kind, name) == (between or kind, workload.metadata.name)
-    return bool(workload.selector and not unmet(workload.selector.as_model(), pod.metadata.labels))
+    return bool(workload.selector and workload.selector.matches(pod.metadata.labels))
 
 
 def _refusal(sources: Sources, kind: str, workload: Controller) -> str:

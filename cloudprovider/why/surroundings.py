@@ -14,7 +14,6 @@ from cloudprovider.cluster.objects import DaemonSet, PodSpec
 from cloudprovider.cluster.pods import Terms
 from cloudprovider.config.documents import Document
 from cloudprovider.kubernetes.labels import HOSTNAME_LABEL
-from cloudprovider.kubernetes.scheduling import unmet
 from cloudprovider.problems import Problem
 from cloudprovider.runtime.replies import RequestError
 from cloudprovider.why.objects import (
@@ -89,7 +88,7 @@ def _repels(other: Pod, pod: Pod) -> bool:
     """From a new node too, which a rule about one node does only if it is a DaemonSet's."""
     is_everywhere = any(each.kind == "DaemonSet" for each in other.metadata.owner_references)
     return any(
-        term.label_selector and not unmet(term.label_selector.as_model(), pod.metadata.labels)
+        term.label_selector and term.label_selector.matches(pod.metadata.labels)
         for term in other.spec.affinity.repulsions
         if is_everywhere or term.topology_key != HOSTNAME_LABEL
     )

@@ -16,6 +16,7 @@ from cloudprovider.runtime.logs import printable
 from migscaler.commands.lookups import find_group
 from migscaler.commands.output import print_json, print_table
 from providers.gce.config import GceConfig
+from providers.gce.model.marks import CLEAN_COMMAND
 from providers.gce.model.names import MigRef
 from providers.gce.selftest import plan as planning
 from providers.gce.selftest.checks import Result
@@ -24,7 +25,6 @@ from providers.gce.selftest.run import Selftest
 
 AT_RISK, UNFINISHED = 1, 2
 """Exit statuses."""
-_CLEAN = "migscaler selftest --config FILE --clean --yes"
 
 
 def selftest(
@@ -55,7 +55,8 @@ class _Command:
         self._print(_described(plan, acts=acts))
         with contextlib.suppress(ProviderError):
             if selftest.leftovers():
-                self._print(f"Another selftest is running, or has left something. See: {_CLEAN}\n")
+                text = "Another selftest is running, or has left something"
+                self._print(f"{text}. See: {CLEAN_COMMAND}\n")
         if not acts:
             self._print("Nothing was changed. To run it, add --yes.")
             return self._end(0)
@@ -126,7 +127,7 @@ The VMs have no external address, service account or boot data. Nothing else is 
 
 It takes under ten minutes, and costs at most {_dollars(plan.most_cost)}.
 If it is killed, Compute Engine is to delete each VM after {minutes} minutes. Should that fail,
-they cost {_dollars(plan.hourly * 24)} a day until you run: {_CLEAN}
+they cost {_dollars(plan.hourly * 24)} a day until you run: {CLEAN_COMMAND}
 """
     if acts:
         return text

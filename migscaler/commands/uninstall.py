@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cloudprovider.cluster import leftovers
 from cloudprovider.cluster.client import Api
+from cloudprovider.cluster.pods import PODS
 from cloudprovider.cluster.session import Session
 from cloudprovider.cluster.settings import ClusterSettings
 from cloudprovider.errors import InputError, UnavailableError
@@ -37,7 +38,7 @@ def uninstall(loaded: LoadedConfig, kubeconfig: Path | None, *, removes: bool) -
 
 
 def _server_pods(api: Api) -> Iterator[bool]:
-    pods = api.items("/api/v1/pods", _SERVERS)
+    pods = api.items(PODS, _SERVERS)
     return (not each["metadata"].get("deletionTimestamp") for each in pods)
 
 

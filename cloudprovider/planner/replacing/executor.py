@@ -16,6 +16,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from cloudprovider.kubernetes.hosts import Host
 from cloudprovider.kubernetes.marks import Mark, Reason
 from cloudprovider.model import NodeGroup
 from cloudprovider.planner.replacing import reasons
@@ -275,25 +276,25 @@ class Executor:
             return self._undone(job, ending) if self._is_past(job, _TO_DRAIN) else job
         if any(each.has_failed and not each.is_filled for each in job.orders):
             return self._undone(job, _NO_MACHINES)
-        wait = _TO_SETTLE if self._is_equipped(job) else _TO_BE_EQUIPPED
-        if job.awaited or ((job.purchases or job.replaced) and not self._is_past(job, wait)):
+        if job.awaited or ((job.purchases or job.replaced) and not self._has_settled(job)):
             return job
         return self._with_purchase(job)
 
+    def _has_settled(self, job: Replacement) -> bool:
+        return self._is_past(job, _TO_SETTLE if self._is_equipped(job) else _TO_BE_EQUIPPED)
+
     def _is_equipped(self, job: Replacement) -> bool:
         """Whether its new nodes lack nothing but room, which waiting would not give them."""
-        hosts = self._scope.hosts
         pods = {pod for each in self._members(job) for pod in each.host.pods}
         return all(
             pod.needs.admits(node) and all(node.allocatable.get(e) for e, _ in pod.needs.requests)
-            for node in (hosts[key].node for key in job.bought & hosts.keys())
+            for node in (each.node for each in self._new_hosts(job))
             for pod in pods
         )
 
     def _with_purchase(self, job: Replacement) -> Replacement:
         # New nodes that other pods have taken say nothing against these.
-        new = [self._scope.hosts[key] for key in job.bought & self._scope.hosts.keys()]
-        is_unused = not all(each.pods for each in new)
+        is_unused = not all(each.pods for each in self._new_hosts(job))
         if job.purchases >= _MOST_PURCHASES or (is_unused and job.purchases > 1):
             return self._undone(job, _NO_PLACE)
         orders = self._purchase(job, self._places(job))
@@ -322,3 +323,6 @@ class Executor:
 
     def _members(self, job: Replacement) -> list[Member]:
         return [self._scope.members[key] for key in job.old]
+
+    def _new_hosts(self, job: Replacement) -> list[Host]:
+        return [self._scope.hosts[key] for key in job.bought & self._scope.hosts.keys()]

@@ -57,7 +57,7 @@ class Authors:
 
 
 def _of_others(operations: Sequence[Operation], state: GroupState, now: float) -> list[Operation]:
-    own = {*state.ledger.accepted, *(change.request_id for change in state.ledger.changes)}
+    own = state.ledger.own_requests
     return [
         each
         for each in operations

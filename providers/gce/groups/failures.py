@@ -99,7 +99,7 @@ class FailureReader:
 def _is_foreign_increase(operation: Operation, state: GroupState) -> bool:
     if operation.method not in _INCREASES or operation.error:  # One that failed added no member.
         return False
-    own = (*state.ledger.accepted, *(change.request_id for change in state.ledger.changes))
+    own = state.ledger.own_requests
     return operation.request_id not in own
 
 

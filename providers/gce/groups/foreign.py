@@ -55,7 +55,7 @@ class ForeignOperations:
             for each in operations
         }
         self._shown = self._shown.intersection(ends) | self._sole_cause(ends, view, read_at)
-        own = {*view.accepted, *(change.request_id for change in view.changes)}
+        own = view.own_requests
         unshown = [
             each
             for each in operations

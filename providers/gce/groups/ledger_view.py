@@ -30,6 +30,11 @@ class LedgerView:
     ordered: Mapping[str, float] = field(default_factory=dict)
     """When each member that one of our own increases added was ordered."""
 
+    @property
+    def own_requests(self) -> set[str]:
+        """The request ids by which our operations are told from others'."""
+        return {*self.accepted, *(change.request_id for change in self.changes)}
+
     def ordered_at(self, name: str) -> float | None:
         """Also for a name that no read has shown yet, unless it is only a placeholder."""
         change = self.arriving.get(name)

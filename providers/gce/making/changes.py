@@ -81,12 +81,11 @@ class Changes:
             is_taken = "ALREADY_EXISTS" in error.reason or error.reason == "resourceNotReady"
             if not (is_taken or isinstance(error, OutcomeUnknownError)):
                 raise
-        if not failure:
-            yield from self._await_shown(resource)
-            return
-        if failure.cause in (Cause.FORBIDDEN, Cause.TIMEOUT):
-            raise failure
+            if error.cause in (Cause.FORBIDDEN, Cause.TIMEOUT):
+                raise
         yield from self._await_shown(resource)
+        if not failure:
+            return
         try:
             found = self._calls.mark_of(resource)
         except ComputeError as error:

@@ -67,8 +67,8 @@ class Leftovers:
         pages = list(self._compute.list_migs(project))
         if any(each.partial or each.unreachable for each in pages):
             raise ComputeError(Cause.NOT_TAKEN, "some zones do not answer; try again")
-        marked = (each for page in pages for each in page.migs if each.mark)
-        migs = [each for each in marked if each.mark and each.mark.cluster == self._cluster_id]
+        listed = (each for page in pages for each in page.migs)
+        migs = [each for each in listed if each.mark and each.mark.cluster == self._cluster_id]
         try:
             for name, mark, _ in self._compute.making.marked_templates(project):
                 if mark.cluster == self._cluster_id:

@@ -14,7 +14,8 @@ SELFTEST = "selftest"
 """Stands in a mark for the cluster, whose id is otherwise a UUID. Such a mark has no base."""
 _VERSION = 1
 _NOTE = "migscaler made this, and deletes it once it is idle."
-_SELFTEST_NOTE = "If this is still here, run: migscaler selftest --config FILE --clean --yes"
+CLEAN_COMMAND = "migscaler selftest --config FILE --clean --yes"
+_SELFTEST_NOTE = f"If this is still here, run: {CLEAN_COMMAND}"
 
 
 @dataclass(frozen=True, slots=True)

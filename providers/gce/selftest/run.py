@@ -14,7 +14,7 @@ from providers.gce.compute.making import Json, Resource
 from providers.gce.config import GceConfig
 from providers.gce.groups.changes import UNKNOWN_LAG
 from providers.gce.making.leftovers import Leftover, Leftovers
-from providers.gce.model.marks import SELFTEST
+from providers.gce.model.marks import CLEAN_COMMAND, SELFTEST
 from providers.gce.model.names import MigRef
 from providers.gce.prices.update import load_prices
 from providers.gce.provider import GceProvider, connect, projects_of
@@ -94,7 +94,7 @@ class Selftest:
         except (ComputeError, ProviderError) as error:
             self.report.note("remove", Gap.FAILED)
             self._say(f"{ref.name} may STILL BE THERE: {_explained(error)}")
-            self._say("To try again, run: migscaler selftest --config FILE --clean --yes")
+            self._say(f"To try again, run: {CLEAN_COMMAND}")
             return False
         self._say("Nothing of it is left")
         return True
